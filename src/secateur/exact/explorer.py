@@ -1,0 +1,155 @@
+"""One explorer's depth-first search. The same code runs on a CPU thread and on a GPU thread.
+
+Besides the problem, `model` gives three things that differ by device: `poll`, the steps between
+looks at the outside; `must_pause(bank, index)`; and `ran_dry(bank, index)`, which is called once
+when the explorer has nothing left.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from secateur.exact.layout import CONTRADICTED, FOUND, GIVEN, RANKED_ROWS, Bank
+from secateur.model import bitset
+from secateur.model.problem import WORST, Node
+from secateur.targets.capture import model
+from secateur.targets.primitives import atomic_load, atomic_min, atomic_store, copy, private
+
+
+def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
+    """Take up to `steps` open children, and at least one. The explorer must hold work.
+
+    Between calls, all of an explorer's work is the open children of its frames. Within a call the
+    deepest row stays in `state`, `free` and `children`, which a GPU holds in registers; it gets a
+    frame only if the search has to come back to it.
+    """
+    explorer, store, control = bank.explorers[index], bank.stores[index], bank.control
+    state, free, children = private(store.state), private(store.free), private(store.open)
+    scratch = private(store.scratch)
+    base = index * model.rows
+    bottom, top = int(explorer.bottom), int(explorer.top)
+    limit, ranked_rows = _limit(control), control[RANKED_ROWS]
+    row = position = bound = nodes = 0
+    ranked = in_hand = False
+
+    for step in range(steps):
+        if in_hand or top > bottom:
+            if not in_hand:
+                top -= 1
+                frame = bank.frames[base + top]
+                row, position = int(frame.row), int(frame.position)
+                ranked, bound = frame.ranked != 0, int(frame.bound)
+                copy(children, frame.open)
+                copy(free, frame.free)
+                copy(state, frame.state)
+
+            item, item_bound = bitset.first(children), bound
+            if ranked:
+                item, item_bound, bound = _best_child(children, bank.ranks[base + row].of, bound)
+            bitset.remove(children, item)
+            if bound < limit and not bitset.is_empty(children):
+                frame = bank.frames[base + top]
+                if in_hand:
+                    write_frame(frame, state, free, children, row, position, ranked, bound)
+                else:
+                    copy(frame.open, children)
+                    frame.bound = bound
+                top += 1
+
+            in_hand, bound = False, item_bound
+            store.path[row] = position << 16 | item
+            if bound < limit and row == model.size:
+                limit = _evaluate(data, bank, index, bound, limit, scratch)
+            elif bound < limit:
+                if row > 0:
+                    bitset.remove(free, item)
+                    model.extend(data, state, item, position, scratch)
+                copy(children, free)
+                node = Node(row, limit, free, children)
+                position = model.branch(data, state, node, scratch)
+                nodes += 1
+                row += 1
+                survivors = bitset.count(children)
+                has_choice = (survivors > 1 and row < ranked_rows) or row == 1
+                ranked = survivors > 0 and (has_choice or not model.screened)
+                if ranked:
+                    ranks = bank.ranks[base + row].of
+                    model.bounds(data, state, node, position, ranks, scratch)
+                    bound = max(bound, _prune(children, ranks, limit))
+                in_hand = not bitset.is_empty(children)
+            if not in_hand and top == bottom:
+                model.ran_dry(bank, index)
+
+        # A GPU thread that left the loop to say it is dry would say so only when its warp follows.
+        if step % model.poll == model.poll - 1:
+            if (not in_hand and top == bottom) or model.must_pause(bank, index):
+                break
+            limit = _limit(control)
+
+    if in_hand:
+        write_frame(bank.frames[base + top], state, free, children, row, position, ranked, bound)
+        top += 1
+    explorer.top = top
+    explorer.nodes += nodes
+
+
+def write_frame(
+    frame: Any,
+    state: np.ndarray,
+    free: np.ndarray,
+    children: np.ndarray,
+    row: int,
+    position: int,
+    ranked: bool,
+    bound: int,
+) -> None:
+    """Keep a row for later."""
+    copy(frame.state, state)
+    frame.row, frame.position, frame.ranked = row, position, ranked
+    copy(frame.free, free)
+    copy(frame.open, children)
+    frame.bound = bound
+
+
+def _limit(control: np.ndarray) -> int:
+    return min(atomic_load(control, GIVEN), atomic_load(control, FOUND))
+
+
+def _best_child(children: np.ndarray, ranks: np.ndarray, bound: int) -> tuple[int, int, int]:
+    """The child with the least bound, that bound, and the bound of its siblings."""
+    best = item = bitset.first(children)
+    least, runner_up = WORST, WORST
+    while item >= 0:
+        rank = ranks[item]
+        runner_up = min(runner_up, max(least, rank))
+        if rank < least:
+            best, least = item, rank
+        item = bitset.after(children, item)
+    return best, max(bound, least), max(bound, runner_up)
+
+
+def _prune(children: np.ndarray, ranks: np.ndarray, limit: int) -> int:
+    """Drop the children that cannot beat the limit, and return the least bound of all."""
+    least, item = WORST, bitset.first(children)
+    while item >= 0:
+        least = min(least, ranks[item])
+        if ranks[item] >= limit:
+            bitset.remove(children, item)
+        item = bitset.after(children, item)
+    return least
+
+
+def _evaluate(data: Any, bank: Bank, index: int, bound: int, limit: int, scratch: Any) -> int:
+    """Cost the solution at the end of the path, and return the limit that holds from now on."""
+    explorer, store = bank.explorers[index], bank.stores[index]
+    for row in range(1, model.rows):
+        store.trial[store.path[row] >> 16] = store.path[row] & 0xFFFF
+    cost: int = model.cost(data, store.trial, scratch)
+    if cost < bound:
+        atomic_store(bank.control, CONTRADICTED, 1 + index)
+    if cost >= limit:
+        return limit
+    copy(store.best, store.trial)
+    explorer.best_cost = cost
+    atomic_min(bank.control, FOUND, cost)
+    return cost

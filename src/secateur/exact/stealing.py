@@ -1,0 +1,46 @@
+"""Moving work from one explorer to another on the same device."""
+
+from secateur.exact.explorer import write_frame
+from secateur.exact.layout import NO_OFFER, Bank
+from secateur.model import bitset
+from secateur.targets.capture import model
+from secateur.targets.primitives import copy
+
+
+def offer(bank: Bank, index: int) -> int:
+    """The row that an explorer can give from and still have work, or NO_OFFER."""
+    explorer = bank.explorers[index]
+    height = explorer.top - explorer.bottom
+    if height == 0:
+        return NO_OFFER
+    frame = bank.frames[index * model.rows + int(explorer.bottom)]
+    return int(frame.row) if height > 1 or bitset.count(frame.open) > 1 else NO_OFFER
+
+
+def donate(bank: Bank, victim: int, thief: int) -> None:
+    """Give every other open child of the victim's shallowest row to an idle explorer.
+
+    The victim must have an offer, and neither may be running. Children only ever move from one mask
+    to the other, so none is lost or doubled. Deeper rows would not do: their subtrees are so small
+    that the thief is idle again at once.
+    """
+    giver, taker = bank.explorers[victim], bank.explorers[thief]
+    frame = bank.frames[victim * model.rows + int(giver.bottom)]
+    row = int(frame.row)
+    gift, ranked = bitset.empty_like(frame.open), frame.ranked != 0
+    ranks, their_ranks = bank.ranks[victim * model.rows + row], bank.ranks[thief * model.rows + row]
+    item, giving = bitset.first(frame.open), True
+    while item >= 0:
+        if giving:
+            bitset.remove(frame.open, item)
+            bitset.add(gift, item)
+            if ranked:
+                their_ranks.of[item] = ranks.of[item]
+        item, giving = bitset.after(frame.open, item), not giving
+
+    theirs = bank.frames[thief * model.rows]
+    write_frame(theirs, frame.state, frame.free, gift, row, int(frame.position), ranked, frame.bound)
+    copy(bank.stores[thief].path, bank.stores[victim].path)
+    taker.bottom, taker.top = 0, 1
+    if bitset.is_empty(frame.open):
+        giver.bottom += 1  # a frame's index never exceeds its row, so the stack still has room

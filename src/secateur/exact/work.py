@@ -1,0 +1,166 @@
+"""Work units: what is left to search, in a form that any device can take up.
+
+A unit is a path. For each row it holds the position being filled, the item taken there, the
+siblings that are still open, and a bound for them. The work is those open siblings and no more: the
+last row has taken no item. Row 0 has the root as its only choice.
+
+The position of a row is chosen once, so the unit means the same to every explorer, whatever the
+incumbent has become. That is not true of a factoradic interval under adaptive branching, where a
+better incumbent changes the tree that the numbers refer to. So intervals are only a view.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from secateur.model import bitset
+from secateur.model.problem import UNBOUNDED, WORST
+from secateur.targets import records
+
+
+def unit_type(size: int) -> np.dtype[Any]:
+    """The record of one unit, for permutations of `size` items."""
+    rows = size + 1
+    return records.record(
+        open=((rows, bitset.words_for(size)), np.uint64),
+        bounds=(rows, np.int64),
+        positions=(rows, np.int16),
+        items=(rows, np.int16),
+        rows=np.int64,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """Disjoint units, none of them empty."""
+
+    size: int
+    units: np.ndarray
+
+    @classmethod
+    def blank(cls, size: int, count: int = 0) -> Work:
+        """No work, or `count` units that are about to be filled in."""
+        return cls(size, np.zeros(count, unit_type(size)))
+
+    @classmethod
+    def whole(cls, size: int) -> Work:
+        """Every permutation."""
+        return cls.interval(size, 0, math.factorial(size))
+
+    @classmethod
+    def interval(cls, size: int, start: int, stop: int) -> Work:
+        """The permutations numbered `start` up to `stop` in lexicographic order: two units at most."""
+        work = cls.blank(size, 2)
+        work.units["bounds"] = UNBOUNDED
+        work.units["positions"][:, 1:] = np.arange(size)
+        # One unit follows the path to each end, and has the subtrees wholly inside as its siblings.
+        shared = True
+        edges = [(0, list(range(size)), [0]), (0, list(range(size)), [0])]
+        leaves = math.factorial(size)
+        for row in range(size + 1):
+            cut = [_cut(first, choices, leaves, start, stop) for first, _, choices in edges]
+            for side, (unit, (inside, partial)) in enumerate(zip(work.units, cut, strict=True)):
+                first, free, choices = edges[side]
+                if inside and not (shared and side):
+                    unit["open"][row], unit["rows"] = _mask(inside, size), row + 1
+                edges[side] = (0, [], [])
+                if partial:
+                    item = unit["items"][row] = partial[-side]
+                    rest = [other for other in free if row == 0 or other != item]
+                    edges[side] = (first + choices.index(item) * leaves, rest, rest)
+            shared = shared and len(cut[0][1]) == 1
+            if not (edges[0][2] or edges[1][2]):
+                break
+            leaves //= size - row
+        return cls(size, work.units[work.units["rows"] > 0])
+
+    def __len__(self) -> int:
+        return len(self.units)
+
+    def __add__(self, other: Work) -> Work:
+        joined = Work.blank(self.size, len(self) + len(other))  # concatenate would drop the padding
+        joined.units[: len(self)], joined.units[len(self) :] = self.units, other.units
+        return joined
+
+    def __getitem__(self, which: Any) -> Work:
+        return Work(self.size, self.units[which])
+
+    @property
+    def bound(self) -> int:
+        """A cost that no solution in this work is below."""
+        return int(self.units["bounds"][self.units["open"].any(axis=2)].min(initial=WORST))
+
+    def split(self) -> tuple[Work, Work]:
+        """What to keep and what to give: every other open child of each unit's shallowest row.
+
+        A unit that is a single child is kept.
+        """
+        kept, given = self.units.copy(), self.units.copy()
+        each, is_open = np.arange(len(self)), self.units["open"].any(axis=2)
+        row = is_open.argmax(axis=1)
+        members = _members(self.units["open"][each, row])
+        can_give = (is_open.sum(axis=1) > 1) | (members.sum(axis=1) > 1)
+        gift = _masks(members & (members.cumsum(axis=1) % 2 == 1) & can_give[:, None])
+        kept["open"][each, row] ^= gift
+        given["open"] = 0
+        given["open"][each, row], given["rows"] = gift, row + 1
+        return Work(self.size, kept), Work(self.size, given[can_give])
+
+    def subproblems(self) -> Iterator[list[tuple[int, int]]]:
+        """Each open child, as the (position, item) decisions that lead to it."""
+        for unit in self.units:
+            path = list(zip(unit["positions"].tolist(), unit["items"].tolist(), strict=True))
+            for row, item in np.argwhere(_members(unit["open"][: unit["rows"]])).tolist():
+                yield [*path[:row], (path[row][0], item)][1:]
+
+    def intervals(self) -> list[tuple[int, int]]:
+        """The work as sorted factoradic intervals of the tree's leaves.
+
+        A digit is an item's rank among those still free. Where positions are filled from left to
+        right, the leaves are the permutations in lexicographic order.
+        """
+        merged: list[tuple[int, int]] = []
+        for start, stop in sorted(map(self._interval, self.subproblems())):
+            joins = merged and merged[-1][1] == start
+            merged.append((merged.pop()[0] if joins else start, stop))
+        return merged
+
+    def _interval(self, decisions: list[tuple[int, int]]) -> tuple[int, int]:
+        free, start, leaves = list(range(self.size)), 0, math.factorial(self.size)
+        for _, item in decisions:
+            leaves //= len(free)
+            start += free.index(item) * leaves
+            free.remove(item)
+        return start, start + leaves
+
+
+def _cut(
+    first: int, choices: list[int], leaves: int, start: int, stop: int
+) -> tuple[list[int], list[int]]:
+    """The choices whose subtrees lie wholly inside an interval, and those that lie partly inside."""
+    inside, partial = [], []
+    for item in choices:
+        overlap = min(first + leaves, stop) - max(first, start)
+        if overlap > 0:
+            (inside if overlap == leaves else partial).append(item)
+        first += leaves
+    return inside, partial
+
+
+def _mask(items: list[int], size: int) -> np.ndarray:
+    return _masks(np.isin(np.arange(64 * bitset.words_for(size)), items))
+
+
+def _members(masks: np.ndarray) -> np.ndarray:
+    """Words along the last axis, as one flag an item."""
+    octets = np.ascontiguousarray(masks, "<u8").view(np.uint8)
+    return np.unpackbits(octets, axis=-1, bitorder="little").astype(bool)
+
+
+def _masks(members: np.ndarray) -> np.ndarray:
+    return np.packbits(members, axis=-1, bitorder="little").view("<u8")

@@ -1,0 +1,1 @@
+"""Searches that look for good solutions and prove nothing."""

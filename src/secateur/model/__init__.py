@@ -1,0 +1,1 @@
+"""What a problem is. Built-in problems are written against this package, just as users' are."""

@@ -1,0 +1,123 @@
+"""Sets of items as arrays of uint64 words, such as `Node.free` and `Node.children`.
+
+These functions compile for every target. To visit the members of a set::
+
+    item = bitset.first(items)
+    while item >= 0:
+        ...
+        item = bitset.after(items, item)
+"""
+
+import numpy as np
+
+from secateur.targets.primitives import copy, popcount, trailing_zeros, zeros_like
+
+__all__ = [
+    "add",
+    "after",
+    "assign",
+    "clear",
+    "count",
+    "empty_like",
+    "first",
+    "has",
+    "is_empty",
+    "merge",
+    "remove",
+    "window",
+]
+
+_ONE = np.uint64(1)
+
+empty_like = zeros_like
+"""A new, empty set with room for the same items. It is gone when the caller returns."""
+
+
+def words_for(size: int) -> int:
+    """The length of the array that holds a set of items below `size`."""
+    return -(-size // 64)
+
+
+def _word(items: np.ndarray, item: int) -> int:
+    return 0 if len(items) == 1 else item >> 6  # a constant index keeps the set in a register
+
+
+def _bit(item: int) -> np.uint64:
+    return _ONE << np.uint64(item & 63)
+
+
+def has(items: np.ndarray, item: int) -> bool:
+    """Whether `item` is a member."""
+    return bool(items[_word(items, item)] & _bit(item))
+
+
+def add(items: np.ndarray, item: int) -> None:
+    """Make `item` a member."""
+    items[_word(items, item)] |= _bit(item)
+
+
+def remove(items: np.ndarray, item: int) -> None:
+    """Take `item` out, if it is a member."""
+    items[_word(items, item)] &= ~_bit(item)
+
+
+def clear(items: np.ndarray) -> None:
+    """Take every member out."""
+    for word in range(len(items)):
+        items[word] = 0
+
+
+def assign(items: np.ndarray, other: np.ndarray) -> None:
+    """Give `items` the members of `other`."""
+    copy(items, other)
+
+
+def count(items: np.ndarray) -> int:
+    """The number of members."""
+    total = 0
+    for word in range(len(items)):
+        total += popcount(items[word])
+    return total
+
+
+def is_empty(items: np.ndarray) -> bool:
+    """Whether there is no member."""
+    union = np.uint64(0)
+    for word in range(len(items)):
+        union |= items[word]
+    return not union
+
+
+def first(items: np.ndarray) -> int:
+    """The least member, or -1."""
+    for word in range(len(items)):
+        if items[word]:
+            return 64 * word + trailing_zeros(items[word])
+    return -1
+
+
+def after(items: np.ndarray, item: int) -> int:
+    """The least member above `item`, or -1. `item` is not negative, but need not be a member."""
+    word = _word(items, item)
+    rest = items[word] & (~_ONE << np.uint64(item & 63))
+    while not rest and word + 1 < len(items):
+        word += 1
+        rest = items[word]
+    return 64 * word + trailing_zeros(rest) if rest else -1
+
+
+def window(items: np.ndarray, start: int) -> np.uint64:
+    """A word whose bit `i` says whether `start + i` is a member."""
+    word, shift = _word(items, start), start & 63
+    bits: np.uint64 = items[word] >> np.uint64(shift)
+    if word + 1 < len(items) and shift:
+        bits |= items[word + 1] << np.uint64(64 - shift)
+    return bits
+
+
+def merge(items: np.ndarray, start: int, bits: np.uint64) -> None:
+    """Add `start + i` for every bit `i` that is set: the inverse of `window`."""
+    word, shift = _word(items, start), start & 63
+    items[word] |= bits << np.uint64(shift)
+    if word + 1 < len(items) and shift:
+        items[word + 1] |= bits >> np.uint64(64 - shift)

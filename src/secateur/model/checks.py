@@ -1,0 +1,34 @@
+"""Checks of arguments that name the argument, the value received and what would work."""
+
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+from secateur.errors import InputError
+
+
+def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
+    """`value` as an int, if it is one within these limits."""
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        number = int(value)
+        if least <= number and (most is None or number <= most):
+            return number
+    limits = f"of at least {least}" if most is None else f"from {least} to {most}"
+    raise InputError(f"{name} must be a whole number {limits}, not {value!r}")
+
+
+def real_number(name: str, value: Any, least: float | None = None) -> float:
+    """`value`, if it is a number and not below `least`. Integers keep all their digits."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = int(value) if isinstance(value, numbers.Integral) else float(value)
+        if number == number and (least is None or number >= least):
+            return number
+    limits = "" if least is None else f" of at least {least}"
+    raise InputError(f"{name} must be a number{limits}, not {value!r}")
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """`value`, if it is among the choices."""
+    if isinstance(value, str) and value in choices:
+        return value
+    raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

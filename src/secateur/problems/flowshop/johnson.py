@@ -1,0 +1,160 @@
+"""The two-machine bound of Lageweg, Lenstra and Rinnooy Kan (1978), over all pairs of machines.
+
+Keep machines `k < l` and let those between them take any number of jobs at once. Johnson's order
+is then optimal, and stays so when jobs are taken out of it. Its makespan is that of its critical
+job: the work on `k` before it, its own way from `k` to `l`, and the work on `l` after it. Taking
+job `j` out shortens the terms of earlier jobs by its time on `l`, and those of later jobs by its
+time on `k`. So a running maximum from each side bounds all children in O(jobs) a pair, instead of
+O(jobs) a pair and child.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from secateur.model import bitset
+from secateur.model.problem import Node
+from secateur.problems.flowshop import one_machine
+from secateur.problems.flowshop.data import MAX_MAKESPAN, Shop
+from secateur.problems.flowshop.partial import BACK, FRONT, end_of, position_at
+from secateur.targets import lanes
+
+_NO_JOB = -MAX_MAKESPAN  # the term of a side that has no job; it never gives a positive bound
+
+# The scratch array has these rows of one entry a job, followed by one end's edge and rest.
+_DONE_ON_K, _EARLIER, _BOUND_AT_FRONT, _BOUND_AT_BACK, _ROWS = range(5)
+
+
+def scratch_size(shop: Shop) -> int:
+    """The entries that these functions use."""
+    jobs, machines = shop.times.shape
+    return int(_ROWS * jobs + 2 * machines)
+
+
+def screen(choose: Callable[..., int]) -> Callable[..., int]:
+    """A `branch` that bounds all jobs at both ends, and keeps the survivors at the chosen one."""
+
+    def branch(shop: Shop, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
+        front, back = node.children, bitset.empty_like(node.children)
+        limit, lead = min(node.limit, shop.ceiling), 0
+        survivors = bitset.empty_like(node.children)
+        for end in range(2):
+            bitset.assign(survivors, node.free)
+            _bound(shop, state, node.free, survivors, end, limit, scratch)
+            job = bitset.first(survivors)
+            while job >= 0:
+                below = scratch[_result(shop, end) + job] - limit
+                lead += below if end == FRONT else -below
+                job = bitset.after(survivors, job)
+            if end == FRONT:
+                bitset.assign(front, survivors)
+        bitset.assign(back, survivors)
+        end = choose(node, front, back, lead)
+        if end == BACK:
+            bitset.assign(front, back)
+        return position_at(shop, state, node, end)
+
+    return branch
+
+
+def screened_bounds(
+    shop: Shop, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: np.ndarray
+) -> None:
+    """The bounds that `screen` has just computed."""
+    start = _result(shop, end_of(state, position))
+    job = bitset.first(node.children)
+    while job >= 0:
+        out[job] = scratch[start + job]
+        job = bitset.after(node.children, job)
+
+
+def bounds(
+    shop: Shop, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: np.ndarray
+) -> None:
+    """The bounds of the children that a cheaper screen has left."""
+    survivors = bitset.empty_like(node.children)
+    bitset.assign(survivors, node.children)
+    _bound(shop, state, node.free, survivors, end_of(state, position), node.limit, scratch)
+    screened_bounds(shop, state, node, position, out, scratch)
+
+
+def _result(shop: Shop, end: int) -> int:
+    return int((_BOUND_AT_FRONT + end) * shop.times.shape[0])
+
+
+def _bound(
+    shop: Shop,
+    state: np.ndarray,
+    free: np.ndarray,
+    children: np.ndarray,
+    end: int,
+    limit: int,
+    scratch: np.ndarray,
+) -> None:
+    """Bound the children at one end, and drop each as soon as it reaches the limit."""
+    jobs, machines = shop.times.shape
+    result, edge, rest = _result(shop, end), _ROWS * jobs, _ROWS * jobs + machines
+    for k in range(2 * machines):
+        scratch[edge + k] = lanes.total(lanes.keep(lanes.load(state, 2 * k, 2), 1 << end))
+    job = bitset.first(children)
+    while job >= 0:
+        bound = lanes.total(lanes.keep(one_machine.at_both_ends(shop, state, job), 1 << end))
+        scratch[result + job], scratch[_DONE_ON_K * jobs + job] = bound, 0
+        if bound >= limit:
+            bitset.remove(children, job)
+        job = bitset.after(children, job)
+
+    for k in range(machines - 1):
+        job = bitset.first(children)
+        while job >= 0:
+            start = max(scratch[_DONE_ON_K * jobs + job], scratch[edge + k])
+            scratch[_DONE_ON_K * jobs + job] = start + shop.by_job[job, 2 * k + end]
+            job = bitset.after(children, job)
+        for last in range(k + 1, machines):
+            if bitset.is_empty(children):
+                return
+            _raise_by_pair(shop, free, children, end, k, last, scratch[rest + last], limit, scratch)
+
+
+def _raise_by_pair(
+    shop: Shop,
+    free: np.ndarray,
+    children: np.ndarray,
+    end: int,
+    first: int,
+    last: int,
+    rest: int,
+    limit: int,
+    scratch: np.ndarray,
+) -> None:
+    """A job's term is counted without `rest`: all the work on `last`, and what follows it."""
+    jobs, machines = shop.times.shape
+    elapsed, result = shop.elapsed[end], _result(shop, end)
+    # The mirrored shop takes the mirrored pair's order backwards.
+    low, high = (first, last) if end == FRONT else (machines - 1 - last, machines - 1 - first)
+    order = shop.johnson_orders[low * (2 * machines - low - 3) // 2 + high - 1]
+    head, stride = (0, 1) if end == FRONT else (jobs - 1, -1)
+
+    surplus, longest = np.int64(0), np.int64(_NO_JOB)  # surplus: work on first less that on last
+    for rank in range(jobs):
+        job = int(order[head + stride * rank])
+        if bitset.has(free, job):
+            scratch[_EARLIER * jobs + job] = longest
+            way = elapsed[job, last] - elapsed[job, first]
+            longest = max(longest, surplus + way)
+            surplus += way - (elapsed[job, last + 1] - elapsed[job, first + 1])
+
+    longest = np.int64(_NO_JOB)
+    for rank in range(jobs):
+        job = int(order[head + stride * (jobs - 1 - rank)])
+        if bitset.has(free, job):
+            on_first = elapsed[job, first + 1] - elapsed[job, first]
+            on_last = elapsed[job, last + 1] - elapsed[job, last]
+            if bitset.has(children, job):
+                others = max(scratch[_EARLIER * jobs + job] - on_last, longest - on_first)
+                bound = scratch[_DONE_ON_K * jobs + job] + others + rest
+                scratch[result + job] = max(scratch[result + job], bound)
+                if bound >= limit:
+                    bitset.remove(children, job)
+            surplus -= on_first - on_last
+            longest = max(longest, surplus + (elapsed[job, last] - elapsed[job, first]))

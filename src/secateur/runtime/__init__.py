@@ -1,0 +1,1 @@
+"""Running work and sharing it out. Nothing here knows a problem."""

@@ -1,0 +1,189 @@
+"""A device's explorers, as the host sees them.
+
+Every worker is used in the same way: `load` work, `explore` for a slice of time, read the `Report`,
+and perhaps `donate`. Work stays on the device between slices. So time limits, signals and stealing
+between devices are one mechanism, for threads and GPUs alike.
+"""
+
+import abc
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from secateur.errors import VerificationError
+from secateur.exact import layout, transfer
+from secateur.exact.layout import Bank
+from secateur.exact.work import Work, unit_type
+from secateur.model.problem import WORST, Problem
+from secateur.model.solution import Solution
+from secateur.targets import records
+from secateur.targets.device import Device, Notify, Source
+
+_INDEX = np.dtype(np.int64)
+_TRANSFER_BYTES = 16 << 20  # the most that one donation or sample moves
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a slice did and what it left. These belong together, and are accepted together."""
+
+    nodes: int
+    best: Solution | None
+    """The best solution that this worker has found so far."""
+    bound: int
+    """Holds for all work that is still on the device."""
+    busy: int
+    """The explorers that still hold work."""
+
+
+def source(problem: Problem, kernels: Mapping[Any, Any], model: Mapping[str, Any]) -> Source:
+    """A device's own kernels, with those that every device needs.
+
+    In the types of the parameters, "data" and "bank" stand for this problem's.
+    """
+    units = unit_type(problem.space.size)
+    named = {"data": records.pack(problem.data).dtype, "bank": layout.bank_type(problem)}
+    everything = {
+        **kernels,
+        transfer.load: ("data", "bank", units, _INDEX),
+        transfer.unload: ("bank", units, _INDEX, int),
+        transfer.survey: ("bank",),
+    }
+    typed = {
+        kernel: tuple(named[kind] if isinstance(kind, str) else kind for kind in parameters)
+        for kernel, parameters in everything.items()
+    }
+    return Source(typed, {**layout.model_of(problem), **model})
+
+
+class Worker(abc.ABC):
+    """Use it from the thread that made it; `tighten` and `interrupt` may come from any."""
+
+    def __init__(self, problem: Problem, device: Device, code: Source, notify: Notify) -> None:
+        self.name = device.name
+        self._problem, self._device, self._size = problem, device, problem.space.size
+        self._kernels = device.compile(code, notify)
+        self._interrupted = threading.Event()
+        self._limit = WORST
+        self._best: Solution | None = None
+
+    def _allocate(self, explorers: int, words_each: int) -> None:
+        """Make the bank, with so many more control words for each explorer."""
+        self.explorers = explorers
+        device, rows = self._device, explorers * (self._size + 1)
+        packed = records.pack(self._problem.data)
+        self._data = device.allocate(1, packed.dtype)
+        device.upload(self._data, packed)
+        counts = (layout.CONTROL_WORDS + words_each * explorers, explorers, rows, rows, explorers)
+        self._bank = Bank(*map(device.allocate, counts, layout.bank_type(self._problem)))
+        fresh = np.zeros(explorers, layout.EXPLORER)
+        fresh["offer"], fresh["best_cost"] = layout.NO_OFFER, WORST
+        device.upload(self._bank.explorers, fresh)
+        self._control = np.zeros(layout.CONTROL_WORDS, np.int64)
+        self._control[layout.FOUND] = WORST
+        self._survey = self._kernels[transfer.survey].bind(explorers, self._bank)
+
+    def tighten(self, limit: int) -> None:
+        """Seek only solutions that cost less than this, from now on. Callers take turns."""
+        self._limit = min(self._limit, limit)
+
+    def interrupt(self) -> None:
+        """End the current slice soon, or the next one if there is none."""
+        self._interrupted.set()
+
+    def load(self, work: Work) -> None:
+        """Give each unit to an idle explorer. There must be enough of them."""
+        idle = np.flatnonzero(~self._holds_work(self._device.download(self._bank.explorers)))
+        assert len(work) <= len(idle)
+        self._transfer(transfer.load, work, idle[: len(work)], (self._data, self._bank), ())
+
+    def explore(self, seconds: float, ranked_rows: int) -> Report:
+        """Search for about this long, and for at least one step. The worker must hold work."""
+        self._control[layout.RANKED_ROWS] = ranked_rows
+        self._run(seconds)
+        self._interrupted.clear()
+        control = self._control
+        control[[layout.BUSY, layout.NODES]], control[layout.LEAST_BOUND] = 0, WORST
+        self._launch(self._survey)
+        if control[layout.CONTRADICTED]:
+            order = list(self._solution_of(control[layout.CONTRADICTED] - 1))
+            raise VerificationError(
+                f"the problem has a wrong bound: a solution costs less than a bound that was "
+                f"given for it; the last one that this explorer found is {order}"
+            )
+        if control[layout.FOUND] < (self._best.cost if self._best else WORST):
+            order_found = self._solution_of(control[layout.FINDER])
+            self._best = Solution(int(control[layout.FOUND]), order_found)
+        nodes, bound, busy = control[[layout.NODES, layout.LEAST_BOUND, layout.BUSY]].tolist()
+        return Report(nodes, self._best, bound, busy)
+
+    def donate(self, units: int) -> Work:
+        """Split off up to so many units, from the shallowest rows, and keep some work."""
+        offers = self._device.download(self._bank.explorers)["offer"]
+        count = min(units, self._most_units(), np.count_nonzero(offers != layout.NO_OFFER))
+        if count == 0:
+            return Work.blank(self._size)
+        chosen = np.argpartition(offers, count - 1)[:count]
+        kept, given = self._unload(chosen, remove=True).split()
+        self._transfer(transfer.load, kept, chosen, (self._data, self._bank), ())
+        return given
+
+    def drain(self) -> Work:
+        """Take out all work."""
+        return self._unload(self._busy_explorers(), remove=True)
+
+    def sample(self, units: int, random: Any) -> tuple[Work, float]:
+        """A copy of some units drawn at random, and how many each of them stands for."""
+        busy = self._busy_explorers()
+        chosen = random.choice(busy, min(units, self._most_units(), len(busy)), replace=False)
+        return self._unload(chosen, remove=False), len(busy) / max(1, len(chosen))
+
+    def close(self) -> None:
+        """Give back the device."""
+        self._device.close()
+
+    @abc.abstractmethod
+    def _run(self, seconds: float) -> None:
+        """Run the explorers, and leave the device's control words in `_control`."""
+
+    def _launch(self, *kernels: Callable[[], None]) -> None:
+        """Send the control words, run kernels, and fetch the control words again."""
+        self._control[layout.GIVEN] = self._limit
+        self._device.upload(self._bank.control, self._control)
+        for kernel in kernels:
+            kernel()
+        self._control[:] = self._device.download(self._bank.control, 0, layout.CONTROL_WORDS)
+
+    def _solution_of(self, explorer: int) -> tuple[int, ...]:
+        return tuple(self._device.download(self._bank.stores, int(explorer), 1)["best"][0].tolist())
+
+    @staticmethod
+    def _holds_work(explorers: np.ndarray) -> np.ndarray:
+        return np.asarray(explorers["top"] > explorers["bottom"])
+
+    def _busy_explorers(self) -> np.ndarray:
+        return np.flatnonzero(self._holds_work(self._device.download(self._bank.explorers)))
+
+    def _most_units(self) -> int:
+        return max(1, _TRANSFER_BYTES // unit_type(self._size).itemsize)
+
+    def _unload(self, indices: np.ndarray, remove: bool) -> Work:
+        blank = Work.blank(self._size, len(indices))
+        return self._transfer(transfer.unload, blank, indices, (self._bank,), (int(remove),))
+
+    def _transfer(self, kernel: Any, work: Work, indices: np.ndarray, before: Any, after: Any) -> Work:
+        """Run a kernel on pairs of a unit and an explorer, and return the units as it left them."""
+        if not len(work):
+            return work
+        device = self._device
+        units, which = device.allocate(len(work), work.units.dtype), device.allocate(len(work), _INDEX)
+        device.upload(units, work.units)
+        device.upload(which, indices.astype(_INDEX))
+        self._kernels[kernel].bind(len(work), *before, units, which, *after)()
+        result = Work(self._size, device.download(units))
+        device.release(units)
+        device.release(which)
+        return result

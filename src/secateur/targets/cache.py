@@ -1,0 +1,101 @@
+"""Compiled code on disk, under a hash of everything that went into it."""
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import os
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from secateur.targets.capture import Snapshot
+
+MAX_FILES = 2000  # beyond this, the entries unused for longest go
+_DIGEST_SIZE = hashlib.sha256().digest_size
+
+# Numba compiles one function at a time anyway. Holding this lock as well lets a second worker find
+# the first one's code on disk.
+_compiling = threading.Lock()
+
+
+def directory() -> Path:
+    """Where compiled code is kept."""
+    if chosen := os.environ.get("SECATEUR_CACHE"):
+        return Path(chosen)
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(base) / "secateur"
+
+
+def key(snapshot: Snapshot, target: str) -> str | None:
+    """The name of this code for this target, or None if it must be compiled every time."""
+    fingerprint = snapshot.fingerprint()
+    if fingerprint is None:
+        return None
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
+    return hashlib.sha256(repr((fingerprint, target, _toolchain(), settings)).encode()).hexdigest()
+
+
+def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> bytes:
+    """The code stored under `name`, or else that of `build`, which also says if it may be kept."""
+    if name and (code := _read(name)) is not None:
+        return code
+    with _compiling:
+        if name and (code := _read(name)) is not None:
+            return code
+        code, portable = build()
+        if name and portable:
+            with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
+                _write(name, code)
+        return code
+
+
+def _checksum(name: str, code: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + code).digest()
+
+
+def _read(name: str) -> bytes | None:
+    path = directory() / f"{name}.code"
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    checksum, code = content[:_DIGEST_SIZE], content[_DIGEST_SIZE:]
+    if checksum != _checksum(name, code):
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    return code
+
+
+def _write(name: str, code: bytes) -> None:
+    folder = directory()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    aside = folder / f"{name}.{os.urandom(4).hex()}.part"
+    try:
+        aside.write_bytes(_checksum(name, code) + code)
+        aside.replace(folder / f"{name}.code")
+    finally:
+        aside.unlink(missing_ok=True)
+    entries = list(folder.glob("?" * len(name) + ".code"))
+    if len(entries) > MAX_FILES:
+        for entry in sorted(entries, key=lambda path: path.stat().st_mtime)[:-MAX_FILES]:
+            entry.unlink(missing_ok=True)
+
+
+@functools.cache
+def _toolchain() -> str:
+    """Identify the compilers, ours included, without the second that importing Numba takes."""
+    digest = hashlib.sha256(f"{sys.version} {np.__version__}".encode())
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    for package in ("numba", "llvmlite", "numba_cuda"):
+        spec = importlib.util.find_spec(package)
+        if spec is not None and spec.origin is not None:
+            files += [Path(spec.origin).with_name(name) for name in ("_version.py", "VERSION")]
+    for file in files:
+        with contextlib.suppress(FileNotFoundError):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,211 @@
+"""A snapshot of functions and of everything they reach.
+
+The cache key and the compiled code are both made from this snapshot and from nothing else. So no
+edit to a helper, a constant or a closure can change the code without changing the key.
+"""
+
+from __future__ import annotations
+
+import dis
+import enum
+import functools
+import hashlib
+import types
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from secateur.targets.device import Source
+from secateur.targets.lanes import Width
+from secateur.targets.primitives import PRIMITIVES
+
+# Numba has its own implementations for these, so their versions identify them.
+_KNOWN_TO_NUMBA = frozenset({"builtins", "cmath", "math", "numpy", "operator", "_operator"})
+
+
+class _Model:
+    """Stands in a kernel for the problem at hand: `model.extend(...)`, `model.size`."""
+
+
+model: Any = _Model()
+
+
+@dataclass(eq=False)
+class Function:
+    """A function with the values of its globals and of its closure."""
+
+    original: types.FunctionType
+    names: dict[str, Any] = field(default_factory=dict)
+    cells: list[Any] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Namespace:
+    """Those attributes of a module, or of the model, that a function may use."""
+
+    name: str
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The kernels of a `Source`, each with the types of its parameters."""
+
+    kernels: list[tuple[Function, tuple[Any, ...]]]
+
+    def fingerprint(self) -> str | None:
+        """A hash of all that was captured, or None if some value has no reliable description."""
+        try:
+            description = _describe(self.kernels, {})
+        except _Indescribable:
+            return None
+        return hashlib.sha256(repr(description).encode()).hexdigest()
+
+    def rebuild(
+        self,
+        decorate: Callable[[types.FunctionType], Any],
+        substitute: Callable[[Any], Any],
+    ) -> list[Any]:
+        """Clone the kernels for one target.
+
+        Every function passes through `decorate`, and every primitive and `Width` through
+        `substitute`.
+        """
+        built: dict[Function | Namespace, Any] = {}
+
+        def build(value: Any) -> Any:
+            if not isinstance(value, Function | Namespace):
+                return substitute(value) if _is_per_target(value) else value
+            if value in built:
+                return built[value]
+            if isinstance(value, Namespace):
+                built[value] = types.ModuleType(value.name)
+                vars(built[value]).update({n: build(v) for n, v in value.attributes.items()})
+                return built[value]
+            original = value.original
+            names = {"__name__": __name__}
+            cells = tuple(types.CellType() for _ in value.cells)
+            clone = types.FunctionType(
+                original.__code__, names, original.__name__, original.__defaults__, cells
+            )
+            built[value] = decorate(clone)  # before its references, which may lead back to it
+            names.update({name: build(content) for name, content in value.names.items()})
+            for cell, content in zip(cells, value.cells, strict=True):
+                cell.cell_contents = build(content)
+            return built[value]
+
+        return [build(kernel) for kernel, _ in self.kernels]
+
+
+def capture(source: Source) -> Snapshot:
+    """Follow every reference from the kernels of `source`."""
+    seen: dict[Any, Any] = {}
+
+    def visit(value: Any, attributes: tuple[str, ...]) -> Any:
+        if value is model:
+            return namespace("model", source.model, attributes)
+        if _is_per_target(value) or _is_known_to_numba(value):
+            return value
+        if isinstance(value, types.ModuleType):
+            found = {name: getattr(value, name) for name in attributes if hasattr(value, name)}
+            return namespace(value.__name__, found, attributes)
+        value = getattr(value, "py_func", value)  # look through a decorator of Numba's
+        if not isinstance(value, types.FunctionType):
+            return value
+        if value not in seen:
+            function = seen[value] = Function(value)
+            loaded, used = _references(value.__code__)
+            scope = value.__globals__
+            function.names = {name: visit(scope[name], used) for name in loaded if name in scope}
+            function.cells = [visit(cell.cell_contents, used) for cell in value.__closure__ or ()]
+        return seen[value]
+
+    def namespace(name: str, scope: Mapping[str, Any], used: tuple[str, ...]) -> Any:
+        if (name, used) not in seen:
+            result = seen[name, used] = Namespace(name)
+            result.attributes = {key: visit(scope[key], used) for key in used if key in scope}
+        return seen[name, used]
+
+    return Snapshot([(visit(kernel, ()), types_) for kernel, types_ in source.kernels.items()])
+
+
+@functools.lru_cache(maxsize=1024)
+def _references(code: types.CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The globals that `code` loads, and the attribute names that it uses."""
+    loaded, used = set(), set()
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "LOAD_GLOBAL":
+            loaded.add(instruction.argval)
+        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            used.add(instruction.argval)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            inner_loaded, inner_used = _references(constant)
+            loaded.update(inner_loaded)
+            used.update(inner_used)
+    return tuple(sorted(loaded)), tuple(sorted(used))
+
+
+def _is_per_target(value: Any) -> bool:
+    return isinstance(value, Width) or (
+        isinstance(value, types.FunctionType) and value in PRIMITIVES
+    )
+
+
+def _is_known_to_numba(value: Any) -> bool:
+    if isinstance(value, types.ModuleType):
+        home = value.__name__
+    elif isinstance(value, np.ufunc):
+        return getattr(np, value.__name__, None) is value
+    else:
+        home = (getattr(value, "__module__", None) or "") if callable(value) else ""
+    return home.partition(".")[0] in _KNOWN_TO_NUMBA
+
+
+class _Indescribable(Exception):
+    pass
+
+
+def _describe(value: Any, seen: dict[Function | Namespace, int]) -> Any:
+    if isinstance(value, Function | Namespace):
+        if value in seen:
+            return "again", seen[value]
+        seen[value] = len(seen)
+        if isinstance(value, Namespace):
+            return "namespace", _describe(list(value.attributes.items()), seen)
+        original = value.original
+        parts = original.__code__, original.__defaults__, list(value.names.items()), value.cells
+        return "function", original.__name__, _describe(parts, seen)
+    if isinstance(value, types.CodeType):
+        counts = value.co_argcount, value.co_kwonlyargcount, value.co_flags
+        names = value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars
+        constants = _describe(value.co_consts, seen)
+        return value.co_code, value.co_exceptiontable, counts, names, constants
+    if isinstance(value, tuple | list):
+        fields = getattr(value, "_fields", type(value).__name__)
+        return fields, [_describe(element, seen) for element in value]
+    return _describe_leaf(value)
+
+
+def _describe_leaf(value: Any) -> Any:
+    if isinstance(value, Width):
+        return "width", value.needed, value.bits
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        content = hashlib.sha256(value.tobytes()).digest()
+        return type(value).__name__, repr(value.dtype), value.shape, value.strides, content
+    if isinstance(value, enum.Enum):
+        return _describe_leaf(type(value)), value.name
+    if value is None or value is ... or type(value) in (bool, int, float, complex, str, bytes):
+        return repr(value)
+    if isinstance(value, np.dtype | slice):
+        return repr(value)
+    if isinstance(value, type) and issubclass(value, enum.Enum):
+        return value.__name__, [(member.name, _describe_leaf(member.value)) for member in value]
+    if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
+        defaults = getattr(value, "_field_defaults", {})
+        return value.__name__, value._fields, [_describe_leaf(v) for v in defaults.values()]
+    if (_is_per_target(value) or _is_known_to_numba(value)) and hasattr(value, "__name__"):
+        return getattr(value, "__module__", None), value.__name__
+    raise _Indescribable

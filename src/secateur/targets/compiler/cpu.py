@@ -1,0 +1,111 @@
+"""Kernels to one object file for this machine.
+
+Numba only types and lowers each function. Left to itself it would also optimise and assemble every
+one, before the sizes of its arrays are known, and again in each caller. Here all is inlined first
+and optimised once, which takes a fraction of the time and unrolls loops to their true lengths.
+"""
+
+import types as python_types
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
+
+from secateur.targets.capture import Snapshot
+from secateur.targets.compiler.intrinsics import Intrinsics
+from secateur.targets.compiler.lanes import LaneIntrinsics
+from secateur.targets.compiler.signatures import numba_type
+from secateur.targets.lanes import MAX_WIDTH, Width
+
+_REGISTERS_AT_ONCE = 4  # independent chains that hide latency, yet leave no register to spill
+
+
+class _UnoptimisedLibrary(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+
+class _LowerOnly(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        state = self.state
+        state.flags.no_compile = True
+        state.library = _UnoptimisedLibrary(state.targetctx.codegen(), function.__name__)
+        # Numba files an overload under its entry point, which must be some built-in of its own.
+        result = super().compile_extra(function)._replace(entry_point=object().__sizeof__)
+        result.library.finalize()
+        state.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
+        return result
+
+
+def build(snapshot: Snapshot, machine: Any, register_bits: int) -> tuple[bytes, bool]:
+    """Object code with one symbol per kernel, and whether another process could use it."""
+    with global_compiler_lock:
+        module = optimised_module(snapshot, machine, register_bits)
+        # Anything but the C library lives at an address that only this process knows.
+        foreign = [f.name for f in module.functions if f.is_declaration]
+        foreign += [variable.name for variable in module.global_variables]
+        portable = not any(name.startswith(("numba", "NRT", "Py", "_Py")) for name in foreign)
+        return machine.emit_object(module), portable
+
+
+def optimised_module(snapshot: Snapshot, machine: Any, register_bits: int) -> Any:
+    """The LLVM module of all kernels."""
+    primitives = {**Intrinsics().table(), **LaneIntrinsics(register_bits).table()}
+
+    def substitute(value: Any) -> Any:
+        if isinstance(value, Width):
+            return _width(value, register_bits)
+        return primitives[value.__name__]
+
+    module, symbols = None, {}
+    dispatchers = snapshot.rebuild(_decorate, substitute)
+    for dispatcher, (kernel, parameters) in zip(dispatchers, snapshot.kernels, strict=True):
+        signature = tuple(map(numba_type, parameters))
+        dispatcher.compile(signature)
+        compiled = dispatcher.overloads[signature]
+        symbols[compiled.fndesc.llvm_func_name] = kernel.original.__name__
+        if module is None:
+            module = compiled.library._final_module.clone()
+        else:
+            module.link_in(compiled.library._final_module, preserve=True)
+    assert module is not None
+    for value in [*module.functions, *module.global_variables]:
+        if value.name in symbols:
+            value.name = symbols[value.name]
+        elif not value.is_declaration and not value.name.startswith("llvm."):
+            value.linkage = "internal"
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+    return module
+
+
+def _decorate(function: python_types.FunctionType) -> Any:
+    return numba.njit(
+        function,
+        pipeline_class=_LowerOnly,
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )
+
+
+def _width(width: Width, register_bits: int) -> int:
+    per_register = register_bits // width.bits
+    most = min(MAX_WIDTH // per_register, _REGISTERS_AT_ONCE)
+    registers = max(1, -(-width.needed // per_register))
+    rounds = -(-registers // most)
+    unit = max(2, 128 // width.bits)  # the narrowest vector register
+    return max(1, -(-width.needed // (rounds * unit))) * unit

@@ -1,0 +1,274 @@
+"""Three ways to hold lanes in registers, with the code for each operation."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from llvmlite import ir
+
+from secateur.targets.compiler.intrinsics import I32, I64, call
+from secateur.targets.compiler.ptx import assembly
+
+
+class Scalars:
+    """One lane a register, of at least 32 bits: the portable form, which any GPU can run."""
+
+    def __init__(self, bits: int, count: int) -> None:
+        self.element, self.count = ir.IntType(bits), count
+        self.register = ir.IntType(max(bits, 32))
+        self.type: Any = ir.ArrayType(self.register, count)
+
+    def load(self, builder: Any, pointer: Any) -> Any:
+        loaded = [builder.load(builder.gep(pointer, [I32(lane)])) for lane in range(self.count)]
+        return self.build(builder, loaded)
+
+    def store(self, builder: Any, pointer: Any, value: Any) -> None:
+        for lane in range(self.count):
+            narrow = _resize(builder, self.lane(builder, value, lane), self.element)
+            builder.store(narrow, builder.gep(pointer, [I32(lane)]))
+
+    def lane(self, builder: Any, value: Any, index: int) -> Any:
+        return builder.extract_value(value, index)
+
+    def build(self, builder: Any, lanes: Sequence[Any]) -> Any:
+        return self._join(builder, [_resize(builder, lane, self.register) for lane in lanes])
+
+    def splat(self, builder: Any, scalar: Any) -> Any:
+        return self.build(builder, [_resize(builder, scalar, self.element)] * self.count)
+
+    def shuffle(self, builder: Any, source: "Scalars", value: Any, lanes: Sequence[int]) -> Any:
+        """The given lanes of a value that is held in the form `source`."""
+        return self.build(builder, [source.lane(builder, value, lane) for lane in lanes])
+
+    def combine(self, builder: Any, operation: str, left: Any, right: Any) -> Any:
+        pairs = zip(self._split(builder, left), self._split(builder, right), strict=True)
+        return self._join(builder, [self._operate(builder, operation, *pair) for pair in pairs])
+
+    def less(self, builder: Any, left: Any, right: Any) -> Any:
+        pairs = zip(self._split(builder, left), self._split(builder, right), strict=True)
+        bits = [
+            builder.select(builder.icmp_signed("<", *pair), I64(1 << lane), I64(0))
+            for lane, pair in enumerate(pairs)
+        ]
+        return reduce(builder.or_, bits)
+
+    def negative(self, builder: Any, value: Any) -> Any:
+        return self.less(builder, value, ir.Constant(self.type, None))
+
+    def keep(self, builder: Any, value: Any, bits: Any) -> Any:
+        kept = []
+        for lane, register in enumerate(self._split(builder, value)):
+            is_set = builder.icmp_unsigned("!=", builder.and_(bits, I64(1 << lane)), I64(0))
+            kept.append(builder.select(is_set, register, self.register(0)))
+        return self._join(builder, kept)
+
+    def total(self, builder: Any, value: Any) -> Any:
+        wide = I32 if self.element.width == 16 else I64
+        lanes = [_resize(builder, lane, wide) for lane in self._split(builder, value)]
+        return _resize(builder, reduce(builder.add, lanes), I64)
+
+    def _operate(self, builder: Any, operation: str, left: Any, right: Any) -> Any:
+        if operation in ("max", "min"):
+            chosen = builder.icmp_signed(">" if operation == "max" else "<", left, right)
+            return builder.select(chosen, left, right)
+        return getattr(builder, operation)(left, right)
+
+    def _split(self, builder: Any, value: Any) -> list[Any]:
+        return [builder.extract_value(value, index) for index in range(len(self.type.elements))]
+
+    def _join(self, builder: Any, registers: Sequence[Any]) -> Any:
+        value = ir.Constant(self.type, ir.Undefined)
+        for index, register in enumerate(registers):
+            value = builder.insert_value(value, register, index)
+        return value
+
+
+class Pairs(Scalars):
+    """Two 16-bit lanes a register. On sm_90, an addition and a maximum fuse to one instruction."""
+
+    def __init__(self, bits: int, count: int) -> None:
+        super().__init__(bits, count)
+        self.type = ir.ArrayType(I32, count // 2)
+
+    def load(self, builder: Any, pointer: Any) -> Any:
+        return self._join(builder, [builder.load(word) for word in self._words(builder, pointer)])
+
+    def store(self, builder: Any, pointer: Any, value: Any) -> None:
+        for word, at in zip(self._split(builder, value), self._words(builder, pointer), strict=True):
+            builder.store(word, at)
+
+    def lane(self, builder: Any, value: Any, index: int) -> Any:
+        word = builder.extract_value(value, index // 2)
+        return builder.ashr(word if index % 2 else builder.shl(word, I32(16)), I32(16))
+
+    def build(self, builder: Any, lanes: Sequence[Any]) -> Any:
+        wide = [_resize(builder, lane, I32) for lane in lanes]
+        pairs = zip(wide[::2], wide[1::2], strict=True)
+        return self._join(builder, [_permute(builder, *pair, 0x5410) for pair in pairs])
+
+    def shuffle(self, builder: Any, source: Scalars, value: Any, lanes: Sequence[int]) -> Any:
+        if not isinstance(source, Pairs):
+            return super().shuffle(builder, source, value, lanes)
+        words, result = source._split(builder, value), []
+        for low, high in zip(lanes[::2], lanes[1::2], strict=True):
+            if low % 2 == 0 and high == low + 1:
+                result.append(words[low // 2])
+            else:
+                selector = 0x5410 + 0x0022 * (low % 2) + 0x2200 * (high % 2)
+                result.append(_permute(builder, words[low // 2], words[high // 2], selector))
+        return self._join(builder, result)
+
+    def less(self, builder: Any, left: Any, right: Any) -> Any:
+        least = self.combine(builder, "min", left, right)
+        differs = self._split(builder, self.combine(builder, "xor", least, right))
+        flags = [assembly(builder, "min.u16x2 $0, $1, $2;", word, I32(0x10001)) for word in differs]
+        return self._collect(builder, flags, 0)
+
+    def negative(self, builder: Any, value: Any) -> Any:
+        return self._collect(builder, self._split(builder, value), 15)
+
+    def keep(self, builder: Any, value: Any, bits: Any) -> Any:
+        kept = []
+        for index, word in enumerate(self._split(builder, value)):
+            half = builder.trunc(builder.lshr(bits, I64(index // 16 * 32)), I32)
+            low, high = (builder.shl(half, I32(31 - index % 16 * 2 - lane)) for lane in (0, 1))
+            # This selector fills each half with the sign bit of one operand.
+            kept.append(builder.and_(word, _permute(builder, low, high, 0xFFBB)))
+        return self._join(builder, kept)
+
+    def total(self, builder: Any, value: Any) -> Any:
+        total = I32(0)
+        for word in self._split(builder, value):
+            total = assembly(builder, "dp2a.lo.s32.s32 $0, $1, 0x0101, $2;", word, total)
+        return builder.sext(total, I64)
+
+    def _operate(self, builder: Any, operation: str, left: Any, right: Any) -> Any:
+        if operation == "sub":  # PTX has no packed subtraction, but a - b = ~(~a + b)
+            return builder.not_(self._operate(builder, "add", builder.not_(left), right))
+        if operation in ("add", "max", "min"):
+            return assembly(builder, f"{operation}.s16x2 $0, $1, $2;", left, right)
+        return super()._operate(builder, operation, left, right)
+
+    def _words(self, builder: Any, pointer: Any) -> list[Any]:
+        first = builder.bitcast(pointer, I32.as_pointer())
+        return [builder.gep(first, [I32(index)], inbounds=True) for index in range(self.type.count)]
+
+    def _collect(self, builder: Any, words: Sequence[Any], bit: int) -> Any:
+        """One bit of each lane, in the order of the lanes."""
+        result = I64(0)
+        for first in range(0, len(words), 8):
+            woven = I32(0)
+            for index, word in enumerate(words[first : first + 8]):
+                shift = bit - 2 * index
+                moved = builder.lshr(word, I32(shift)) if bit else builder.shl(word, I32(-shift))
+                woven = builder.or_(woven, builder.and_(moved, I32(0x10001 << 2 * index)))
+            folded = builder.and_(builder.or_(woven, builder.lshr(woven, I32(15))), I32(0xFFFF))
+            result = builder.or_(result, builder.shl(builder.zext(folded, I64), I64(2 * first)))
+        return result
+
+
+class Vectors(Scalars):
+    """LLVM vectors, for a CPU. Each fills a register or a power-of-two part of one.
+
+    One long vector would be simpler, but LLVM keeps a length like 48 as scalars around a loop.
+    """
+
+    def __init__(self, bits: int, count: int, register_bits: int) -> None:
+        super().__init__(bits, count)
+        self._pieces: list[range] = []  # the lanes in each vector
+        start = 0
+        while start < count:
+            length = min(register_bits // bits, 1 << (count - start).bit_length() - 1)
+            self._pieces.append(range(start, start + length))
+            start += length
+        vectors = [ir.VectorType(self.element, len(piece)) for piece in self._pieces]
+        self.type = ir.LiteralStructType(vectors)
+
+    def load(self, builder: Any, pointer: Any) -> Any:
+        places = self._places(builder, pointer)
+        return self._join(builder, [builder.load(place, align=2) for place in places])
+
+    def store(self, builder: Any, pointer: Any, value: Any) -> None:
+        places = self._places(builder, pointer)
+        for vector, place in zip(self._split(builder, value), places, strict=True):
+            builder.store(vector, place, align=2)
+
+    def splat(self, builder: Any, scalar: Any) -> Any:
+        lane = _resize(builder, scalar, self.element)
+        return self._join(builder, [_broadcast(builder, lane, len(p)) for p in self._pieces])
+
+    def shuffle(self, builder: Any, source: Scalars, value: Any, lanes: Sequence[int]) -> Any:
+        vectors = source._split(builder, value)
+        return self._join(builder, [_gather(builder, vectors, [lanes[i] for i in piece]) for piece in self._pieces])
+
+    def less(self, builder: Any, left: Any, right: Any) -> Any:
+        result = I64(0)
+        pairs = zip(self._split(builder, left), self._split(builder, right), strict=True)
+        for piece, pair in zip(self._pieces, pairs, strict=True):
+            flags = builder.bitcast(builder.icmp_signed("<", *pair), ir.IntType(len(piece)))
+            result = builder.or_(result, builder.shl(builder.zext(flags, I64), I64(piece.start)))
+        return result
+
+    def keep(self, builder: Any, value: Any, bits: Any) -> Any:
+        # Each lane tests its own bit: LLVM would turn an integer into a mask one bit at a time.
+        width, kept = self.element.width, []
+        for piece, vector in zip(self._pieces, self._split(builder, value), strict=True):
+            shifted = builder.lshr(bits, I64(piece.start))
+            parts = builder.bitcast(shifted, ir.VectorType(self.element, 64 // width))
+            spread = _pick(builder, parts, [lane // width for lane in range(len(piece))])
+            own = ir.Constant(vector.type, [1 << lane % width for lane in range(len(piece))])
+            is_set = builder.icmp_unsigned("==", builder.and_(spread, own), own)
+            kept.append(builder.select(is_set, vector, ir.Constant(vector.type, None)))
+        return self._join(builder, kept)
+
+    def total(self, builder: Any, value: Any) -> Any:
+        wide, sums = I32 if self.element.width == 16 else I64, []
+        for vector in self._split(builder, value):
+            length = vector.type.count
+            widened = vector if wide == self.element else builder.sext(vector, ir.VectorType(wide, length))
+            sums.append(call(builder, f"llvm.vector.reduce.add.v{length}i{wide.width}", wide, widened))
+        return _resize(builder, reduce(builder.add, sums), I64)
+
+    def _places(self, builder: Any, pointer: Any) -> list[Any]:
+        return [
+            builder.bitcast(builder.gep(pointer, [I32(piece.start)]), vector.as_pointer())
+            for piece, vector in zip(self._pieces, self.type.elements, strict=True)
+        ]
+
+
+def _resize(builder: Any, value: Any, to: Any) -> Any:
+    if value.type.width == to.width:
+        return value
+    return builder.sext(value, to) if value.type.width < to.width else builder.trunc(value, to)
+
+
+def _permute(builder: Any, low: Any, high: Any, selector: int) -> Any:
+    return assembly(builder, f"prmt.b32 $0, $1, $2, {selector:#x};", low, high)
+
+
+def _pick(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes))
+    return builder.shuffle_vector(vector, ir.Constant(vector.type, ir.Undefined), mask)
+
+
+def _broadcast(builder: Any, scalar: Any, count: int) -> Any:
+    single = ir.Constant(ir.VectorType(scalar.type, 1), ir.Undefined)
+    return _pick(builder, builder.insert_element(single, scalar, I32(0)), [0] * count)
+
+
+def _gather(builder: Any, vectors: Sequence[Any], lanes: list[int]) -> Any:
+    """One vector of the given lanes, numbered through all of `vectors`."""
+    first = vectors[0]
+    bits, repeats = first.type.count * first.type.element.width, len(lanes) // first.type.count
+    if bits in (32, 64) and lanes == [*range(first.type.count)] * repeats:
+        # LLVM broadcasts straight from memory only if the repeated lanes are one integer.
+        repeated = _broadcast(builder, builder.bitcast(first, ir.IntType(bits)), repeats)
+        return builder.bitcast(repeated, ir.VectorType(first.type.element, len(lanes)))
+    result, start = ir.Constant(ir.VectorType(first.type.element, len(lanes)), None), 0
+    for vector in vectors:
+        here = [start <= lane < start + vector.type.count for lane in lanes]
+        picked = _pick(builder, vector, [(lane - start) * h for lane, h in zip(lanes, here, strict=True)])
+        blend = [place + len(lanes) * h for place, h in enumerate(here)]
+        result = builder.shuffle_vector(result, picked, ir.Constant(ir.VectorType(I32, len(lanes)), blend))
+        start += vector.type.count
+    return result

@@ -1,0 +1,181 @@
+"""The operations of `targets.primitives` in LLVM's terms, as a CPU needs them."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from secateur.targets import records
+
+I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+Typed = tuple[Any, Callable[..., Any]] | None  # a signature and its code generator, if types fit
+
+
+class IntrinsicTable:
+    """Each public method types one primitive, and returns the generator of its code."""
+
+    def table(self) -> dict[str, Any]:
+        """Numba intrinsics by the name of the primitive."""
+        names = [name for name in dir(self) if not name.startswith("_") and name != "table"]
+        return {name: intrinsic(prefer_literal=True)(getattr(self, name)) for name in names}
+
+
+class Intrinsics(IntrinsicTable):
+    """See `targets.primitives` for what each one means."""
+
+    _ordering = "seq_cst"
+
+    def thread_index(self, typing: Any) -> Typed:
+        return types.int64(), lambda context, builder, signature, values: I64(0)
+
+    def thread_count(self, typing: Any) -> Typed:
+        return types.int64(), lambda context, builder, signature, values: I64(1)
+
+    def popcount(self, typing: Any, word: Any) -> Typed:
+        return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+    def trailing_zeros(self, typing: Any, word: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.cttz(values[0], cgutils.true_bit)
+
+        return types.int64(types.uint64), generate
+
+    def atomic_load(self, typing: Any, array: Any, index: Any) -> Typed:
+        return self._atomic(types.int64, array, 0, self._load)
+
+    def atomic_store(self, typing: Any, array: Any, index: Any, value: Any) -> Typed:
+        return self._atomic(types.void, array, 1, self._store)
+
+    def atomic_add(self, typing: Any, array: Any, index: Any, value: Any) -> Typed:
+        return self._atomic(types.int64, array, 1, self._updater("add"))
+
+    def atomic_min(self, typing: Any, array: Any, index: Any, value: Any) -> Typed:
+        return self._atomic(types.int64, array, 1, self._updater("min"))
+
+    def compare_exchange(self, typing: Any, array: Any, index: Any, old: Any, new: Any) -> Typed:
+        def exchange(builder: Any, pointer: Any, expected: Any, value: Any) -> Any:
+            outcome = builder.cmpxchg(pointer, expected, value, self._ordering, self._ordering)
+            return builder.extract_value(outcome, 1)
+
+        return self._atomic(types.boolean, array, 2, exchange)
+
+    def relax(self, typing: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            if llvm.get_process_triple().startswith("x86"):
+                call(builder, "llvm.x86.sse2.pause", ir.VoidType())
+
+        return types.void(), generate
+
+    def private(self, typing: Any, field: Any) -> Typed:
+        return field(field), lambda context, builder, signature, values: values[0]
+
+    def zeros_like(self, typing: Any, field: Any) -> Typed:
+        return self._on_stack(field, zeroed=True)
+
+    def copy(self, typing: Any, destination: Any, source: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            to, origin = (address(context, builder, source, value) for value in values)
+            self._copy(builder, to, origin, field_size(source))
+
+        fits = isinstance(source, types.NestedArray) and source == destination
+        return (types.void(source, source), generate) if fits else None
+
+    def unpack(self, typing: Any, packed: Any) -> Typed:
+        fields = packed.dtype.fields
+        members = [
+            types.Array(field.type.dtype, field.type.ndim, "C", readonly=True)
+            if isinstance(field.type, types.NestedArray)
+            else field.type
+            for field in fields.values()
+        ]
+        result = types.BaseTuple.from_types(members, records.tuple_class(tuple(fields)))
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            start = builder.bitcast(address(context, builder, packed, values[0]), I8.as_pointer())
+            staged, staged_size = self._stage(builder, start, packed.dtype)
+            parts = []
+            for member, field in zip(members, fields.values(), strict=True):
+                base = staged if field.offset < staged_size else start
+                pointer = builder.gep(base, [I64(field.offset)], inbounds=True)
+                if isinstance(member, types.Array):
+                    parts.append(make_array(context, builder, member, pointer, field.type.shape))
+                else:
+                    pointer = builder.bitcast(pointer, context.get_data_type(member).as_pointer())
+                    parts.append(context.unpack_value(builder, member, pointer))
+            return context.make_tuple(builder, result, parts)
+
+        return result(packed), generate
+
+    def _on_stack(self, field: Any, zeroed: bool) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            storage = ir.ArrayType(context.get_data_type(field.dtype), math.prod(field.shape))
+            with builder.goto_entry_block():
+                memory = builder.alloca(storage)
+            memory.align = records.ALIGNMENT
+            if zeroed:
+                builder.store(ir.Constant(storage, None), memory)
+            return make_array(context, builder, field, memory, field.shape)
+
+        return (field(field), generate) if isinstance(field, types.NestedArray) else None
+
+    def _stage(self, builder: Any, start: Any, record: Any) -> tuple[Any, int]:
+        """Move the first fields of a record to faster memory; return its start and their size."""
+        return start, 0
+
+    def _copy(self, builder: Any, destination: Any, source: Any, size: int) -> None:
+        cgutils.raw_memcpy(builder, destination, source, I64(size), 1)
+
+    def _load(self, builder: Any, pointer: Any) -> Any:
+        return builder.load_atomic(pointer, "acquire", 8)
+
+    def _store(self, builder: Any, pointer: Any, value: Any) -> None:
+        builder.store_atomic(value, pointer, "release", 8)
+
+    def _updater(self, operation: str) -> Callable[..., Any]:
+        return lambda builder, *operands: builder.atomic_rmw(operation, *operands, self._ordering)
+
+    def _atomic(self, result: Any, array: Any, operands: int, emit: Callable[..., Any]) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            pointer = builder.gep(address(context, builder, array, values[0]), [values[1]])
+            return emit(builder, pointer, *values[2:])
+
+        signature = result(array, *[types.int64] * (1 + operands))
+        return (signature, generate) if array.dtype == types.int64 else None
+
+
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """Call an LLVM intrinsic by name."""
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def address(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    """A pointer to the first element."""
+    return builder.extract_value(array, context.data_model_manager[array_type].get_field_position("data"))
+
+
+def field_size(field: Any) -> int:
+    """The bytes in a field of a record."""
+    if isinstance(field, types.NestedArray):
+        return int(math.prod(field.shape)) * field_size(field.dtype)
+    return int(getattr(field, "bitwidth", 8)) // 8
+
+
+def make_array(context: Any, builder: Any, array_type: Any, memory: Any, shape: Any) -> Any:
+    """A contiguous array of constant shape over memory that it does not own."""
+    size = field_size(array_type.dtype)
+    array = context.make_array(array_type)(context, builder)
+    context.populate_array(
+        array,
+        data=builder.bitcast(memory, array.data.type),
+        shape=[I64(extent) for extent in shape],
+        strides=[I64(size * math.prod(shape[axis + 1 :])) for axis in range(len(shape))],
+        itemsize=I64(size),
+        meminfo=None,
+    )
+    return array._getvalue()

@@ -1,0 +1,150 @@
+"""The host processor as a device. Kernels are called through ctypes, which releases the GIL."""
+
+import ctypes
+import functools
+import os
+import platform
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+import numpy as np
+
+from secateur.targets import abi, cache, records
+from secateur.targets.capture import Snapshot, capture
+from secateur.targets.device import Notify, Source
+
+_programs: dict[str, Any] = {}
+_loading = threading.Lock()
+
+
+class HostMemory:
+    """The memory operations of a device whose arrays are NumPy's."""
+
+    def allocate(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
+        return records.zeros(count, dtype)
+
+    def release(self, array: np.ndarray) -> None:
+        pass
+
+    def upload(self, array: np.ndarray, values: np.ndarray) -> None:
+        array[: len(values)] = values
+
+    def download(self, array: np.ndarray, start: int = 0, count: int | None = None) -> np.ndarray:
+        return array[start:][:count].copy()
+
+    def free_memory(self) -> int:
+        return 1 << 62  # left to the operating system, which commits only the pages in use
+
+    def close(self) -> None:
+        pass
+
+
+class CpuKernel:
+    """A kernel that runs to its end on the calling thread."""
+
+    resident_threads = 1
+
+    def __init__(self, engine: Any, symbol: str) -> None:
+        self._engine = engine  # owns the code
+        self._address = engine.get_function_address(symbol)
+
+    def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
+        outputs = (ctypes.c_int64 * 2)()  # Numba's slots for a return value and an exception
+        start = ctypes.addressof(outputs)
+        words = [start, start + 8, *abi.flatten(arguments)]
+        function = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * len(words))(self._address)
+
+        def call(_alive: Any = (self, outputs, arguments)) -> None:
+            if function(*words) > 0:
+                raise RuntimeError("a compiled function raised an exception")
+
+        return call
+
+
+class Cpu(HostMemory):
+    """See `Device`."""
+
+    name = "cpu"
+
+    def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], CpuKernel]:
+        snapshot = capture(source)
+        key = cache.key(snapshot, " ".join(host()))
+        engine = _programs.get(key or "")
+        if engine is None:
+            engine = _load(cache.fetch(key, lambda: _build(snapshot, notify)))
+            if key:
+                _programs[key] = engine
+        return {kernel: CpuKernel(engine, kernel.__name__) for kernel in source.kernels}
+
+
+@functools.cache
+def host() -> tuple[str, str, str]:
+    """This machine's triple, processor and features, as LLVM names them."""
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot ask every operating system
+        features = ""
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def vector_unit() -> tuple[str, int]:
+    """The name of the widest vector instructions here, and the bits in one of their registers."""
+    triple, _, features = host()
+    for feature, name, bits in (("+avx512bw", "AVX-512", 512), ("+avx2", "AVX2", 256)):
+        if feature in features.split(","):
+            return name, bits
+    return "NEON" if triple.startswith(("aarch64", "arm64")) else "128-bit vectors", 128
+
+
+def model_name() -> str:
+    """The processor's name for people."""
+    try:
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+    except OSError:
+        lines = []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.machine())
+
+
+def available_cores() -> int:
+    """The cores that this process may use, within its affinity and its container's quota."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    try:
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+    except (OSError, ValueError):  # no such file, or the quota is "max"
+        return cores
+    return max(1, min(cores, -(-quota // period)))
+
+
+def target_machine() -> Any:
+    """A new LLVM code generator for this machine."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    triple, processor, features = host()
+    return llvm.Target.from_triple(triple).create_target_machine(
+        cpu=processor,
+        features=features,
+        opt=3,
+        reloc="static" if triple.startswith("x86") else "default",
+        codemodel="jitdefault",
+        jit=True,
+    )
+
+
+def _build(snapshot: Snapshot, notify: Notify) -> tuple[bytes, bool]:
+    notify("compiling for the CPU (once for each size of problem)")
+    from secateur.targets.compiler import cpu
+
+    return cpu.build(snapshot, target_machine(), vector_unit()[1])
+
+
+def _load(code: bytes) -> Any:
+    with _loading:
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+    return engine

@@ -1,0 +1,230 @@
+"""An NVIDIA GPU as a device, through the driver's own interface.
+
+Going to the driver directly keeps a launch at a few microseconds, and lets cached code run without
+importing a compiler. Nothing here changes a setting of a card or uses managed memory.
+"""
+
+import ctypes
+import functools
+import glob
+import importlib.util
+import re
+import struct
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from secateur.targets import abi, cache
+from secateur.targets.capture import Snapshot, capture
+from secateur.targets.device import Notify, Source
+
+BLOCK = 128  # threads
+OLDEST = (7, 5)  # the least compute capability that current CUDA compilers accept
+_INSTALL = 'install the extra in a copy of the source: pip install ".[gpu]"'
+
+
+class GpuError(RuntimeError):
+    """No GPU can be used, or the driver refused a call."""
+
+
+@dataclass(frozen=True)
+class Card:
+    """What the driver says about a GPU."""
+
+    index: int
+    model: str
+    capability: tuple[int, int]
+    multiprocessors: int
+    memory: int
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why this card cannot be used, if there is a reason."""
+        if self.capability >= OLDEST:
+            return None
+        return "its compute capability is {}.{}, below {}.{}".format(*self.capability, *OLDEST)
+
+
+def likely_cards() -> int:
+    """A guess at the number of GPUs that takes no time, unlike starting the driver."""
+    if _missing_software():
+        return 0
+    return max(1, len(glob.glob("/dev/nvidia[0-9]*")))
+
+
+@functools.cache
+def cards() -> list[Card]:
+    """Every GPU that this process can see. Raises `GpuError`, with the remedy, if there is none."""
+    if reason := _missing_software():
+        raise GpuError(reason)
+    try:
+        _call("cuInit", 0)
+        found = [_describe(index) for index in range(_call("cuDeviceGetCount"))]
+    except GpuError as error:
+        raise GpuError(f"{error}; check nvidia-smi and CUDA_VISIBLE_DEVICES") from error
+    if not found:
+        raise GpuError("the driver lists no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES")
+    return found
+
+
+@dataclass(frozen=True)
+class GpuArray:
+    """A one-dimensional array in a GPU's memory."""
+
+    address: int
+    count: int
+    dtype: np.dtype[Any]
+
+    def __len__(self) -> int:
+        return self.count
+
+
+class GpuKernel:
+    """A kernel that is queued on its device's stream."""
+
+    def __init__(self, function: Any, gpu: "Gpu") -> None:
+        self._function, self._gpu = function, gpu
+
+    @property
+    def resident_threads(self) -> int:
+        blocks = _call("cuOccupancyMaxActiveBlocksPerMultiprocessor", self._function, BLOCK, 0)
+        return int(blocks) * BLOCK * self._gpu.card.multiprocessors
+
+    def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
+        words = np.array(abi.flatten(arguments), np.int64)
+        pointers = words.ctypes.data + 8 * np.arange(len(words), dtype=np.int64)
+        shape = (-(-threads // BLOCK), 1, 1, BLOCK, 1, 1, 0, self._gpu.stream)
+        parameters = pointers.ctypes.data
+
+        def launch(_alive: Any = (words, pointers)) -> None:
+            _call("cuLaunchKernel", self._function, *shape, parameters, 0)
+
+        return launch
+
+
+class Gpu:
+    """See `Device`. Each instance has its own stream, so one card can stand in for several."""
+
+    def __init__(self, card: Card) -> None:
+        self.card, self.name = card, f"gpu:{card.index}"
+        _call("cuCtxSetCurrent", _context(card.index))
+        self.stream = _call("cuStreamCreate", _driver().CUstream_flags.CU_STREAM_NON_BLOCKING)
+        self._arrays: set[GpuArray] = set()
+        self._modules: list[Any] = []
+
+    def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], GpuKernel]:
+        kernels = {}
+        cubins = machine_code(capture(source), self.card.capability, notify)
+        for kernel, (symbol, cubin) in zip(source.kernels, cubins, strict=True):
+            module = _call("cuModuleLoadData", cubin)
+            self._modules.append(module)
+            kernels[kernel] = GpuKernel(_call("cuModuleGetFunction", module, symbol), self)
+        return kernels
+
+    def allocate(self, count: int, dtype: np.dtype[Any]) -> GpuArray:
+        array = GpuArray(int(_call("cuMemAlloc", max(1, count * dtype.itemsize))), count, dtype)
+        self._arrays.add(array)
+        return array
+
+    def release(self, array: GpuArray) -> None:
+        self._arrays.remove(array)
+        _call("cuStreamSynchronize", self.stream)
+        _call("cuMemFree", array.address)
+
+    def upload(self, array: GpuArray, values: np.ndarray) -> None:
+        # The driver takes its own copy of pageable memory before it returns.
+        assert values.dtype == array.dtype and len(values) <= len(array)
+        values = np.ascontiguousarray(values)
+        _call("cuMemcpyHtoDAsync", array.address, values.ctypes.data, values.nbytes, self.stream)
+
+    def download(self, array: GpuArray, start: int = 0, count: int | None = None) -> np.ndarray:
+        values = np.empty(len(array) - start if count is None else count, array.dtype)
+        origin = array.address + start * array.dtype.itemsize
+        _call("cuMemcpyDtoHAsync", values.ctypes.data, origin, values.nbytes, self.stream)
+        _call("cuStreamSynchronize", self.stream)
+        return values
+
+    def free_memory(self) -> int:
+        return int(_call("cuMemGetInfo")[0])
+
+    def close(self) -> None:
+        # Unchecked: after a fault every call fails, and must not hide the first error.
+        driver = _driver()
+        driver.cuStreamSynchronize(self.stream)
+        while self._arrays:
+            driver.cuMemFree(self._arrays.pop().address)
+        while self._modules:
+            driver.cuModuleUnload(self._modules.pop())
+        driver.cuStreamDestroy(self.stream)
+
+
+def machine_code(
+    snapshot: Snapshot, capability: tuple[int, int], notify: Notify
+) -> list[tuple[bytes, bytes]]:
+    """Each kernel's symbol and cubin, from the cache if they are there."""
+
+    def build() -> tuple[bytes, bool]:
+        notify("compiling for the GPU (once for each size of problem)")
+        from secateur.targets.compiler import cuda
+
+        parts = []
+        for ptx in cuda.to_ptx(snapshot, capability):
+            entry = re.search(r"\.entry\s+(\w+)", ptx)
+            assert entry is not None
+            parts += [entry[1].encode(), cuda.assemble(ptx, capability)]
+        return b"".join(struct.pack("<Q", len(part)) + part for part in parts), True
+
+    code, parts = cache.fetch(cache.key(snapshot, f"cuda {capability}"), build), []
+    while code:
+        end = 8 + struct.unpack_from("<Q", code)[0]
+        parts.append(code[8:end])
+        code = code[end:]
+    return list(zip(parts[::2], parts[1::2], strict=True))
+
+
+def _missing_software() -> str | None:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        driver = "no NVIDIA driver was found; on a machine with an NVIDIA card, install its driver"
+        return driver if importlib.util.find_spec("numba_cuda") else f"{driver}, and {_INSTALL}"
+    if importlib.util.find_spec("numba_cuda") is None:
+        return f"numba-cuda is not installed; {_INSTALL}"
+    return None
+
+
+@functools.cache
+def _driver() -> Any:
+    return importlib.import_module("cuda.bindings.driver")
+
+
+def _call(name: str, *arguments: Any) -> Any:
+    status, *results = getattr(_driver(), name)(*arguments)
+    if status != 0:
+        raise GpuError(f"{name} failed with {getattr(status, 'name', status)}")
+    return results[0] if len(results) == 1 else results
+
+
+@functools.cache
+def _context(index: int) -> Any:
+    """The card's primary context. It is kept for good, as creating it takes a good part of a second."""
+    return _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", index))
+
+
+def _describe(index: int) -> Card:
+    device = _call("cuDeviceGet", index)
+
+    def attribute(name: str) -> int:
+        which = getattr(_driver().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return int(_call("cuDeviceGetAttribute", which, device))
+
+    return Card(
+        index,
+        _call("cuDeviceGetName", 256, device).partition(b"\0")[0].decode().strip(),
+        (attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")),
+        attribute("MULTIPROCESSOR_COUNT"),
+        int(_call("cuDeviceTotalMem", device)),
+    )

@@ -1,0 +1,126 @@
+"""Operations that each target implements in its own way.
+
+The bodies here say what an operation means, and are what runs when a function is interpreted.
+Compiled code gets the intrinsic of the same name from `compiler`.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from secateur.targets import records
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+PRIMITIVES: set[Callable[..., Any]] = set()
+_memory = threading.Lock()
+
+
+def primitive(function: Function) -> Function:
+    """Mark a function whose body is not compiled, but replaced."""
+    PRIMITIVES.add(function)
+    return function
+
+
+@primitive
+def thread_index() -> int:
+    """This thread's number within its launch. A CPU launch has one thread."""
+    return 0
+
+
+@primitive
+def thread_count() -> int:
+    """The number of threads in this launch."""
+    return 1
+
+
+@primitive
+def popcount(word: np.uint64) -> int:
+    """The number of set bits."""
+    return int(word).bit_count()
+
+
+@primitive
+def trailing_zeros(word: np.uint64) -> int:
+    """The index of the lowest set bit. `word` must not be zero."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+@primitive
+def atomic_load(array: np.ndarray, index: int) -> int:
+    """Read an int64 that other threads write. A plain read in a loop never sees them."""
+    return int(array[index])
+
+
+@primitive
+def atomic_store(array: np.ndarray, index: int, value: int) -> None:
+    """Write an int64. On a CPU, whoever loads it also sees all earlier writes of this thread."""
+    array[index] = value
+
+
+@primitive
+def atomic_add(array: np.ndarray, index: int, value: int) -> int:
+    """Add to an int64 and return what it held."""
+    with _memory:
+        before = int(array[index])
+        array[index] = before + value
+    return before
+
+
+@primitive
+def atomic_min(array: np.ndarray, index: int, value: int) -> int:
+    """Lower an int64 to `value` and return what it held."""
+    with _memory:
+        before = int(array[index])
+        array[index] = min(before, value)
+    return before
+
+
+@primitive
+def compare_exchange(array: np.ndarray, index: int, expected: int, value: int) -> bool:
+    """Replace an int64 if it holds `expected`, and say whether it did."""
+    with _memory:
+        if array[index] != expected:
+            return False
+        array[index] = value
+    return True
+
+
+@primitive
+def relax() -> None:
+    """Tell the processor that this thread is spinning."""
+
+
+@primitive
+def private(field: np.ndarray) -> np.ndarray:
+    """Working memory shaped like an array field of a record that only this thread uses.
+
+    The content is unspecified. A GPU uses registers or local memory where the array is small, and
+    otherwise, like a CPU, the field itself.
+    """
+    return field
+
+
+@primitive
+def zeros_like(field: np.ndarray) -> np.ndarray:
+    """Zeros shaped like a small array field of a record. They are gone when the caller returns."""
+    return np.zeros_like(field)
+
+
+@primitive
+def copy(destination: np.ndarray, source: np.ndarray) -> None:
+    """Copy between array fields of one shape. Both must be laid out by `records.record`."""
+    destination[...] = source
+
+
+@primitive
+def unpack(packed: np.ndarray) -> Any:
+    """The named tuple that `records.pack` was given, with its shapes as constants.
+
+    On a GPU the smallest fields move to shared memory, so every thread of a block must call this,
+    once, at the start of the kernel.
+    """
+    names = packed.dtype.names or ()
+    return records.tuple_class(names)(*(packed[name][0] for name in names))

@@ -1,0 +1,22 @@
+"""Random numbers for compiled code: SplitMix64 (Steele, Lea and Flood, 2014)."""
+
+import hashlib
+
+import numpy as np
+
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def seeded(*entropy: int) -> np.ndarray:
+    """The state of a stream, which is unrelated to that of any other list of integers."""
+    digest = hashlib.sha256(repr(entropy).encode()).digest()
+    return np.array([int.from_bytes(digest[:8], "little")], np.uint64)
+
+
+def advance(state: np.ndarray) -> int:
+    """The next integer from 0 to 2**62 - 1."""
+    state[0] += _GAMMA
+    mixed = (state[0] ^ state[0] >> np.uint64(30)) * _FIRST
+    mixed = (mixed ^ mixed >> np.uint64(27)) * _SECOND
+    return np.int64((mixed ^ mixed >> np.uint64(31)) >> np.uint64(2))  # type: ignore[return-value]

@@ -1,0 +1,73 @@
+"""Memory layouts shared by the host and compiled code.
+
+An array field of a record has its shape in its type. That is how sizes become constants in a
+kernel, so that loops unroll, while the contents stay free to change.
+"""
+
+import collections
+import functools
+from typing import Any
+
+import numpy as np
+
+ALIGNMENT = 16  # the widest load of a GPU thread
+
+
+def record(**fields: Any) -> np.dtype[Any]:
+    """A record type. Each field is a dtype or `(shape, dtype)`; they are laid out in this order.
+
+    An array field starts on a multiple of `ALIGNMENT`, or of its own size if that is a smaller
+    power of two. Scalars that follow it fill the gap to the next one.
+    """
+    return _layout({name: _field(spec) for name, spec in fields.items()}, list(fields))
+
+
+def alignment(size: int) -> int:
+    """The alignment that `record` gives to a field of `size` bytes."""
+    return min(ALIGNMENT, 1 << max(size - 1, 0).bit_length())
+
+
+def pack(data: Any) -> np.ndarray:
+    """Copy a named tuple of arrays and numbers into an array of one record, smallest field first."""
+    values = {name: np.asarray(value) for name, value in zip(data._fields, data, strict=True)}
+    fields = {name: _field((value.shape, value.dtype)) for name, value in values.items()}
+    packed = zeros(1, _layout(fields, sorted(fields, key=lambda name: fields[name].itemsize)))
+    for name, value in values.items():
+        packed[name][0] = value
+    return packed
+
+
+def zeros(count: int, dtype: np.dtype[Any]) -> np.ndarray:
+    """A zeroed array that starts on a cache line. Pages take memory only once they are touched."""
+    size = count * dtype.itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype)
+
+
+@functools.cache
+def tuple_class(names: tuple[str, ...]) -> Any:
+    """One class per list of names, so that code does not depend on where users define theirs."""
+    return collections.namedtuple("Data", names)
+
+
+def _field(spec: Any) -> np.dtype[Any]:
+    if isinstance(spec, tuple):
+        shape, dtype = spec
+        return np.dtype((np.dtype(dtype).newbyteorder("="), shape))
+    return np.dtype(spec)  # type: ignore[no-any-return]
+
+
+def _layout(fields: dict[str, np.dtype[Any]], order: list[str]) -> np.dtype[Any]:
+    offsets, end = {}, 0
+    for name in order:
+        size = fields[name].itemsize
+        offsets[name] = end + -end % max(alignment(size), fields[name].base.alignment)
+        end = offsets[name] + size
+    layout = {
+        "names": list(fields),
+        "formats": list(fields.values()),
+        "offsets": [offsets[name] for name in fields],
+        "itemsize": max(end + -end % ALIGNMENT, ALIGNMENT),
+    }
+    return np.dtype(layout, align=True)  # type: ignore[no-any-return, call-overload]
