@@ -1,0 +1,64 @@
+"""Exact and heuristic combinatorial search on CPU threads and GPUs.
+
+The names in `__all__` are the public surface. Every submodule is private.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from secateur.errors import InputError, VerificationError
+    from secateur.formats.instances import read
+    from secateur.methods import Exact
+    from secateur.model import bitset
+    from secateur.model.problem import Heuristic, Incremental, Problem
+    from secateur.model.spaces import Permutation
+    from secateur.problems.flowshop.problem import flowshop
+    from secateur.result import Result
+    from secateur.solving import solve
+    from secateur.targets import lanes
+
+__version__ = "0.1.0"
+__all__ = [
+    "Exact",
+    "Heuristic",
+    "Incremental",
+    "InputError",
+    "Permutation",
+    "Problem",
+    "Result",
+    "VerificationError",
+    "bitset",
+    "flowshop",
+    "lanes",
+    "read",
+    "solve",
+]
+
+# Names are imported on first use, so that `secateur --help` does not wait for NumPy.
+_HOMES = {
+    "Exact": "methods",
+    "Heuristic": "model.problem",
+    "Incremental": "model.problem",
+    "InputError": "errors",
+    "Permutation": "model.spaces",
+    "Problem": "model.problem",
+    "Result": "result",
+    "VerificationError": "errors",
+    "bitset": "model.bitset",
+    "flowshop": "problems.flowshop.problem",
+    "lanes": "targets.lanes",
+    "read": "formats.instances",
+    "solve": "solving",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    home = importlib.import_module(f"{__name__}.{_HOMES[name]}")
+    return globals().setdefault(name, getattr(home, name, home))
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -39,7 +39,9 @@ def donate(bank: Bank, victim: int, thief: int) -> None:
         item, giving = bitset.after(frame.open, item), not giving
 
     theirs = bank.frames[thief * model.rows]
-    write_frame(theirs, frame.state, frame.free, gift, row, int(frame.position), ranked, frame.bound)
+    write_frame(
+        theirs, frame.state, frame.free, gift, row, int(frame.position), ranked, frame.bound
+    )
     copy(bank.stores[thief].path, bank.stores[victim].path)
     taker.bottom, taker.top = 0, 1
     if bitset.is_empty(frame.open):

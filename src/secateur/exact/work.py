@@ -103,9 +103,9 @@ class Work:
         kept, given = self.units.copy(), self.units.copy()
         each, is_open = np.arange(len(self)), self.units["open"].any(axis=2)
         row = is_open.argmax(axis=1)
-        members = _members(self.units["open"][each, row])
+        members = bitset.to_flags(self.units["open"][each, row])
         can_give = (is_open.sum(axis=1) > 1) | (members.sum(axis=1) > 1)
-        gift = _masks(members & (members.cumsum(axis=1) % 2 == 1) & can_give[:, None])
+        gift = bitset.from_flags(members & (members.cumsum(axis=1) % 2 == 1) & can_give[:, None])
         kept["open"][each, row] ^= gift
         given["open"] = 0
         given["open"][each, row], given["rows"] = gift, row + 1
@@ -115,7 +115,7 @@ class Work:
         """Each open child, as the (position, item) decisions that lead to it."""
         for unit in self.units:
             path = list(zip(unit["positions"].tolist(), unit["items"].tolist(), strict=True))
-            for row, item in np.argwhere(_members(unit["open"][: unit["rows"]])).tolist():
+            for row, item in np.argwhere(bitset.to_flags(unit["open"][: unit["rows"]])).tolist():
                 yield [*path[:row], (path[row][0], item)][1:]
 
     def intervals(self) -> list[tuple[int, int]]:
@@ -153,14 +153,4 @@ def _cut(
 
 
 def _mask(items: list[int], size: int) -> np.ndarray:
-    return _masks(np.isin(np.arange(64 * bitset.words_for(size)), items))
-
-
-def _members(masks: np.ndarray) -> np.ndarray:
-    """Words along the last axis, as one flag an item."""
-    octets = np.ascontiguousarray(masks, "<u8").view(np.uint8)
-    return np.unpackbits(octets, axis=-1, bitorder="little").astype(bool)
-
-
-def _masks(members: np.ndarray) -> np.ndarray:
-    return np.packbits(members, axis=-1, bitorder="little").view("<u8")
+    return bitset.from_flags(np.isin(np.arange(64 * bitset.words_for(size)), items))

@@ -121,3 +121,14 @@ def merge(items: np.ndarray, start: int, bits: np.uint64) -> None:
     items[word] |= bits << np.uint64(shift)
     if word + 1 < len(items) and shift:
         items[word + 1] |= bits >> np.uint64(64 - shift)
+
+
+def to_flags(sets: np.ndarray) -> np.ndarray:
+    """On the host: the words along the last axis, as one boolean an item."""
+    octets = np.ascontiguousarray(sets, "<u8").view(np.uint8)
+    return np.unpackbits(octets, axis=-1, bitorder="little").astype(bool)
+
+
+def from_flags(flags: np.ndarray) -> np.ndarray:
+    """On the host: the inverse of `to_flags`."""
+    return np.packbits(flags, axis=-1, bitorder="little").view("<u8")

@@ -23,6 +23,7 @@ class ThreadWorker(Worker):
         kernels = {threads.run_thread: ("data", "bank", int, np.dtype(np.uint64))}
         super().__init__(problem, Cpu(), source(problem, kernels, threads.MODEL), notify)
         self._allocate(count, threads.MAILBOX_WORDS)
+        self._mailboxes = self._bank.control[layout.CONTROL_WORDS :].reshape(count, -1)
         kernel = self._kernels[threads.run_thread]
         self._calls = [
             kernel.bind(1, self._data, self._bank, index, random.seeded(index))
@@ -40,9 +41,8 @@ class ThreadWorker(Worker):
 
     def _run(self, seconds: float) -> None:
         holds_work = self._holds_work(self._bank.explorers)
-        mailboxes = self._bank.control[layout.CONTROL_WORDS :].reshape(self.explorers, -1)
-        mailboxes[:, threads.REQUEST] = 0
-        mailboxes[:, threads.STATUS] = np.where(holds_work, threads.WORKING, threads.SEEKING)
+        self._mailboxes[:, threads.REQUEST] = 0
+        self._mailboxes[:, threads.STATUS] = np.where(holds_work, threads.WORKING, threads.SEEKING)
         self._control[layout.STOP], self._control[layout.BUSY] = 0, holds_work.sum()
         self._launch(lambda: self._run_threads(seconds))
 

@@ -133,13 +133,23 @@ class Worker(abc.ABC):
 
     def drain(self) -> Work:
         """Take out all work."""
-        return self._unload(self._busy_explorers(), remove=True)
+        explorers = self._device.download(self._bank.explorers)
+        return self._unload(np.flatnonzero(self._holds_work(explorers)), remove=True)
 
-    def sample(self, units: int, random: Any) -> tuple[Work, float]:
-        """A copy of some units drawn at random, and how many each of them stands for."""
-        busy = self._busy_explorers()
-        chosen = random.choice(busy, min(units, self._most_units(), len(busy)), replace=False)
-        return self._unload(chosen, remove=False), len(busy) / max(1, len(chosen))
+    def sample(self, units: int) -> tuple[Work, np.ndarray]:
+        """A copy of up to so many units, and the number of units that each stands for.
+
+        The shallowest hold most of the work, so they are all taken, and the others evenly.
+        """
+        explorers = self._device.download(self._bank.explorers)
+        busy = np.flatnonzero(self._holds_work(explorers))
+        busy = busy[np.argsort(explorers["offer"][busy], kind="stable")]
+        count = min(units, self._most_units(), len(busy))
+        certain, others = busy[: count // 2], busy[count // 2 :]
+        stride = len(others) / max(1, count - len(certain))
+        drawn = others[(stride * (np.arange(count - len(certain)) + 0.5)).astype(int)]
+        weights = np.repeat([1.0, stride], [len(certain), len(drawn)])
+        return self._unload(np.concatenate([certain, drawn]), remove=False), weights
 
     def close(self) -> None:
         """Give back the device."""
@@ -164,9 +174,6 @@ class Worker(abc.ABC):
     def _holds_work(explorers: np.ndarray) -> np.ndarray:
         return np.asarray(explorers["top"] > explorers["bottom"])
 
-    def _busy_explorers(self) -> np.ndarray:
-        return np.flatnonzero(self._holds_work(self._device.download(self._bank.explorers)))
-
     def _most_units(self) -> int:
         return max(1, _TRANSFER_BYTES // unit_type(self._size).itemsize)
 
@@ -174,12 +181,17 @@ class Worker(abc.ABC):
         blank = Work.blank(self._size, len(indices))
         return self._transfer(transfer.unload, blank, indices, (self._bank,), (int(remove),))
 
-    def _transfer(self, kernel: Any, work: Work, indices: np.ndarray, before: Any, after: Any) -> Work:
+    def _transfer(
+        self, kernel: Any, work: Work, indices: np.ndarray, before: Any, after: Any
+    ) -> Work:
         """Run a kernel on pairs of a unit and an explorer, and return the units as it left them."""
         if not len(work):
             return work
         device = self._device
-        units, which = device.allocate(len(work), work.units.dtype), device.allocate(len(work), _INDEX)
+        units, which = (
+            device.allocate(len(work), work.units.dtype),
+            device.allocate(len(work), _INDEX),
+        )
         device.upload(units, work.units)
         device.upload(which, indices.astype(_INDEX))
         self._kernels[kernel].bind(len(work), *before, units, which, *after)()

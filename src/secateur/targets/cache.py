@@ -39,18 +39,18 @@ def key(snapshot: Snapshot, target: str) -> str | None:
     return hashlib.sha256(repr((fingerprint, target, _toolchain(), settings)).encode()).hexdigest()
 
 
-def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> bytes:
-    """The code stored under `name`, or else that of `build`, which also says if it may be kept."""
+def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> tuple[bytes, bool]:
+    """The code stored under `name`, or else that of `build`; and whether it may be used again."""
     if name and (code := _read(name)) is not None:
-        return code
+        return code, True
     with _compiling:
         if name and (code := _read(name)) is not None:
-            return code
+            return code, True
         code, portable = build()
         if name and portable:
             with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
                 _write(name, code)
-        return code
+        return code, portable
 
 
 def _checksum(name: str, code: bytes) -> bytes:

@@ -71,11 +71,13 @@ class Cpu(HostMemory):
 
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], CpuKernel]:
         snapshot = capture(source)
-        key = cache.key(snapshot, " ".join(host()))
+        key = cache.key(snapshot, repr((host(), vector_unit())))
         engine = _programs.get(key or "")
         if engine is None:
-            engine = _load(cache.fetch(key, lambda: _build(snapshot, notify)))
-            if key:
+            code, portable = cache.fetch(key, lambda: _build(snapshot, notify))
+            engine = _load(code)
+            engine.snapshot = snapshot  # keeps alive the arrays that the code may point to
+            if key and portable:
                 _programs[key] = engine
         return {kernel: CpuKernel(engine, kernel.__name__) for kernel in source.kernels}
 

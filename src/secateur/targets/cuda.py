@@ -177,7 +177,7 @@ def machine_code(
             parts += [entry[1].encode(), cuda.assemble(ptx, capability)]
         return b"".join(struct.pack("<Q", len(part)) + part for part in parts), True
 
-    code, parts = cache.fetch(cache.key(snapshot, f"cuda {capability}"), build), []
+    code, parts = cache.fetch(cache.key(snapshot, f"cuda {capability}"), build)[0], []
     while code:
         end = 8 + struct.unpack_from("<Q", code)[0]
         parts.append(code[8:end])

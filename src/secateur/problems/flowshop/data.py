@@ -55,7 +55,9 @@ def checked_times(times: Any) -> np.ndarray:
         job, machine = np.argwhere(table < 0)[0]
         raise InputError(f"times[{job}][{machine}] is negative: {table[job, machine]}")
     if _longest_makespan(table) >= MAX_MAKESPAN:
-        raise InputError("the times are too large: a makespan could reach 2**62; use a coarser unit")
+        raise InputError(
+            "the times are too large: a makespan could reach 2**62; use a coarser unit"
+        )
     return np.array(table, np.int64, order="C")
 
 

@@ -68,3 +68,9 @@ def times(number: int) -> np.ndarray:
         seed = 16807 * seed % _MODULUS
         drawn.append(1 + 99 * seed // _MODULUS)
     return np.array(drawn, np.int64).reshape(machines, jobs).T
+
+
+def name_of(jobs: int, machines: int, seed: int) -> str | None:
+    """The name of the instance with this size and seed, if there is one."""
+    instance = ((jobs, machines), seed)
+    return f"ta{_INSTANCES.index(instance) + 1:03}" if instance in _INSTANCES else None

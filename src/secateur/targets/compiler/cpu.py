@@ -50,16 +50,16 @@ class _LowerOnly(Compiler):
 def build(snapshot: Snapshot, machine: Any, register_bits: int) -> tuple[bytes, bool]:
     """Object code with one symbol per kernel, and whether another process could use it."""
     with global_compiler_lock:
-        module = optimised_module(snapshot, machine, register_bits)
-        # Anything but the C library lives at an address that only this process knows.
-        foreign = [f.name for f in module.functions if f.is_declaration]
-        foreign += [variable.name for variable in module.global_variables]
-        portable = not any(name.startswith(("numba", "NRT", "Py", "_Py")) for name in foreign)
+        module = lower(snapshot, register_bits)
+        optimise(module, machine)
+        # Numba's runtime, and the arrays that it points to, lie where only this process knows.
+        names = [value.name for value in (*module.functions, *module.global_variables)]
+        portable = not any(name.startswith(("numba", "NRT", "Py", "_Py")) for name in names)
         return machine.emit_object(module), portable
 
 
-def optimised_module(snapshot: Snapshot, machine: Any, register_bits: int) -> Any:
-    """The LLVM module of all kernels."""
+def lower(snapshot: Snapshot, register_bits: int) -> Any:
+    """One LLVM module that exports the kernels, and nothing else."""
     primitives = {**Intrinsics().table(), **LaneIntrinsics(register_bits).table()}
 
     def substitute(value: Any) -> Any:
@@ -82,12 +82,16 @@ def optimised_module(snapshot: Snapshot, machine: Any, register_bits: int) -> An
     for value in [*module.functions, *module.global_variables]:
         if value.name in symbols:
             value.name = symbols[value.name]
-        elif not value.is_declaration and not value.name.startswith("llvm."):
-            value.linkage = "internal"
+        elif not value.is_declaration and not value.name.startswith(("llvm.", "numba.dynamic")):
+            value.linkage = "internal"  # not an address: folded into the code, it would go unseen
+    return module
+
+
+def optimise(module: Any, machine: Any) -> None:
+    """Inline everything, then optimise for the machine."""
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
-    return module
 
 
 def _decorate(function: python_types.FunctionType) -> Any:

@@ -16,12 +16,13 @@ from secateur.targets.compiler.signatures import numba_type
 from secateur.targets.lanes import Width
 
 Capability = tuple[int, int]
+PAIRS_FROM = (9, 0)  # the first cards with instructions on two 16-bit lanes
 MOST_REGISTERS = 10  # per vector of lanes
 
 
-def to_ptx(snapshot: Snapshot, capability: Capability, portable: bool = False) -> list[str]:
-    """One PTX module per kernel. `portable` declines instructions that older cards lack."""
-    pairs = capability >= (9, 0) and not portable
+def to_ptx(snapshot: Snapshot, capability: Capability) -> list[str]:
+    """One PTX module per kernel."""
+    pairs = capability >= PAIRS_FROM
     lanes = LaneIntrinsics("pairs" if pairs else "scalars")
     primitives = {**PtxIntrinsics().table(), **lanes.table()}
 

@@ -94,7 +94,9 @@ class Pairs(Scalars):
         return self._join(builder, [builder.load(word) for word in self._words(builder, pointer)])
 
     def store(self, builder: Any, pointer: Any, value: Any) -> None:
-        for word, at in zip(self._split(builder, value), self._words(builder, pointer), strict=True):
+        for word, at in zip(
+            self._split(builder, value), self._words(builder, pointer), strict=True
+        ):
             builder.store(word, at)
 
     def lane(self, builder: Any, value: Any, index: int) -> Any:
@@ -199,7 +201,10 @@ class Vectors(Scalars):
 
     def shuffle(self, builder: Any, source: Scalars, value: Any, lanes: Sequence[int]) -> Any:
         vectors = source._split(builder, value)
-        return self._join(builder, [_gather(builder, vectors, [lanes[i] for i in piece]) for piece in self._pieces])
+        return self._join(
+            builder,
+            [_gather(builder, vectors, [lanes[i] for i in piece]) for piece in self._pieces],
+        )
 
     def less(self, builder: Any, left: Any, right: Any) -> Any:
         result = I64(0)
@@ -225,8 +230,14 @@ class Vectors(Scalars):
         wide, sums = I32 if self.element.width == 16 else I64, []
         for vector in self._split(builder, value):
             length = vector.type.count
-            widened = vector if wide == self.element else builder.sext(vector, ir.VectorType(wide, length))
-            sums.append(call(builder, f"llvm.vector.reduce.add.v{length}i{wide.width}", wide, widened))
+            widened = (
+                vector
+                if wide == self.element
+                else builder.sext(vector, ir.VectorType(wide, length))
+            )
+            sums.append(
+                call(builder, f"llvm.vector.reduce.add.v{length}i{wide.width}", wide, widened)
+            )
         return _resize(builder, reduce(builder.add, sums), I64)
 
     def _places(self, builder: Any, pointer: Any) -> list[Any]:
@@ -267,8 +278,12 @@ def _gather(builder: Any, vectors: Sequence[Any], lanes: list[int]) -> Any:
     result, start = ir.Constant(ir.VectorType(first.type.element, len(lanes)), None), 0
     for vector in vectors:
         here = [start <= lane < start + vector.type.count for lane in lanes]
-        picked = _pick(builder, vector, [(lane - start) * h for lane, h in zip(lanes, here, strict=True)])
+        picked = _pick(
+            builder, vector, [(lane - start) * h for lane, h in zip(lanes, here, strict=True)]
+        )
         blend = [place + len(lanes) * h for place, h in enumerate(here)]
-        result = builder.shuffle_vector(result, picked, ir.Constant(ir.VectorType(I32, len(lanes)), blend))
+        result = builder.shuffle_vector(
+            result, picked, ir.Constant(ir.VectorType(I32, len(lanes)), blend)
+        )
         start += vector.type.count
     return result

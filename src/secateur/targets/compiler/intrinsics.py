@@ -156,7 +156,9 @@ def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 def address(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
     """A pointer to the first element."""
-    return builder.extract_value(array, context.data_model_manager[array_type].get_field_position("data"))
+    return builder.extract_value(
+        array, context.data_model_manager[array_type].get_field_position("data")
+    )
 
 
 def field_size(field: Any) -> int:

@@ -128,7 +128,9 @@ def _operands(context: Any, builder: Any, signature: Any, values: Any) -> tuple[
     lanes = _common(*signature.args)
     assert lanes is not None
     return lanes.form, *(
-        value if kind == lanes else lanes.form.splat(builder, context.cast(builder, value, kind, types.int64))
+        value
+        if kind == lanes
+        else lanes.form.splat(builder, context.cast(builder, value, kind, types.int64))
         for kind, value in zip(signature.args, values, strict=True)
     )
 

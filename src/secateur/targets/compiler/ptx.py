@@ -85,7 +85,9 @@ class PtxIntrinsics(Intrinsics):
         if size > _UNROLLED_BYTES:
             done = size // 16 * 16
             with cgutils.for_range(builder, I32(size // 16)) as loop:
-                to, origin = (_element(builder, p, _QUAD, loop.index) for p in (destination, source))
+                to, origin = (
+                    _element(builder, p, _QUAD, loop.index) for p in (destination, source)
+                )
                 move(to, origin, range(0, 16, 4), I32, 16)
         for width in (4, 2, 1):
             end = size // width * width

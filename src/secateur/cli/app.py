@@ -1,0 +1,158 @@
+"""The commands. What they need is imported when they run, so that `--help` is quick."""
+
+import os
+import re
+import signal
+import sys
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from secateur import __version__
+from secateur.errors import InputError, VerificationError
+
+BAD_INPUT, FAILURE = 2, 1
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def main() -> None:
+    """Run the command line."""
+    app(prog_name="secateur")
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"secateur {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find and prove optimal solutions of combinatorial problems, on CPU threads and GPUs."""
+
+
+@app.command()
+def solve(
+    instance: Annotated[
+        str,
+        typer.Argument(metavar="INSTANCE", help="A file, FILE:NAME, FILE:3, or ta001 to ta120."),
+    ],
+    problem: Annotated[str | None, _option("flowshop", "The kind of problem in the file.")] = None,
+    rows: Annotated[
+        str | None, _option("jobs|machines", "What a row of a square table of times stands for.")
+    ] = None,
+    method: Annotated[
+        str, _option("auto|exact", "auto stops after 60 s unless a proof is in sight.")
+    ] = "auto",
+    device: Annotated[
+        str, _option("DEVICES", "auto, cpu, gpu, or a list like gpu:0,cpu.")
+    ] = "auto",
+    threads: Annotated[int | None, _option("N", "CPU threads; by default one a core.")] = None,
+    time_limit: Annotated[
+        float | None, _option("SECONDS", "Of search; compiling is extra.")
+    ] = None,
+    seed: Annotated[int, _option("N", "For the heuristic.")] = 0,
+    cutoff: Annotated[str | None, _option("V", "Seek only solutions strictly below V.")] = None,
+    bound: Annotated[
+        str, _option("NAME", "one-machine, johnson, or both in turn.")
+    ] = "one-machine",
+    branching: Annotated[str, _option("NAME", "adaptive, alternating or forward.")] = "adaptive",
+    interval: Annotated[
+        str | None, _option("A:B", "Search exactly, and only permutations A to B - 1.")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", help="No progress and no notices.")] = False,
+) -> None:
+    """Solve an instance. Ctrl-C prints the best solution so far."""
+    received = _note_signals()
+
+    from secateur import solving
+    from secateur.cli.progress import Display
+    from secateur.formats.instances import read
+    from secateur.methods import Exact
+    from secateur.model.checks import one_of
+    from secateur.runtime.monitor import Monitor
+    from secateur.targets.cuda import GpuError
+
+    monitor = Monitor(received) if quiet else Display(received)
+    try:
+        one_of("method", method, solving.METHODS)
+        chosen = method if interval is None else Exact(interval=_interval(interval))
+        limit = None if cutoff is None else _number(cutoff)
+        found = read(instance, problem=problem, rows=rows, bound=bound, branching=branching)
+        monitor.notice(found.name)
+        result = solving.run(found, chosen, device, threads, time_limit, seed, limit, monitor)
+    except InputError as error:
+        _fail(error, BAD_INPUT)
+    except (GpuError, VerificationError) as error:
+        _fail(error, FAILURE)
+    print(result.to_json() if json else result, flush=True)
+    _exit(128 + received[0] if received else 0)
+
+
+@app.command()
+def devices() -> None:
+    """Say what hardware is usable, and why not."""
+    from secateur.cli.devices import describe
+
+    print("\n".join(describe()))
+
+
+def _note_signals() -> list[int]:
+    """From now on a signal is added to this list. A third one in a row kills as usual."""
+    received: list[int] = []
+
+    def note(number: int, _: Any) -> None:
+        received.append(number)
+        if len(received) > 1:
+            signal.signal(number, signal.SIG_DFL)
+
+    signal.signal(signal.SIGINT, note)
+    signal.signal(signal.SIGTERM, note)
+    return received
+
+
+def _number(text: str) -> float:
+    """An integer keeps all its digits, which a float would not."""
+    try:
+        return int(text) if re.fullmatch(r"[-+]?[0-9]+", text.strip()) else float(text)
+    except ValueError:
+        raise InputError(f"cutoff must be a number, not {text!r}") from None
+
+
+def _interval(text: str) -> tuple[int, int]:
+    ends = re.fullmatch(r"([0-9]+):([0-9]+)", text.strip())
+    if ends is None:
+        raise InputError(f"interval must be two whole numbers like 0:5040, not {text!r}")
+    sys.set_int_max_str_digits(0)  # 2000! has more digits than Python converts by default
+    return int(ends[1]), int(ends[2])
+
+
+def _fail(error: Exception, status: int) -> NoReturn:
+    from secateur.result import printable
+
+    print(f"error: {printable(error)}", file=sys.stderr, flush=True)
+    _exit(status)
+
+
+def _exit(status: int) -> NoReturn:
+    from secateur.runtime.crew import any_still_compiling
+
+    if any_still_compiling():
+        os._exit(status)
+    raise typer.Exit(status)

@@ -1,0 +1,112 @@
+"""Progress on standard error: one live line on a terminal, plain lines in a log."""
+
+import contextlib
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Sequence
+
+from secateur.model.problem import WORST
+from secateur.result import printable
+from secateur.runtime.ledger import Standing
+from secateur.runtime.monitor import Forecast, Monitor
+
+_REDRAW = 0.1  # seconds, on a terminal
+_SOONEST, _LATEST = 1.0, 60.0  # seconds between the lines of a log
+_WINDOW = 3.0  # seconds that the speed is taken over
+_ERASE = "\r\x1b[K"
+
+
+class Display(Monitor):
+    """A log gets a line when the incumbent improves, and otherwise ever more rarely."""
+
+    wants_forecasts = True
+
+    def __init__(self, signals: Sequence[int] = ()) -> None:
+        super().__init__(signals)
+        self._stream = sys.stderr
+        self._live = bool(self._stream) and self._stream.isatty() and os.getenv("TERM") != "dumb"
+        self._lock = threading.Lock()
+        self._said: set[str] = set()
+        self._counts = deque([(0.0, 0)])  # (seconds, nodes), whenever the nodes changed
+        self._shown_at, self._shown_cost, self._finished = 0.0, WORST, False
+
+    def notice(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._write(printable(text) + "\n")
+
+    def update(self, standing: Standing, forecast: Forecast | None) -> None:
+        if standing.nodes != self._counts[-1][1]:
+            self._counts.append((standing.seconds, standing.nodes))
+            while standing.seconds - self._counts[1][0] > _WINDOW:
+                self._counts.popleft()
+        cost = standing.incumbent.cost if standing.incumbent else WORST
+        improved = cost < self._shown_cost
+        pause = _SOONEST if improved else min(max(_SOONEST, self._shown_at / 2), _LATEST)
+        if standing.seconds - self._shown_at < (_REDRAW if self._live else pause):
+            return
+        self._shown_at, self._shown_cost = standing.seconds, cost
+        parts = self._parts(standing, forecast)
+        if self._live:
+            self._write(_fitted(parts, self._columns() - 1))
+        else:
+            self._write("  ".join(parts) + " *" * improved + "\n")
+
+    def finish(self) -> None:
+        self._write("")
+        self._finished = True
+
+    def _parts(self, standing: Standing, forecast: Forecast | None) -> list[str]:
+        best = standing.incumbent
+        bound, gap = standing.bound, standing.gap
+        (since, before), (until, nodes) = self._counts[0], self._counts[-1]
+        parts = [
+            f"{standing.seconds:.1f} s",
+            f"best {best.cost if best else '-'}",
+            f"bound {'-' if bound is None else bound}",
+            f"gap {'-' if gap is None else format(gap, '.2%')}",
+            f"{_abridged((nodes - before) / max(until - since, 1e-9))} nodes/s",
+        ]
+        if forecast is not None:
+            share = forecast.share_done(standing)
+            parts.append(f"est. {'<1' if share < 0.01 else min(99, int(100 * share))}% done")
+            parts.append(f"est. {_duration(forecast.seconds_left(standing))} left")
+        return parts
+
+    def _columns(self) -> int:
+        try:
+            return os.get_terminal_size(self._stream.fileno()).columns or 80
+        except (OSError, ValueError):
+            return 80
+
+    def _write(self, text: str) -> None:
+        # A closed or full log must not cost the user the search.
+        with self._lock, contextlib.suppress(OSError, ValueError):
+            if self._stream and not self._finished:
+                self._stream.write(_ERASE * self._live + text)
+                self._stream.flush()
+
+
+def _fitted(parts: list[str], columns: int) -> str:
+    """As many parts as fit: a line that wraps cannot be redrawn."""
+    while len(parts) > 1 and len("  ".join(parts)) > columns:
+        parts = parts[:-1]
+    return "  ".join(parts)
+
+
+def _abridged(number: float) -> str:
+    for size, prefix in ((1e9, " G"), (1e6, " M"), (1e3, " k")):
+        if number >= size:
+            return f"{number / size:.1f}{prefix}"
+    return f"{number:.0f}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds > 365 * 86400:
+        return "years"
+    for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"

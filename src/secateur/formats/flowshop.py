@@ -1,0 +1,192 @@
+"""Flow shops in the layouts of Taillard, of Vallada, Ruiz and Framinan, and of the OR-Library.
+
+An instance is a header with the numbers of jobs and machines, then its times. Lines of text may
+stand before and after the header. The shape of the lines tells the layouts apart; what it cannot
+tell is never guessed.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from secateur.errors import InputError
+from secateur.formats.text import read_lines
+from secateur.problems.flowshop import taillard
+from secateur.problems.flowshop.data import check_size
+
+ROWS = ("jobs", "machines")
+_TAILLARD_HEADER = 5  # jobs, machines, seed, upper bound, lower bound
+_SEPARATORS = re.compile(r'[\s,;|"]+')
+_NUMERIC = re.compile(r"[-+−]?\.?[0-9]")
+_WHOLE = re.compile(r"\+?([0-9]{1,19})(\.00?)?")  # not 1.000, which may mean a thousand
+_TITLE = re.compile(r'"?instance\s+([^\s,;"]+)[\s,;"]*', re.IGNORECASE)
+
+Table = list[list[int]]
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One of the flow shops in a file."""
+
+    name: str | None
+    times: Table
+    """A row for each job."""
+
+
+@dataclass(frozen=True)
+class _Line:
+    number: int
+    text: str
+    words: list[str]
+
+    @property
+    def is_numeric(self) -> bool:
+        """A line with a typing error among its numbers still counts, so that it is reported."""
+        numeric = sum(bool(_NUMERIC.match(word)) for word in self.words)
+        return 2 * numeric > len(self.words)
+
+
+def read_instances(path: Path, rows: str | None = None) -> list[Instance]:
+    """Every instance in a file. `rows` says what a row of a plain table of times stands for."""
+    split = ((n, text, _SEPARATORS.split(text)) for n, text in read_lines(path))
+    lines = [_Line(n, text, [word for word in words if word]) for n, text, words in split]
+    return _Reader(path, [line for line in lines if line.words], rows).instances()
+
+
+class _Reader:
+    def __init__(self, path: Path, lines: list[_Line], rows: str | None) -> None:
+        self._path, self._rows = path, rows
+        self._lines = [line for line in lines if not line.text.startswith("#")]
+        self._at = 0
+
+    def instances(self) -> list[Instance]:
+        found = []
+        while True:
+            titles = [_TITLE.fullmatch(line.text) for line in self._skip_text()]
+            if self._at == len(self._lines):
+                break
+            found.append(self._instance(next((t[1] for t in reversed(titles) if t), None)))
+        if not found:
+            raise InputError(f"{self._path}: has no line with the numbers of jobs and machines")
+        return found
+
+    def _instance(self, name: str | None) -> Instance:
+        first = self._lines[self._at]
+        header = self._take_numbers()
+        if len(header) == 1 and self._next_has(1):
+            header += self._take_numbers()
+        if len(header) not in (2, _TAILLARD_HEADER):
+            raise self._error(
+                first,
+                f"expected the numbers of jobs and machines, alone or with Taillard's seed and "
+                f"bounds, but found {len(header)} number{'s' * (len(header) != 1)}",
+            )
+        jobs, machines = header[:2]
+        try:
+            check_size(jobs, machines)
+        except InputError as error:
+            raise self._error(first, str(error)) from None
+        self._skip_text()
+        times = self._times(first, jobs, machines, len(header) == _TAILLARD_HEADER)
+        if self._next_has(None) and not self._next_has(len(first.words)):
+            shop = f"line {first.number} declares {jobs} jobs and {machines} machines"
+            raise self._error(self._lines[self._at], f"more numbers follow, but {shop}")
+        if name is None and len(header) == _TAILLARD_HEADER:
+            name = taillard.name_of(jobs, machines, header[2])
+        return Instance(name, times)
+
+    def _times(self, header: _Line, jobs: int, machines: int, is_taillard: bool) -> Table:
+        shop = f"{jobs} jobs and {machines} machines"
+        if not self._next_has(None):
+            raise self._error(header, f"{shop} are declared, but no times follow")
+        line = self._lines[self._at]
+        width, rows = len(line.words), self._rows
+        if rows is None and is_taillard:
+            rows = "machines"
+        if rows != "machines" and self._has_pairs(line, jobs, machines):
+            return self._pairs(header, jobs, machines)
+        if rows is None and width not in (jobs, machines):
+            expected = f"{jobs} (a machine), {machines} (a job) or {2 * machines} (a job's pairs)"
+            raise self._error(line, f"has {width} numbers, but a row for {shop} has {expected}")
+        if rows == "jobs" or (rows is None and width != jobs):
+            return self._table(header, jobs, machines, "job")
+        table = self._table(header, machines, jobs, "machine")
+        times = [list(column) for column in zip(*table, strict=True)]
+        if rows is None and jobs == machines and times != table:
+            raise self._error(
+                header,
+                f"with {shop}, a row could be either; say which with --rows jobs or --rows "
+                "machines (rows= in Python)",
+            )
+        return times
+
+    def _has_pairs(self, line: _Line, jobs: int, machines: int) -> bool:
+        """A row of pairs can be as long as a row of jobs. Then the count of such rows decides."""
+        if len(line.words) != 2 * machines:
+            return False
+        ahead = self._lines[self._at : self._at + machines + 1]
+        return (
+            jobs != 2 * machines
+            or sum(len(a.words) == jobs and a.is_numeric for a in ahead) > machines
+        )
+
+    def _pairs(self, header: _Line, jobs: int, machines: int) -> Table:
+        start = self._at
+        table = self._table(header, jobs, 2 * machines, "job")
+        first = 1 if table[0][0] == 1 else 0
+        for line, row in zip(self._lines[start : self._at], table, strict=False):
+            if row[::2] != list(range(first, first + machines)):
+                raise self._error(
+                    line,
+                    f"in a flow shop every job lists machines {first} to {first + machines - 1} in "
+                    "that order, each followed by its time, but this one does not",
+                )
+        return [row[1::2] for row in table]
+
+    def _table(self, header: _Line, count: int, width: int, noun: str) -> Table:
+        """Rows of one length. A row may be wrapped, if all are wrapped alike."""
+        table: Table = []
+        wrapping: list[int] = []
+        while len(table) < count:
+            if not self._next_has(None):
+                where = self._lines[min(self._at, len(self._lines) - 1)]
+                ending = (
+                    "this line is not a row" if self._at < len(self._lines) else "the file ends"
+                )
+                declared = f"the {count} {noun}s that line {header.number} declares"
+                raise self._error(where, f"{ending}, after {len(table)} of {declared}")
+            line, row, pieces = self._lines[self._at], self._take_numbers(), []
+            pieces.append(len(row))
+            while len(row) < width and self._next_has(None) and wrapping != [width]:
+                row += self._take_numbers()
+                pieces.append(len(row))
+            wrapping = wrapping or pieces
+            if len(row) != width or pieces != wrapping:
+                label = f"the row of {noun} {len(table) + 1}"
+                raise self._error(line, f"{label} has {pieces[0]} numbers, not {width}")
+            table.append(row)
+        return table
+
+    def _take_numbers(self) -> list[int]:
+        line, numbers = self._lines[self._at], []
+        self._at += 1
+        for word in line.words:
+            if not (whole := _WHOLE.fullmatch(word)):
+                raise self._error(line, f"{word[:30]!r} is not a whole number from 0 to 2**62")
+            numbers.append(int(whole[1]))
+        return numbers
+
+    def _next_has(self, count: int | None) -> bool:
+        """Whether the next line holds numbers: any, or exactly so many."""
+        if self._at == len(self._lines) or not self._lines[self._at].is_numeric:
+            return False
+        return count is None or len(self._lines[self._at].words) == count
+
+    def _skip_text(self) -> list[_Line]:
+        start = self._at
+        while self._at < len(self._lines) and not self._next_has(None):
+            self._at += 1
+        return self._lines[start : self._at]
+
+    def _error(self, line: _Line, cause: str) -> InputError:
+        return InputError(f"{self._path}, line {line.number}: {cause}")

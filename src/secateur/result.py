@@ -1,0 +1,130 @@
+"""What a search returns."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Status = Literal["optimal", "feasible", "cutoff", "infeasible", "unknown"]
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Share:
+    """One device's part in a search."""
+
+    device: str
+    explorers: int
+    nodes: int
+    share: float
+    """Of all nodes, from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    """The incumbent's objective and the bound, when one of them changed."""
+
+    seconds: float
+    objective: int | None
+    bound: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What is known about a problem after a search, and what that took. Missing values are None.
+
+    Attributes
+    ----------
+    status
+        `optimal`: proved. `feasible`: a solution, without proof. `cutoff`: proved that nothing beats
+        the cutoff. `infeasible`: proved that there is no solution. `unknown`: none of these.
+    stop_reason
+        `completed`, `time_limit` or `interrupted`.
+    objective
+        The cost of `solution`, checked against the original data.
+    bound
+        No solution of the whole problem costs less, however the search ended.
+    gap
+        `(objective - bound) / abs(objective)`.
+    tolerance
+        0, as costs are integers.
+    solution, labels
+        The item at each position: as an index from 0, and by the instance's own name or number.
+    count, solutions, iterations, energy
+        None: no method fills these in.
+    nodes
+        The subproblems whose children were bounded.
+    search_seconds, compile_seconds
+        The search, and before it the time to compile or load code and to start the devices.
+    seed
+        The seed of the heuristic.
+    workers
+        Each device that took part: `device`, `explorers`, `nodes` and `share`.
+    history
+        `seconds`, `objective` and `bound` at each change of the last two.
+    format_version
+        The version of the object that `to_json` gives.
+    """
+
+    status: Status
+    stop_reason: str
+    objective: int | None
+    bound: int | None
+    gap: float | None
+    tolerance: float = 0
+    solution: tuple[int, ...] | None
+    labels: tuple[Any, ...] | None
+    count: int | None = None
+    solutions: tuple[tuple[int, ...], ...] | None = None
+    nodes: int
+    iterations: int | None = None
+    search_seconds: float
+    compile_seconds: float
+    seed: int
+    workers: tuple[Share, ...]
+    history: tuple[Moment, ...] = field(repr=False)
+    energy: dict[str, Any] | None = None
+    format_version: int = FORMAT_VERSION
+
+    def to_json(self) -> str:
+        """Every field, as one JSON object."""
+        return json.dumps(dataclasses.asdict(self), default=_plain)
+
+    def __str__(self) -> str:
+        rows = {
+            "status": f"{self.status} ({self._explanation()})",
+            "objective": self.objective,
+            "bound": self.bound,
+            "gap": f"{self.gap:.2%}" if self.gap else None,
+            "solution": self.labels and " ".join(map(printable, self.labels)),
+            "search": f"{self.nodes:,} node{'s' * (self.nodes != 1)} in {self.search_seconds:.2f} s",
+            "workers": ", ".join(map(self._describe, self.workers)) or None,
+        }
+        return "\n".join(f"{name:<10} {text}" for name, text in rows.items() if text is not None)
+
+    def _explanation(self) -> str:
+        if self.stop_reason != "completed":
+            return f"not proved: {self.stop_reason.replace('_', ' ')}"
+        return {
+            "optimal": "proved",
+            "cutoff": "proved: nothing beats the cutoff",
+            "infeasible": "proved: there is no solution",
+            "feasible": "the best in the interval, which says nothing of the rest",
+            "unknown": "the interval holds no solution that was sought",
+        }[self.status]
+
+    def _describe(self, worker: Share) -> str:
+        unit = "thread" if worker.device == "cpu" else "explorer"
+        share = f", {worker.share:.0%} of the nodes" if len(self.workers) > 1 else ""
+        return (
+            f"{worker.device} ({worker.explorers:,} {unit}{'s' * (worker.explorers != 1)}{share})"
+        )
+
+
+def printable(text: Any) -> str:
+    """Users' text with control characters spelt out, so that it cannot act on a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def _plain(label: Any) -> Any:
+    return label.item() if hasattr(label, "item") else str(label)

@@ -1,0 +1,198 @@
+"""The one account of a search that all of its threads share.
+
+Every solution is at all times in exactly one of three places: ruled out or evaluated, in the pool,
+or on a worker. Each hand-over happens under the lock, and never leaves work without a bound that
+covers it: a worker's bound is lowered as it takes work, and raised only by its own next report.
+"""
+
+import threading
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from secateur.exact.work import Work
+from secateur.model.problem import UNBOUNDED, WORST
+from secateur.model.solution import Solution
+from secateur.runtime.worker import Report, Worker
+
+MAX_HISTORY = 2000  # moments; beyond this, every other one is dropped
+OUTCLASSED = 16  # a worker with this many times the explorers of another is in a different league
+
+
+@dataclass(eq=False)
+class Account:
+    """What is known of one worker."""
+
+    worker: Worker
+    nodes: int = 0
+    bound: int = WORST
+    hungry: bool = False
+    sample: tuple[Work, np.ndarray] | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A consistent view of the search."""
+
+    seconds: float
+    incumbent: Solution | None
+    bound: int | None
+    """For the whole problem, if there is one."""
+    nodes: int
+    closed: bool
+    """No outstanding work can hold a solution below the limit."""
+
+    @property
+    def gap(self) -> float | None:
+        """How far the incumbent may be from the optimum, as a share of its cost."""
+        if self.incumbent is None or self.bound is None:
+            return None
+        cost = self.incumbent.cost
+        return 0.0 if cost == self.bound else (cost - self.bound) / abs(cost) if cost else None
+
+
+@dataclass(eq=False)
+class Ledger:
+    """Outstanding work, the incumbent, and who is waiting for what."""
+
+    pool: Work
+    limit: int
+    """The least of the cutoff and the incumbent's cost."""
+    is_whole: bool
+    """Whether the pool started as the whole problem. A part of it gives no bound for the whole."""
+    incumbent: Solution | None = None
+    accounts: list[Account] = field(default_factory=list)
+    history: list[tuple[float, int | None, int | None]] = field(default_factory=list)
+    improved_at: float | None = None
+    failure: BaseException | None = None
+    stopping: bool = False
+    _bound: int = UNBOUNDED
+    _open: bool = False
+    _reported: bool = False
+    _started: float = field(default_factory=time.perf_counter)
+    _changed: threading.Condition = field(default_factory=threading.Condition)
+
+    def start_clock(self) -> None:
+        """Count time from now."""
+        self._started = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        """The time on the clock."""
+        return time.perf_counter() - self._started
+
+    def open(self) -> None:
+        """Let the workers have the work."""
+        with self._changed:
+            self._open = True
+            self._changed.notify_all()
+
+    def stop(self, failure: BaseException | None = None) -> None:
+        """Tell everyone to finish. The first failure is kept."""
+        with self._changed:
+            self.stopping = True
+            self.failure = self.failure or failure
+            for account in self.accounts:
+                account.worker.interrupt()
+            self._changed.notify_all()
+
+    def wait(self, seconds: float) -> None:
+        """Sleep, but no longer than until the search stops."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.stopping, seconds)
+
+    def join(self, worker: Worker) -> Account:
+        """Add a worker, at any time."""
+        with self._changed:
+            worker.tighten(self.limit)
+            self.accounts.append(Account(worker))
+            return self.accounts[-1]
+
+    def offer(self, solution: Solution | None) -> None:
+        """Make a solution the incumbent, on every worker, if it is below the limit."""
+        with self._changed:
+            if solution is not None and solution.cost < self.limit:
+                self.incumbent, self.limit, self.improved_at = solution, solution.cost, self.seconds
+                for account in self.accounts:
+                    account.worker.tighten(self.limit)
+                self._take_stock()
+
+    def lease(self, account: Account) -> Work | None:
+        """Wait for work for a worker that has none. None means that the search is over.
+
+        Even a search that is stopped at once bounds its root, so that it has a bound to report.
+        """
+        with self._changed:
+            while not self.failure and not (self.stopping and self._reported):
+                if self._open and len(self.pool):
+                    count = account.worker.explorers
+                    work, self.pool = self.pool[:count], self.pool[count:]
+                    account.bound, account.hungry = work.bound, False
+                    return work
+                if self.stopping and self._open:
+                    break
+                if self._open and not account.hungry:
+                    account.hungry = True
+                    self._ask_for_work(account)
+                self._changed.wait()
+            account.hungry = False
+            return None
+
+    def settle(self, account: Account, report: Report) -> None:
+        """Accept a slice: its nodes, its best solution and the bound of what it left."""
+        with self._changed:
+            self.offer(report.best)
+            account.nodes += report.nodes
+            account.bound, self._reported = report.bound, True
+            self._take_stock()
+
+    def hungriest(self) -> Worker | None:
+        """The largest worker that waits for work, unless there is some in the pool."""
+        with self._changed:
+            waiting = [account.worker for account in self.accounts if account.hungry]
+            if self.stopping or len(self.pool):
+                return None
+            return max(waiting, key=lambda worker: worker.explorers, default=None)
+
+    def give(self, account: Account, work: Work, emptied: bool) -> None:
+        """Put work that was taken off a worker into the pool."""
+        with self._changed:
+            self.pool += work
+            if emptied:
+                account.bound = WORST
+            self._changed.notify_all()
+
+    def standing(self) -> Standing:
+        """Where the search is now."""
+        with self._changed:
+            nodes = sum(account.nodes for account in self.accounts)
+            closed = self._bound >= self.limit
+            return Standing(self.seconds, self.incumbent, self._proved_bound(), nodes, closed)
+
+    def _proved_bound(self) -> int | None:
+        bound = min(self._bound, self.limit)
+        return bound if self.is_whole and UNBOUNDED < bound < WORST else None
+
+    def _ask_for_work(self, thief: Account) -> None:
+        """Cut the slices of others short, unless they would lose more than the thief can gain."""
+        for account in self.accounts:
+            if account.bound < WORST and not outclasses(account.worker, thief.worker):
+                account.worker.interrupt()
+
+    def _take_stock(self) -> None:
+        outstanding = min([self.pool.bound, *(account.bound for account in self.accounts)])
+        self._bound = max(self._bound, outstanding)
+        now = self.incumbent.cost if self.incumbent else None, self._proved_bound()
+        if not self.history or self.history[-1][1:] != now:
+            if len(self.history) >= MAX_HISTORY:
+                del self.history[1::2]
+            self.history.append((self.seconds, *now))
+        if self._bound >= self.limit:
+            self._reported = True
+            self.stop()
+
+
+def outclasses(one: Worker, other: Worker) -> bool:
+    """Whether the first worker is so much larger that the second should never keep it waiting."""
+    return one.explorers >= OUTCLASSED * other.explorers

@@ -1,0 +1,92 @@
+"""From `device=` and `threads=` to the workers of a search."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from secateur.errors import InputError
+from secateur.model.problem import Problem
+from secateur.runtime.gpu import GpuWorker
+from secateur.runtime.threads import ThreadWorker
+from secateur.runtime.worker import Worker
+from secateur.targets import cpu, cuda
+from secateur.targets.device import Notify
+
+Recruit = Callable[[Problem, Notify], Worker]
+MOST_WALKS = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Who takes part in a search."""
+
+    workers: list[Recruit]
+    """The search starts when these are ready, and fails if one of them does."""
+    reinforcements: Callable[[], list[Recruit]] = list
+    """Asked for only if the search lasts. It goes on without any that fails."""
+    walks: int = 1
+    """Threads for the problem's heuristic."""
+    walks_share_cores: bool = True
+    """Whether those threads take time from explorers."""
+
+
+def make_plan(device: str, threads: int | None, explorers: int | None) -> Plan:
+    """Check the request against the hardware. A GPU that is asked for by name must be there."""
+    cores = cpu.available_cores()
+    if device == "auto":
+        # A GPU's host thread must never wait for a core, and one more is left to the heuristic.
+        likely = cuda.likely_cards()
+        count = threads or max(1, cores - likely - 1 if likely else cores)
+        on_gpus = (lambda: _every_gpu(explorers)) if likely else list
+        return Plan([_on_threads(count)], on_gpus, 1, bool(threads) or count + likely >= cores)
+
+    names = (
+        [name.strip().lower() for name in device.split(",")] if isinstance(device, str) else [""]
+    )
+    if not all(re.fullmatch(r"cpu|gpu(:[0-9]{1,4})?", name) for name in names):
+        raise InputError(f"device must be auto, cpu, gpu or a list like gpu:0,cpu, not {device!r}")
+    gpus = [_on_gpu(card, explorers) for name in names if name != "cpu" for card in _cards(name)]
+    count = threads or max(1, cores - len(gpus))
+    if "cpu" in names:
+        return Plan([*gpus, _on_threads(count)])
+    return Plan(gpus, walks=min(count, MOST_WALKS), walks_share_cores=False)
+
+
+def _cards(name: str) -> list[cuda.Card]:
+    try:
+        cards = cuda.cards()
+    except cuda.GpuError as error:
+        raise InputError(
+            f"cannot use {name}: {error}. The device cpu needs none of this"
+        ) from error
+    if name == "gpu":
+        cards = [card for card in cards if not card.obstacle] or cards[:1]
+    else:
+        index = int(name.partition(":")[2])
+        if index >= len(cards):
+            present = ", ".join(f"gpu:{card.index}" for card in cards)
+            raise InputError(f"cannot use {name}: this machine has only {present}")
+        cards = [cards[index]]
+    if cards[0].obstacle:
+        raise InputError(f"cannot use {name}: {cards[0].obstacle}. Use the device cpu")
+    return cards
+
+
+def _every_gpu(explorers: int | None) -> list[Recruit]:
+    return [_on_gpu(card, explorers) for card in cuda.cards() if not card.obstacle]
+
+
+def _on_threads(count: int) -> Recruit:
+    return lambda problem, notify: ThreadWorker(problem, count, notify)
+
+
+def _on_gpu(card: cuda.Card, explorers: int | None) -> Recruit:
+    def recruit(problem: Problem, notify: Notify) -> Worker:
+        device = cuda.Gpu(card)
+        try:
+            return GpuWorker(problem, device, notify, explorers)
+        except BaseException:
+            device.close()
+            raise
+
+    return recruit

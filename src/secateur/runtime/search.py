@@ -1,0 +1,248 @@
+"""One exact search over all of its workers, with the problem's heuristic beside it."""
+
+import dataclasses
+import functools
+import math
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from secateur.errors import InputError
+from secateur.exact.work import Work
+from secateur.heuristics.walk import Walk
+from secateur.model.problem import WORST, Problem
+from secateur.runtime.crew import Crew
+from secateur.runtime.estimate import POPULATION, Estimator
+from secateur.runtime.ledger import Account, Ledger, Standing, outclasses
+from secateur.runtime.monitor import Forecast, Monitor
+from secateur.runtime.plan import Plan, Recruit
+from secateur.targets.cuda import GpuError
+
+SLICE = 0.1  # seconds between a worker's reports
+TICK = 0.02  # seconds between looks at the clock and for signals
+REINFORCE_AFTER = 0.25  # seconds; most shorter searches would be over before a GPU had started
+FORECAST_EVERY = 2.0  # seconds, or as much more as keeps forecasts within 3% of one core
+
+AUTO_SECONDS = 60.0  # `auto` stops here, unless
+IN_SIGHT_SECONDS = 120.0  # the proof is expected within this time,
+AUTO_LONGEST_SECONDS = 300.0  # and then here at the latest
+
+HEAD_START = 0.5  # seconds at most, for the heuristic alone
+HEAD_START_PATIENCE = 300  # steps an item without improvement that end the head start
+WALK_CHUNK = 0.005  # seconds between a walk's exchanges with the ledger
+LEAST_WALK_SHARE = 0.1  # of a core, for a walk that competes with explorers
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What steers a search."""
+
+    work: Work
+    is_whole: bool = True
+    limit: int = WORST
+    time_limit: float = math.inf
+    gives_up: bool = False
+    """Whether to stop after `AUTO_SECONDS` unless a proof is in sight."""
+    heuristic: bool = False
+    best_first: bool | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a search ended."""
+
+    standing: Standing
+    stop_reason: str
+    compile_seconds: float
+    ledger: Ledger
+
+
+class Search:
+    """`run` keeps the clock on the calling thread. Each device and each walk has its own."""
+
+    def __init__(self, problem: Problem, settings: Settings, plan: Plan, monitor: Monitor) -> None:
+        self._problem, self._settings, self._plan, self._monitor = problem, settings, plan, monitor
+        self._ledger = Ledger(settings.work, settings.limit, settings.is_whole)
+        self._crew = Crew(self._ledger)
+        self._forecast: Forecast | None = None
+        self._sampling = False
+
+    def run(self) -> Outcome:
+        """Search until the work is done, time is up or the monitor is interrupted."""
+        ledger, began = self._ledger, time.perf_counter()
+        try:
+            ready = self._prepare()
+            compile_seconds = time.perf_counter() - began
+            ledger.start_clock()
+            reason = self._supervise() if ready else "interrupted"
+            ended = ledger.seconds
+        finally:
+            self._crew.dismiss()
+            self._monitor.finish()
+        if ledger.failure:
+            raise ledger.failure
+        standing = ledger.standing()
+        if standing.closed:  # giving back the devices is no part of the search
+            standing = dataclasses.replace(standing, seconds=max(ended, ledger.history[-1][0]))
+        return Outcome(
+            standing, "completed" if standing.closed else reason, compile_seconds, ledger
+        )
+
+    def _prepare(self) -> bool:
+        for recruit in self._plan.workers:
+            self._crew.enlist(functools.partial(self._drive, recruit), awaited=True)
+        for number in range(self._plan.walks if self._settings.heuristic else 0):
+            self._crew.enlist(functools.partial(self._walk, number), awaited=True)
+        while not self._crew.is_ready(TICK):
+            if self._monitor.interrupted or self._ledger.stopping:
+                return False
+        return True
+
+    def _supervise(self) -> str:
+        ledger, monitor, settings = self._ledger, self._monitor, self._settings
+        if not settings.heuristic:
+            ledger.open()
+        self._crew.release()
+        self._crew.enlist(self._reinforce)
+        if monitor.wants_forecasts or settings.gives_up:
+            self._crew.enlist(self._make_forecasts)
+
+        deadline = AUTO_SECONDS if settings.gives_up else settings.time_limit
+        while not ledger.stopping and not monitor.interrupted:
+            if ledger.seconds >= deadline:
+                if not (settings.gives_up and deadline == AUTO_SECONDS and self._in_sight()):
+                    break
+                deadline = AUTO_LONGEST_SECONDS
+                monitor.notice(f"a proof is in sight, so going on, until {deadline:g} s at most")
+            ledger.wait(min(TICK, deadline - ledger.seconds))
+            monitor.update(ledger.standing(), self._forecast)
+        if settings.gives_up and not ledger.stopping and not monitor.interrupted:
+            monitor.notice(
+                f"stopping without a proof, as auto does after {deadline:g} s; "
+                "to search for longer, give a time limit or choose the method exact"
+            )
+        return "interrupted" if monitor.interrupted else "time_limit"
+
+    def _in_sight(self) -> bool:
+        forecast, standing = self._forecast, self._ledger.standing()
+        return forecast is not None and forecast.seconds_left(standing) <= IN_SIGHT_SECONDS
+
+    def _drive(self, recruit: Recruit, optional: bool = False) -> None:
+        """A device's host thread."""
+        try:
+            worker = recruit(self._problem, self._monitor.notice)
+        except (GpuError, InputError) as error:
+            if not optional:
+                raise
+            self._monitor.notice(f"going on without a GPU: {error}")
+            return
+        with self._crew.on_duty(), closing(worker):
+            if not (optional and self._ledger.stopping):
+                account = self._ledger.join(worker)
+                while (work := self._ledger.lease(account)) is not None:
+                    worker.load(work)
+                    self._explore(account)
+
+    def _explore(self, account: Account) -> None:
+        """Run slices until the worker has no work or the search stops."""
+        ledger, worker = self._ledger, account.worker
+        while True:
+            brief = ledger.stopping or ledger.hungriest() is not None
+            report = worker.explore(SLICE / 100 if brief else SLICE, self._ranked_rows())
+            ledger.settle(account, report)
+            if not report.busy or ledger.stopping:
+                return
+            if self._sampling and account.sample is None:
+                account.sample = worker.sample(POPULATION)
+            if thief := ledger.hungriest():
+                emptied = outclasses(thief, worker)
+                gift = worker.drain() if emptied else worker.donate(thief.explorers)
+                ledger.give(account, gift, emptied)
+                if emptied:
+                    return
+
+    def _ranked_rows(self) -> int:
+        """Best bound first finds good solutions sooner, but only costs time once none is left.
+
+        Nobody knows when that is. So it lasts for as long again as the last improvement took. The
+        top rows are always ranked: they have few nodes, and their bounds are the global bound.
+        """
+        size, best_first = self._problem.space.size, self._settings.best_first
+        if best_first is None:
+            best_first = self._promise() >= 1
+        return size + 1 if best_first else 3 + size // 8
+
+    def _promise(self) -> float:
+        """At least 1 while the incumbent seems able to improve, then falling towards 0."""
+        ledger = self._ledger
+        if ledger.improved_at is None:  # with a cutoff, the user expects that nothing beats it
+            return float(ledger.limit == WORST or self._settings.heuristic)
+        return (2 * ledger.improved_at + 0.25) / max(ledger.seconds, 1e-9)
+
+    def _walk(self, number: int) -> None:
+        """A heuristic's thread. The first one also decides when the proof starts."""
+        ledger = self._ledger
+        walk = Walk(self._problem, (self._settings.seed, number), self._monitor.notice)
+        head_start = min(HEAD_START, self._settings.time_limit / 4)
+        patience = HEAD_START_PATIENCE * self._problem.space.size
+        steps, in_vain, leading = 1, 0, number == 0
+        with self._crew.on_duty():
+            while leading or not ledger.stopping:
+                began = time.perf_counter()
+                found = walk.advance(steps, ledger.incumbent)
+                took = time.perf_counter() - began
+                ledger.offer(found)
+                in_vain = 0 if found else in_vain + steps
+                steps = 2 * steps if took < WALK_CHUNK else max(1, steps // 2)
+                if leading:
+                    if in_vain > patience or ledger.seconds > head_start or ledger.stopping:
+                        leading = False
+                        ledger.open()
+                elif self._plan.walks_share_cores and self._promise() < 1:
+                    ledger.wait(took * (1 / max(self._promise(), LEAST_WALK_SHARE) - 1))
+
+    def _reinforce(self) -> None:
+        self._ledger.wait(REINFORCE_AFTER)
+        try:
+            recruits = [] if self._ledger.stopping else self._plan.reinforcements()
+        except GpuError as error:
+            self._monitor.notice(f"going on without a GPU: {error}")
+            return
+        for recruit in [] if self._ledger.stopping else recruits:
+            self._crew.enlist(functools.partial(self._drive, recruit, optional=True))
+
+    def _make_forecasts(self) -> None:
+        ledger = self._ledger
+        ledger.wait(FORECAST_EVERY if self._monitor.wants_forecasts else AUTO_SECONDS / 2)
+        if ledger.stopping:
+            return
+        with closing(Estimator(self._problem, self._monitor.notice)) as estimator:
+            total = 0.0
+            while not ledger.stopping:
+                before = ledger.standing()
+                work, weights = self._collect_samples()
+                began = time.perf_counter()
+                left = estimator.nodes_left(work, weights, ledger.limit, lambda: ledger.stopping)
+                took, now = time.perf_counter() - began, ledger.standing()
+                # Averaging the size of the whole tree, unlike what is left of it, adds no lag.
+                latest = before.nodes + left
+                total = (total + latest) / 2 if now.nodes < total < 30 * latest else latest
+                if now.nodes > before.nodes and len(work):
+                    speed = (now.nodes - before.nodes) / (now.seconds - before.seconds)
+                    self._forecast = Forecast(total, speed)
+                ledger.wait(max(FORECAST_EVERY, 30 * took))
+
+    def _collect_samples(self) -> tuple[Work, np.ndarray]:
+        """Each busy worker leaves a sample at the end of its slice."""
+        self._sampling = True
+        self._ledger.wait(3 * SLICE)
+        self._sampling = False
+        work, weights = self._ledger.pool[:0], np.zeros(0)
+        for account in list(self._ledger.accounts):
+            sample, account.sample = account.sample, None
+            if sample is not None:
+                work, weights = work + sample[0], np.concatenate([weights, sample[1]])
+        return work, weights

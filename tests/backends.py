@@ -1,0 +1,70 @@
+"""The devices that one suite runs on."""
+
+from contextlib import closing
+
+import pytest
+
+from secateur import solving
+from secateur.exact import layout
+from secateur.exact.work import Work
+from secateur.model.problem import WORST
+from secateur.runtime.gpu import GpuWorker
+from secateur.runtime.monitor import Monitor
+from secateur.runtime.plan import Plan
+from secateur.runtime.search import Search, Settings
+from secateur.runtime.threads import ThreadWorker
+from secateur.targets import cuda
+from secateur.targets.cpu import Cpu
+
+GPU = pytest.param("gpu", marks=pytest.mark.gpu)
+COMPILED = ["cpu", GPU]
+EVERY = ["cpu", "simulator", GPU]
+
+
+def silent(text):
+    pass
+
+
+def device(kind, **options):
+    if kind == "simulator":
+        pytest.importorskip("numba_cuda", reason="the simulator comes with numba-cuda")
+        from secateur.targets.simulator import Simulator
+
+        return Simulator(**options)
+    return Cpu() if kind == "cpu" else cuda.Gpu(cuda.cards()[0])
+
+
+class SteppedThreads(ThreadWorker):
+    """Each explorer takes one step a slice, so that even a tiny search can be cut anywhere."""
+
+    def _run_threads(self, seconds):
+        self._bank.control[layout.STOP] = 1
+        for call in self._calls * 2:
+            call()
+
+
+def worker(kind, problem, explorers=4):
+    if kind in ("cpu", "stepped"):
+        return (ThreadWorker if kind == "cpu" else SteppedThreads)(problem, explorers, silent)
+    return GpuWorker(problem, device(kind), silent, explorers)
+
+
+def search(problem, *kinds, cutoff=WORST, explorers=4, **options):
+    """A search with no heuristic, by one worker of each kind."""
+    settings = Settings(Work.whole(problem.space.size), limit=cutoff, **options)
+    plan = Plan([lambda problem, _, kind=kind: worker(kind, problem, explorers) for kind in kinds])
+    return solving.conclude(problem, Search(problem, settings, plan, Monitor()).run(), settings)
+
+
+def run_kernel(kind, kernel, arrays, threads=1):
+    """Run a kernel on copies of the arrays, and return them as it left them."""
+    from secateur.targets.device import Source
+
+    with closing(device(kind)) as where:
+        source = Source({kernel: tuple(array.dtype for array in arrays)}, {})
+        compiled = where.compile(source, silent)[kernel]
+        copies = [where.allocate(len(array), array.dtype) for array in arrays]
+        for copy, array in zip(copies, arrays, strict=True):
+            where.upload(copy, array)
+        compiled.bind(threads, *copies)()
+        return [where.download(copy) for copy in copies]

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parent.parent
+os.environ.setdefault("SECATEUR_CACHE", str(ROOT / ".pytest_cache" / "code"))
+
+settings.register_profile(
+    "seeded", deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    from secateur.targets import cuda
+
+    if item.get_closest_marker("gpu"):
+        try:
+            cuda.cards()
+        except cuda.GpuError as error:
+            pytest.skip(f"needs a GPU: {error}")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Public instances, which are not part of this repository."""
+    folder = Path(os.environ.get("SECATEUR_DATA", ROOT.parent / "shared" / "data"))
+    if not (folder / "optima.csv").exists():
+        pytest.skip(f"the public instances are not in {folder}; SECATEUR_DATA names their folder")
+    return folder

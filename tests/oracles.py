@@ -1,0 +1,96 @@
+"""Slow and obvious versions of what the product computes. They share no code with it."""
+
+import itertools
+
+import numpy as np
+from hypothesis import strategies as st
+
+
+def tables(jobs, machines, largest=30):
+    """Small times make ties and zeros common."""
+    row = st.lists(st.integers(0, largest), min_size=machines, max_size=machines)
+    return st.lists(row, min_size=jobs, max_size=jobs).map(np.array)
+
+
+def random_table(jobs, machines, seed, largest=99):
+    return np.random.default_rng(seed).integers(0, largest + 1, (jobs, machines))
+
+
+def finish_times(times, jobs, start):
+    finish = list(start)
+    for job in jobs:
+        ready = 0
+        for machine, time in enumerate(times[job]):
+            ready = finish[machine] = max(ready, finish[machine]) + int(time)
+    return finish
+
+
+def makespan(times, order):
+    return finish_times(times, order, [0] * len(times[0]))[-1]
+
+
+def all_makespans(times):
+    """Every order, lexicographically, with its makespan."""
+    orders = np.array(list(itertools.permutations(range(len(times)))))
+    finish = np.zeros((len(orders), times.shape[1]), np.int64)
+    for jobs in orders.T:
+        ready = 0
+        for machine in range(times.shape[1]):
+            ready = finish[:, machine] = (
+                np.maximum(ready, finish[:, machine]) + times[jobs, machine]
+            )
+    return dict(zip(map(tuple, orders.tolist()), finish[:, -1].tolist(), strict=True))
+
+
+def optimum(times):
+    return min(all_makespans(times).values())
+
+
+def _ends(times, front, back):
+    """When each machine is free, and what must follow its last free job. `back` ends the order."""
+    mirrored = times[:, ::-1]
+    earliest = [(np.cumsum(table, 1) - table).min(0).tolist() for table in (times, mirrored)]
+    heads = finish_times(times, front, earliest[0])
+    tails = finish_times(mirrored, back[::-1], earliest[1])[::-1]
+    return heads, tails, [job for job in range(len(times)) if job not in front + back]
+
+
+def one_machine_bound(times, front, back):
+    heads, tails, free = _ends(times, front, back)
+    return max(heads[k] + int(times[free, k].sum()) + tails[k] for k in range(times.shape[1]))
+
+
+def johnson_bound(times, front, back):
+    """Each two-machine relaxation is solved by trying every order, not by Johnson's rule."""
+    heads, tails, free = _ends(times, front, back)
+    bound = one_machine_bound(times, front, back)
+    for first, last in itertools.combinations(range(times.shape[1]), 2):
+        ends = []
+        for order in itertools.permutations(free):
+            on_first, on_last = heads[first], heads[last]
+            for job in order:
+                on_first += int(times[job, first])
+                arrival = on_first + int(times[job, first + 1 : last].sum())
+                on_last = max(on_last, arrival) + int(times[job, last])
+            ends.append(on_last)
+        bound = max(bound, min(ends) + tails[last])
+    return bound
+
+
+def tree_size(times, cutoff, bound="one-machine", branching="adaptive", front=(), back=()):
+    """The nodes of a search that no solution survives."""
+    screen = johnson_bound if bound == "johnson" else one_machine_bound
+    free = [job for job in range(len(times)) if job not in front + back]
+    sides = []
+    for children in ([((*front, j), back) for j in free], [(front, (j, *back)) for j in free]):
+        bounds = [(screen(times, *child), child) for child in children]
+        sides.append([(value, child) for value, child in bounds if value < cutoff])
+    chosen = {
+        "forward": sides[0],
+        "alternating": sides[len(front + back) % 2],
+        "adaptive": min(sides, key=lambda side: (len(side), -sum(value for value, _ in side))),
+    }[branching]
+    kept = [
+        child for _, child in chosen if bound != "both" or johnson_bound(times, *child) < cutoff
+    ]
+    return 1 + sum(tree_size(times, cutoff, bound, branching, *child) for child in kept)

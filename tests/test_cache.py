@@ -1,0 +1,135 @@
+"""Cached code is never stale, and a broken cache costs only time."""
+
+import os
+import subprocess
+import sys
+import types
+
+import numpy as np
+import pytest
+
+from secateur.targets import cache, cpu
+from secateur.targets.capture import capture
+from secateur.targets.device import Source
+
+PROGRAM = """
+import collections
+import numpy as np
+
+SCALE, TABLE = 2, np.array([1, 2, 3])
+Pair = collections.namedtuple("Pair", "left right")
+
+def helper(x, extra=1):
+    return x * SCALE + extra + Pair(1, 0).left
+
+def make(offset):
+    def kernel(out):
+        out[0] = helper(10) + TABLE[1] + offset + beside.more(0) + beside.AMOUNT
+    return kernel
+
+kernel = make(100)
+"""
+BESIDE = "AMOUNT = 1000\ndef more(x):\n    return x + 10000"
+EDITS = {
+    "the kernel": ("helper(10)", "helper(11)"),
+    "a helper": ("x * SCALE", "x + SCALE"),
+    "a default": ("extra=1", "extra=5"),
+    "a constant": ("TABLE = 2", "TABLE = 3"),
+    "an array": ("[1, 2, 3]", "[1, 7, 3]"),
+    "a closure": ("make(100)", "make(200)"),
+    "a named tuple": ("left right", "right left"),
+    "a function of another module": ("x + 10000", "x + 20000"),
+    "a constant of another module": ("AMOUNT = 1000", "AMOUNT = 2000"),
+}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path / "code"))
+    return tmp_path / "code"
+
+
+def define(old="", new=""):
+    beside = types.ModuleType("beside")
+    exec(BESIDE.replace(old, new), vars(beside))
+    names = {"beside": beside, "__name__": "script"}
+    exec(PROGRAM.replace(old, new), names)
+    return names["kernel"]
+
+
+def run(kernel):
+    """The kernel's result, and whether it had to be compiled."""
+    cpu._programs.clear()
+    notices, out = [], np.zeros(1, np.int64)
+    source = Source({kernel: (out.dtype,)}, {})
+    cpu.Cpu().compile(source, notices.append)[kernel].bind(1, out)()
+    return out[0], bool(notices)
+
+
+def interpreted(kernel):
+    out = np.zeros(1, np.int64)
+    kernel(out)
+    return out[0]
+
+
+def test_the_same_source_is_compiled_once():
+    assert run(define()) == (11124, True)
+    assert run(define()) == (11124, False)
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_is_never_missed(edit):
+    before, _ = run(define())
+    edited = define(*EDITS[edit])
+    assert interpreted(edited) != before
+    assert run(edited) == (interpreted(edited), True)
+
+
+def test_a_damaged_entry_is_compiled_again(folder):
+    run(define())
+    (entry,) = folder.iterdir()
+    entry.write_bytes(entry.read_bytes()[:-9] + bytes(8))
+    assert run(define()) == (11124, True)
+    assert run(define()) == (11124, False)
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(folder):
+    folder.write_text("a file where the folder should be")
+    assert run(define()) == (11124, True)
+
+
+def test_code_that_refers_to_an_unknown_object_has_no_key():
+    unknown = object()
+
+    def kernel(out):
+        out[0] = unknown is None
+
+    assert cache.key(capture(Source({kernel: ()}, {})), "cpu") is None
+
+
+def test_code_that_holds_an_address_is_not_kept(folder):
+    large = np.arange(1 << 18)  # Numba refers to an array this large instead of copying it
+
+    def kernel(out):
+        out[0] = large[out[0] + 7]
+
+    assert run(kernel) == (7, True)
+    assert not folder.exists()
+
+
+def test_only_the_entries_used_last_are_kept(folder, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_FILES", 2)
+    for age, name in enumerate("abc"):
+        cache.fetch(name, lambda: (b"code", True))
+        os.utime(folder / f"{name}.code", (age, age))
+    assert sorted(entry.name for entry in folder.iterdir()) == ["b.code", "c.code"]
+
+
+def test_a_warm_solve_does_not_import_numba(monkeypatch):
+    monkeypatch.undo()
+    script = (
+        "import sys, secateur as sc; result = sc.solve(sc.read('ta001'), device='cpu');"
+        "print(result.objective, 'numba' in sys.modules)"
+    )
+    runs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert runs[1] == "1278 False\n"

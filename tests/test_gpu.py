@@ -1,0 +1,116 @@
+"""What is particular to GPUs. Tests marked `gpu` need a card; the others only its compiler."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import backends
+import oracles
+import secateur as sc
+from secateur.exact import layout
+from secateur.runtime.gpu import GpuWorker, Pace, gpu_source
+from secateur.targets.capture import capture
+
+
+@pytest.mark.parametrize(
+    ("capability", "bound", "largest"),
+    [((9, 0), "one-machine", 99), ((7, 5), "both", 99), ((9, 0), "johnson", 2**40)],
+)
+def test_every_kernel_compiles_without_a_card(capability, bound, largest):
+    pytest.importorskip("numba_cuda")
+    from secateur.targets.compiler import cuda
+
+    source = gpu_source(sc.flowshop(oracles.random_table(50, 20, 0, largest), bound=bound))
+    modules = cuda.to_ptx(capture(source), capability)
+    assert len(modules) == len(source.kernels)
+    for ptx in modules:
+        assert cuda.assemble(ptx, capability).startswith(b"\x7fELF")
+    assert ("max.s16x2" in modules[0]) == (capability == (9, 0) and largest == 99)
+    assert "ld.shared" in modules[0]
+    if bound == "one-machine":
+        assert not re.search(r"\b(ld|st)\.local", modules[0]), "the state must stay in registers"
+
+
+def test_the_explorers_fit_the_free_memory():
+    problem = sc.flowshop(oracles.random_table(6, 4, 0))
+    each = layout.bytes_per_explorer(layout.bank_type(problem), 6)
+
+    def explorers(memory, asked=None):
+        device = backends.device("simulator", threads=100, memory=memory)
+        return GpuWorker(problem, device, backends.silent, asked).explorers
+
+    assert explorers(1000 * each) == 100
+    assert 1 < explorers(20 * each) < 20
+    for memory, asked in ((each, None), (20 * each, 50)):
+        with pytest.raises(sc.InputError, match="has room for"):
+            explorers(memory, asked)
+
+
+def settled_pace(dry_per_second, explorers=100_000, pause=50e-6, step=20e-6):
+    """Drive the trigger with a card whose explorers run dry at a steady rate."""
+    pace = Pace(explorers, 50)
+    pace.update(pause, 0, 0, 0)
+    for _ in range(100):
+        seconds = min(pace.steps * step, pace.trigger / dry_per_second)
+        idle = round(seconds * dry_per_second)
+        pace.update(pause + seconds, idle, idle, idle)
+    return pace, seconds
+
+
+def test_the_trigger_rises_with_the_rate_at_which_explorers_run_dry():
+    (slow, _), (fast, _) = settled_pace(1e6), settled_pace(16e6)
+    assert slow.trigger == pytest.approx(100_000 * (2 * 50e-6 * 10) ** 0.5, rel=0.1)
+    assert fast.trigger == pytest.approx(4 * slow.trigger, rel=0.1)
+
+
+def test_a_round_stays_short_when_nobody_runs_dry():
+    assert 0.005 < settled_pace(1.0)[1] <= 0.02
+
+
+@pytest.mark.gpu
+def test_one_card_stands_in_for_two_that_steal_from_each_other():
+    problem = sc.read("ta021")
+    alone = sc.solve(problem, "exact", device="gpu:0", cutoff=2297)
+    shared = sc.solve(problem, "exact", device="gpu:0,gpu:0,cpu", threads=4, cutoff=2297)
+    assert alone.status == shared.status == "cutoff"
+    assert alone.nodes == shared.nodes
+    assert [worker.nodes > 0 for worker in shared.workers] == [True] * 3
+
+
+@pytest.mark.gpu
+def test_auto_adds_the_gpu_to_a_search_that_lasts():
+    result = sc.solve(sc.read("ta023"), "exact", threads=1)
+    assert (result.status, result.objective) == ("optimal", 2326)
+    assert result.workers[1].device == "gpu:0"
+    assert result.workers[1].nodes > 0
+
+
+@pytest.mark.gpu
+def test_the_portable_lanes_give_the_same_tree(monkeypatch):
+    from secateur.targets import cache
+    from secateur.targets.compiler import cuda
+
+    monkeypatch.setattr(cache, "key", lambda *_: None)
+    monkeypatch.setattr(cuda, "PAIRS_FROM", (99, 0))
+    assert sc.solve(sc.read("ta030"), "exact", device="gpu", cutoff=2178).nodes == 2_384_814
+
+
+@pytest.mark.gpu
+def test_a_card_that_is_not_there_is_an_error():
+    with pytest.raises(sc.InputError, match="only gpu:0"):
+        sc.solve(sc.read("ta001"), device="gpu:99")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
+def test_the_kernels_pass_compute_sanitizer(tool):
+    sanitizer = shutil.which("compute-sanitizer") or pytest.skip("needs compute-sanitizer")
+    script = Path(__file__).with_name("sanitized.py")
+    command = [sanitizer, "--tool", tool, "--error-exitcode", "9", sys.executable, script]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.search(r"SUMMARY: 0 (errors|hazards)", done.stdout)

@@ -1,0 +1,110 @@
+"""Every form of the lanes type against NumPy."""
+
+import re
+
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+
+import backends
+from secateur import lanes
+from secateur.targets import cpu
+from secateur.targets.capture import capture
+from secateur.targets.device import Source
+
+CASES = [
+    (np.int16, 2),
+    (np.int16, 7),
+    (np.int16, 40),
+    (np.int16, 64),
+    (np.int32, 12),
+    (np.int64, 6),
+]
+VECTORS, STRIDE = 12, 64
+
+
+def every_operation(count):
+    def kernel(inputs, scalars, vectors, numbers):
+        a, b = lanes.load(inputs, 0, count), lanes.load(inputs, STRIDE, count)
+        lanes.store(vectors, 0 * STRIDE, a + b)
+        lanes.store(vectors, 1 * STRIDE, a - b)
+        lanes.store(vectors, 2 * STRIDE, scalars[0] - a)
+        lanes.store(vectors, 3 * STRIDE, a & b)
+        lanes.store(vectors, 4 * STRIDE, a | scalars[0])
+        lanes.store(vectors, 5 * STRIDE, lanes.maximum(a, b))
+        lanes.store(vectors, 6 * STRIDE, lanes.minimum(a, scalars[0]))
+        lanes.store(vectors, 7 * STRIDE, lanes.reverse(a))
+        lanes.store(vectors, 8 * STRIDE, lanes.keep(a, scalars[1]))
+        lanes.store(vectors, 9 * STRIDE, lanes.tile(lanes.load(inputs, 0, 2), count))
+        lanes.store(vectors, 10 * STRIDE, lanes.evens(a))
+        lanes.store(vectors, 11 * STRIDE, lanes.odds(a))
+        numbers[0], numbers[1], numbers[2], numbers[3] = a < b, a > b, a <= b, a >= scalars[0]
+        numbers[4], numbers[5], scalars[2] = a < 0, a > 0, lanes.total(a)
+
+    return kernel
+
+
+def check(kind, dtype, count):
+    random = np.random.default_rng(count)
+    half = np.iinfo(dtype).max // (2 if dtype != np.int64 else 64)
+    for spread in (3, half):
+        inputs = random.integers(-spread, spread, 2 * STRIDE).astype(dtype)
+        scalar, bits = int(inputs[1]), int(random.integers(-(2**63), 2**63))
+        arrays = [inputs, np.array([scalar, bits, 0]), np.zeros(VECTORS * STRIDE, dtype)]
+        arrays.append(np.zeros(6, np.uint64))
+        _, scalars, vectors, numbers = backends.run_kernel(kind, every_operation(count), arrays)
+
+        a, b = inputs[:count], inputs[STRIDE:][:count]
+        kept = a * np.array([bits >> lane & 1 for lane in range(count)])
+        expected = [a + b, a - b, scalar - a, a & b, a | scalar, np.maximum(a, b)]
+        expected += [np.minimum(a, scalar), a[::-1], kept, np.resize(a[:2], count), a[::2], a[1::2]]
+        for row, values in zip(vectors.reshape(VECTORS, -1), expected, strict=True):
+            assert row.tolist() == np.pad(values, (0, STRIDE - len(values))).tolist()
+        flags = [a < b, a > b, a <= b, a >= scalar, a < 0, a > 0]
+        assert numbers.tolist() == [sum(int(f) << i for i, f in enumerate(row)) for row in flags]
+        assert scalars[2] == sum(a.tolist())
+
+
+@pytest.mark.parametrize(("dtype", "count"), CASES)
+@pytest.mark.parametrize("kind", backends.EVERY)
+def test_lanes_agree_with_numpy(kind, dtype, count):
+    check(kind, dtype, count)
+
+
+@pytest.mark.parametrize("bits", [128, 256, 512])
+def test_every_register_width_gives_the_same_lanes(bits, monkeypatch):
+    monkeypatch.setattr(cpu, "vector_unit", lambda: ("any", bits))
+    check("cpu", np.int16, 40)
+
+
+@pytest.mark.parametrize(
+    ("triple", "processor", "bits", "instruction"),
+    [
+        ("x86_64-unknown-linux-gnu", "haswell", 256, r"vpmaxsw.*ymm"),
+        ("x86_64-unknown-linux-gnu", "znver4", 512, r"vpmaxsw.*zmm"),
+        ("aarch64-unknown-linux-gnu", "neoverse-n1", 128, r"smax.*\.8h"),
+    ],
+)
+def test_lanes_become_vector_instructions(triple, processor, bits, instruction):
+
+    from secateur.targets.compiler.cpu import lower, optimise
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    try:
+        machine = llvm.Target.from_triple(triple).create_target_machine(cpu=processor)
+    except RuntimeError:
+        pytest.skip(f"this LLVM has no code generator for {triple}")
+    types = tuple(map(np.dtype, (np.int16, np.int64, np.int16, np.uint64)))
+    module = lower(capture(Source({every_operation(32): types}, {})), bits)
+    module.triple, module.data_layout = triple, str(machine.target_data)
+    optimise(module, machine)
+    assert re.search(instruction, machine.emit_assembly(module))
+
+
+def test_interpreted_lanes_refuse_what_would_fault_on_a_gpu():
+    array = np.zeros(8, np.int16)
+    with pytest.raises(IndexError, match="even element"):
+        lanes.load(array, 1, 2)
+    with pytest.raises(IndexError, match="do not fit"):
+        lanes.load(array, 6, 4)

@@ -1,0 +1,50 @@
+"""A second problem, to show that the engine needs nothing that is special to flow shop."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+import secateur as sc
+
+
+class Prices(NamedTuple):
+    price: np.ndarray  # [position, item], never negative
+    overstated: int  # added to every bound: anything above 0 makes it wrong
+
+
+def cost(data, solution):
+    total = 0
+    for position, item in enumerate(solution):
+        total += data.price[position, item]
+    return total
+
+
+def root(data, state):
+    state[0] = 0
+
+
+def extend(data, state, item, position):
+    state[0] += data.price[position, item]
+
+
+def bounds(data, state, node, position, out):
+    for item in range(len(out)):
+        if sc.bitset.has(node.children, item):
+            out[item] = state[0] + data.price[position, item] + data.overstated
+
+
+def assignment(price, overstated=0, heuristic=None):
+    """No `branch`, no scratch and no labels."""
+    return sc.Problem(
+        sc.Permutation(len(price)),
+        data=Prices(np.asarray(price, np.int64), overstated),
+        cost=cost,
+        incremental=sc.Incremental(state=(1, np.int64), root=root, extend=extend, bounds=bounds),
+        heuristic=heuristic,
+    )
+
+
+def cheapest(price):
+    orders = itertools.permutations(range(len(price)))
+    return min(sum(price[place][item] for place, item in enumerate(order)) for order in orders)
