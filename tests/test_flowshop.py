@@ -2,13 +2,13 @@
 
 import csv
 
+import backends
 import numpy as np
+import oracles
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import backends
-import oracles
 import secateur as sc
 from secateur.heuristics.walk import Walk
 from secateur.model.problem import WORST, Node

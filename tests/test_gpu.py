@@ -6,10 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import backends
 import oracles
+import pytest
+
 import secateur as sc
 from secateur.exact import layout
 from secateur.runtime.gpu import GpuWorker, Pace, gpu_source
@@ -73,9 +73,9 @@ def test_a_round_stays_short_when_nobody_runs_dry():
 
 @pytest.mark.gpu
 def test_one_card_stands_in_for_two_that_steal_from_each_other():
-    problem = sc.read("ta021")
-    alone = sc.solve(problem, "exact", device="gpu:0", cutoff=2297)
-    shared = sc.solve(problem, "exact", device="gpu:0,gpu:0,cpu", threads=4, cutoff=2297)
+    problem = sc.read("ta023")
+    alone = sc.solve(problem, "exact", device="gpu:0", cutoff=2326)
+    shared = sc.solve(problem, "exact", device="gpu:0,gpu:0,cpu", threads=4, cutoff=2326)
     assert alone.status == shared.status == "cutoff"
     assert alone.nodes == shared.nodes
     assert [worker.nodes > 0 for worker in shared.workers] == [True] * 3

@@ -4,16 +4,16 @@ import math
 import random
 from contextlib import closing
 
-import numpy as np
-import pytest
-
 import backends
+import numpy as np
 import oracles
-import secateur as sc
+import pytest
 import toy
+from test_work import covered
+
+import secateur as sc
 from secateur.exact.work import Work
 from secateur.model.problem import WORST
-from test_work import covered
 
 KINDS = ["stepped", "simulator", backends.GPU]
 

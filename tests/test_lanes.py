@@ -2,11 +2,11 @@
 
 import re
 
+import backends
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
-import backends
 from secateur import lanes
 from secateur.targets import cpu
 from secateur.targets.capture import capture

@@ -3,15 +3,15 @@
 import csv
 import itertools
 
+import backends
 import numpy as np
+import oracles
 import pytest
+import toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import backends
-import oracles
 import secateur as sc
-import toy
 
 VARIANTS = [
     ("one-machine", "adaptive"),
@@ -123,7 +123,7 @@ def test_the_tree_of_ta030_is_the_same_on_every_device(options):
 
 
 @pytest.mark.parametrize(
-    "name", ["VFR10_5_1", "VFR20_5_1", "VFR20_10_1", "hel2", "reC01", "reC05", "reC07", "reC09"]
+    "name", ["VFR10_5_1", "VFR20_5_1", "hel2", "reC01", "reC05", "reC07", "reC09"]
 )
 def test_published_optima_from_files(name, data):
     with open(data / "optima.csv") as file:

@@ -2,7 +2,7 @@
 
 
 class InputError(ValueError):
-    """An instance, an argument or a request that cannot be honoured. The message gives the cause."""
+    """An instance or an argument that cannot be used. The message gives the cause."""
 
 
 class VerificationError(RuntimeError):

@@ -10,7 +10,7 @@ from secateur.model.checks import whole_number
 class Exact:
     """Branch-and-bound to the proof. `solve(problem, "exact")` is `solve(problem, Exact())`.
 
-    Without a cutoff, the problem's heuristic gives the first incumbent and goes on beside the proof.
+    Without a cutoff, the problem's heuristic gives the first incumbent and runs beside the proof.
 
     Attributes
     ----------

@@ -5,6 +5,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from secateur.wording import counted, printable
+
 Status = Literal["optimal", "feasible", "cutoff", "infeasible", "unknown"]
 FORMAT_VERSION = 1
 
@@ -36,8 +38,8 @@ class Result:
     Attributes
     ----------
     status
-        `optimal`: proved. `feasible`: a solution, without proof. `cutoff`: proved that nothing beats
-        the cutoff. `infeasible`: proved that there is no solution. `unknown`: none of these.
+        `optimal`: proved. `feasible`: a solution, without proof. `cutoff`: proved that nothing
+        beats the cutoff. `infeasible`: proved that there is no solution. `unknown`: none of these.
     stop_reason
         `completed`, `time_limit` or `interrupted`.
     objective
@@ -97,7 +99,7 @@ class Result:
             "bound": self.bound,
             "gap": f"{self.gap:.2%}" if self.gap else None,
             "solution": self.labels and " ".join(map(printable, self.labels)),
-            "search": f"{self.nodes:,} node{'s' * (self.nodes != 1)} in {self.search_seconds:.2f} s",
+            "search": f"{counted(self.nodes, 'node')} in {self.search_seconds:.2f} s",
             "workers": ", ".join(map(self._describe, self.workers)) or None,
         }
         return "\n".join(f"{name:<10} {text}" for name, text in rows.items() if text is not None)
@@ -116,14 +118,7 @@ class Result:
     def _describe(self, worker: Share) -> str:
         unit = "thread" if worker.device == "cpu" else "explorer"
         share = f", {worker.share:.0%} of the nodes" if len(self.workers) > 1 else ""
-        return (
-            f"{worker.device} ({worker.explorers:,} {unit}{'s' * (worker.explorers != 1)}{share})"
-        )
-
-
-def printable(text: Any) -> str:
-    """Users' text with control characters spelt out, so that it cannot act on a terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+        return f"{worker.device} ({counted(worker.explorers, unit)}{share})"
 
 
 def _plain(label: Any) -> Any:

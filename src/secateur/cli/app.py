@@ -10,6 +10,7 @@ import typer
 
 from secateur import __version__
 from secateur.errors import InputError, VerificationError
+from secateur.wording import printable
 
 BAD_INPUT, FAILURE = 2, 1
 
@@ -144,8 +145,6 @@ def _interval(text: str) -> tuple[int, int]:
 
 
 def _fail(error: Exception, status: int) -> NoReturn:
-    from secateur.result import printable
-
     print(f"error: {printable(error)}", file=sys.stderr, flush=True)
     _exit(status)
 

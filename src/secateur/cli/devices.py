@@ -3,12 +3,13 @@
 from contextlib import closing
 
 from secateur.targets import cache, cpu, cuda
+from secateur.wording import counted
 
 
 def describe() -> list[str]:
     """A line for each device, usable or not, and one for the cache."""
-    cores = cpu.available_cores()
-    processor = f"{cpu.model_name()}, {cores} thread{'s' * (cores != 1)}, {cpu.vector_unit()[0]}"
+    cores = counted(cpu.available_cores(), "thread")
+    processor = f"{cpu.model_name()}, {cores}, {cpu.vector_unit()[0]}"
     rows = [("cpu", f"usable: {processor}")]
     try:
         rows += [(f"gpu:{card.index}", _verdict(card)) for card in cuda.cards()]

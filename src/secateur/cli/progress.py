@@ -8,9 +8,9 @@ from collections import deque
 from collections.abc import Sequence
 
 from secateur.model.problem import WORST
-from secateur.result import printable
 from secateur.runtime.ledger import Standing
 from secateur.runtime.monitor import Forecast, Monitor
+from secateur.wording import printable
 
 _REDRAW = 0.1  # seconds, on a terminal
 _SOONEST, _LATEST = 1.0, 60.0  # seconds between the lines of a log

@@ -54,29 +54,25 @@ class Work:
 
     @classmethod
     def interval(cls, size: int, start: int, stop: int) -> Work:
-        """The permutations numbered `start` up to `stop` in lexicographic order: two units at most."""
+        """The permutations numbered from `start` up to `stop` in lexicographic order.
+
+        One unit follows the path to each end, and holds the subtrees on its way that lie inside.
+        """
         work = cls.blank(size, 2)
         work.units["bounds"] = UNBOUNDED
         work.units["positions"][:, 1:] = np.arange(size)
-        # One unit follows the path to each end, and has the subtrees wholly inside as its siblings.
-        shared = True
-        edges = [(0, list(range(size)), [0]), (0, list(range(size)), [0])]
-        leaves = math.factorial(size)
-        for row in range(size + 1):
-            cut = [_cut(first, choices, leaves, start, stop) for first, _, choices in edges]
-            for side, (unit, (inside, partial)) in enumerate(zip(work.units, cut, strict=True)):
-                first, free, choices = edges[side]
-                if inside and not (shared and side):
+        for unit, end, is_second in zip(work.units, (start, stop - 1), (False, True), strict=True):
+            first, choices, free, leaves = 0, [0], list(range(size)), math.factorial(size)
+            for row in range(size + 1):
+                # Choice number k leads to the leaves from first + k * leaves.
+                inside = choices[max(0, -((first - start) // leaves)) : (stop - first) // leaves]
+                if inside and not (is_second and first <= start):  # else the first unit has them
                     unit["open"][row], unit["rows"] = _mask(inside, size), row + 1
-                edges[side] = (0, [], [])
-                if partial:
-                    item = unit["items"][row] = partial[-side]
-                    rest = [other for other in free if row == 0 or other != item]
-                    edges[side] = (first + choices.index(item) * leaves, rest, rest)
-            shared = shared and len(cut[0][1]) == 1
-            if not (edges[0][2] or edges[1][2]):
-                break
-            leaves //= size - row
+                number = (end - first) // leaves
+                if choices[number] in inside:
+                    break
+                unit["items"][row] = free.pop(number) if row else 0
+                first, choices, leaves = first + number * leaves, free, leaves // len(free)
         return cls(size, work.units[work.units["rows"] > 0])
 
     def __len__(self) -> int:
@@ -137,19 +133,6 @@ class Work:
             start += free.index(item) * leaves
             free.remove(item)
         return start, start + leaves
-
-
-def _cut(
-    first: int, choices: list[int], leaves: int, start: int, stop: int
-) -> tuple[list[int], list[int]]:
-    """The choices whose subtrees lie wholly inside an interval, and those that lie partly inside."""
-    inside, partial = [], []
-    for item in choices:
-        overlap = min(first + leaves, stop) - max(first, start)
-        if overlap > 0:
-            (inside if overlap == leaves else partial).append(item)
-        first += leaves
-    return inside, partial
 
 
 def _mask(items: list[int], size: int) -> np.ndarray:

@@ -13,11 +13,12 @@ from secateur.errors import InputError
 from secateur.formats.text import read_lines
 from secateur.problems.flowshop import taillard
 from secateur.problems.flowshop.data import check_size
+from secateur.wording import counted
 
 ROWS = ("jobs", "machines")
 _TAILLARD_HEADER = 5  # jobs, machines, seed, upper bound, lower bound
 _SEPARATORS = re.compile(r'[\s,;|"]+')
-_NUMERIC = re.compile(r"[-+−]?\.?[0-9]")
+_NUMERIC = re.compile(r"[-+\u2212]?\.?[0-9]")
 _WHOLE = re.compile(r"\+?([0-9]{1,19})(\.00?)?")  # not 1.000, which may mean a thousand
 _TITLE = re.compile(r'"?instance\s+([^\s,;"]+)[\s,;"]*', re.IGNORECASE)
 
@@ -79,7 +80,7 @@ class _Reader:
             raise self._error(
                 first,
                 f"expected the numbers of jobs and machines, alone or with Taillard's seed and "
-                f"bounds, but found {len(header)} number{'s' * (len(header) != 1)}",
+                f"bounds, but found {counted(len(header), 'number')}",
             )
         jobs, machines = header[:2]
         try:

@@ -108,8 +108,8 @@ class Problem:
         The instance: a named tuple of arrays and numbers. Code is compiled for its shapes and
         dtypes, never for its values.
     cost
-        `cost(data, solution)` returns an integer. It has the last word: the engine calls it on every
-        solution that it reaches, and once more, uncompiled, on the one that it returns.
+        `cost(data, solution)` returns an integer. It has the last word: the engine calls it on
+        every solution that it reaches, and once more, uncompiled, on the one that it returns.
     incremental
         What an exact search needs.
     heuristic
@@ -161,7 +161,8 @@ def _check_spec(name: str, spec: Any) -> None:
     try:
         shape, dtype = spec
         array = np.dtype((dtype, shape))
+        is_valid = bool(array.shape) and array.base.kind in "biuf"
     except (TypeError, ValueError):
-        array = np.dtype(object)
-    if not array.shape or array.base.kind not in "biuf":
+        is_valid = False
+    if not is_valid:
         raise InputError(f"{name} must be a shape and a dtype, like (10, np.int32), not {spec!r}")

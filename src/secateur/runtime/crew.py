@@ -64,8 +64,7 @@ class Crew:
             self._changed.notify_all()
 
     def dismiss(self) -> None:
-        """Stop the search, and wait for the threads on duty."""
-        self._ledger.stop()
+        """Wait for the threads on duty, once the search has been stopped."""
         self.release()
         with self._changed:
             self._changed.wait_for(lambda: not self._on_duty)

@@ -121,23 +121,22 @@ class Ledger:
     def lease(self, account: Account) -> Work | None:
         """Wait for work for a worker that has none. None means that the search is over.
 
+        The largest of those waiting is served first, or a donor could take its gift straight back.
         Even a search that is stopped at once bounds its root, so that it has a bound to report.
         """
         with self._changed:
-            while not self.failure and not (self.stopping and self._reported):
-                if self._open and len(self.pool):
-                    count = account.worker.explorers
-                    work, self.pool = self.pool[:count], self.pool[count:]
-                    account.bound, account.hungry = work.bound, False
-                    return work
-                if self.stopping and self._open:
-                    break
-                if self._open and not account.hungry:
-                    account.hungry = True
-                    self._ask_for_work(account)
-                self._changed.wait()
+            account.hungry = True
+            if self._open and not len(self.pool):
+                self._ask_for_work(account)
+            self._changed.wait_for(lambda: self._is_over() or self._may_take(account))
             account.hungry = False
-            return None
+            self._changed.notify_all()
+            if self._is_over():
+                return None
+            count = account.worker.explorers
+            work, self.pool = self.pool[:count], self.pool[count:]
+            account.bound = work.bound
+            return work
 
     def settle(self, account: Account, report: Report) -> None:
         """Accept a slice: its nodes, its best solution and the bound of what it left."""
@@ -150,10 +149,8 @@ class Ledger:
     def hungriest(self) -> Worker | None:
         """The largest worker that waits for work, unless there is some in the pool."""
         with self._changed:
-            waiting = [account.worker for account in self.accounts if account.hungry]
-            if self.stopping or len(self.pool):
-                return None
-            return max(waiting, key=lambda worker: worker.explorers, default=None)
+            first = self._first_in_line()
+            return first.worker if first and not (self.stopping or len(self.pool)) else None
 
     def give(self, account: Account, work: Work, emptied: bool) -> None:
         """Put work that was taken off a worker into the pool."""
@@ -174,6 +171,17 @@ class Ledger:
         bound = min(self._bound, self.limit)
         return bound if self.is_whole and UNBOUNDED < bound < WORST else None
 
+    def _is_over(self) -> bool:
+        root_is_taken = self._reported or (self._open and not len(self.pool))
+        return self.failure is not None or (self.stopping and root_is_taken)
+
+    def _may_take(self, account: Account) -> bool:
+        return self._open and len(self.pool) > 0 and account is self._first_in_line()
+
+    def _first_in_line(self) -> Account | None:
+        waiting = (account for account in self.accounts if account.hungry)
+        return max(waiting, key=lambda account: account.worker.explorers, default=None)
+
     def _ask_for_work(self, thief: Account) -> None:
         """Cut the slices of others short, unless they would lose more than the thief can gain."""
         for account in self.accounts:
@@ -189,7 +197,7 @@ class Ledger:
                 del self.history[1::2]
             self.history.append((self.seconds, *now))
         if self._bound >= self.limit:
-            self._reported = True
+            self._reported = True  # there is no root left to bound
             self.stop()
 
 

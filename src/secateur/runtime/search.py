@@ -80,6 +80,8 @@ class Search:
             reason = self._supervise() if ready else "interrupted"
             ended = ledger.seconds
         finally:
+            ledger.stop()
+            ledger.open()  # the heuristic that would have done so may still be compiling
             self._crew.dismiss()
             self._monitor.finish()
         if ledger.failure:
@@ -150,7 +152,8 @@ class Search:
         """Run slices until the worker has no work or the search stops."""
         ledger, worker = self._ledger, account.worker
         while True:
-            brief = ledger.stopping or ledger.hungriest() is not None
+            thief = ledger.hungriest()
+            brief = ledger.stopping or (thief is not None and not outclasses(worker, thief))
             report = worker.explore(SLICE / 100 if brief else SLICE, self._ranked_rows())
             ledger.settle(account, report)
             if not report.busy or ledger.stopping:

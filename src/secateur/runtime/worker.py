@@ -123,7 +123,7 @@ class Worker(abc.ABC):
     def donate(self, units: int) -> Work:
         """Split off up to so many units, from the shallowest rows, and keep some work."""
         offers = self._device.download(self._bank.explorers)["offer"]
-        count = min(units, self._most_units(), np.count_nonzero(offers != layout.NO_OFFER))
+        count = min(units, self._most_units(), int((offers != layout.NO_OFFER).sum()))
         if count == 0:
             return Work.blank(self._size)
         chosen = np.argpartition(offers, count - 1)[:count]

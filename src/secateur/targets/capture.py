@@ -59,7 +59,7 @@ class Snapshot:
         """A hash of all that was captured, or None if some value has no reliable description."""
         try:
             description = _describe(self.kernels, {})
-        except _Indescribable:
+        except _IndescribableError:
             return None
         return hashlib.sha256(repr(description).encode()).hexdigest()
 
@@ -164,7 +164,7 @@ def _is_known_to_numba(value: Any) -> bool:
     return home.partition(".")[0] in _KNOWN_TO_NUMBA
 
 
-class _Indescribable(Exception):
+class _IndescribableError(Exception):
     pass
 
 
@@ -208,4 +208,4 @@ def _describe_leaf(value: Any) -> Any:
         return value.__name__, value._fields, [_describe_leaf(v) for v in defaults.values()]
     if (_is_per_target(value) or _is_known_to_numba(value)) and hasattr(value, "__name__"):
         return getattr(value, "__module__", None), value.__name__
-    raise _Indescribable
+    raise _IndescribableError

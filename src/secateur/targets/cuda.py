@@ -136,7 +136,8 @@ class Gpu:
 
     def upload(self, array: GpuArray, values: np.ndarray) -> None:
         # The driver takes its own copy of pageable memory before it returns.
-        assert values.dtype == array.dtype and len(values) <= len(array)
+        assert values.dtype == array.dtype
+        assert len(values) <= len(array)
         values = np.ascontiguousarray(values)
         _call("cuMemcpyHtoDAsync", array.address, values.ctypes.data, values.nbytes, self.stream)
 
@@ -210,7 +211,7 @@ def _call(name: str, *arguments: Any) -> Any:
 
 @functools.cache
 def _context(index: int) -> Any:
-    """The card's primary context. It is kept for good, as creating it takes a good part of a second."""
+    """The card's primary context. It is kept, as creating one takes up to a second."""
     return _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", index))
 
 

@@ -28,7 +28,7 @@ def alignment(size: int) -> int:
 
 
 def pack(data: Any) -> np.ndarray:
-    """Copy a named tuple of arrays and numbers into an array of one record, smallest field first."""
+    """Copy a named tuple of arrays and numbers into one record, smallest field first."""
     values = {name: np.asarray(value) for name, value in zip(data._fields, data, strict=True)}
     fields = {name: _field((value.shape, value.dtype)) for name, value in values.items()}
     packed = zeros(1, _layout(fields, sorted(fields, key=lambda name: fields[name].itemsize)))

@@ -9,6 +9,7 @@ from secateur.model.checks import one_of
 from secateur.model.problem import Incremental, Problem
 from secateur.model.spaces import Permutation
 from secateur.problems.flowshop import data, greedy, johnson, one_machine, partial
+from secateur.wording import counted
 
 BOUNDS = ("one-machine", "johnson", "both")
 
@@ -58,7 +59,7 @@ def flowshop(
         "johnson": (johnson.screen(choose), johnson.screened_bounds, johnson.scratch_size(shop)),
         "both": (one_machine.screen(shop, choose), johnson.bounds, johnson.scratch_size(shop)),
     }[bound]
-    size = f"flow shop, {_counted(jobs, 'job')} x {_counted(machines, 'machine')}"
+    size = f"flow shop, {counted(jobs, 'job')} x {counted(machines, 'machine')}"
     return Problem(
         Permutation(jobs),
         data=shop,
@@ -76,7 +77,3 @@ def flowshop(
         labels=range(1, jobs + 1) if labels is None else list(labels),
         name=f"{name}: {size}" if name else size,
     )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + "s" * (count != 1)

@@ -60,7 +60,7 @@ def assemble(ptx: str, capability: Capability) -> bytes:
 def _compiling_for(capability: Capability) -> Iterator[None]:
     """numba-cuda asks the current card which architecture a device function is meant for."""
     card = types.SimpleNamespace(compute_capability=capability)
-    with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: card):
+    with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=card):
         yield
 
 

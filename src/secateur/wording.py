@@ -1,0 +1,13 @@
+"""Small pieces of text for people."""
+
+from typing import Any
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 job`, `2,000 jobs`."""
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def printable(text: Any) -> str:
+    """Users' text with control characters spelt out, so that it cannot act on a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))

@@ -1,0 +1,85 @@
+"""The rules by which workers share one search."""
+
+import threading
+import time
+from types import SimpleNamespace
+
+from secateur.exact.work import Work
+from secateur.model.problem import WORST
+from secateur.model.solution import Solution
+from secateur.runtime import ledger as ledger_module
+from secateur.runtime.ledger import Ledger
+from secateur.runtime.worker import Report
+
+
+def worker(explorers):
+    limits = []
+    return SimpleNamespace(
+        explorers=explorers, limits=limits, tighten=limits.append, interrupt=list
+    )
+
+
+def opened(*workers):
+    ledger = Ledger(Work.whole(3), WORST, is_whole=True)
+    ledger.open()
+    return ledger, *map(ledger.join, workers)
+
+
+def bounded(bound):
+    work = Work.whole(3)
+    work.units["bounds"] = bound
+    return work
+
+
+def test_an_incumbent_reaches_every_worker_and_only_a_better_one_replaces_it():
+    ledger, first, second = opened(worker(1), worker(1))
+    ledger.offer(Solution(9, (0, 1, 2)))
+    ledger.offer(Solution(9, (2, 1, 0)))
+    assert ledger.incumbent == (9, (0, 1, 2))
+    assert (
+        first.worker.limits[-1]
+        == second.worker.limits[-1]
+        == ledger.join(worker(1)).worker.limits[-1]
+        == 9
+    )
+
+
+def test_work_in_transit_keeps_the_search_open_and_the_bound_true():
+    ledger, donor, thief = opened(worker(1), worker(1))
+    ledger.lease(donor)
+    ledger.settle(donor, Report(1, Solution(9, (0, 1, 2)), bound=4, busy=1))
+    ledger.give(donor, bounded(5), emptied=False)
+    ledger.settle(donor, Report(1, None, bound=WORST, busy=0))
+    assert (ledger.standing().bound, ledger.standing().closed) == (5, False)
+    ledger.lease(thief)
+    ledger.offer(Solution(8, (0, 2, 1)))
+    assert (ledger.standing().bound, ledger.standing().closed) == (5, False)
+    ledger.settle(thief, Report(1, None, bound=WORST, busy=0))
+    assert (ledger.standing().bound, ledger.standing().closed) == (8, True)
+
+
+def test_a_donor_cannot_take_back_what_a_larger_worker_waits_for():
+    ledger, small, large = opened(worker(1), worker(1000))
+    work, leases = ledger.lease(small), {}
+
+    def lease(account):
+        leases[account] = ledger.lease(account)
+        ledger.stop()
+
+    waiting = threading.Thread(target=lease, args=(large,))
+    waiting.start()
+    while not ledger.hungriest():
+        time.sleep(0.001)
+    ledger.give(small, work, emptied=True)
+    lease(small)
+    waiting.join()
+    assert (leases[small], len(leases[large])) == (None, 1)
+
+
+def test_history_stays_bounded_and_keeps_both_ends(monkeypatch):
+    monkeypatch.setattr(ledger_module, "MAX_HISTORY", 10)
+    (ledger,) = opened()
+    for cost in range(100, 0, -1):
+        ledger.offer(Solution(cost, (0, 1, 2)))
+    assert len(ledger.history) <= 10
+    assert (ledger.history[0][1], ledger.history[-1][1]) == (100, 1)
