@@ -4,10 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from secateur import solving
+from secateur import request
 from secateur.exact import layout
+from secateur.exact.task import Task
 from secateur.exact.work import Work
-from secateur.model.problem import WORST
+from secateur.model.scale import WORST
 from secateur.runtime.gpu import GpuWorker
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.plan import Plan
@@ -44,16 +45,23 @@ class SteppedThreads(ThreadWorker):
 
 
 def worker(kind, problem, explorers=4):
+    task = problem if isinstance(problem, Task) else Task(problem)
     if kind in ("cpu", "stepped"):
-        return (ThreadWorker if kind == "cpu" else SteppedThreads)(problem, explorers, silent)
-    return GpuWorker(problem, device(kind), silent, explorers)
+        return (ThreadWorker if kind == "cpu" else SteppedThreads)(task, explorers, silent)
+    return GpuWorker(task, device(kind), silent, explorers)
 
 
-def search(problem, *kinds, cutoff=WORST, explorers=4, **options):
+def run_search(task, *kinds, cutoff=WORST, explorers=4, **options):
     """A search with no heuristic, by one worker of each kind."""
-    settings = Settings(Work.whole(problem.space.size), limit=cutoff, **options)
-    plan = Plan([lambda problem, _, kind=kind: worker(kind, problem, explorers) for kind in kinds])
-    return solving.conclude(problem, Search(problem, settings, plan, Monitor()).run(), settings)
+    settings = Settings(Work.whole(task.space), limit=cutoff, **options)
+    plan = Plan([lambda task, _, kind=kind: worker(kind, task, explorers) for kind in kinds])
+    return Search(task, settings, plan, Monitor()).run()
+
+
+def search(problem, *kinds, cutoff=WORST, **options):
+    """The result of `run_search` for a problem that minimises an integer."""
+    task, settings = Task(problem), Settings(Work.whole(problem.space), limit=cutoff)
+    return request.conclude(task, run_search(task, *kinds, cutoff=cutoff, **options), settings)
 
 
 def run_kernel(kind, kernel, arrays, threads=1):

@@ -13,14 +13,16 @@ from secateur.targets.capture import capture
 from secateur.targets.device import Source
 
 PROGRAM = """
-import collections
+import collections, enum
 import numpy as np
 
 SCALE, TABLE = 2, np.array([1, 2, 3])
 Pair = collections.namedtuple("Pair", "left right")
 
+Mode = enum.IntEnum("Mode", {"OFF": 0, "ON": 1, "USUAL": 0})
+
 def helper(x, extra=1):
-    return x * SCALE + extra + Pair(1, 0).left
+    return x * SCALE + extra + Pair(1, 0).left + Mode.USUAL.value
 
 def make(offset):
     def kernel(out):
@@ -37,6 +39,7 @@ EDITS = {
     "a constant": ("TABLE = 2", "TABLE = 3"),
     "an array": ("[1, 2, 3]", "[1, 7, 3]"),
     "a closure": ("make(100)", "make(200)"),
+    "an alias in an enum": ('"USUAL": 0', '"USUAL": 1'),
     "a named tuple": ("left right", "right left"),
     "a function of another module": ("x + 10000", "x + 20000"),
     "a constant of another module": ("AMOUNT = 1000", "AMOUNT = 2000"),
@@ -83,6 +86,16 @@ def test_an_edit_is_never_missed(edit):
     edited = define(*EDITS[edit])
     assert interpreted(edited) != before
     assert run(edited) == (interpreted(edited), True)
+
+
+def test_two_modules_of_one_name_are_kept_apart():
+    first, second = types.ModuleType("same"), types.ModuleType("same")
+    first.X, second.X = 1, 20
+
+    def kernel(out):
+        out[0] = first.X + second.X
+
+    assert run(kernel)[0] == 21
 
 
 def test_a_damaged_entry_is_compiled_again(folder):

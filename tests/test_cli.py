@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import oracles
 import pytest
 
@@ -38,6 +39,34 @@ def test_json_is_alone_on_standard_output():
     result = json.loads(done.stdout)
     assert (result["status"], result["labels"]) == ("feasible", list(range(1, 21)))
     assert (result["workers"][0]["explorers"], done.stderr) == (3, "")
+
+
+def test_a_start_is_read_from_a_result_or_a_list_and_never_worsened(tmp_path):
+    best = run("solve", "ta001", "--json").stdout
+    for name, text in (("a.json", best), ("b.txt", " ".join(map(str, json.loads(best)["labels"])))):
+        (tmp_path / name).write_text(text)
+        done = run("solve", "ta001", "--json", "--time-limit", "0", "--initial", tmp_path / name)
+        assert json.loads(done.stdout)["solution"] == json.loads(best)["solution"]
+    (tmp_path / "c.txt").write_text("1 2\n2")
+    assert (
+        "line 2: '2' comes twice" in run("solve", "ta001", "--initial", tmp_path / "c.txt").stderr
+    )
+
+
+def test_all_optima_are_counted_and_listed(tmp_path):
+    times = oracles.random_table(6, 4, 1, 3)
+    np.savetxt(tmp_path / "shop", times, "%d", header="6 4", comments="")
+    costs = oracles.all_makespans(times)
+    optima = [list(order) for order, cost in costs.items() if cost == min(costs.values())]
+    result = json.loads(run("solve", tmp_path / "shop", "--json", "--keep", "720").stdout)
+    assert (result["count"], result["solutions"]) == (len(optima), optima)
+
+
+def test_a_signal_while_the_instance_is_read_ends_the_command(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with start(tmp_path / "pipe") as process, open(tmp_path / "pipe", "w"):
+        process.terminate()
+        assert process.wait() == 143
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import secateur as sc
 from secateur.heuristics.walk import Walk
-from secateur.model.problem import WORST, Node
+from secateur.model.problem import Node
+from secateur.model.scale import WORST, Scale
 from secateur.problems.flowshop import taillard
 
 shops = st.tuples(st.integers(1, 6), st.integers(1, 5)).flatmap(lambda size: oracles.tables(*size))
@@ -38,7 +39,7 @@ def test_bounds_equal_their_naive_twins_along_any_path(bound, times, scale, bran
     costs, front, back = oracles.all_makespans(times), (), ()
     hooks.root(shop, state, scratch)
     for depth in range(size):
-        node = Node(depth, WORST, free, free.copy())
+        node = Node(depth, WORST, free, free.copy(), False)
         position = hooks.branch(shop, state, node, scratch)
         hooks.bounds(shop, state, node, position, out, scratch)
         assert node.children == free
@@ -81,6 +82,7 @@ def test_lanes_are_as_narrow_as_the_times_allow(time, dtype):
         ([[2**61], [2**61]], "too large"),
         ([[10**400]], "too large"),
         (np.full((1, 1), 2**64 - 1, np.uint64), "too large"),
+        (np.ma.array([[1, 2]], mask=[[0, 1]]), "masked"),
         (np.ones((2001, 1), int), "1 to 2000 jobs"),
     ],
 )
@@ -127,12 +129,14 @@ def neh(times):
 
 def test_the_heuristic_starts_with_neh():
     times = taillard.times(21)
-    assert Walk(sc.flowshop(times), (0,), backends.silent).advance(21, None).cost in neh(times)
+    assert Walk(sc.flowshop(times), Scale(), (0,), backends.silent).advance(21, None).cost in neh(
+        times
+    )
 
 
 def test_iterated_greedy_repeats_itself_and_comes_near_the_optimum():
     times = taillard.times(21)
-    first, second = (Walk(sc.flowshop(times), (5,), backends.silent) for _ in range(2))
+    first, second = (Walk(sc.flowshop(times), Scale(), (5,), backends.silent) for _ in range(2))
     best = first.advance(100_000, None)
     assert best == second.advance(100_000, None)
     assert 2297 <= best.cost == oracles.makespan(times, best.order) <= 2297 * 1.005

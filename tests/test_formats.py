@@ -41,6 +41,8 @@ def lines(rows):
         "3 2\n\n5 7 2\n0 3 9\n",
         "3;2;\n5;7;2\n0.0;3;9\n",
         "# 1 2 3\n3 2\n5 7 2\n# 4 5 6\n0 3 9\n",
+        "3 2 # jobs and machines\n5 7 2 # first\n0 3 9",
+        '"3","2",\n5, 7, 2\n0,3,9',
         TAILLARD.replace("\n", "\r\n"),
         TAILLARD.replace("\n", "\r"),
         PAIRS.encode("utf-8-sig"),
@@ -63,7 +65,7 @@ def test_any_table_reads_back_from_every_layout(read, times):
     assert read(f"{jobs} {machines} 1 2 3\n" + lines(times.T)) == times.tolist()
     for rows, table in (("jobs", times), ("machines", times.T)):
         assert read(header + lines(table), rows=rows) == times.tolist()
-        if jobs != machines:
+        if jobs not in (machines, 2 * machines):  # those can be ambiguous
             assert read(header + lines(table)) == times.tolist()
 
 
@@ -104,6 +106,12 @@ def test_no_file_gives_anything_but_a_shop_or_an_input_error(read, content):
             "3 2\n0 5 1 0\n1 7 0 3\n0 2 1 9",
             "line 3: in a flow shop every job lists machines 0 to 1",
         ),
+        ("4 2\n0 5 1 6\n0 7 1 3", "line 3: the file ends, after 2 of the 4 jobs"),
+        ("3 2\n1,500 2,300\n1,200 2,100\n1,900 2,050", "line 2: '1,500'"),
+        ('3,2\n"1,500","2,300"\n"1,200","2,100"\n"1,900","2,050"', "line 2: '1,500'"),
+        ("3;2\n0,5;1,5\n0,7;1,3\n0,2;1,9", "line 2: '0,5'"),
+        ("3,2\n5,,1\n,7,3\n2,9,", "line 2: has an empty cell"),
+        ("3 2\n5 1\n7 3\n2 9\n4 x", "line 5: more numbers follow"),
         ("2 2\n1 2\n3 4", "--rows jobs or --rows machines"),
         (f"1 1\n{2**62}", "too large"),
     ],

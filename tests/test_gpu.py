@@ -12,6 +12,7 @@ import pytest
 
 import secateur as sc
 from secateur.exact import layout
+from secateur.exact.task import Task
 from secateur.runtime.gpu import GpuWorker, Pace, gpu_source
 from secateur.targets.capture import capture
 
@@ -24,7 +25,7 @@ def test_every_kernel_compiles_without_a_card(capability, bound, largest):
     pytest.importorskip("numba_cuda")
     from secateur.targets.compiler import cuda
 
-    source = gpu_source(sc.flowshop(oracles.random_table(50, 20, 0, largest), bound=bound))
+    source = gpu_source(Task(sc.flowshop(oracles.random_table(50, 20, 0, largest), bound=bound)))
     modules = cuda.to_ptx(capture(source), capability)
     assert len(modules) == len(source.kernels)
     for ptx in modules:
@@ -36,12 +37,12 @@ def test_every_kernel_compiles_without_a_card(capability, bound, largest):
 
 
 def test_the_explorers_fit_the_free_memory():
-    problem = sc.flowshop(oracles.random_table(6, 4, 0))
-    each = layout.bytes_per_explorer(layout.bank_type(problem), 6)
+    task = Task(sc.flowshop(oracles.random_table(6, 4, 0)))
+    each = layout.bytes_per_explorer(layout.bank_type(task), 6)
 
     def explorers(memory, asked=None):
         device = backends.device("simulator", threads=100, memory=memory)
-        return GpuWorker(problem, device, backends.silent, asked).explorers
+        return GpuWorker(task, device, backends.silent, asked).explorers
 
     assert explorers(1000 * each) == 100
     assert 1 < explorers(20 * each) < 20

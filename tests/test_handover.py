@@ -13,14 +13,14 @@ from test_work import covered
 
 import secateur as sc
 from secateur.exact.work import Work
-from secateur.model.problem import WORST
+from secateur.model.scale import WORST
 
 KINDS = ["stepped", "simulator", backends.GPU]
 
 
 def relay(worker, size, limit, choose, after_each=lambda work, limit: limit):
     """Search in tiny slices, with all work taken off the device and split between any two."""
-    pool, nodes = Work.whole(size), 0
+    pool, nodes = Work.whole(sc.Permutation(size)), 0
     while len(pool):
         order = choose.sample(range(len(pool)), len(pool))
         count = choose.randint(1, worker.explorers)
@@ -87,9 +87,24 @@ def test_a_tree_without_pruning_is_visited_exactly_once(kinds, size):
     assert result.nodes == sum(math.perm(size, depth) for depth in range(size))
 
 
+@pytest.mark.parametrize("kind", ["stepped", backends.GPU])
+def test_sets_of_several_words_survive_every_hand_over(kind):
+    size, price = 70, np.ones((70, 70), int)
+    for position in range(size - 1):
+        price[position, position] = 0
+    price[:5, :5] = price[62:67, 62:67] = 0  # two blocks of five in any order, one across two words
+    problem = toy.assignment(price.copy())
+    within = sum(math.perm(5, depth) for depth in range(1, 6))
+    expected = 1 + within + 120 * (57 + within) + 120 * 120 * 2
+    assert backends.search(problem, kind.replace("stepped", "cpu"), cutoff=1).nodes == expected
+    price[:5, :5] = 1 - np.eye(5)
+    with closing(backends.worker(kind, toy.assignment(price))) as worker:
+        assert relay(worker, size, 1, random.Random(0))[0] == 1 + 62 + within + 120 * 2
+
+
 def test_a_sample_leaves_the_work_in_place():
     with closing(backends.worker("stepped", sc.flowshop(oracles.random_table(6, 4, 0)))) as worker:
-        worker.load(Work.whole(6))
+        worker.load(Work.whole(sc.Permutation(6)))
         for _ in range(2):
             worker.explore(0, 0)
         sample, weights = worker.sample(10)

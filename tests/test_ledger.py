@@ -4,8 +4,9 @@ import threading
 import time
 from types import SimpleNamespace
 
+import secateur as sc
 from secateur.exact.work import Work
-from secateur.model.problem import WORST
+from secateur.model.scale import WORST
 from secateur.model.solution import Solution
 from secateur.runtime import ledger as ledger_module
 from secateur.runtime.ledger import Ledger
@@ -20,13 +21,13 @@ def worker(explorers):
 
 
 def opened(*workers):
-    ledger = Ledger(Work.whole(3), WORST, is_whole=True)
+    ledger = Ledger(Work.whole(sc.Permutation(3)), WORST, is_whole=True)
     ledger.open()
     return ledger, *map(ledger.join, workers)
 
 
 def bounded(bound):
-    work = Work.whole(3)
+    work = Work.whole(sc.Permutation(3))
     work.units["bounds"] = bound
     return work
 
@@ -74,6 +75,14 @@ def test_a_donor_cannot_take_back_what_a_larger_worker_waits_for():
     lease(small)
     waiting.join()
     assert (leases[small], len(leases[large])) == (None, 1)
+
+
+def test_a_solution_that_beats_a_proved_bound_fails_the_search():
+    ledger, account = opened(worker(1))
+    ledger.lease(account)
+    ledger.settle(account, Report(1, None, bound=100, busy=1))
+    ledger.offer(Solution(50, (0, 1, 2)))
+    assert isinstance(ledger.failure, sc.VerificationError)
 
 
 def test_history_stays_bounded_and_keeps_both_ends(monkeypatch):

@@ -12,8 +12,9 @@ import oracles
 import pytest
 
 import secateur as sc
-from secateur import solving
+from secateur.exact.task import Task
 from secateur.exact.work import Work
+from secateur.request import Request
 from secateur.runtime import plan, search
 from secateur.runtime.estimate import Estimator
 from secateur.runtime.monitor import Monitor
@@ -31,7 +32,7 @@ class Listener(Monitor):
 
 def listen(name, device="cpu"):
     monitor = Listener()
-    result = solving.run(sc.read(name), "auto", device, 1, None, 0, None, monitor)
+    result = Request(problem=sc.read(name), device=device, threads=1).run(monitor)
     return result, " ".join(monitor.notices)
 
 
@@ -80,9 +81,10 @@ def test_auto_goes_on_when_a_proof_is_in_sight(monkeypatch):
     assert "a proof is in sight" in notices
 
 
-def test_auto_goes_on_without_a_gpu_that_fails(monkeypatch):
+@pytest.mark.parametrize("error", [cuda.GpuError, ImportError])
+def test_auto_goes_on_without_a_gpu_that_fails(monkeypatch, error):
     def cards():
-        raise cuda.GpuError("it fell off the bus")
+        raise error("it fell off the bus")
 
     monkeypatch.setattr(search, "REINFORCE_AFTER", 0)
     monkeypatch.setattr(cuda, "likely_cards", lambda: 1)
@@ -141,16 +143,17 @@ def test_the_result_is_one_json_object_in_the_users_names(capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"method": "tabu"}, "method must be one of auto, exact, not 'tabu'"),
+        ({"method": "tabu"}, "method must be one of auto, exact, enumerate, not 'tabu'"),
         ({"device": "tpu"}, "device must be"),
         ({"device": None}, "device must be"),
         ({"threads": 0}, "threads must be a whole number from 1"),
+        ({"threads": 10**5}, "cores?, threads must be"),
         ({"threads": 1.5}, "not 1.5"),
         ({"time_limit": -1}, "time_limit must be a number of at least 0"),
         ({"time_limit": math.nan}, "time_limit"),
         ({"cutoff": "5"}, "cutoff must be a number"),
         ({"seed": -1}, "seed"),
-        ({"method": sc.Exact(interval=(0, 7))}, "at or before 3! = 6"),
+        ({"method": sc.Exact(interval=(0, 7))}, "number of solutions, 6"),
     ],
 )
 def test_bad_arguments_are_refused_before_anything_is_compiled(arguments, message):
@@ -165,6 +168,9 @@ def test_an_interval_must_hold_something(interval):
 
 
 def test_the_estimate_of_a_tree_is_near_its_size():
-    with closing(Estimator(sc.read("ta030"), backends.silent)) as estimator:
-        estimates = [estimator.nodes_left(Work.whole(20), np.ones(1), 2178) for _ in range(10)]
+    with closing(Estimator(Task(sc.read("ta030")), backends.silent)) as estimator:
+        estimates = [
+            estimator.nodes_left(Work.whole(sc.Permutation(20)), np.ones(1), 2178)
+            for _ in range(10)
+        ]
     assert np.mean(estimates) == pytest.approx(2_384_814, rel=0.3)

@@ -3,45 +3,64 @@
 import itertools
 import math
 
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import secateur as sc
 from secateur.exact.work import Work
 
 
+def solutions(space):
+    if isinstance(space, sc.Permutation):
+        return list(itertools.permutations(range(space.size)))
+    return list(itertools.product(*map(range, space.sizes)))
+
+
 def covered(work):
-    """Every permutation in the work, as often as it is there."""
-    orders = []
+    """Every solution in the work, as often as it is there."""
+    everything = np.array(solutions(work.space))
+    found = []
     for decisions in work.subproblems():
-        fixed = dict(decisions)
-        free = [item for item in range(work.size) if item not in fixed.values()]
-        for rest in map(iter, itertools.permutations(free)):
-            orders.append(tuple(fixed[p] if p in fixed else next(rest) for p in range(work.size)))
-    return sorted(orders)
+        positions, items = np.array(decisions, int).reshape(-1, 2).T
+        found += map(tuple, everything[(everything[:, positions] == items).all(axis=1)].tolist())
+    return sorted(found)
 
 
 @st.composite
-def intervals(draw, sizes):
-    size = draw(sizes)
-    start = draw(st.integers(0, math.factorial(size) - 1))
-    return size, start, draw(st.integers(start + 1, math.factorial(size)))
+def intervals(draw, spaces):
+    space = draw(spaces)
+    distinct = isinstance(space, sc.Permutation)
+    leaves = math.factorial(space.size) if distinct else math.prod(space.sizes)
+    start = draw(st.integers(0, leaves - 1))
+    return space, start, draw(st.integers(start + 1, leaves))
 
 
-def test_every_interval_of_four_items_holds_exactly_its_permutations():
-    orders = list(itertools.permutations(range(4)))
-    for start, stop in itertools.combinations(range(25), 2):
-        assert covered(Work.interval(4, start, stop)) == orders[start:stop]
+SMALL = st.one_of(
+    st.integers(1, 6).map(sc.Permutation),
+    st.lists(st.integers(1, 4), min_size=1, max_size=4).map(sc.Integers),
+)
+LARGE = st.sampled_from(
+    [*map(sc.Permutation, (20, 64, 70)), sc.Binary(90), sc.Integers([70, 1, 3])]
+)
 
 
-@given(intervals(st.sampled_from([1, 2, 7, 20, 64, 70])))
+@pytest.mark.parametrize("space", [sc.Permutation(4), sc.Binary(3), sc.Integers([3, 1, 2, 4])])
+def test_every_interval_holds_exactly_its_solutions(space):
+    everything = solutions(space)
+    for start, stop in itertools.combinations(range(len(everything) + 1), 2):
+        assert covered(Work.interval(space, start, stop)) == everything[start:stop]
+
+
+@given(intervals(SMALL | LARGE))
 def test_an_interval_is_two_units_at_most_and_reads_back(case):
-    size, start, stop = case
-    work = Work.interval(size, start, stop)
+    work = Work.interval(*case)
     assert len(work) <= 2
-    assert work.intervals() == [(start, stop)]
+    assert work.intervals() == [case[1:]]
 
 
-@given(intervals(st.integers(1, 6)))
+@given(intervals(SMALL))
 def test_splitting_down_to_single_children_loses_and_doubles_nothing(case):
     work = Work.interval(*case)
     expected = covered(work)
@@ -55,7 +74,7 @@ def test_splitting_down_to_single_children_loses_and_doubles_nothing(case):
     assert len(work) == len(list(work.subproblems()))
 
 
-@given(intervals(st.just(70)))
+@given(intervals(LARGE))
 def test_splitting_works_beyond_one_word(case):
     kept, given = Work.interval(*case).split()
     assert (kept + given).intervals() == [case[1:]]

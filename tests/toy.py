@@ -13,7 +13,7 @@ class Prices(NamedTuple):
     overstated: int  # added to every bound: anything above 0 makes it wrong
 
 
-def cost(data, solution):
+def cost(data, solution) -> int:
     total = 0
     for position, item in enumerate(solution):
         total += data.price[position, item]
@@ -34,7 +34,7 @@ def bounds(data, state, node, position, out):
             out[item] = state[0] + data.price[position, item] + data.overstated
 
 
-def assignment(price, overstated=0, heuristic=None):
+def assignment(price, overstated=0, heuristic=None, trusted=False):
     """No `branch`, no scratch and no labels."""
     return sc.Problem(
         sc.Permutation(len(price)),
@@ -42,6 +42,7 @@ def assignment(price, overstated=0, heuristic=None):
         cost=cost,
         incremental=sc.Incremental(state=(1, np.int64), root=root, extend=extend, bounds=bounds),
         heuristic=heuristic,
+        trusted=trusted,
     )
 
 

@@ -12,23 +12,28 @@ if TYPE_CHECKING:
     from secateur.methods import Exact
     from secateur.model import bitset
     from secateur.model.problem import Heuristic, Incremental, Problem
-    from secateur.model.spaces import Permutation
+    from secateur.model.scale import INFEASIBLE
+    from secateur.model.spaces import Binary, Integers, Permutation
     from secateur.problems.flowshop.problem import flowshop
     from secateur.result import Result
-    from secateur.solving import solve
+    from secateur.solving import check, solve
     from secateur.targets import lanes
 
 __version__ = "0.1.0"
 __all__ = [
+    "INFEASIBLE",
+    "Binary",
     "Exact",
     "Heuristic",
     "Incremental",
     "InputError",
+    "Integers",
     "Permutation",
     "Problem",
     "Result",
     "VerificationError",
     "bitset",
+    "check",
     "flowshop",
     "lanes",
     "read",
@@ -37,15 +42,19 @@ __all__ = [
 
 # Names are imported on first use, so that `secateur --help` does not wait for NumPy.
 _HOMES = {
+    "INFEASIBLE": "model.scale",
+    "Binary": "model.spaces",
     "Exact": "methods",
     "Heuristic": "model.problem",
     "Incremental": "model.problem",
     "InputError": "errors",
+    "Integers": "model.spaces",
     "Permutation": "model.spaces",
     "Problem": "model.problem",
     "Result": "result",
     "VerificationError": "errors",
     "bitset": "model.bitset",
+    "check": "solving",
     "flowshop": "problems.flowshop.problem",
     "lanes": "targets.lanes",
     "read": "formats.instances",

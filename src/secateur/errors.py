@@ -1,9 +1,15 @@
 """The errors that secateur raises on purpose."""
 
+RAISED = "a function of the problem raised an exception; check(problem) may show where"
+
 
 class InputError(ValueError):
     """An instance or an argument that cannot be used. The message gives the cause."""
 
 
 class VerificationError(RuntimeError):
-    """A problem's functions contradict each other, so no result of the search can be trusted."""
+    """A problem's functions fail or contradict each other, so no result can be trusted."""
+
+
+class CompileError(InputError):
+    """A function of the problem cannot be compiled for a device."""

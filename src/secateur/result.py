@@ -2,10 +2,11 @@
 
 import dataclasses
 import json
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from secateur.wording import counted, printable
+from secateur.wording import counted, number, printable
 
 Status = Literal["optimal", "feasible", "cutoff", "infeasible", "unknown"]
 FORMAT_VERSION = 1
@@ -27,8 +28,18 @@ class Moment:
     """The incumbent's objective and the bound, when one of them changed."""
 
     seconds: float
-    objective: int | None
-    bound: int | None
+    objective: float | None
+    bound: float | None
+
+
+@dataclass(frozen=True)
+class Incumbent:
+    """A solution that is better than all before it, as a callback receives it."""
+
+    objective: float
+    solution: tuple[int, ...]
+    labels: tuple[Any, ...]
+    seconds: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,14 +56,17 @@ class Result:
     objective
         The cost of `solution`, checked against the original data.
     bound
-        No solution of the whole problem costs less, however the search ended.
+        No solution of the whole problem is better, however the search ended.
     gap
-        `(objective - bound) / abs(objective)`.
+        `abs(objective - bound) / abs(objective)`.
     tolerance
-        0, as costs are integers.
+        0 for integer costs. With floats, `optimal` means that nothing is better by more than this.
     solution, labels
         The item at each position: as an index from 0, and by the instance's own name or number.
-    count, solutions, iterations, energy
+    count, solutions
+        With `all`: the number of optimal solutions, if they have all been counted, and as many of
+        them as were asked for.
+    iterations, energy
         None: no method fills these in.
     nodes
         The subproblems whose children were bounded.
@@ -70,8 +84,8 @@ class Result:
 
     status: Status
     stop_reason: str
-    objective: int | None
-    bound: int | None
+    objective: float | None
+    bound: float | None
     gap: float | None
     tolerance: float = 0
     solution: tuple[int, ...] | None
@@ -90,23 +104,28 @@ class Result:
 
     def to_json(self) -> str:
         """Every field, as one JSON object."""
-        return json.dumps(dataclasses.asdict(self), default=_plain)
+        fields = dataclasses.asdict(dataclasses.replace(self, labels=None))
+        return json.dumps(fields | {"labels": self.labels and list(map(_plain, self.labels))})
 
     def __str__(self) -> str:
         rows = {
             "status": f"{self.status} ({self._explanation()})",
-            "objective": self.objective,
-            "bound": self.bound,
+            "objective": None if self.objective is None else number(self.objective),
+            "bound": None if self.bound is None else number(self.bound),
             "gap": f"{self.gap:.2%}" if self.gap else None,
-            "solution": self.labels and " ".join(map(printable, self.labels)),
+            "solution": None if self.labels is None else " ".join(map(printable, self.labels)),
+            "count": None if self.count is None else counted(self.count, "optimal solution"),
             "search": f"{counted(self.nodes, 'node')} in {self.search_seconds:.2f} s",
             "workers": ", ".join(map(self._describe, self.workers)) or None,
         }
-        return "\n".join(f"{name:<10} {text}" for name, text in rows.items() if text is not None)
+        lines = [f"{name:<10} {text}" for name, text in rows.items() if text is not None]
+        lines += [f"{'indices':<10} {' '.join(map(str, each))}" for each in self.solutions or ()]
+        return "\n".join(lines)
 
     def _explanation(self) -> str:
         if self.stop_reason != "completed":
-            return f"not proved: {self.stop_reason.replace('_', ' ')}"
+            what = "proved, but not counted" if self.status == "optimal" else "not proved"
+            return f"{what}: {self.stop_reason.replace('_', ' ')}"
         return {
             "optimal": "proved",
             "cutoff": "proved: nothing beats the cutoff",
@@ -122,4 +141,7 @@ class Result:
 
 
 def _plain(label: Any) -> Any:
-    return label.item() if hasattr(label, "item") else str(label)
+    """A label as JSON can hold it."""
+    value = label.item() if hasattr(label, "item") else label
+    is_finite = isinstance(value, float) and math.isfinite(value)
+    return value if is_finite or isinstance(value, int | str) else str(value)

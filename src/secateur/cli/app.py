@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -13,6 +14,7 @@ from secateur.errors import InputError, VerificationError
 from secateur.wording import printable
 
 BAD_INPUT, FAILURE = 2, 1
+_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 app = typer.Typer(
     add_completion=False,
@@ -58,7 +60,7 @@ def solve(
         str | None, _option("jobs|machines", "What a row of a square table of times stands for.")
     ] = None,
     method: Annotated[
-        str, _option("auto|exact", "auto stops after 60 s unless a proof is in sight.")
+        str, _option("NAME", "auto (60 s unless a proof is in sight), exact or enumerate.")
     ] = "auto",
     device: Annotated[
         str, _option("DEVICES", "auto, cpu, gpu, or a list like gpu:0,cpu.")
@@ -69,6 +71,13 @@ def solve(
     ] = None,
     seed: Annotated[int, _option("N", "For the heuristic.")] = 0,
     cutoff: Annotated[str | None, _option("V", "Seek only solutions strictly below V.")] = None,
+    all_optima: Annotated[
+        bool, typer.Option("--all", help="Count every optimal solution.")
+    ] = False,
+    keep: Annotated[int, _option("N", "Also list up to N of them.")] = 0,
+    initial: Annotated[
+        str | None, _option("FILE", "Start from a JSON result or a list of jobs.")
+    ] = None,
     bound: Annotated[
         str, _option("NAME", "one-machine, johnson, or both in turn.")
     ] = "one-machine",
@@ -80,30 +89,48 @@ def solve(
     quiet: Annotated[bool, typer.Option("--quiet", help="No progress and no notices.")] = False,
 ) -> None:
     """Solve an instance. Ctrl-C prints the best solution so far."""
-    received = _note_signals()
+    for number in _SIGNALS:  # until there is a search, there is no result to wait for
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
 
-    from secateur import solving
-    from secateur.cli.progress import Display
     from secateur.formats.instances import read
+    from secateur.formats.solutions import read_solution
     from secateur.methods import Exact
-    from secateur.model.checks import one_of
+    from secateur.progress import Display
+    from secateur.request import Request
     from secateur.runtime.monitor import Monitor
     from secateur.targets.cuda import GpuError
 
-    monitor = Monitor(received) if quiet else Display(received)
     try:
-        one_of("method", method, solving.METHODS)
-        chosen = method if interval is None else Exact(interval=_interval(interval))
-        limit = None if cutoff is None else _number(cutoff)
+        if interval is not None and method not in ("auto", "exact"):
+            raise InputError(f"an interval is searched by the method exact, not {method!r}")
         found = read(instance, problem=problem, rows=rows, bound=bound, branching=branching)
+        request = Request(
+            problem=found,
+            method=method if interval is None else Exact(interval=_interval(interval)),
+            device=device,
+            threads=threads,
+            time_limit=time_limit,
+            seed=seed,
+            cutoff=None if cutoff is None else _number(cutoff),
+            all=all_optima,
+            keep=keep,
+            initial=None if initial is None else read_solution(Path(initial), found),
+        )
+        signals = _note_signals()
+        monitor = Monitor(signals) if quiet else Display(signals)
         monitor.notice(found.name)
-        result = solving.run(found, chosen, device, threads, time_limit, seed, limit, monitor)
+        result = request.run(monitor)
     except InputError as error:
         _fail(error, BAD_INPUT)
     except (GpuError, VerificationError) as error:
         _fail(error, FAILURE)
-    print(result.to_json() if json else result, flush=True)
-    _exit(128 + received[0] if received else 0)
+    try:
+        print(result.to_json() if json else result, flush=True)
+    except OSError as error:
+        sys.stdout = sys.stderr  # so that the result is not lost, and nothing fails again at exit
+        print(result.to_json() if json else result)
+        _fail(f"standard output cannot be written: {error.strerror}", FAILURE)
+    _exit(128 + signals[0] if signals else 0)
 
 
 @app.command()
@@ -123,8 +150,8 @@ def _note_signals() -> list[int]:
         if len(received) > 1:
             signal.signal(number, signal.SIG_DFL)
 
-    signal.signal(signal.SIGINT, note)
-    signal.signal(signal.SIGTERM, note)
+    for number in _SIGNALS:
+        signal.signal(number, note)
     return received
 
 
@@ -144,7 +171,7 @@ def _interval(text: str) -> tuple[int, int]:
     return int(ends[1]), int(ends[2])
 
 
-def _fail(error: Exception, status: int) -> NoReturn:
+def _fail(error: object, status: int) -> NoReturn:
     print(f"error: {printable(error)}", file=sys.stderr, flush=True)
     _exit(status)
 

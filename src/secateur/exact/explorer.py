@@ -9,11 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from secateur.exact.layout import CONTRADICTED, FOUND, GIVEN, RANKED_ROWS, Bank
+from secateur.exact.layout import CONTRADICTED, COUNTING, FOUND, GIVEN, LISTED, RANKED_ROWS, Bank
 from secateur.model import bitset
-from secateur.model.problem import WORST, Node
+from secateur.model.problem import Node
+from secateur.model.scale import WORST
 from secateur.targets.capture import model
-from secateur.targets.primitives import atomic_load, atomic_min, atomic_store, copy, private
+from secateur.targets.primitives import (
+    atomic_add,
+    atomic_load,
+    atomic_min,
+    atomic_store,
+    copy,
+    private,
+)
 
 
 def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
@@ -25,10 +33,11 @@ def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
     """
     explorer, store, control = bank.explorers[index], bank.stores[index], bank.control
     state, free, children = private(store.state), private(store.free), private(store.open)
-    scratch = private(store.scratch)
+    scratch, spare = private(store.scratch), private(store.spare)
     base = index * model.rows
     bottom, top = int(explorer.bottom), int(explorer.top)
     limit, ranked_rows = _limit(control), control[RANKED_ROWS]
+    counting = control[COUNTING] != 0
     row = position = bound = nodes = 0
     ranked = in_hand = False
 
@@ -62,11 +71,11 @@ def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
                 limit = _evaluate(data, bank, index, bound, limit, scratch)
             elif bound < limit:
                 if row > 0:
-                    bitset.remove(free, item)
-                    model.extend(data, state, item, position, scratch)
+                    descend(data, state, free, item, position, scratch)
                 copy(children, free)
-                node = Node(row, limit, free, children)
+                node = Node(row, model.value_of(limit), free, children, counting)
                 position = model.branch(data, state, node, scratch)
+                model.confine(children, position)
                 nodes += 1
                 row += 1
                 survivors = bitset.count(children)
@@ -74,7 +83,7 @@ def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
                 ranked = survivors > 0 and (has_choice or not model.screened)
                 if ranked:
                     ranks = bank.ranks[base + row].of
-                    model.bounds(data, state, node, position, ranks, scratch)
+                    model.bounds(data, state, node, position, ranks, spare, scratch)
                     bound = max(bound, _prune(children, ranks, limit))
                 in_hand = not bitset.is_empty(children)
             if not in_hand and top == bottom:
@@ -91,6 +100,15 @@ def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
         top += 1
     explorer.top = top
     explorer.nodes += nodes
+
+
+def descend(
+    data: Any, state: np.ndarray, free: np.ndarray, item: int, position: int, scratch: Any
+) -> None:
+    """Place an item."""
+    if model.distinct:
+        bitset.remove(free, item)
+    model.extend(data, state, item, position, scratch)
 
 
 def write_frame(
@@ -144,12 +162,26 @@ def _evaluate(data: Any, bank: Bank, index: int, bound: int, limit: int, scratch
     explorer, store = bank.explorers[index], bank.stores[index]
     for row in range(1, model.rows):
         store.trial[store.path[row] >> 16] = store.path[row] & 0xFFFF
-    cost: int = model.cost(data, store.trial, scratch)
-    if cost < bound:
+    cost: int = model.key_of_cost(model.cost(data, store.trial, scratch))
+    if cost < WORST and cost + model.tie < bound:
+        _keep(store.best, store.trial)
         atomic_store(bank.control, CONTRADICTED, 1 + index)
     if cost >= limit:
         return limit
-    copy(store.best, store.trial)
+    if bank.control[COUNTING]:
+        explorer.counted += 1
+        if atomic_load(bank.control, LISTED) < len(bank.listed):
+            place = atomic_add(bank.control, LISTED, 1)
+            if place < len(bank.listed):
+                _keep(bank.listed[place].of, store.trial)
+        return limit
+    _keep(store.best, store.trial)
     explorer.best_cost = cost
     atomic_min(bank.control, FOUND, cost)
     return cost
+
+
+def _keep(destination: np.ndarray, solution: np.ndarray) -> None:
+    """Item by item: `copy` would hold it all in registers, and so cost a GPU resident threads."""
+    for position in range(len(solution)):
+        destination[position] = solution[position]

@@ -1,4 +1,4 @@
-"""The memory of a device's explorers, and the problem as their code sees it.
+"""The memory of a device's explorers.
 
 An explorer is an Integer-Vector-Matrix (Mezmaz, Leroy, Melab and Tuyttens, 2014) with bit masks for
 the rows of the matrix. Row `d` holds the choices that lead to a node of depth `d`; row 0 has the
@@ -6,13 +6,12 @@ root as its only choice. The vector is the explorer's path. A row that still has
 frame on the explorer's stack, with the state that those children extend.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node, Problem
+from secateur.exact.task import Task
+from secateur.model import bitset, spaces
 from secateur.targets.records import record
 
 # The words of `Bank.control`. The host writes these, between launches or at any time on a CPU:
@@ -22,9 +21,10 @@ STOP = 2  # CPU: return at once
 STEPS = 3  # GPU: the most steps in a launch
 TRIGGER = 4  # GPU: a launch ends early once this many explorers are idle
 FAVOURED_ROW = 5  # GPU: offers from this row or a shallower one are taken first
+COUNTING = 6  # count the solutions below the limit, instead of lowering it
 # Explorers write these:
-FOUND = 6  # the cost of the best solution found on this device
-CONTRADICTED = 7  # 1 + an explorer whose best solution cost less than a bound above it
+FOUND = 7  # the cost of the best solution found on this device
+CONTRADICTED = 8  # 1 + an explorer whose best solution cost less than a bound above it
 # These change often, so they have a cache line of their own:
 BUSY = 16  # explorers that hold work
 IDLE = 17  # GPU: the length of the list of idle explorers
@@ -33,6 +33,9 @@ FAVOURED = 19  # GPU: those among them that came from a favoured row
 NODES = 20  # from a survey: nodes since the last one
 LEAST_BOUND = 21  # from a survey: the bound of all work on this device
 FINDER = 22  # from a survey: the explorer that holds the solution that costs FOUND
+COUNTED = 23  # from a survey: solutions since the last one
+LISTED = 24  # claims on a place in `Bank.listed`; those beyond its end came to nothing
+ABORTED = 25  # from a survey: some explorer has an unfinished call, so its work is lost
 CONTROL_WORDS = 32
 
 NO_OFFER = 1 << 30
@@ -40,8 +43,10 @@ NO_OFFER = 1 << 30
 EXPLORER = record(
     bottom=np.int32,  # its frames are those from bottom up to, but not including, top
     top=np.int32,
+    unfinished=np.int64,  # calls that began and did not end: on a GPU, a raise only ends the thread
     offer=np.int64,  # the row that it could give work from, or NO_OFFER
     nodes=np.int64,
+    counted=np.int64,
     best_cost=np.int64,
 )
 
@@ -57,15 +62,16 @@ class Bank(NamedTuple):
     """`rows` for each explorer: the bounds of the children in each ranked row."""
     stores: Any
     """Each explorer's path, working memory and best solution."""
+    listed: Any
+    """The first solutions that were counted."""
 
 
-def bank_type(problem: Problem) -> Bank:
-    """The dtypes of a bank for this problem."""
-    assert problem.incremental is not None
-    size = problem.space.size
-    items = (bitset.words_for(size), np.uint64)
+def bank_type(task: Task) -> Bank:
+    """The dtypes of a bank for this task."""
+    size, count = task.space.size, spaces.item_count(task.space)
+    items, solution = (bitset.words_for(count), np.uint64), (size, np.int64)
     frame = record(
-        state=problem.incremental.state,
+        state=task.steps.state,
         row=np.int16,
         position=np.int16,
         ranked=np.int16,
@@ -74,51 +80,27 @@ def bank_type(problem: Problem) -> Bank:
         bound=np.int64,  # holds for every open child
     )
     store = record(
-        state=problem.incremental.state,
+        state=task.steps.state,
         free=items,
         open=items,
-        scratch=problem.scratch or (1, np.int64),
+        scratch=task.problem.scratch or (1, np.int64),
+        spare=task.steps.spare_type,
         path=(size + 1, np.int32),  # position << 16 | item
-        trial=(size, np.int64),
-        best=(size, np.int64),
+        trial=solution,
+        best=solution,
         gap=(128, np.uint8),  # keeps the next thread's store off these cache lines
     )
-    return Bank(np.dtype(np.int64), EXPLORER, frame, record(of=(size, np.int64)), store)
+    return Bank(
+        np.dtype(np.int64),
+        EXPLORER,
+        frame,
+        record(of=(count, np.int64)),
+        store,
+        record(of=solution),
+    )
 
 
 def bytes_per_explorer(types: Bank, size: int) -> int:
     """The memory that one explorer takes."""
     per_row = types.frames.itemsize + types.ranks.itemsize
     return int(EXPLORER.itemsize + (size + 1) * per_row + types.stores.itemsize)
-
-
-def model_of(problem: Problem) -> dict[str, Any]:
-    """The problem's constants and functions, each of which takes scratch as its last argument."""
-    hooks = problem.incremental
-    assert hooks is not None
-    functions = {
-        "cost": problem.cost,
-        "root": hooks.root,
-        "extend": hooks.extend,
-        "bounds": hooks.bounds,
-        "branch": hooks.branch,
-    }
-    model: dict[str, Any] = {
-        name: function if problem.scratch else _ignoring_scratch(function)
-        for name, function in functions.items()
-        if function is not None
-    }
-    model.setdefault("branch", _left_to_right)
-    size = problem.space.size
-    return {**model, "size": size, "rows": size + 1, "screened": hooks.screened}
-
-
-def _ignoring_scratch(function: Callable[..., Any]) -> Callable[..., Any]:
-    def call(*arguments: Any) -> Any:
-        return function(*arguments[:-1])
-
-    return call
-
-
-def _left_to_right(data: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
-    return node.depth

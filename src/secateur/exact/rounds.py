@@ -28,7 +28,9 @@ def run_explorers(packed: np.ndarray, bank: Bank) -> None:
     if index < len(bank.explorers):
         explorer = bank.explorers[index]
         if explorer.top > explorer.bottom:
+            explorer.unfinished += 1
             explore(data, bank, index, bank.control[STEPS])
+            explorer.unfinished -= 1
         else:
             ran_dry(bank, index)
         explorer.offer = offer(bank, index)

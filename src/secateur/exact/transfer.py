@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from secateur.exact.explorer import write_frame
-from secateur.exact.layout import BUSY, FINDER, FOUND, LEAST_BOUND, NODES, Bank
+from secateur.exact.explorer import descend, write_frame
+from secateur.exact.layout import ABORTED, BUSY, COUNTED, FINDER, FOUND, LEAST_BOUND, NODES, Bank
 from secateur.exact.stealing import offer
 from secateur.model import bitset
-from secateur.model.problem import WORST
+from secateur.model.scale import WORST
 from secateur.targets.capture import model
 from secateur.targets.primitives import (
     atomic_add,
@@ -26,10 +26,11 @@ def load(packed: np.ndarray, bank: Bank, units: Any, indices: np.ndarray) -> Non
     data = unpack(packed)
     for slot in range(thread_index(), len(indices), thread_count()):
         unit, index = units[slot], int(indices[slot])
-        store, top = bank.stores[index], 0
+        explorer, store, top = bank.explorers[index], bank.stores[index], 0
+        explorer.unfinished += 1
         model.root(data, store.state, store.scratch)
         bitset.clear(store.free)
-        for item in range(model.size):
+        for item in range(model.items):
             bitset.add(store.free, item)
         for row in range(unit.rows):
             item, position = int(unit.items[row]), int(unit.positions[row])
@@ -42,9 +43,8 @@ def load(packed: np.ndarray, bank: Bank, units: Any, indices: np.ndarray) -> Non
             if row + 1 < unit.rows:
                 store.path[row] = position << 16 | item
                 if row > 0:
-                    bitset.remove(store.free, item)
-                    model.extend(data, store.state, item, position, store.scratch)
-        explorer = bank.explorers[index]
+                    descend(data, store.state, store.free, item, position, store.scratch)
+        explorer.unfinished -= 1
         explorer.bottom, explorer.top = 0, top
         explorer.offer = offer(bank, index)
 
@@ -81,6 +81,10 @@ def survey(bank: Bank) -> None:
             atomic_add(control, BUSY, 1)
         if explorer.nodes:
             atomic_add(control, NODES, explorer.nodes)
+        if explorer.unfinished:
+            atomic_store(control, ABORTED, 1)
+        if explorer.counted:
+            atomic_add(control, COUNTED, explorer.counted)
         if explorer.best_cost == control[FOUND] != WORST:
             atomic_store(control, FINDER, index)
-        explorer.nodes, explorer.offer = 0, offer(bank, index)
+        explorer.nodes, explorer.counted, explorer.offer = 0, 0, offer(bank, index)

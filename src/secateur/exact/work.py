@@ -11,23 +11,23 @@ better incumbent changes the tree that the numbers refer to. So intervals are on
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import UNBOUNDED, WORST
+from secateur.model import bitset, spaces
+from secateur.model.scale import UNBOUNDED, WORST
+from secateur.model.spaces import Space
 from secateur.targets import records
 
 
-def unit_type(size: int) -> np.dtype[Any]:
-    """The record of one unit, for permutations of `size` items."""
-    rows = size + 1
+def unit_type(space: Space) -> np.dtype[Any]:
+    """The record of one unit."""
+    rows = space.size + 1
     return records.record(
-        open=((rows, bitset.words_for(size)), np.uint64),
+        open=((rows, bitset.words_for(spaces.item_count(space))), np.uint64),
         bounds=(rows, np.int64),
         positions=(rows, np.int16),
         items=(rows, np.int16),
@@ -39,52 +39,56 @@ def unit_type(size: int) -> np.dtype[Any]:
 class Work:
     """Disjoint units, none of them empty."""
 
-    size: int
+    space: Space
     units: np.ndarray
 
     @classmethod
-    def blank(cls, size: int, count: int = 0) -> Work:
+    def blank(cls, space: Space, count: int = 0) -> Work:
         """No work, or `count` units that are about to be filled in."""
-        return cls(size, np.zeros(count, unit_type(size)))
+        return cls(space, np.zeros(count, unit_type(space)))
 
     @classmethod
-    def whole(cls, size: int) -> Work:
-        """Every permutation."""
-        return cls.interval(size, 0, math.factorial(size))
+    def whole(cls, space: Space) -> Work:
+        """Every solution."""
+        return cls.interval(space, 0, spaces.solution_count(space))
 
     @classmethod
-    def interval(cls, size: int, start: int, stop: int) -> Work:
-        """The permutations numbered from `start` up to `stop` in lexicographic order.
+    def interval(cls, space: Space, start: int, stop: int) -> Work:
+        """The solutions numbered from `start` up to `stop` in lexicographic order.
 
         One unit follows the path to each end, and holds the subtrees on its way that lie inside.
         """
-        work = cls.blank(size, 2)
+        work = cls.blank(space, 2)
         work.units["bounds"] = UNBOUNDED
-        work.units["positions"][:, 1:] = np.arange(size)
+        work.units["positions"][:, 1:] = np.arange(space.size)
         for unit, end, is_second in zip(work.units, (start, stop - 1), (False, True), strict=True):
-            first, choices, free, leaves = 0, [0], list(range(size)), math.factorial(size)
-            for row in range(size + 1):
+            first, choices, leaves = 0, [0], spaces.solution_count(space)
+            for row in range(space.size + 1):
                 # Choice number k leads to the leaves from first + k * leaves.
                 inside = choices[max(0, -((first - start) // leaves)) : (stop - first) // leaves]
                 if inside and not (is_second and first <= start):  # else the first unit has them
-                    unit["open"][row], unit["rows"] = _mask(inside, size), row + 1
+                    unit["open"][row] = bitset.from_members(inside, spaces.item_count(space))
+                    unit["rows"] = row + 1
                 number = (end - first) // leaves
                 if choices[number] in inside:
                     break
-                unit["items"][row] = free.pop(number) if row else 0
-                first, choices, leaves = first + number * leaves, free, leaves // len(free)
-        return cls(size, work.units[work.units["rows"] > 0])
+                unit["items"][row] = choices[number]
+                choices = spaces.choices(space, row, unit["items"][1 : row + 1].tolist())
+                first, leaves = first + number * leaves, leaves // len(choices)
+        return cls(space, work.units[work.units["rows"] > 0])
 
     def __len__(self) -> int:
         return len(self.units)
 
     def __add__(self, other: Work) -> Work:
-        joined = Work.blank(self.size, len(self) + len(other))  # concatenate would drop the padding
+        joined = Work.blank(
+            self.space, len(self) + len(other)
+        )  # concatenate would drop the padding
         joined.units[: len(self)], joined.units[len(self) :] = self.units, other.units
         return joined
 
     def __getitem__(self, which: Any) -> Work:
-        return Work(self.size, self.units[which])
+        return Work(self.space, self.units[which])
 
     @property
     def bound(self) -> int:
@@ -105,7 +109,7 @@ class Work:
         kept["open"][each, row] ^= gift
         given["open"] = 0
         given["open"][each, row], given["rows"] = gift, row + 1
-        return Work(self.size, kept), Work(self.size, given[can_give])
+        return Work(self.space, kept), Work(self.space, given[can_give])
 
     def subproblems(self) -> Iterator[list[tuple[int, int]]]:
         """Each open child, as the (position, item) decisions that lead to it."""
@@ -115,10 +119,10 @@ class Work:
                 yield [*path[:row], (path[row][0], item)][1:]
 
     def intervals(self) -> list[tuple[int, int]]:
-        """The work as sorted factoradic intervals of the tree's leaves.
+        """The work as sorted intervals of the tree's leaves: factoradic, or in mixed radix.
 
         A digit is an item's rank among those still free. Where positions are filled from left to
-        right, the leaves are the permutations in lexicographic order.
+        right, the leaves are the solutions in lexicographic order.
         """
         merged: list[tuple[int, int]] = []
         for start, stop in sorted(map(self._interval, self.subproblems())):
@@ -127,13 +131,11 @@ class Work:
         return merged
 
     def _interval(self, decisions: list[tuple[int, int]]) -> tuple[int, int]:
-        free, start, leaves = list(range(self.size)), 0, math.factorial(self.size)
-        for _, item in decisions:
-            leaves //= len(free)
-            start += free.index(item) * leaves
-            free.remove(item)
+        placed: list[int] = []
+        start, leaves = 0, spaces.solution_count(self.space)
+        for position, item in decisions:
+            choices = spaces.choices(self.space, position, placed)
+            leaves //= len(choices)
+            start += choices.index(item) * leaves
+            placed.append(item)
         return start, start + leaves
-
-
-def _mask(items: list[int], size: int) -> np.ndarray:
-    return bitset.from_flags(np.isin(np.arange(64 * bitset.words_for(size)), items))

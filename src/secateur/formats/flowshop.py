@@ -17,7 +17,6 @@ from secateur.wording import counted
 
 ROWS = ("jobs", "machines")
 _TAILLARD_HEADER = 5  # jobs, machines, seed, upper bound, lower bound
-_SEPARATORS = re.compile(r'[\s,;|"]+')
 _NUMERIC = re.compile(r"[-+\u2212]?\.?[0-9]")
 _WHOLE = re.compile(r"\+?([0-9]{1,19})(\.00?)?")  # not 1.000, which may mean a thousand
 _TITLE = re.compile(r'"?instance\s+([^\s,;"]+)[\s,;"]*', re.IGNORECASE)
@@ -43,21 +42,35 @@ class _Line:
     @property
     def is_numeric(self) -> bool:
         """A line with a typing error among its numbers still counts, so that it is reported."""
-        numeric = sum(bool(_NUMERIC.match(word)) for word in self.words)
-        return 2 * numeric > len(self.words)
+        filled = [word for word in self.words if word]
+        return 2 * sum(bool(_NUMERIC.match(word)) for word in filled) > len(filled)
 
 
 def read_instances(path: Path, rows: str | None = None) -> list[Instance]:
     """Every instance in a file. `rows` says what a row of a plain table of times stands for."""
-    split = ((n, text, _SEPARATORS.split(text)) for n, text in read_lines(path))
-    lines = [_Line(n, text, [word for word in words if word]) for n, text, words in split]
+    texts = ((number, text.partition("#")[0].strip()) for number, text in read_lines(path))
+    lines = [_Line(number, text, _words(text)) for number, text in texts]
     return _Reader(path, [line for line in lines if line.words], rows).instances()
+
+
+def _words(text: str) -> list[str]:
+    """A line has one kind of separator, so that neither 1,500 nor 0,5 passes for two numbers."""
+    if ";" in text or "|" in text:
+        cells = re.split(r"[;|]", text)
+    elif "," in text and not re.search(r"[0-9\"]\s+[0-9\"]", text):
+        cells = re.findall(r'(?:^|,)\s*("[^"]*"|[^,]*)', text)
+    else:
+        cells = text.split()
+    words = [cell.strip().strip('"') for cell in cells]
+    while words and not words[-1]:
+        words.pop()
+    return words
 
 
 class _Reader:
     def __init__(self, path: Path, lines: list[_Line], rows: str | None) -> None:
         self._path, self._rows = path, rows
-        self._lines = [line for line in lines if not line.text.startswith("#")]
+        self._lines = lines
         self._at = 0
 
     def instances(self) -> list[Instance]:
@@ -89,12 +102,21 @@ class _Reader:
             raise self._error(first, str(error)) from None
         self._skip_text()
         times = self._times(first, jobs, machines, len(header) == _TAILLARD_HEADER)
-        if self._next_has(None) and not self._next_has(len(first.words)):
+        if self._goes_on_with_a_row(first):
             shop = f"line {first.number} declares {jobs} jobs and {machines} machines"
             raise self._error(self._lines[self._at], f"more numbers follow, but {shop}")
         if name is None and len(header) == _TAILLARD_HEADER:
             name = taillard.name_of(jobs, machines, header[2])
         return Instance(name, times)
+
+    def _goes_on_with_a_row(self, header: _Line) -> bool:
+        """Whether the line after a table belongs to it, and is neither text nor a header."""
+        if self._at == len(self._lines):
+            return False
+        last, line = self._lines[self._at - 1 : self._at + 1]
+        if line.is_numeric:
+            return len(line.words) != len(header.words)
+        return len(line.words) == len(last.words) and bool(_NUMERIC.match(line.words[0]))
 
     def _times(self, header: _Line, jobs: int, machines: int, is_taillard: bool) -> Table:
         shop = f"{jobs} jobs and {machines} machines"
@@ -122,14 +144,14 @@ class _Reader:
         return times
 
     def _has_pairs(self, line: _Line, jobs: int, machines: int) -> bool:
-        """A row of pairs can be as long as a row of jobs. Then the count of such rows decides."""
+        """A row of pairs can be as long as a machine's row. Then the machine numbers decide."""
         if len(line.words) != 2 * machines:
             return False
         ahead = self._lines[self._at : self._at + machines + 1]
-        return (
-            jobs != 2 * machines
-            or sum(len(a.words) == jobs and a.is_numeric for a in ahead) > machines
-        )
+        rows = [each.words[::2] for each in ahead if each.is_numeric and len(each.words) == jobs]
+        numberings = ([str(k) for k in range(first, first + machines)] for first in (0, 1))
+        is_numbered = any(rows[:machines] == [numbers] * machines for numbers in numberings)
+        return jobs != 2 * machines or len(rows) > machines or is_numbered
 
     def _pairs(self, header: _Line, jobs: int, machines: int) -> Table:
         start = self._at
@@ -173,7 +195,8 @@ class _Reader:
         self._at += 1
         for word in line.words:
             if not (whole := _WHOLE.fullmatch(word)):
-                raise self._error(line, f"{word[:30]!r} is not a whole number from 0 to 2**62")
+                cause = f"{word[:30]!r} is not a whole number from 0 to 2**62"
+                raise self._error(line, cause if word else "has an empty cell")
             numbers.append(int(whole[1]))
         return numbers
 

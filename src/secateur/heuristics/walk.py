@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.problem import WORST, Problem
+from secateur.model.problem import Problem
+from secateur.model.scale import WORST, Scale
 from secateur.model.solution import Solution
 from secateur.targets import random, records
 from secateur.targets.capture import model
@@ -17,13 +18,17 @@ def take_steps(packed: np.ndarray, memory: Any, walkers: Any, seed: np.ndarray) 
     """The kernel."""
     data, walker = unpack(packed), walkers[0]
     for _ in range(walker.steps):
-        walker.cost = model.step(data, memory[0], walker.best, walker.cost, random.advance(seed))
+        known = model.value_of(walker.cost)
+        cost = model.step(data, memory[0], walker.best, known, random.advance(seed))
+        walker.cost = model.key_of_cost(cost)
 
 
 class Walk:
     """The heuristic's memory and random stream. The same seed gives the same steps."""
 
-    def __init__(self, problem: Problem, seed: tuple[int, ...], notify: Notify) -> None:
+    def __init__(
+        self, problem: Problem, scale: Scale, seed: tuple[int, ...], notify: Notify
+    ) -> None:
         assert problem.heuristic is not None
         walker = records.record(best=(problem.space.size, np.int64), cost=np.int64, steps=np.int64)
         self._walkers = records.zeros(1, walker)
@@ -31,7 +36,7 @@ class Walk:
         memory = records.zeros(1, records.record(**problem.heuristic.memory))
         arguments = records.pack(problem.data), memory, self._walkers, random.seeded(*seed)
         types = tuple(argument.dtype for argument in arguments)
-        source = Source({take_steps: types}, {"step": problem.heuristic.step})
+        source = Source({take_steps: types}, {"step": problem.heuristic.step, **scale.functions()})
         self._run = Cpu().compile(source, notify)[take_steps].bind(1, *arguments)
 
     def advance(self, steps: int, incumbent: Solution | None) -> Solution | None:

@@ -8,6 +8,8 @@ These functions compile for every target. To visit the members of a set::
         item = bitset.after(items, item)
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from secateur.targets.primitives import copy, popcount, trailing_zeros, zeros_like
@@ -132,3 +134,10 @@ def to_flags(sets: np.ndarray) -> np.ndarray:
 def from_flags(flags: np.ndarray) -> np.ndarray:
     """On the host: the inverse of `to_flags`."""
     return np.packbits(flags, axis=-1, bitorder="little").view("<u8")
+
+
+def from_members(members: Iterable[int], size: int) -> np.ndarray:
+    """On the host: a set with room for the items below `size`."""
+    flags = np.zeros(64 * words_for(size), bool)
+    flags[list(members)] = True
+    return from_flags(flags)

@@ -4,19 +4,19 @@ A problem is read-only data and a few plain functions. They are compiled for eac
 allocate nothing: all memory is the engine's.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from secateur.errors import InputError
-from secateur.model.spaces import Permutation
+from secateur.model import spaces
+from secateur.targets import interpreted
 
 ArraySpec = tuple[int | tuple[int, ...], Any]  # a shape and a dtype
-
-WORST = 2**63 - 1  # above every cost: no incumbent, no cutoff, or the bound of no work
-UNBOUNDED = -(2**63)  # below every cost: the bound of work that nothing is known about
+_NUMBERS = "bhilqBHILQfd"  # NumPy's codes for the integers and floats that every target has
 
 
 class Node(NamedTuple):
@@ -24,12 +24,14 @@ class Node(NamedTuple):
 
     depth: int
     """The number of positions that are filled."""
-    limit: int
-    """Only solutions that cost strictly less are sought. It is 2**63 - 1 if there is no limit."""
+    limit: Any
+    """Only strictly better solutions are sought. Without one, it is the worst possible value."""
     free: np.ndarray
-    """The items not yet placed, as a `bitset`. Read it only."""
+    """The items that can still be placed, as a `bitset`. Read it only."""
     children: np.ndarray
     """The items worth trying next, as a `bitset`. `branch` receives it equal to `free`."""
+    exhaustive: bool
+    """Every solution that beats the limit is wanted: use no dominance and no symmetry."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,20 +49,23 @@ class Incremental:
         `root(data, state)` fills in the state of the empty solution.
     extend
         `extend(data, state, item, position)` updates the state in place. The state must depend on
-        these calls alone, because work moves between devices by replaying them. Besides the
-        positions that `branch` chooses, it must accept 0, 1, 2, ... in turn from the root.
+        these calls alone, because work moves between devices by replaying them.
     bounds
         `bounds(data, state, node, position, out)` sets `out[item]` for each item in
-        `node.children`: never above the cost of any completion with that item at `position`. It
-        comes straight after `branch` for the same node, and finds `scratch` as that left it.
+        `node.children`: never worse than any completion with that item at `position`, and at the
+        last empty position the cost itself. `out` has the type of the cost. This comes straight
+        after `branch` for the same node, and finds `scratch` as that left it.
     branch
         `branch(data, state, node)` returns the empty position to fill next. It may also remove from
-        `node.children` any item that cannot lead to a cost below `node.limit` there. Without it,
+        `node.children` any item that cannot beat `node.limit` there. Without it,
         positions are filled from left to right.
     screened
         True if `branch` already removes every child that `bounds` would. The engine then calls
         `bounds` only when it wants to know which child is best. If False, `branch` can be a cheap
         filter and `bounds` a costlier second bound for the survivors.
+    any_prefix
+        True if the functions also cope when the first positions were filled from left to right,
+        whatever `branch` would have chosen. Searching an interval needs that.
     """
 
     state: ArraySpec
@@ -69,6 +74,7 @@ class Incremental:
     bounds: Callable[..., None]
     branch: Callable[..., int] | None = None
     screened: bool = False
+    any_prefix: bool = False
 
     def __post_init__(self) -> None:
         _check_spec("state", self.state)
@@ -87,7 +93,8 @@ class Heuristic:
         a shape and a dtype.
     step
         `step(data, memory, best, best_cost, chance)` does a small piece of work, so that a search
-        can stop at once. `best` is the best solution known, if `best_cost` is below 2**63 - 1.
+        can stop at once. `best` is the best solution known. While there is none, `best_cost` is
+        the worst value of its type.
         A step that beats it overwrites `best` and returns the new cost; any other returns
         `best_cost`. `chance` is a fresh random integer from 0 to 2**62 - 1.
     """
@@ -98,71 +105,118 @@ class Heuristic:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A cost to minimise over a space of solutions.
+    """A cost to minimise or maximise over a space of solutions.
+
+    The functions are plain Python and may call plain helpers. They must not write to the data or
+    to the solution.
 
     Attributes
     ----------
     space
-        The solutions.
+        A `Permutation`, a `Binary` or `Integers`.
     data
         The instance: a named tuple of arrays and numbers. Code is compiled for its shapes and
         dtypes, never for its values.
     cost
-        `cost(data, solution)` returns an integer. It has the last word: the engine calls it on
-        every solution that it reaches, and once more, uncompiled, on the one that it returns.
+        `cost(data, solution)` returns an integer, a float or `INFEASIBLE`. It has the last word: it
+        is called on every solution that is reached, and again, uncompiled, on the one returned.
+    bound
+        `bound(data, solution, fixed)` is never worse than the best completion of
+        `solution[:fixed]`, and may be `INFEASIBLE` if there is none. `fixed` runs from 1 to one
+        less than the size. A permutation has its other items behind; a vector has anything there.
+    maximize
+        True if a larger cost is better.
     incremental
-        What an exact search needs.
+        A faster form of the bound, which an exact search then uses instead.
     heuristic
-        What gives that search a good start.
+        What gives an exact search a good start.
     scratch
-        Shape and dtype of a private working array, which `cost` and the functions of `incremental`
-        then receive as a last argument.
+        Shape and dtype of a private working array, which `cost`, `bound` and the functions of
+        `incremental` then receive as a last argument.
     labels
-        The users' name or number for each item.
+        The users' name or number for each item; in a `Binary`, for each position.
     name
         What to call the instance in messages.
+    trusted
+        True spares the problem the quick `check` that `solve` starts with.
     """
 
-    space: Permutation
+    space: spaces.Space
     _: KW_ONLY
     data: Any = field(repr=False)
-    cost: Callable[..., int] = field(repr=False)
+    cost: Callable[..., Any] = field(repr=False)
+    bound: Callable[..., Any] | None = field(default=None, repr=False)
+    maximize: bool = False
     incremental: Incremental | None = field(default=None, repr=False)
     heuristic: Heuristic | None = field(default=None, repr=False)
     scratch: ArraySpec | None = field(default=None, repr=False)
     labels: Sequence[Any] | None = field(default=None, repr=False)
     name: str = ""
+    trusted: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.space, Permutation):
-            raise InputError(f"space must be a Permutation, not {self.space!r}")
+        if not isinstance(self.space, spaces.Space):
+            kinds = "a Permutation, a Binary or Integers"
+            raise InputError(f"space must be {kinds}, not {self.space!r}")
+        extra = ["scratch"] * (self.scratch is not None)
+        _check_function("cost", self.cost, ["data", "solution", *extra])
+        if self.bound is not None:
+            _check_function("bound", self.bound, ["data", "solution", "fixed", *extra])
         if not (isinstance(self.data, tuple) and hasattr(self.data, "_fields")):
             kind = type(self.data).__name__
             raise InputError(f"data must be a NamedTuple of arrays and numbers, not a {kind}")
         for name, value in zip(self.data._fields, self.data, strict=True):
             is_plain = isinstance(value, np.ndarray | np.generic | int | float)
-            if not is_plain or np.asarray(value).dtype.kind not in "biuf":
+            if not is_plain or np.asarray(value).dtype.char not in "?" + _NUMBERS:
                 raise InputError(f"data.{name} must be a number or a NumPy array of numbers")
         if self.scratch is not None:
             _check_spec("scratch", self.scratch)
-        if self.labels is not None and len(self.labels) != self.space.size:
-            raise InputError(f"labels has {len(self.labels)} entries for {self.space.size} items")
+        count = self.space.size if self._labels_positions else spaces.item_count(self.space)
+        if self.labels is not None:
+            unordered = isinstance(self.labels, str | Set | Mapping)
+            if unordered or not hasattr(self.labels, "__len__") or len(self.labels) != count:
+                raise InputError(f"labels must be a list of {count} names")
+            object.__setattr__(self, "labels", tuple(self.labels))
 
-    def evaluate(self, solution: Sequence[int]) -> int:
+    @property
+    def _labels_positions(self) -> bool:
+        return isinstance(self.space, spaces.Binary)
+
+    def evaluate(self, solution: Sequence[int]) -> Any:
         """The cost of a solution, computed in plain Python from the original data."""
-        if sorted(solution) != list(range(self.space.size)):
-            last = self.space.size - 1
-            raise InputError(f"a solution must hold each of the items 0 to {last} exactly once")
-        scratch = () if self.scratch is None else (np.zeros(*self.scratch),)
-        return int(self.cost(self.data, np.array(solution, np.int64), *scratch))
+        items = np.array(spaces.checked_solution(self.space, solution, "the solution"), np.int64)
+        scratch = () if self.scratch is None else (interpreted.junk(*self.scratch),)
+        cost = self.cost(interpreted.data_of(self.data), interpreted.read_only(items), *scratch)
+        return cost.item() if hasattr(cost, "item") else cost
+
+    def label(self, solution: Sequence[int]) -> tuple[Any, ...]:
+        """A solution in the users' names: the items in order, or the ones of a `Binary`."""
+        if self.labels is None:
+            return tuple(solution)
+        if self._labels_positions:
+            return tuple(name for name, bit in zip(self.labels, solution, strict=True) if bit)
+        return tuple(self.labels[item] for item in solution)
+
+
+def _check_function(name: str, function: Any, parameters: list[str]) -> None:
+    plain = getattr(function, "py_func", function)
+    wanted = f"{name}({', '.join(parameters)})"
+    if not inspect.isfunction(plain):
+        raise InputError(f"{name} must be a plain function {wanted}, not {function!r}")
+    try:
+        inspect.signature(plain).bind(*parameters)
+    except TypeError:
+        raise InputError(f"{plain.__name__} will be called as {wanted}") from None
 
 
 def _check_spec(name: str, spec: Any) -> None:
     try:
         shape, dtype = spec
         array = np.dtype((dtype, shape))
-        is_valid = bool(array.shape) and array.base.kind in "biuf"
+        is_valid = bool(array.shape) and array.base.char in _NUMBERS
     except (TypeError, ValueError):
         is_valid = False
     if not is_valid:
-        raise InputError(f"{name} must be a shape and a dtype, like (10, np.int32), not {spec!r}")
+        raise InputError(
+            f"{name} must be a shape and a numeric dtype, like (10, np.int32), not {spec!r}"
+        )

@@ -11,9 +11,9 @@ from collections.abc import Callable
 import numpy as np
 
 from secateur.exact import layout, threads
+from secateur.exact.task import Task
 from secateur.exact.work import Work
 from secateur.model import bitset
-from secateur.model.problem import Problem
 from secateur.runtime.threads import ThreadWorker
 from secateur.targets.device import Notify
 
@@ -25,9 +25,9 @@ _BEYOND_REACH = 1e100
 class Estimator(ThreadWorker):
     """A bank of CPU explorers that are stepped by hand, one node each."""
 
-    def __init__(self, problem: Problem, notify: Notify) -> None:
-        each = layout.bytes_per_explorer(layout.bank_type(problem), problem.space.size)
-        super().__init__(problem, min(POPULATION, max(2, _MEMORY // each)), notify)
+    def __init__(self, task: Task, notify: Notify) -> None:
+        each = layout.bytes_per_explorer(layout.bank_type(task), task.space.size)
+        super().__init__(task, min(POPULATION, max(2, _MEMORY // each)), notify)
         self._frames = self._bank.frames.reshape(self.explorers, -1)
         self._random = np.random.default_rng(0)
 

@@ -5,7 +5,7 @@ import time
 
 from secateur.errors import InputError
 from secateur.exact import layout, rounds
-from secateur.model.problem import Problem
+from secateur.exact.task import Task
 from secateur.runtime.worker import Worker, source
 from secateur.targets import records
 from secateur.targets.device import Device, Notify, Source
@@ -14,10 +14,10 @@ MEMORY_SHARE = 0.4  # of what is free: leaves room for transfers, and for a seco
 LONGEST_ROUND = 0.02  # seconds; a stop or a new incumbent waits for no more than this
 
 
-def gpu_source(problem: Problem) -> Source:
+def gpu_source(task: Task) -> Source:
     """Every kernel that a GPU runs for this problem."""
     kernels = {rounds.run_explorers: ("data", "bank"), rounds.share: ("bank", int)}
-    return source(problem, kernels, rounds.MODEL)
+    return source(task, kernels, rounds.MODEL)
 
 
 class Pace:
@@ -63,12 +63,12 @@ class GpuWorker(Worker):
     """As many explorers as the card runs at once and has the memory for, unless told otherwise."""
 
     def __init__(
-        self, problem: Problem, device: Device, notify: Notify, explorers: int | None = None
+        self, task: Task, device: Device, notify: Notify, explorers: int | None = None
     ) -> None:
-        super().__init__(problem, device, gpu_source(problem), notify)
+        super().__init__(task, device, gpu_source(task), notify)
         run, share = self._kernels[rounds.run_explorers], self._kernels[rounds.share]
-        each = layout.bytes_per_explorer(layout.bank_type(problem), self._size)
-        free = device.free_memory() - records.pack(problem.data).nbytes
+        each = layout.bytes_per_explorer(layout.bank_type(task), self._size)
+        free = device.free_memory() - records.pack(task.problem.data).nbytes
         fit = int(MEMORY_SHARE * free) // each
         if fit < (explorers or 1):
             raise InputError(

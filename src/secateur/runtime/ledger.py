@@ -7,12 +7,14 @@ covers it: a worker's bound is lowered as it takes work, and raised only by its 
 
 import threading
 import time
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from secateur.errors import VerificationError
 from secateur.exact.work import Work
-from secateur.model.problem import UNBOUNDED, WORST
+from secateur.model.scale import UNBOUNDED, WORST, Scale
 from secateur.model.solution import Solution
 from secateur.runtime.worker import Report, Worker
 
@@ -37,8 +39,9 @@ class Standing:
 
     seconds: float
     incumbent: Solution | None
-    bound: int | None
-    """For the whole problem, if there is one."""
+    objective: float | None
+    bound: float | None
+    """For the whole problem, if there is one. This and the objective are in the problem's units."""
     nodes: int
     closed: bool
     """No outstanding work can hold a solution below the limit."""
@@ -46,10 +49,10 @@ class Standing:
     @property
     def gap(self) -> float | None:
         """How far the incumbent may be from the optimum, as a share of its cost."""
-        if self.incumbent is None or self.bound is None:
+        if self.objective is None or self.bound is None:
             return None
-        cost = self.incumbent.cost
-        return 0.0 if cost == self.bound else (cost - self.bound) / abs(cost) if cost else None
+        distance = abs(self.objective - self.bound)
+        return distance / abs(self.objective) if self.objective else None if distance else 0.0
 
 
 @dataclass(eq=False)
@@ -61,9 +64,14 @@ class Ledger:
     """The least of the cutoff and the incumbent's cost."""
     is_whole: bool
     """Whether the pool started as the whole problem. A part of it gives no bound for the whole."""
+    scale: Scale = field(default_factory=Scale)
     incumbent: Solution | None = None
+    improvements: deque[tuple[Solution, float]] = field(default_factory=deque)
+    """Each new incumbent and its time, until the monitor has been told."""
+    counted: int = 0
+    listed: list[tuple[int, ...]] = field(default_factory=list)
     accounts: list[Account] = field(default_factory=list)
-    history: list[tuple[float, int | None, int | None]] = field(default_factory=list)
+    history: list[tuple[float, float | None, float | None]] = field(default_factory=list)
     improved_at: float | None = None
     failure: BaseException | None = None
     stopping: bool = False
@@ -114,6 +122,11 @@ class Ledger:
         with self._changed:
             if solution is not None and solution.cost < self.limit:
                 self.incumbent, self.limit, self.improved_at = solution, solution.cost, self.seconds
+                self.improvements.append((solution, self.seconds))
+                if solution.cost + self.scale.tie < self._bound:
+                    order = list(solution.order)
+                    wrong = f"the problem has a wrong bound: {order} beats one that was proved"
+                    self.stop(VerificationError(wrong))
                 for account in self.accounts:
                     account.worker.tighten(self.limit)
                 self._take_stock()
@@ -143,6 +156,8 @@ class Ledger:
         with self._changed:
             self.offer(report.best)
             account.nodes += report.nodes
+            self.counted += report.counted
+            self.listed += report.listed
             account.bound, self._reported = report.bound, True
             self._take_stock()
 
@@ -165,11 +180,11 @@ class Ledger:
         with self._changed:
             nodes = sum(account.nodes for account in self.accounts)
             closed = self._bound >= self.limit
-            return Standing(self.seconds, self.incumbent, self._proved_bound(), nodes, closed)
+            return Standing(self.seconds, self.incumbent, *self._values(), nodes, closed)
 
-    def _proved_bound(self) -> int | None:
-        bound = min(self._bound, self.limit)
-        return bound if self.is_whole and UNBOUNDED < bound < WORST else None
+    def _values(self) -> tuple[float | None, float | None]:
+        objective = self.scale.value(self.incumbent.cost) if self.incumbent else None
+        return objective, self.scale.value(min(self._bound, self.limit)) if self.is_whole else None
 
     def _is_over(self) -> bool:
         root_is_taken = self._reported or (self._open and not len(self.pool))
@@ -190,8 +205,8 @@ class Ledger:
 
     def _take_stock(self) -> None:
         outstanding = min([self.pool.bound, *(account.bound for account in self.accounts)])
-        self._bound = max(self._bound, outstanding)
-        now = self.incumbent.cost if self.incumbent else None, self._proved_bound()
+        self._bound = max(self._bound, min(outstanding, self.limit))
+        now = self._values()
         if not self.history or self.history[-1][1:] != now:
             if len(self.history) >= MAX_HISTORY:
                 del self.history[1::2]

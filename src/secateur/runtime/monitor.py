@@ -1,8 +1,9 @@
 """What a search tells whoever is watching, and how they can stop it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from secateur.model.solution import Solution
 from secateur.runtime.ledger import Standing
 
 
@@ -30,12 +31,17 @@ class Monitor:
     wants_forecasts = False
 
     def __init__(self, signals: Sequence[int] = ()) -> None:
+        self.improved: Callable[[Solution, float], None] = lambda solution, seconds: None
+        """Called with each new incumbent and its time, on the thread that runs the search."""
         self._signals = signals  # a plain list, because a signal handler must not take a lock
 
     @property
     def interrupted(self) -> bool:
         """Whether a signal has come."""
         return bool(self._signals)
+
+    def begin(self) -> None:
+        """A search starts, with its clock and its count of nodes at zero."""
 
     def notice(self, text: str) -> None:
         """Something that the user may like to know."""

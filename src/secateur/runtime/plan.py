@@ -5,14 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from secateur.errors import InputError
-from secateur.model.problem import Problem
+from secateur.exact.task import Task
+from secateur.model.checks import whole_number
 from secateur.runtime.gpu import GpuWorker
 from secateur.runtime.threads import ThreadWorker
 from secateur.runtime.worker import Worker
 from secateur.targets import cpu, cuda
 from secateur.targets.device import Notify
+from secateur.wording import counted
 
-Recruit = Callable[[Problem, Notify], Worker]
+Recruit = Callable[[Task, Notify], Worker]
 MOST_WALKS = 8
 
 
@@ -33,10 +35,13 @@ class Plan:
 def make_plan(device: str, threads: int | None, explorers: int | None) -> Plan:
     """Check the request against the hardware. A GPU that is asked for by name must be there."""
     cores = cpu.available_cores()
+    if threads is not None:  # far more threads than cores would starve the one that stops them
+        name = f"with {counted(cores, 'core')}, threads"
+        threads = whole_number(name, threads, 1, max(16, 4 * cores))
     if device == "auto":
         # A GPU's host thread must never wait for a core, and one more is left to the heuristic.
         likely = cuda.likely_cards()
-        count = threads or max(1, cores - likely - 1 if likely else cores)
+        count = threads or max((cores + 1) // 2, cores - likely - 1 if likely else cores)
         on_gpus = (lambda: _every_gpu(explorers)) if likely else list
         return Plan([_on_threads(count)], on_gpus, 1, bool(threads) or count + likely >= cores)
 
@@ -77,14 +82,14 @@ def _every_gpu(explorers: int | None) -> list[Recruit]:
 
 
 def _on_threads(count: int) -> Recruit:
-    return lambda problem, notify: ThreadWorker(problem, count, notify)
+    return lambda task, notify: ThreadWorker(task, count, notify)
 
 
 def _on_gpu(card: cuda.Card, explorers: int | None) -> Recruit:
-    def recruit(problem: Problem, notify: Notify) -> Worker:
+    def recruit(task: Task, notify: Notify) -> Worker:
         device = cuda.Gpu(card)
         try:
-            return GpuWorker(problem, device, notify, explorers)
+            return GpuWorker(task, device, notify, explorers)
         except BaseException:
             device.close()
             raise

@@ -4,21 +4,22 @@ import dataclasses
 import functools
 import math
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
-from secateur.errors import InputError
+from secateur.exact.task import Task
 from secateur.exact.work import Work
 from secateur.heuristics.walk import Walk
-from secateur.model.problem import WORST, Problem
+from secateur.model.scale import WORST
+from secateur.model.solution import Solution
 from secateur.runtime.crew import Crew
 from secateur.runtime.estimate import POPULATION, Estimator
 from secateur.runtime.ledger import Account, Ledger, Standing, outclasses
 from secateur.runtime.monitor import Forecast, Monitor
 from secateur.runtime.plan import Plan, Recruit
-from secateur.targets.cuda import GpuError
 
 SLICE = 0.1  # seconds between a worker's reports
 TICK = 0.02  # seconds between looks at the clock and for signals
@@ -48,6 +49,7 @@ class Settings:
     heuristic: bool = False
     best_first: bool | None = None
     seed: int = 0
+    initial: Solution | None = None
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,9 @@ class Outcome:
 class Search:
     """`run` keeps the clock on the calling thread. Each device and each walk has its own."""
 
-    def __init__(self, problem: Problem, settings: Settings, plan: Plan, monitor: Monitor) -> None:
-        self._problem, self._settings, self._plan, self._monitor = problem, settings, plan, monitor
-        self._ledger = Ledger(settings.work, settings.limit, settings.is_whole)
+    def __init__(self, task: Task, settings: Settings, plan: Plan, monitor: Monitor) -> None:
+        self._task, self._settings, self._plan, self._monitor = task, settings, plan, monitor
+        self._ledger = Ledger(settings.work, settings.limit, settings.is_whole, task.scale)
         self._crew = Crew(self._ledger)
         self._forecast: Forecast | None = None
         self._sampling = False
@@ -73,10 +75,12 @@ class Search:
     def run(self) -> Outcome:
         """Search until the work is done, time is up or the monitor is interrupted."""
         ledger, began = self._ledger, time.perf_counter()
+        self._monitor.begin()
         try:
             ready = self._prepare()
             compile_seconds = time.perf_counter() - began
             ledger.start_clock()
+            ledger.offer(self._settings.initial)
             reason = self._supervise() if ready else "interrupted"
             ended = ledger.seconds
         finally:
@@ -86,8 +90,9 @@ class Search:
             self._monitor.finish()
         if ledger.failure:
             raise ledger.failure
+        self._announce()
         standing = ledger.standing()
-        if standing.closed:  # giving back the devices is no part of the search
+        if standing.closed and ledger.history:  # giving back the devices is no part of the search
             standing = dataclasses.replace(standing, seconds=max(ended, ledger.history[-1][0]))
         return Outcome(
             standing, "completed" if standing.closed else reason, compile_seconds, ledger
@@ -120,6 +125,7 @@ class Search:
                 deadline = AUTO_LONGEST_SECONDS
                 monitor.notice(f"a proof is in sight, so going on, until {deadline:g} s at most")
             ledger.wait(min(TICK, deadline - ledger.seconds))
+            self._announce()
             monitor.update(ledger.standing(), self._forecast)
         if settings.gives_up and not ledger.stopping and not monitor.interrupted:
             monitor.notice(
@@ -128,18 +134,20 @@ class Search:
             )
         return "interrupted" if monitor.interrupted else "time_limit"
 
+    def _announce(self) -> None:
+        while self._ledger.improvements:
+            self._monitor.improved(*self._ledger.improvements.popleft())
+
     def _in_sight(self) -> bool:
         forecast, standing = self._forecast, self._ledger.standing()
         return forecast is not None and forecast.seconds_left(standing) <= IN_SIGHT_SECONDS
 
     def _drive(self, recruit: Recruit, optional: bool = False) -> None:
         """A device's host thread."""
-        try:
-            worker = recruit(self._problem, self._monitor.notice)
-        except (GpuError, InputError) as error:
-            if not optional:
-                raise
-            self._monitor.notice(f"going on without a GPU: {error}")
+        worker = None
+        with self._doing_without("a GPU") if optional else nullcontext():
+            worker = recruit(self._task, self._monitor.notice)
+        if worker is None:
             return
         with self._crew.on_duty(), closing(worker):
             if not (optional and self._ledger.stopping):
@@ -171,9 +179,9 @@ class Search:
         """Best bound first finds good solutions sooner, but only costs time once none is left.
 
         Nobody knows when that is. So it lasts for as long again as the last improvement took. The
-        top rows are always ranked: they have few nodes, and their bounds are the global bound.
+        top rows are ranked regardless: they have few nodes, and their bounds are the global bound.
         """
-        size, best_first = self._problem.space.size, self._settings.best_first
+        size, best_first = self._task.space.size, self._settings.best_first
         if best_first is None:
             best_first = self._promise() >= 1
         return size + 1 if best_first else 3 + size // 8
@@ -188,9 +196,14 @@ class Search:
     def _walk(self, number: int) -> None:
         """A heuristic's thread. The first one also decides when the proof starts."""
         ledger = self._ledger
-        walk = Walk(self._problem, (self._settings.seed, number), self._monitor.notice)
+        walk = Walk(
+            self._task.problem,
+            self._task.scale,
+            (self._settings.seed, number),
+            self._monitor.notice,
+        )
         head_start = min(HEAD_START, self._settings.time_limit / 4)
-        patience = HEAD_START_PATIENCE * self._problem.space.size
+        patience = HEAD_START_PATIENCE * self._task.space.size
         steps, in_vain, leading = 1, 0, number == 0
         with self._crew.on_duty():
             while leading or not ledger.stopping:
@@ -209,20 +222,25 @@ class Search:
 
     def _reinforce(self) -> None:
         self._ledger.wait(REINFORCE_AFTER)
+        with self._doing_without("a GPU"):
+            for recruit in [] if self._ledger.stopping else self._plan.reinforcements():
+                self._crew.enlist(functools.partial(self._drive, recruit, optional=True))
+
+    @contextmanager
+    def _doing_without(self, extra: str) -> Iterator[None]:
+        """For what holds no work and was not asked for: its failure must not end the search."""
         try:
-            recruits = [] if self._ledger.stopping else self._plan.reinforcements()
-        except GpuError as error:
-            self._monitor.notice(f"going on without a GPU: {error}")
-            return
-        for recruit in [] if self._ledger.stopping else recruits:
-            self._crew.enlist(functools.partial(self._drive, recruit, optional=True))
+            yield
+        except Exception as error:
+            self._monitor.notice(f"going on without {extra}: {error}")
 
     def _make_forecasts(self) -> None:
         ledger = self._ledger
         ledger.wait(FORECAST_EVERY if self._monitor.wants_forecasts else AUTO_SECONDS / 2)
         if ledger.stopping:
             return
-        with closing(Estimator(self._problem, self._monitor.notice)) as estimator:
+        task, notice = dataclasses.replace(self._task, room=0), self._monitor.notice
+        with self._doing_without("an estimate"), closing(Estimator(task, notice)) as estimator:
             total = 0.0
             while not ledger.stopping:
                 before = ledger.standing()

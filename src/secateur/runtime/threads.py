@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from secateur.exact import layout, threads
-from secateur.model.problem import Problem
+from secateur.exact.task import Task
 from secateur.runtime.worker import Worker, source
 from secateur.targets import random
 from secateur.targets.cpu import Cpu
@@ -19,9 +19,9 @@ _NAP = 1e-4  # seconds, for a thread that has long found no work
 class ThreadWorker(Worker):
     """One explorer a thread. They steal from each other in compiled code."""
 
-    def __init__(self, problem: Problem, count: int, notify: Notify) -> None:
+    def __init__(self, task: Task, count: int, notify: Notify) -> None:
         kernels = {threads.run_thread: ("data", "bank", int, np.dtype(np.uint64))}
-        super().__init__(problem, Cpu(), source(problem, kernels, threads.MODEL), notify)
+        super().__init__(task, Cpu(), source(task, kernels, threads.MODEL), notify)
         self._allocate(count, threads.MAILBOX_WORDS)
         self._mailboxes = self._bank.control[layout.CONTROL_WORDS :].reshape(count, -1)
         kernel = self._kernels[threads.run_thread]

@@ -13,11 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from secateur.errors import VerificationError
+from secateur.errors import RAISED, VerificationError
 from secateur.exact import layout, transfer
 from secateur.exact.layout import Bank
+from secateur.exact.task import Task
 from secateur.exact.work import Work, unit_type
-from secateur.model.problem import WORST, Problem
+from secateur.model.scale import WORST
 from secateur.model.solution import Solution
 from secateur.targets import records
 from secateur.targets.device import Device, Notify, Source
@@ -37,15 +38,18 @@ class Report:
     """Holds for all work that is still on the device."""
     busy: int
     """The explorers that still hold work."""
+    counted: int = 0
+    listed: tuple[tuple[int, ...], ...] = ()
+    """Solutions that were counted, as far as there was room for them."""
 
 
-def source(problem: Problem, kernels: Mapping[Any, Any], model: Mapping[str, Any]) -> Source:
+def source(task: Task, kernels: Mapping[Any, Any], model: Mapping[str, Any]) -> Source:
     """A device's own kernels, with those that every device needs.
 
     In the types of the parameters, "data" and "bank" stand for this problem's.
     """
-    units = unit_type(problem.space.size)
-    named = {"data": records.pack(problem.data).dtype, "bank": layout.bank_type(problem)}
+    units = unit_type(task.space)
+    named = {"data": records.pack(task.problem.data).dtype, "bank": layout.bank_type(task)}
     everything = {
         **kernels,
         transfer.load: ("data", "bank", units, _INDEX),
@@ -56,15 +60,15 @@ def source(problem: Problem, kernels: Mapping[Any, Any], model: Mapping[str, Any
         kernel: tuple(named[kind] if isinstance(kind, str) else kind for kind in parameters)
         for kernel, parameters in everything.items()
     }
-    return Source(typed, {**layout.model_of(problem), **model})
+    return Source(typed, {**task.model(), **model})
 
 
 class Worker(abc.ABC):
     """Use it from the thread that made it; `tighten` and `interrupt` may come from any."""
 
-    def __init__(self, problem: Problem, device: Device, code: Source, notify: Notify) -> None:
+    def __init__(self, task: Task, device: Device, code: Source, notify: Notify) -> None:
         self.name = device.name
-        self._problem, self._device, self._size = problem, device, problem.space.size
+        self._task, self._device, self._size = task, device, task.space.size
         self._kernels = device.compile(code, notify)
         self._interrupted = threading.Event()
         self._limit = WORST
@@ -74,16 +78,19 @@ class Worker(abc.ABC):
         """Make the bank, with so many more control words for each explorer."""
         self.explorers = explorers
         device, rows = self._device, explorers * (self._size + 1)
-        packed = records.pack(self._problem.data)
+        packed = records.pack(self._task.problem.data)
         self._data = device.allocate(1, packed.dtype)
         device.upload(self._data, packed)
         counts = (layout.CONTROL_WORDS + words_each * explorers, explorers, rows, rows, explorers)
-        self._bank = Bank(*map(device.allocate, counts, layout.bank_type(self._problem)))
+        self._bank = Bank(
+            *map(device.allocate, (*counts, self._task.room), layout.bank_type(self._task))
+        )
         fresh = np.zeros(explorers, layout.EXPLORER)
         fresh["offer"], fresh["best_cost"] = layout.NO_OFFER, WORST
         device.upload(self._bank.explorers, fresh)
         self._control = np.zeros(layout.CONTROL_WORDS, np.int64)
-        self._control[layout.FOUND] = WORST
+        self._control[[layout.FOUND, layout.COUNTING]] = WORST, self._task.counting
+        self._listed = 0
         self._survey = self._kernels[transfer.survey].bind(explorers, self._bank)
 
     def tighten(self, limit: int) -> None:
@@ -106,26 +113,31 @@ class Worker(abc.ABC):
         self._run(seconds)
         self._interrupted.clear()
         control = self._control
-        control[[layout.BUSY, layout.NODES]], control[layout.LEAST_BOUND] = 0, WORST
+        control[[layout.BUSY, layout.NODES, layout.COUNTED]] = 0
+        control[layout.LEAST_BOUND] = WORST
         self._launch(self._survey)
+        if control[layout.ABORTED]:
+            raise VerificationError(RAISED)
         if control[layout.CONTRADICTED]:
             order = list(self._solution_of(control[layout.CONTRADICTED] - 1))
             raise VerificationError(
-                f"the problem has a wrong bound: a solution costs less than a bound that was "
-                f"given for it; the last one that this explorer found is {order}"
+                f"the problem has a wrong bound: on the way to {order}, a solution was better "
+                "than a bound above it; check(problem) looks for a small counterexample"
             )
         if control[layout.FOUND] < (self._best.cost if self._best else WORST):
             order_found = self._solution_of(control[layout.FINDER])
             self._best = Solution(int(control[layout.FOUND]), order_found)
         nodes, bound, busy = control[[layout.NODES, layout.LEAST_BOUND, layout.BUSY]].tolist()
-        return Report(nodes, self._best, bound, busy)
+        return Report(
+            nodes, self._best, bound, busy, int(control[layout.COUNTED]), self._newly_listed()
+        )
 
     def donate(self, units: int) -> Work:
         """Split off up to so many units, from the shallowest rows, and keep some work."""
         offers = self._device.download(self._bank.explorers)["offer"]
         count = min(units, self._most_units(), int((offers != layout.NO_OFFER).sum()))
         if count == 0:
-            return Work.blank(self._size)
+            return Work.blank(self._task.space)
         chosen = np.argpartition(offers, count - 1)[:count]
         kept, given = self._unload(chosen, remove=True).split()
         self._transfer(transfer.load, kept, chosen, (self._data, self._bank), ())
@@ -167,6 +179,13 @@ class Worker(abc.ABC):
             kernel()
         self._control[:] = self._device.download(self._bank.control, 0, layout.CONTROL_WORDS)
 
+    def _newly_listed(self) -> tuple[tuple[int, ...], ...]:
+        before, self._listed = self._listed, min(int(self._control[layout.LISTED]), self._task.room)
+        if before == self._listed:
+            return ()
+        new = self._device.download(self._bank.listed, before, self._listed - before)
+        return tuple(map(tuple, new["of"].tolist()))
+
     def _solution_of(self, explorer: int) -> tuple[int, ...]:
         return tuple(self._device.download(self._bank.stores, int(explorer), 1)["best"][0].tolist())
 
@@ -175,10 +194,10 @@ class Worker(abc.ABC):
         return np.asarray(explorers["top"] > explorers["bottom"])
 
     def _most_units(self) -> int:
-        return max(1, _TRANSFER_BYTES // unit_type(self._size).itemsize)
+        return max(1, _TRANSFER_BYTES // unit_type(self._task.space).itemsize)
 
     def _unload(self, indices: np.ndarray, remove: bool) -> Work:
-        blank = Work.blank(self._size, len(indices))
+        blank = Work.blank(self._task.space, len(indices))
         return self._transfer(transfer.unload, blank, indices, (self._bank,), (int(remove),))
 
     def _transfer(
@@ -195,7 +214,7 @@ class Worker(abc.ABC):
         device.upload(units, work.units)
         device.upload(which, indices.astype(_INDEX))
         self._kernels[kernel].bind(len(work), *before, units, which, *after)()
-        result = Work(self._size, device.download(units))
+        result = Work(self._task.space, device.download(units))
         device.release(units)
         device.release(which)
         return result

@@ -47,7 +47,8 @@ def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> tuple[by
         if name and (code := _read(name)) is not None:
             return code, True
         code, portable = build()
-        if name and portable:
+        # The compilers are imported late, and may have been upgraded since the key was made.
+        if name and portable and _toolchain.__wrapped__() == _toolchain():
             with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
                 _write(name, code)
         return code, portable
@@ -95,6 +96,8 @@ def _toolchain() -> str:
         spec = importlib.util.find_spec(package)
         if spec is not None and spec.origin is not None:
             files += [Path(spec.origin).with_name(name) for name in ("_version.py", "VERSION")]
+            installed = Path(spec.origin).parent.parent.glob("nvidia_[nc]*.dist-info")
+            digest.update(" ".join(sorted(path.name for path in installed)).encode())
     for file in files:
         with contextlib.suppress(FileNotFoundError):
             digest.update(file.read_bytes())

@@ -13,6 +13,7 @@ import hashlib
 import types
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,8 @@ class Snapshot:
     """The kernels of a `Source`, each with the types of its parameters."""
 
     kernels: list[tuple[Function, tuple[Any, ...]]]
+    functions: list[Function]
+    """All that the kernels reach."""
 
     def fingerprint(self) -> str | None:
         """A hash of all that was captured, or None if some value has no reliable description."""
@@ -105,12 +108,12 @@ def capture(source: Source) -> Snapshot:
 
     def visit(value: Any, attributes: tuple[str, ...]) -> Any:
         if value is model:
-            return namespace("model", source.model, attributes)
+            return namespace(model, source.model, attributes)
         if _is_per_target(value) or _is_known_to_numba(value):
             return value
         if isinstance(value, types.ModuleType):
             found = {name: getattr(value, name) for name in attributes if hasattr(value, name)}
-            return namespace(value.__name__, found, attributes)
+            return namespace(value, found, attributes)
         value = getattr(value, "py_func", value)  # look through a decorator of Numba's
         if not isinstance(value, types.FunctionType):
             return value
@@ -122,13 +125,20 @@ def capture(source: Source) -> Snapshot:
             function.cells = [visit(cell.cell_contents, used) for cell in value.__closure__ or ()]
         return seen[value]
 
-    def namespace(name: str, scope: Mapping[str, Any], used: tuple[str, ...]) -> Any:
-        if (name, used) not in seen:
-            result = seen[name, used] = Namespace(name)
+    def namespace(owner: Any, scope: Mapping[str, Any], used: tuple[str, ...]) -> Any:
+        if (owner, used) not in seen:
+            result = seen[owner, used] = Namespace(getattr(owner, "__name__", "model"))
             result.attributes = {key: visit(scope[key], used) for key in used if key in scope}
-        return seen[name, used]
+        return seen[owner, used]
 
-    return Snapshot([(visit(kernel, ()), types_) for kernel, types_ in source.kernels.items()])
+    kernels = [(visit(kernel, ()), types_) for kernel, types_ in source.kernels.items()]
+    return Snapshot(kernels, [value for value in seen.values() if isinstance(value, Function)])
+
+
+def is_users(filename: str) -> bool:
+    """Whether a source file is neither secateur's nor NumPy's."""
+    libraries = Path(__file__).parent.parent, Path(np.__file__).parent
+    return not any(Path(filename).is_relative_to(library) for library in libraries)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -202,7 +212,7 @@ def _describe_leaf(value: Any) -> Any:
     if isinstance(value, np.dtype | slice):
         return repr(value)
     if isinstance(value, type) and issubclass(value, enum.Enum):
-        return value.__name__, [(member.name, _describe_leaf(member.value)) for member in value]
+        return value.__name__, [(n, _describe_leaf(m.value)) for n, m in value.__members__.items()]
     if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
         defaults = getattr(value, "_field_defaults", {})
         return value.__name__, value._fields, [_describe_leaf(v) for v in defaults.values()]

@@ -12,6 +12,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
+from secateur.errors import RAISED, VerificationError
 from secateur.targets import abi, cache, records
 from secateur.targets.capture import Snapshot, capture
 from secateur.targets.device import Notify, Source
@@ -59,7 +60,7 @@ class CpuKernel:
 
         def call(_alive: Any = (self, outputs, arguments)) -> None:
             if function(*words) > 0:
-                raise RuntimeError("a compiled function raised an exception")
+                raise VerificationError(RAISED)
 
         return call
 
@@ -141,10 +142,16 @@ def _build(snapshot: Snapshot, notify: Notify) -> tuple[bytes, bool]:
     notify("compiling for the CPU (once for each size of problem)")
     from secateur.targets.compiler import cpu
 
-    return cpu.build(snapshot, target_machine(), vector_unit()[1])
+    code, needs_runtime, portable = cpu.build(snapshot, target_machine(), vector_unit()[1])
+    return bytes([needs_runtime]) + code, portable
 
 
-def _load(code: bytes) -> Any:
+def _load(entry: bytes) -> Any:
+    needs_runtime, code = entry[0], entry[1:]
+    if needs_runtime:
+        from secateur.targets.compiler import cpu
+
+        cpu.start_runtime()
     with _loading:
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))

@@ -8,6 +8,7 @@ import ctypes
 import functools
 import glob
 import importlib.util
+import os
 import re
 import struct
 import sys
@@ -52,7 +53,9 @@ def likely_cards() -> int:
     """A guess at the number of GPUs that takes no time, unlike starting the driver."""
     if _missing_software():
         return 0
-    return max(1, len(glob.glob("/dev/nvidia[0-9]*")))
+    present = max(1, len(glob.glob("/dev/nvidia[0-9]*")))
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return present if visible is None else min(present, len(re.findall(r"(?:^|,)\w", visible)))
 
 
 @functools.cache

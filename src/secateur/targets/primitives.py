@@ -49,6 +49,32 @@ def trailing_zeros(word: np.uint64) -> int:
 
 
 @primitive
+def is_float(number: Any) -> bool:
+    """Whether a number is of a floating-point type. In compiled code this is a constant."""
+    return isinstance(number, float | np.floating)
+
+
+@primitive
+def as_integer(number: Any) -> int:
+    """A whole number as an int64. Compiled code refuses a float, which it would cut short."""
+    if number != int(number):
+        raise ValueError(f"{number} is not a whole number")
+    return int(number)
+
+
+@primitive
+def bits_of_float(number: float) -> int:
+    """The bits of a float64, as an int64."""
+    return int(np.float64(number).view(np.int64))
+
+
+@primitive
+def float_of_bits(bits: int) -> float:
+    """The inverse of `bits_of_float`."""
+    return float(np.int64(bits).view(np.float64))
+
+
+@primitive
 def atomic_load(array: np.ndarray, index: int) -> int:
     """Read an int64 that other threads write. A plain read in a loop never sees them."""
     return int(array[index])
@@ -123,4 +149,5 @@ def unpack(packed: np.ndarray) -> Any:
     once, at the start of the kernel.
     """
     names = packed.dtype.names or ()
-    return records.tuple_class(names)(*(packed[name][0] for name in names))
+    fields = (packed[n][0].view(bool) if n.endswith(records.FLAGS) else packed[n][0] for n in names)
+    return records.tuple_class(names)(*fields)

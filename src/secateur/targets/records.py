@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 ALIGNMENT = 16  # the widest load of a GPU thread
+FLAGS = "?"  # ends the name of an array of booleans, which Numba takes in a record only as bytes
 
 
 def record(**fields: Any) -> np.dtype[Any]:
@@ -29,7 +30,10 @@ def alignment(size: int) -> int:
 
 def pack(data: Any) -> np.ndarray:
     """Copy a named tuple of arrays and numbers into one record, smallest field first."""
-    values = {name: np.asarray(value) for name, value in zip(data._fields, data, strict=True)}
+    values = {}
+    for name, value in zip(data._fields, map(np.asarray, data), strict=True):
+        is_flags = value.dtype == bool and value.ndim > 0
+        values[name + FLAGS * is_flags] = value.view(np.uint8) if is_flags else value
     fields = {name: _field((value.shape, value.dtype)) for name, value in values.items()}
     packed = zeros(1, _layout(fields, sorted(fields, key=lambda name: fields[name].itemsize)))
     for name, value in values.items():
@@ -48,7 +52,7 @@ def zeros(count: int, dtype: np.dtype[Any]) -> np.ndarray:
 @functools.cache
 def tuple_class(names: tuple[str, ...]) -> Any:
     """One class per list of names, so that code does not depend on where users define theirs."""
-    return collections.namedtuple("Data", names)
+    return collections.namedtuple("Data", [name.removesuffix(FLAGS) for name in names])
 
 
 def _field(spec: Any) -> np.dtype[Any]:

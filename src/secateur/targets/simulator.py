@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.targets import primitives, records
+from secateur.targets import interpreted, primitives, records
 from secateur.targets.capture import capture
 from secateur.targets.compiler import numba_cuda
 from secateur.targets.cpu import HostMemory
@@ -70,5 +70,6 @@ def _with_attributes(argument: Any) -> Any:
 _ON_GPU: dict[Any, Any] = {
     primitives.thread_index: lambda: numba_cuda.simulated_grid().grid(1),
     primitives.thread_count: lambda: numba_cuda.simulated_grid().gridsize(1),
+    primitives.unpack: lambda packed: interpreted.data_of(primitives.unpack(packed)),
     primitives.private: lambda field: _junk(field.size, field.dtype).reshape(field.shape),
 }

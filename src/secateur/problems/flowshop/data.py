@@ -40,6 +40,8 @@ class Shop(NamedTuple):
 
 def checked_times(times: Any) -> np.ndarray:
     """A private int64 copy of a table of times, or an error that points at what is wrong."""
+    if np.any(getattr(times, "_mask", False)):
+        raise InputError("times has masked entries; give each a value")
     table = np.array(times, dtype=object) if not _is_integer_array(times) else times
     if table.ndim != 2 or table.size == 0:
         raise InputError("times must be a table with a row for each job, all of the same length")

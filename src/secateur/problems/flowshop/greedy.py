@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.problem import WORST, Heuristic
+from secateur.model.problem import Heuristic
+from secateur.model.scale import WORST
 from secateur.problems.flowshop.data import Shop
 
 REMOVED = 4  # jobs an iteration

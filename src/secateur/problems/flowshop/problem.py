@@ -71,9 +71,11 @@ def flowshop(
             branch=branch,
             bounds=bounds,
             screened=bound != "both",
+            any_prefix=True,
         ),
         heuristic=greedy.heuristic(jobs, machines),
         scratch=(scratch, np.int64),
-        labels=range(1, jobs + 1) if labels is None else list(labels),
+        labels=range(1, jobs + 1) if labels is None else labels,
         name=f"{name}: {size}" if name else size,
+        trusted=True,
     )

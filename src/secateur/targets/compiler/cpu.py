@@ -5,6 +5,7 @@ one, before the sizes of its arrays are known, and again in each caller. Here al
 and optimised once, which takes a fraction of the time and unrolls loops to their true lengths.
 """
 
+import functools
 import types as python_types
 from typing import Any
 
@@ -13,8 +14,12 @@ import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaError
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
-from secateur.targets.capture import Snapshot
+from secateur.targets.capture import Snapshot, is_users
+from secateur.targets.compiler.diagnosis import explained
 from secateur.targets.compiler.intrinsics import Intrinsics
 from secateur.targets.compiler.lanes import LaneIntrinsics
 from secateur.targets.compiler.signatures import numba_type
@@ -47,18 +52,28 @@ class _LowerOnly(Compiler):
         return result
 
 
-def build(snapshot: Snapshot, machine: Any, register_bits: int) -> tuple[bytes, bool]:
-    """Object code with one symbol per kernel, and whether another process could use it."""
-    with global_compiler_lock:
-        module = lower(snapshot, register_bits)
+def build(snapshot: Snapshot, machine: Any, register_bits: int) -> tuple[bytes, bool, bool]:
+    """Object code with a symbol per kernel, if it needs Numba's runtime, and if it may be kept."""
+    with global_compiler_lock, explained(snapshot, "CPU"):
+        try:
+            module = lower(snapshot, register_bits)
+        except NumbaError:  # counting references is slow, so it is only for code that allocates
+            module = lower(snapshot, register_bits, allocating=True)
         optimise(module, machine)
-        # Numba's runtime, and the arrays that it points to, lie where only this process knows.
-        names = [value.name for value in (*module.functions, *module.global_variables)]
-        portable = not any(name.startswith(("numba", "NRT", "Py", "_Py")) for name in names)
-        return machine.emit_object(module), portable
+        values = [*module.functions, *module.global_variables]
+        outside = [value.name for value in values if value.is_declaration]
+        needs_runtime = any(name.startswith(("numba", "NRT", "Py", "_Py")) for name in outside)
+        holds_address = any(value.name.startswith("numba.dynamic") for value in values)
+        return machine.emit_object(module), needs_runtime, not holds_address
 
 
-def lower(snapshot: Snapshot, register_bits: int) -> Any:
+def start_runtime() -> None:
+    """Make the symbols of Numba's runtime known to LLVM."""
+    with global_compiler_lock:
+        rtsys.initialize(cpu_target.target_context)
+
+
+def lower(snapshot: Snapshot, register_bits: int, allocating: bool = False) -> Any:
     """One LLVM module that exports the kernels, and nothing else."""
     primitives = {**Intrinsics().table(), **LaneIntrinsics(register_bits).table()}
 
@@ -68,7 +83,7 @@ def lower(snapshot: Snapshot, register_bits: int) -> Any:
         return primitives[value.__name__]
 
     module, symbols = None, {}
-    dispatchers = snapshot.rebuild(_decorate, substitute)
+    dispatchers = snapshot.rebuild(functools.partial(_decorate, allocating), substitute)
     for dispatcher, (kernel, parameters) in zip(dispatchers, snapshot.kernels, strict=True):
         signature = tuple(map(numba_type, parameters))
         dispatcher.compile(signature)
@@ -94,7 +109,7 @@ def optimise(module: Any, machine: Any) -> None:
     builder.getModulePassManager().run(module, builder)
 
 
-def _decorate(function: python_types.FunctionType) -> Any:
+def _decorate(allocating: bool, function: python_types.FunctionType) -> Any:
     return numba.njit(
         function,
         pipeline_class=_LowerOnly,
@@ -102,7 +117,7 @@ def _decorate(function: python_types.FunctionType) -> Any:
         forceinline=True,
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
-        _nrt=False,
+        _nrt=allocating and is_users(function.__code__.co_filename),
     )
 
 

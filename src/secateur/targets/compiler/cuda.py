@@ -9,6 +9,7 @@ from unittest import mock
 from numba.core.compiler_lock import global_compiler_lock
 
 from secateur.targets.capture import Snapshot
+from secateur.targets.compiler.diagnosis import explained
 from secateur.targets.compiler.lanes import LaneIntrinsics
 from secateur.targets.compiler.numba_cuda import cuda
 from secateur.targets.compiler.ptx import PtxIntrinsics
@@ -29,7 +30,7 @@ def to_ptx(snapshot: Snapshot, capability: Capability) -> list[str]:
     def substitute(value: Any) -> Any:
         return _width(value, pairs) if isinstance(value, Width) else primitives[value.__name__]
 
-    with global_compiler_lock, _compiling_for(capability):
+    with global_compiler_lock, _compiling_for(capability), explained(snapshot, "GPU"):
         kernels = snapshot.rebuild(cuda.jit(device=True, forceinline=True), substitute)
         modules = []
         for kernel, (_, parameters) in zip(kernels, snapshot.kernels, strict=True):

@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from secateur.errors import CompileError
 from secateur.targets import records
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -44,6 +45,21 @@ class Intrinsics(IntrinsicTable):
             return builder.cttz(values[0], cgutils.true_bit)
 
         return types.int64(types.uint64), generate
+
+    def is_float(self, typing: Any, number: Any) -> Typed:
+        answer = cgutils.true_bit if isinstance(number, types.Float) else cgutils.false_bit
+        return types.boolean(number), lambda context, builder, signature, values: answer
+
+    def as_integer(self, typing: Any, number: Any) -> Typed:
+        if not isinstance(number, types.Integer | types.Boolean):
+            raise CompileError("cost is annotated with -> int, but can return a float")
+        return types.int64(types.int64), lambda context, builder, signature, values: values[0]
+
+    def bits_of_float(self, typing: Any, number: Any) -> Typed:
+        return types.int64(types.float64), _reinterpret
+
+    def float_of_bits(self, typing: Any, bits: Any) -> Typed:
+        return types.float64(types.int64), _reinterpret
 
     def atomic_load(self, typing: Any, array: Any, index: Any) -> Typed:
         return self._atomic(types.int64, array, 0, self._load)
@@ -87,12 +103,7 @@ class Intrinsics(IntrinsicTable):
 
     def unpack(self, typing: Any, packed: Any) -> Typed:
         fields = packed.dtype.fields
-        members = [
-            types.Array(field.type.dtype, field.type.ndim, "C", readonly=True)
-            if isinstance(field.type, types.NestedArray)
-            else field.type
-            for field in fields.values()
-        ]
+        members = [_unpacked_type(name, field.type) for name, field in fields.items()]
         result = types.BaseTuple.from_types(members, records.tuple_class(tuple(fields)))
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -146,6 +157,17 @@ class Intrinsics(IntrinsicTable):
 
         signature = result(array, *[types.int64] * (1 + operands))
         return (signature, generate) if array.dtype == types.int64 else None
+
+
+def _unpacked_type(name: str, stored: Any) -> Any:
+    if not isinstance(stored, types.NestedArray):
+        return stored
+    element = types.boolean if name.endswith(records.FLAGS) else stored.dtype
+    return types.Array(element, stored.ndim, "C", readonly=True)
+
+
+def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(values[0], context.get_value_type(signature.return_type))
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

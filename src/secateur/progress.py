@@ -7,10 +7,10 @@ import threading
 from collections import deque
 from collections.abc import Sequence
 
-from secateur.model.problem import WORST
+from secateur.model.scale import WORST
 from secateur.runtime.ledger import Standing
 from secateur.runtime.monitor import Forecast, Monitor
-from secateur.wording import printable
+from secateur.wording import number, printable
 
 _REDRAW = 0.1  # seconds, on a terminal
 _SOONEST, _LATEST = 1.0, 60.0  # seconds between the lines of a log
@@ -29,6 +29,9 @@ class Display(Monitor):
         self._live = bool(self._stream) and self._stream.isatty() and os.getenv("TERM") != "dumb"
         self._lock = threading.Lock()
         self._said: set[str] = set()
+        self.begin()
+
+    def begin(self) -> None:
         self._counts = deque([(0.0, 0)])  # (seconds, nodes), whenever the nodes changed
         self._shown_at, self._shown_cost, self._finished = 0.0, WORST, False
 
@@ -59,13 +62,12 @@ class Display(Monitor):
         self._finished = True
 
     def _parts(self, standing: Standing, forecast: Forecast | None) -> list[str]:
-        best = standing.incumbent
         bound, gap = standing.bound, standing.gap
         (since, before), (until, nodes) = self._counts[0], self._counts[-1]
         parts = [
             f"{standing.seconds:.1f} s",
-            f"best {best.cost if best else '-'}",
-            f"bound {'-' if bound is None else bound}",
+            f"best {number(standing.objective)}",
+            f"bound {number(bound)}",
             f"gap {'-' if gap is None else format(gap, '.2%')}",
             f"{_abridged((nodes - before) / max(until - since, 1e-9))} nodes/s",
         ]
@@ -96,11 +98,11 @@ def _fitted(parts: list[str], columns: int) -> str:
     return "  ".join(parts)
 
 
-def _abridged(number: float) -> str:
+def _abridged(rate: float) -> str:
     for size, prefix in ((1e9, " G"), (1e6, " M"), (1e3, " k")):
-        if number >= size:
-            return f"{number / size:.1f}{prefix}"
-    return f"{number:.0f}"
+        if rate >= size:
+            return f"{rate / size:.1f}{prefix}"
+    return f"{rate:.0f}"
 
 
 def _duration(seconds: float) -> str:

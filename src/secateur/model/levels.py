@@ -1,0 +1,166 @@
+"""All three levels of a problem in one form, so that there is one engine.
+
+For a cost, with or without a bound, the state is the solution itself, filled from left to right.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from secateur.model import bitset, spaces
+from secateur.model.problem import ArraySpec, Node, Problem
+from secateur.model.scale import UNBOUNDED, Scale
+
+
+def cost_of(problem: Problem) -> Callable[..., Any]:
+    """The problem's cost, with scratch."""
+    return _with_scratch(problem, problem.cost)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """`Incremental` as the engine and the checker call it: with scratch, and in keys.
+
+    `bounds` takes a further argument after `out`: an array of `spare_type` to work in.
+    """
+
+    state: ArraySpec
+    root: Callable[..., None]
+    extend: Callable[..., None]
+    branch: Callable[..., int]
+    bounds: Callable[..., None]
+    screened: bool
+    any_prefix: bool
+    spare_type: ArraySpec = (1, np.int64)
+
+
+def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
+    """The most that the problem offers. Without pruning, only its cost is used."""
+    keys, given = scale.functions(), problem.incremental
+    if prune and given is not None:
+        return Steps(
+            given.state,
+            _with_scratch(problem, given.root),
+            _with_scratch(problem, given.extend),
+            _with_scratch(problem, given.branch) if given.branch else _left_to_right,
+            _in_keys(_with_scratch(problem, given.bounds), keys["key_of_bound"], scale.real),
+            given.screened,
+            given.any_prefix or given.branch is None,
+            (spaces.item_count(problem.space), np.float64) if scale.real else (1, np.int64),
+        )
+    distinct, state = spaces.is_distinct(problem.space), (problem.space.size, np.int64)
+    root, extend = (_identity, _swap_in) if distinct else (_zeros, _write)
+    if not prune or problem.bound is None:
+        return Steps(state, root, extend, _left_to_right, _no_bounds, True, True)
+    child = _child_key(cost_of(problem), _with_scratch(problem, problem.bound), keys)
+    bounds = _swapping(child) if distinct else _writing(child)
+    return Steps(state, root, extend, _left_to_right, bounds, False, True)
+
+
+def _with_scratch(problem: Problem, function: Callable[..., Any]) -> Callable[..., Any]:
+    def ignoring_scratch(*arguments: Any) -> Any:
+        return function(*arguments[:-1])
+
+    return function if problem.scratch else ignoring_scratch
+
+
+def _left_to_right(data: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
+    return node.depth
+
+
+def _identity(data: Any, order: np.ndarray, scratch: np.ndarray) -> None:
+    for position in range(len(order)):
+        order[position] = position
+
+
+def _zeros(data: Any, vector: np.ndarray, scratch: np.ndarray) -> None:
+    for position in range(len(vector)):
+        vector[position] = 0
+
+
+def _swap_in(data: Any, order: np.ndarray, item: int, position: int, scratch: np.ndarray) -> None:
+    place = position
+    while order[place] != item:
+        place += 1
+    order[place], order[position] = order[position], item
+
+
+def _write(data: Any, vector: np.ndarray, item: int, position: int, scratch: np.ndarray) -> None:
+    vector[position] = item
+
+
+def _no_bounds(
+    data: Any, state: Any, node: Node, position: int, out: Any, spare: Any, scratch: Any
+) -> None:
+    for item in range(len(out)):
+        out[item] = UNBOUNDED
+
+
+def _in_keys(
+    given: Callable[..., None], key_of_bound: Callable[..., int], real: bool
+) -> Callable[..., None]:
+    """Integers are converted in place, and floats from the spare array."""
+    written = _second if real else _first
+
+    def bounds(
+        data: Any, state: Any, node: Node, position: int, out: Any, spare: Any, scratch: Any
+    ) -> None:
+        values = written(out, spare)
+        given(data, state, node, position, values, scratch)
+        item = bitset.first(node.children)
+        while item >= 0:
+            out[item] = key_of_bound(values[item])
+            item = bitset.after(node.children, item)
+
+    return bounds
+
+
+def _first(one: Any, other: Any) -> Any:
+    return one
+
+
+def _second(one: Any, other: Any) -> Any:
+    return other
+
+
+def _child_key(
+    cost: Callable[..., Any], bound: Callable[..., Any], keys: dict[str, Callable[..., Any]]
+) -> Callable[..., int]:
+    key_of_cost, key_of_bound = keys["key_of_cost"], keys["key_of_bound"]
+
+    def child(data: Any, solution: np.ndarray, fixed: int, scratch: Any) -> Any:
+        if fixed == len(solution):
+            return key_of_cost(cost(data, solution, scratch))
+        return key_of_bound(bound(data, solution, fixed, scratch))
+
+    return child
+
+
+def _swapping(child: Callable[..., int]) -> Callable[..., None]:
+    def bounds(
+        data: Any, order: Any, node: Node, position: int, out: Any, spare: Any, scratch: Any
+    ) -> None:
+        displaced = order[position]
+        for place in range(position, len(order)):
+            item = order[place]
+            if bitset.has(node.children, item):
+                order[place], order[position] = displaced, item
+                out[item] = child(data, order, position + 1, scratch)
+                order[position], order[place] = displaced, item
+
+    return bounds
+
+
+def _writing(child: Callable[..., int]) -> Callable[..., None]:
+    def bounds(
+        data: Any, vector: Any, node: Node, position: int, out: Any, spare: Any, scratch: Any
+    ) -> None:
+        item = bitset.first(node.children)
+        while item >= 0:
+            vector[position] = item
+            out[item] = child(data, vector, position + 1, scratch)
+            item = bitset.after(node.children, item)
+
+    return bounds

@@ -1,0 +1,119 @@
+"""Costs as the engine sees them: 64-bit integer keys, of which less is always better.
+
+Maximising negates. A float becomes its bit pattern, made to sort as the numbers do. So one engine,
+with one kind of atomic operation, serves every sense and type, and compares exactly.
+
+The functions here run on the host and, compiled, in kernels.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from secateur.targets.primitives import as_integer, bits_of_float, float_of_bits, is_float
+
+WORST = 2**63 - 1  # above every cost: no incumbent, no cutoff, or the bound of no work
+UNBOUNDED = -WORST  # below every cost: the bound of work that nothing is known about
+
+INFEASIBLE = WORST
+"""What a cost returns for a solution that is not allowed, and a bound if no completion is."""
+
+RELATIVE, ABSOLUTE = 1e-9, 1e-12  # how far rounding may have moved a float
+_TIE = 1 << 22  # neighbouring floats that make at most RELATIVE
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The sense and the type of a problem's cost."""
+
+    maximize: bool = False
+    real: bool = False
+
+    @property
+    def tie(self) -> int:
+        """Keys that are no further apart than this are equal up to rounding."""
+        return _TIE if self.real else 0
+
+    def functions(self) -> dict[str, Callable[[Any], Any]]:
+        """`key_of_cost`, `key_of_bound` and their inverse `value_of`, for compiling."""
+        sign = -1 if self.maximize else 1
+        cost, bound, value = _FOR_FLOATS if self.real else _FOR_INTEGERS
+
+        def key_of_cost(number: Any) -> int:
+            return WORST if number == INFEASIBLE else cost(sign * number)
+
+        def key_of_bound(number: Any) -> int:
+            return WORST if number == INFEASIBLE else bound(sign * number)
+
+        def value_of(key: int) -> Any:
+            return sign * value(key)
+
+        return {"key_of_cost": key_of_cost, "key_of_bound": key_of_bound, "value_of": value_of}
+
+    def key(self, cost: Any) -> int:
+        """The key of a cost."""
+        return int(self.functions()["key_of_cost"](_plain(cost)))
+
+    def value(self, key: int) -> float | None:
+        """The cost or bound in the problem's units, if the key stands for one."""
+        return self.functions()["value_of"](key) + 0 if UNBOUNDED < key < WORST else None
+
+    def limit(self, cutoff: float) -> int:
+        """A cost is strictly better than `cutoff` exactly if its key is below this."""
+        signed = max(-1e308, min(-cutoff if self.maximize else cutoff, 1e308))
+        key = _float_key(float(signed)) if self.real else math.ceil(signed)
+        return WORST if signed == 1e308 else max(UNBOUNDED, min(key, WORST))
+
+    def tolerance(self, value: float | None) -> float:
+        """What a proof leaves open."""
+        return allowance(value or 0.0) if self.real else 0
+
+
+def allowance(number: float) -> float:
+    """The most that rounding is assumed to have moved a float."""
+    return max(RELATIVE * abs(number), ABSOLUTE)
+
+
+def _plain(number: Any) -> Any:
+    return number.item() if hasattr(number, "item") else number
+
+
+def _integer_key(number: Any) -> int:
+    return as_integer(number)
+
+
+def _integer_bound(number: Any) -> int:
+    if not is_float(number):
+        return int(number)
+    if not abs(number) < 9e18:
+        return WORST if number > 0 else UNBOUNDED  # NaN bounds nothing
+    return int(math.ceil(number - allowance(float(number))))  # noqa: RUF046 (a float on a GPU)
+
+
+def _integer_value(key: int) -> int:
+    return key
+
+
+def _float_key(number: Any) -> int:
+    if not abs(number) < math.inf:
+        return UNBOUNDED if number < 0 else WORST
+    bits = bits_of_float(abs(float(number)))
+    return -bits if number < 0 else bits
+
+
+def _float_bound(number: Any) -> int:
+    """A fractional bound is weakened by its allowance. A whole one is not, so it prunes ties."""
+    real = float(number)
+    if not abs(real) < math.inf:
+        return WORST if real > 0 else UNBOUNDED
+    return _float_key(real if real % 1.0 == 0.0 else real - allowance(real))
+
+
+def _float_value(key: int) -> float:
+    magnitude = math.inf if abs(key) == WORST else float_of_bits(abs(key))
+    return -magnitude if key < 0 else magnitude
+
+
+_FOR_INTEGERS = _integer_key, _integer_bound, _integer_value
+_FOR_FLOATS = _float_key, _float_bound, _float_value

@@ -1,0 +1,49 @@
+"""Running a problem's functions as plain Python, with the arithmetic of compiled code."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+
+class _Widening(np.ndarray):
+    """Small integers come out as int64. NumPy would overflow them, where compiled code widens."""
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return np.int64(found) if isinstance(found, np.integer) else found
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if array.ndim == 0 else array.view(_Widening)
+
+
+def widened(value: Any) -> Any:
+    """An array or a number that computes as it does when compiled."""
+    if not isinstance(value, np.ndarray | np.integer) or value.dtype.kind not in "iu":
+        return value
+    if value.dtype.itemsize == 8:
+        return value
+    return value.view(_Widening) if isinstance(value, np.ndarray) else np.int64(value)
+
+
+def read_only(array: Any) -> Any:
+    """A view that cannot be written through. Numbers pass unchanged."""
+    if not isinstance(array, np.ndarray):
+        return array
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def data_of(data: Any) -> Any:
+    """A problem's data as its functions see it."""
+    return type(data)(*(read_only(widened(value)) for value in data))
+
+
+def junk(shape: Any, dtype: Any, seed: int = 0) -> np.ndarray:
+    """Memory as the engine hands it out: not cleared."""
+    array: np.ndarray = widened(np.full(shape, 37 + seed % 64).astype(dtype))
+    return array

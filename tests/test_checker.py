@@ -1,0 +1,112 @@
+"""`check` passes sound problems, and finds each kind of mistake."""
+
+import dataclasses
+
+import numpy as np
+import oracles
+import pytest
+import toy
+from hypothesis import given
+from hypothesis import strategies as st
+
+import secateur as sc
+from secateur.model.scale import UNBOUNDED, WORST, Scale
+
+
+def priced(size, **changes):
+    problem = toy.assignment(1 + oracles.random_table(size, size, 0))
+    return dataclasses.replace(problem, **changes)
+
+
+def incremental(size, **changes):
+    return priced(size, incremental=dataclasses.replace(priced(size).incremental, **changes))
+
+
+def paid(data, solution, fixed):
+    return toy.cost(data, solution[:fixed])
+
+
+@pytest.mark.parametrize("bound", ["one-machine", "johnson", "both"])
+def test_the_flow_shop_passes(bound):
+    assert sc.check(sc.flowshop(oracles.random_table(7, 3, 0), bound=bound), seconds=0.5) is None
+
+
+@pytest.mark.parametrize("size", [4, 12])
+def test_a_sound_bound_passes(size):
+    assert sc.check(priced(size, incremental=None, bound=paid), seconds=0.3) is None
+
+
+@pytest.mark.parametrize("size", [4, 12])
+def test_a_wrong_bound_is_shown_with_the_least_left_open(size):
+    def hopeful(data, solution, fixed):
+        return paid(data, solution, fixed) + data.price[fixed:].max(axis=1).sum()
+
+    problem = priced(size, incremental=None, bound=hopeful)
+    message = r"bound is wrong: for \[[\d, ]+_\] it is \d+, but \[.*\] costs \d+"
+    for call in (sc.check, sc.solve):
+        with pytest.raises(sc.VerificationError, match=message):
+            call(problem)
+
+
+def past_the_end(data, solution, fixed):
+    return data.price[fixed + 1, 0] * 0
+
+
+def writing(data, solution) -> int:
+    solution[0] = 0
+    return 0
+
+
+def forgetting(data, state, item, position):
+    state[0] = data.price[position, item]
+
+
+def careless_root(data, state):
+    pass
+
+
+def hasty(data, state, node):
+    if state[0] + 100 >= node.limit:
+        sc.bitset.clear(node.children)
+    return node.depth
+
+
+def no_number(data, solution) -> float:
+    return np.nan
+
+
+@pytest.mark.parametrize(
+    ("problem", "message"),
+    [
+        (priced(4, incremental=None, bound=past_the_end), r"past_the_end .*line \d+.*IndexError"),
+        (priced(4, cost=writing), "writes to the data or the solution"),
+        (priced(4, cost=no_number), "cost returns nan"),
+        (priced(4, incremental=None, bound=lambda *_: sc.INFEASIBLE), "it is INFEASIBLE"),
+        (incremental(4, extend=forgetting), "state does not match the cost"),
+        (incremental(4, root=careless_root), "bound is wrong"),
+        (incremental(4, branch=hasty), "branch rules out"),
+        (incremental(4, branch=lambda *_: 0), "branch returns 0: no empty position"),
+    ],
+)
+def test_a_mistake_is_named(problem, message):
+    with pytest.raises(sc.VerificationError, match=message):
+        sc.check(problem)
+
+
+finite = st.floats(allow_nan=False, allow_infinity=False).filter(lambda x: x != sc.INFEASIBLE)
+
+
+@given(finite, finite, st.booleans())
+def test_keys_of_floats_sort_as_the_floats_do(one, two, maximize):
+    scale = Scale(maximize, real=True)
+    assert scale.value(scale.key(one)) == one
+    assert (scale.key(one) < scale.key(two)) == (one > two if maximize else one < two)
+    assert scale.functions()["key_of_bound"](one) <= scale.key(one)
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_infinite_and_undefined_bounds(real):
+    minimum, maximum = (Scale(sense, real).functions()["key_of_bound"] for sense in (False, True))
+    assert minimum(sc.INFEASIBLE) == maximum(sc.INFEASIBLE) == WORST
+    assert minimum(np.inf) == maximum(-np.inf) == WORST
+    assert minimum(-np.inf) == maximum(np.inf) == minimum(np.nan) == UNBOUNDED
