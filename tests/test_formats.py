@@ -79,10 +79,12 @@ def test_a_file_that_lost_or_gained_a_number_is_refused(read, content, data):
         read(lines(rows))
 
 
-@given(st.one_of(st.binary(max_size=40), st.text("0123 \n\n.-x", max_size=40)))
-def test_no_file_gives_anything_but_a_shop_or_an_input_error(read, content):
-    with contextlib.suppress(sc.InputError):
-        assert min(map(min, read(content))) >= 0
+@given(st.one_of(st.binary(max_size=40), st.text("0123 \n\n.-,nc", max_size=40)))
+def test_no_file_gives_anything_but_a_problem_or_an_input_error(tmp_path, content):
+    (tmp_path / "any").write_bytes(content if isinstance(content, bytes) else content.encode())
+    for kind in (None, "flowshop", "qap", "knapsack"):
+        with contextlib.suppress(sc.InputError):
+            assert sc.read(tmp_path / "any", problem=kind).space.size >= 1
 
 
 @pytest.mark.parametrize(

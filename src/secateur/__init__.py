@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from secateur.model.scale import INFEASIBLE
     from secateur.model.spaces import Binary, Integers, Permutation
     from secateur.problems.flowshop.problem import flowshop
+    from secateur.problems.knapsack import knapsack
+    from secateur.problems.qap.problem import qap
     from secateur.result import Result
     from secateur.solving import check, solve
     from secateur.targets import lanes
@@ -35,7 +37,9 @@ __all__ = [
     "bitset",
     "check",
     "flowshop",
+    "knapsack",
     "lanes",
+    "qap",
     "read",
     "solve",
 ]
@@ -56,7 +60,9 @@ _HOMES = {
     "bitset": "model.bitset",
     "check": "solving",
     "flowshop": "problems.flowshop.problem",
+    "knapsack": "problems.knapsack",
     "lanes": "targets.lanes",
+    "qap": "problems.qap.problem",
     "read": "formats.instances",
     "solve": "solving",
 }

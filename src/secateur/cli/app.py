@@ -55,7 +55,9 @@ def solve(
         str,
         typer.Argument(metavar="INSTANCE", help="A file, FILE:NAME, FILE:3, or ta001 to ta120."),
     ],
-    problem: Annotated[str | None, _option("flowshop", "The kind of problem in the file.")] = None,
+    problem: Annotated[
+        str | None, _option("KIND", "flowshop, qap or knapsack, if the file does not say.")
+    ] = None,
     rows: Annotated[
         str | None, _option("jobs|machines", "What a row of a square table of times stands for.")
     ] = None,
@@ -70,18 +72,22 @@ def solve(
         float | None, _option("SECONDS", "Of search; compiling is extra.")
     ] = None,
     seed: Annotated[int, _option("N", "For the heuristic.")] = 0,
-    cutoff: Annotated[str | None, _option("V", "Seek only solutions strictly below V.")] = None,
+    cutoff: Annotated[
+        str | None, _option("V", "Seek only solutions strictly better than V.")
+    ] = None,
     all_optima: Annotated[
         bool, typer.Option("--all", help="Count every optimal solution.")
     ] = False,
     keep: Annotated[int, _option("N", "Also list up to N of them.")] = 0,
     initial: Annotated[
-        str | None, _option("FILE", "Start from a JSON result or a list of jobs.")
+        str | None, _option("FILE", "Start from a JSON result, a .sln or labels.")
     ] = None,
     bound: Annotated[
-        str, _option("NAME", "one-machine, johnson, or both in turn.")
-    ] = "one-machine",
-    branching: Annotated[str, _option("NAME", "adaptive, alternating or forward.")] = "adaptive",
+        str | None, _option("NAME", "Flow shop: one-machine (default), johnson or both.")
+    ] = None,
+    branching: Annotated[
+        str | None, _option("NAME", "Flow shop: adaptive (default), alternating or forward.")
+    ] = None,
     interval: Annotated[
         str | None, _option("A:B", "Search exactly, and only permutations A to B - 1.")
     ] = None,

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from secateur.errors import InputError
-from secateur.formats.text import read_lines
+from secateur.formats.text import NUMERIC, Line
 from secateur.problems.flowshop import taillard
 from secateur.problems.flowshop.data import check_size
 from secateur.wording import counted
 
 ROWS = ("jobs", "machines")
 _TAILLARD_HEADER = 5  # jobs, machines, seed, upper bound, lower bound
-_NUMERIC = re.compile(r"[-+\u2212]?\.?[0-9]")
 _WHOLE = re.compile(r"\+?([0-9]{1,19})(\.00?)?")  # not 1.000, which may mean a thousand
 _TITLE = re.compile(r'"?instance\s+([^\s,;"]+)[\s,;"]*', re.IGNORECASE)
 
@@ -33,42 +32,13 @@ class Instance:
     """A row for each job."""
 
 
-@dataclass(frozen=True)
-class _Line:
-    number: int
-    text: str
-    words: list[str]
-
-    @property
-    def is_numeric(self) -> bool:
-        """A line with a typing error among its numbers still counts, so that it is reported."""
-        filled = [word for word in self.words if word]
-        return 2 * sum(bool(_NUMERIC.match(word)) for word in filled) > len(filled)
-
-
-def read_instances(path: Path, rows: str | None = None) -> list[Instance]:
+def read_instances(path: Path, lines: list[Line], rows: str | None = None) -> list[Instance]:
     """Every instance in a file. `rows` says what a row of a plain table of times stands for."""
-    texts = ((number, text.partition("#")[0].strip()) for number, text in read_lines(path))
-    lines = [_Line(number, text, _words(text)) for number, text in texts]
-    return _Reader(path, [line for line in lines if line.words], rows).instances()
-
-
-def _words(text: str) -> list[str]:
-    """A line has one kind of separator, so that neither 1,500 nor 0,5 passes for two numbers."""
-    if ";" in text or "|" in text:
-        cells = re.split(r"[;|]", text)
-    elif "," in text and not re.search(r"[0-9\"]\s+[0-9\"]", text):
-        cells = re.findall(r'(?:^|,)\s*("[^"]*"|[^,]*)', text)
-    else:
-        cells = text.split()
-    words = [cell.strip().strip('"') for cell in cells]
-    while words and not words[-1]:
-        words.pop()
-    return words
+    return _Reader(path, lines, rows).instances()
 
 
 class _Reader:
-    def __init__(self, path: Path, lines: list[_Line], rows: str | None) -> None:
+    def __init__(self, path: Path, lines: list[Line], rows: str | None) -> None:
         self._path, self._rows = path, rows
         self._lines = lines
         self._at = 0
@@ -109,16 +79,16 @@ class _Reader:
             name = taillard.name_of(jobs, machines, header[2])
         return Instance(name, times)
 
-    def _goes_on_with_a_row(self, header: _Line) -> bool:
+    def _goes_on_with_a_row(self, header: Line) -> bool:
         """Whether the line after a table belongs to it, and is neither text nor a header."""
         if self._at == len(self._lines):
             return False
         last, line = self._lines[self._at - 1 : self._at + 1]
         if line.is_numeric:
             return len(line.words) != len(header.words)
-        return len(line.words) == len(last.words) and bool(_NUMERIC.match(line.words[0]))
+        return len(line.words) == len(last.words) and bool(NUMERIC.match(line.words[0]))
 
-    def _times(self, header: _Line, jobs: int, machines: int, is_taillard: bool) -> Table:
+    def _times(self, header: Line, jobs: int, machines: int, is_taillard: bool) -> Table:
         shop = f"{jobs} jobs and {machines} machines"
         if not self._next_has(None):
             raise self._error(header, f"{shop} are declared, but no times follow")
@@ -143,7 +113,7 @@ class _Reader:
             )
         return times
 
-    def _has_pairs(self, line: _Line, jobs: int, machines: int) -> bool:
+    def _has_pairs(self, line: Line, jobs: int, machines: int) -> bool:
         """A row of pairs can be as long as a machine's row. Then the machine numbers decide."""
         if len(line.words) != 2 * machines:
             return False
@@ -153,7 +123,7 @@ class _Reader:
         is_numbered = any(rows[:machines] == [numbers] * machines for numbers in numberings)
         return jobs != 2 * machines or len(rows) > machines or is_numbered
 
-    def _pairs(self, header: _Line, jobs: int, machines: int) -> Table:
+    def _pairs(self, header: Line, jobs: int, machines: int) -> Table:
         start = self._at
         table = self._table(header, jobs, 2 * machines, "job")
         first = 1 if table[0][0] == 1 else 0
@@ -166,7 +136,7 @@ class _Reader:
                 )
         return [row[1::2] for row in table]
 
-    def _table(self, header: _Line, count: int, width: int, noun: str) -> Table:
+    def _table(self, header: Line, count: int, width: int, noun: str) -> Table:
         """Rows of one length. A row may be wrapped, if all are wrapped alike."""
         table: Table = []
         wrapping: list[int] = []
@@ -206,11 +176,11 @@ class _Reader:
             return False
         return count is None or len(self._lines[self._at].words) == count
 
-    def _skip_text(self) -> list[_Line]:
+    def _skip_text(self) -> list[Line]:
         start = self._at
         while self._at < len(self._lines) and not self._next_has(None):
             self._at += 1
         return self._lines[start : self._at]
 
-    def _error(self, line: _Line, cause: str) -> InputError:
+    def _error(self, line: Line, cause: str) -> InputError:
         return InputError(f"{self._path}, line {line.number}: {cause}")

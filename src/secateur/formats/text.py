@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from secateur.errors import InputError
@@ -14,6 +15,29 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+NUMERIC = re.compile(r"[-+\u2212]?\.?[0-9]")
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line that has something to say, without its comment."""
+
+    number: int
+    text: str
+    words: list[str]
+
+    @property
+    def is_numeric(self) -> bool:
+        """A line with a typing error among its numbers still counts, so that it is reported."""
+        filled = [word for word in self.words if word]
+        return 2 * sum(bool(NUMERIC.match(word)) for word in filled) > len(filled)
+
+
+def read_words(path: Path) -> list[Line]:
+    """The lines of a file, each split at its separators."""
+    texts = ((number, text.partition("#")[0].strip()) for number, text in read_lines(path))
+    lines = (Line(number, text, _words(text)) for number, text in texts)
+    return [line for line in lines if line.words]
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
@@ -30,6 +54,20 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
         raise InputError(f"{path}: is not a text file; if it is compressed, unpack it first")
     lines = (line.strip() for line in re.split(r"\r*\n|\r", text))
     return [(number, line) for number, line in enumerate(lines, 1) if line]
+
+
+def _words(text: str) -> list[str]:
+    """A line has one kind of separator, so that neither 1,500 nor 0,5 passes for two numbers."""
+    if ";" in text or "|" in text:
+        cells = re.split(r"[;|]", text)
+    elif "," in text and not re.search(r"[0-9\"]\s+[0-9\"]", text):
+        cells = re.findall(r'(?:^|,)\s*("[^"]*"|[^,]*)', text)
+    else:
+        cells = text.split()
+    words = [cell.strip().strip('"') for cell in cells]
+    while words and not words[-1]:
+        words.pop()
+    return words
 
 
 def _decode(content: bytes) -> str:

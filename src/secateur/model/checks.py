@@ -4,6 +4,8 @@ import numbers
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from secateur.errors import InputError
 
 
@@ -32,3 +34,19 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def integer_table(name: str, rows: Any) -> np.ndarray:
+    """A table of whole numbers. Unless NumPy's own were given, they are Python's, of any size."""
+    if np.any(getattr(rows, "_mask", False)):
+        raise InputError(f"{name} has masked entries; give each a value")
+    is_integer = type(rows) is np.ndarray and rows.dtype.kind in "iu"
+    table = np.asarray(rows) if is_integer else np.array(rows, dtype=object)
+    if table.ndim != 2 or table.size == 0:
+        raise InputError(f"{name} must be a table whose rows all have the same length")
+    for (row, column), entry in () if is_integer else np.ndenumerate(table):
+        is_number = isinstance(entry, int | float | np.integer | np.floating)
+        if not is_number or not (isinstance(entry, int) or float(entry).is_integer()):
+            raise InputError(f"{name}[{row}][{column}] is {entry!r}, not a whole number")
+        table[row, column] = int(entry)
+    return table

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.errors import InputError
+from secateur.model.checks import integer_table
 from secateur.model.spaces import MAX_SIZE
 from secateur.targets import lanes
 
@@ -40,19 +41,8 @@ class Shop(NamedTuple):
 
 def checked_times(times: Any) -> np.ndarray:
     """A private int64 copy of a table of times, or an error that points at what is wrong."""
-    if np.any(getattr(times, "_mask", False)):
-        raise InputError("times has masked entries; give each a value")
-    table = np.array(times, dtype=object) if not _is_integer_array(times) else times
-    if table.ndim != 2 or table.size == 0:
-        raise InputError("times must be a table with a row for each job, all of the same length")
-    jobs, machines = table.shape
-    check_size(jobs, machines)
-    if table.dtype == object:
-        for (job, machine), time in np.ndenumerate(table):
-            is_number = isinstance(time, int | float | np.integer | np.floating)
-            if not is_number or not (isinstance(time, int) or float(time).is_integer()):
-                raise InputError(f"times[{job}][{machine}] is {time!r}, not a whole number")
-            table[job, machine] = int(time)
+    table = integer_table("times", times)
+    check_size(*table.shape)
     if (table < 0).any():
         job, machine = np.argwhere(table < 0)[0]
         raise InputError(f"times[{job}][{machine}] is negative: {table[job, machine]}")
@@ -110,10 +100,6 @@ def build(times: np.ndarray, with_johnson: bool) -> Shop:
         elapsed=elapsed,
         johnson_orders=orders,
     )
-
-
-def _is_integer_array(times: Any) -> bool:
-    return type(times) is np.ndarray and times.dtype.kind in "iu"
 
 
 def _longest_makespan(times: np.ndarray) -> int:

@@ -7,6 +7,7 @@ import re
 import traceback
 from collections.abc import Iterator
 from types import CodeType
+from typing import Any
 
 from secateur.errors import CompileError
 from secateur.targets.capture import Snapshot, is_users
@@ -60,8 +61,8 @@ def _blame(snapshot: Snapshot, message: str) -> tuple[CodeType, int] | None:
 def _lines_being_typed(error: Exception) -> str:
     """numba-cuda lets some errors through without a place. Its stack still has them."""
     owners = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
-    places = [owner.loc for owner in owners if hasattr(getattr(owner, "loc", None), "filename")]
-    return " ".join(f"{place.filename} ({place.line})" for place in reversed(places))
+    places: list[Any] = [getattr(owner, "loc", None) for owner in owners]
+    return " ".join(f"{p.filename} ({p.line})" for p in reversed(places) if hasattr(p, "filename"))
 
 
 def _reason(message: str) -> str:

@@ -1,0 +1,165 @@
+"""The 0/1 knapsack, with Dantzig's bound: fill greedily, then take part of the first misfit."""
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from secateur.errors import InputError
+from secateur.model.problem import Incremental, Node, Problem
+from secateur.model.scale import INFEASIBLE
+from secateur.model.spaces import Binary
+from secateur.wording import counted
+
+_ROOM, _GAINED = 0, 1  # the state
+
+
+class Sack(NamedTuple):
+    """Items are decided by rank: in order of falling profit for their weight."""
+
+    profits: np.ndarray
+    weights: np.ndarray
+    capacity: int
+    by_rank: np.ndarray
+    profit_before: np.ndarray
+    """[rank]: of all items of a lower rank. Likewise:"""
+    weight_before: np.ndarray
+
+
+def knapsack(
+    profits: Sequence[Any],
+    weights: Sequence[Any],
+    capacity: Any,
+    *,
+    labels: Sequence[Any] | None = None,
+    name: str = "",
+) -> Problem:
+    """The most profitable choice of items that fits. A solution has a 1 for each item taken.
+
+    Parameters
+    ----------
+    profits, weights, capacity
+        Numbers from zero up. Weights are compared exactly, as the decimals that they print as: 1.1
+        and 2.2 fit into 3.3. If a profit is fractional, the objective is a float.
+    labels
+        A name for each item. By default the items are numbered from 1.
+    name
+        What to call the instance in messages.
+
+    Raises
+    ------
+    InputError
+        If a number is negative, or a sum could pass 64 bits.
+    """
+    gains, sizes = _exact("profits", profits), _exact("weights", weights)
+    if len(gains) != len(sizes):
+        raise InputError(f"there are {len(gains)} profits, but {len(sizes)} weights")
+    space, room = Binary(len(gains)), min(_fraction("capacity", capacity), sum(sizes))
+    is_real = any(gain.denominator > 1 for gain in gains)
+    unit = math.lcm(*(size.denominator for size in sizes))
+    bits = 53 if is_real else 62  # with float profits, the state holds the room as a float
+    for what, total in (
+        ("profits", sum(gains)),
+        ("weights, in units of their last decimal,", sum(sizes) * unit),
+    ):
+        if total >= 2**bits:
+            raise InputError(f"the {what} add up to more than 2**{bits}; use a coarser unit")
+
+    order = sorted(range(space.size), key=lambda i: -gains[i] / sizes[i] if sizes[i] else -math.inf)
+    kind = float if is_real else int
+    profit_array = np.array([kind(gain) for gain in gains], kind)
+    weight_array = np.array([int(size * unit) for size in sizes], np.int64)
+    sack = Sack(
+        profit_array,
+        weight_array,
+        int(room * unit),
+        np.array(order, np.int64),
+        np.pad(np.cumsum(profit_array[order]), (1, 0)),
+        np.pad(np.cumsum(weight_array[order]), (1, 0)),
+    )
+    size = f"knapsack, {counted(space.size, 'item')}"
+    return Problem(
+        space,
+        data=sack,
+        cost=profit if is_real else _whole_profit,
+        maximize=True,
+        incremental=Incremental(
+            state=(2, kind), root=root, extend=extend, branch=branch, bounds=_bounds(kind)
+        ),
+        labels=range(1, space.size + 1) if labels is None else labels,
+        name=f"{name}: {size}" if name else size,
+        trusted=True,
+    )
+
+
+def profit(sack: Sack, taken: np.ndarray) -> float:
+    """Of the items taken, if they fit."""
+    total = weight = 0
+    for item in range(len(taken)):
+        total += sack.profits[item] * taken[item]
+        weight += sack.weights[item] * taken[item]
+    return total if weight <= sack.capacity else INFEASIBLE
+
+
+def _whole_profit(sack: Sack, taken: np.ndarray) -> int:
+    return int(profit(sack, taken))
+
+
+def root(sack: Sack, state: np.ndarray) -> None:
+    """The sack is empty."""
+    state[_ROOM], state[_GAINED] = sack.capacity, 0
+
+
+def extend(sack: Sack, state: np.ndarray, taken: int, item: int) -> None:
+    """Take an item or leave it."""
+    state[_ROOM] -= taken * sack.weights[item]
+    state[_GAINED] += taken * sack.profits[item]
+
+
+def branch(sack: Sack, state: np.ndarray, node: Node) -> int:
+    """The item of the next rank."""
+    return int(sack.by_rank[node.depth])
+
+
+def _bounds(kind: type) -> Callable[..., None]:
+    def bounds(sack: Sack, state: np.ndarray, node: Node, item: int, out: np.ndarray) -> None:
+        first, count = node.depth + 1, len(sack.by_rank)
+        for taken in range(2):
+            room = int(state[_ROOM]) - taken * sack.weights[item]
+            if room < 0:
+                out[taken] = INFEASIBLE
+                continue
+            reach = sack.weight_before[first] + room
+            misfit, beyond = first, count
+            while misfit < beyond:
+                middle = (misfit + beyond + 1) // 2
+                if sack.weight_before[middle] <= reach:
+                    misfit = middle
+                else:
+                    beyond = middle - 1
+            whole = sack.profit_before[misfit] - sack.profit_before[first]
+            out[taken] = state[_GAINED] + taken * sack.profits[item] + whole
+            if misfit < count:
+                # In floats, which cannot overflow; rounded up, so that it stays a bound.
+                part = sack.by_rank[misfit]
+                share = (reach - sack.weight_before[misfit]) / sack.weights[part]
+                out[taken] += kind(share * sack.profits[part] * (1 + 1e-12))
+
+    return bounds
+
+
+def _exact(name: str, numbers: Any) -> list[Fraction]:
+    if isinstance(numbers, str) or not hasattr(numbers, "__len__") or not len(numbers):
+        raise InputError(f"{name} must be a list with a number for each item")
+    return [_fraction(f"{name}[{index}]", number) for index, number in enumerate(numbers)]
+
+
+def _fraction(name: str, number: Any) -> Fraction:
+    try:
+        if not isinstance(number, str) and (value := Fraction(str(number))) >= 0:
+            return value
+    except ValueError:
+        pass
+    raise InputError(f"{name} must be a number of at least 0, not {number!r}")

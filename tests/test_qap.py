@@ -1,0 +1,124 @@
+"""The quadratic assignment problem against brute force and QAPLIB."""
+
+import csv
+import itertools
+
+import backends
+import numpy as np
+import oracles
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import secateur as sc
+from secateur.formats.solutions import read_solution
+from secateur.model.scale import WORST
+from secateur.problems import assignment
+from secateur.problems.qap.symmetry import automorphisms
+
+CELLS = np.array(list(np.ndindex(2, 3)))
+GRID = abs(CELLS[:, None] - CELLS).sum(axis=2)
+RING = np.roll(np.eye(6, dtype=int), 1, axis=1)  # one way round: rotations, but no mirror
+UNIFORM = 1 - np.eye(6, dtype=int)
+
+signed = oracles.tables(6, 6, 9).map(lambda table: table - 3)
+matrices = st.one_of(signed, st.sampled_from([GRID, RING, UNIFORM, 0 * GRID]))
+
+
+def all_costs(a, b):
+    orders = itertools.permutations(range(len(a)))
+    return {order: int((a * b[np.ix_(order, order)]).sum()) for order in orders}
+
+
+@given(st.integers(1, 5).flatmap(lambda size: oracles.tables(size, size, 9)))
+def test_the_linear_assignment_is_least_and_its_reduced_costs_are_exact(table):
+    size, reduced = len(table), table - 4
+    least = assignment.solve(reduced, size, WORST, np.zeros((assignment.WORK_ROWS, size), int))
+    orders = list(itertools.permutations(range(size)))
+    totals = [(table - 4)[range(size), order].sum() for order in orders]
+    assert least == min(totals)
+    assert reduced.min() >= 0
+    assert [least + reduced[range(size), order].sum() for order in orders] == totals
+
+
+@pytest.mark.parametrize(("matrix", "count"), [(GRID, 3), (RING, 5), (UNIFORM, 62)])
+def test_symmetries_are_found_from_the_matrix(matrix, count):
+    found = automorphisms(matrix)
+    assert len({tuple(each) for each in found} - {tuple(range(6))}) == count
+    assert all((matrix[np.ix_(each, each)] == matrix).all() for each in found)
+
+
+@pytest.mark.parametrize("kind", backends.COMPILED)
+@settings(max_examples=60)
+@given(matrices, matrices)
+def test_search_agrees_with_brute_force(kind, a, b):
+    problem, costs = sc.qap(a, b), all_costs(a, b)
+    best = min(costs.values())
+    for cutoff in (WORST, best + 1):
+        result = backends.search(problem, kind, cutoff=cutoff)
+        assert (result.status, result.objective, costs[result.solution]) == ("optimal", best, best)
+    counted = sc.solve(problem, sc.Exact(explorers=32), device=kind, threads=2, keep=720)
+    assert counted.solutions == tuple(order for order, cost in costs.items() if cost == best)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 5])
+def test_small_sizes_in_the_simulator_and_the_checker(size):
+    a, b = (oracles.random_table(size, size, seed) - 20 for seed in (1, 2))
+    sc.check(sc.qap(a, b))
+    assert backends.search(sc.qap(a, b), "simulator").objective == min(all_costs(a, b).values())
+
+
+def test_symmetry_in_either_matrix_shrinks_the_tree():
+    flows = oracles.random_table(6, 6, 0)
+    for a, b in ((GRID, flows), (flows, GRID)):
+        problem = sc.qap(a, b)
+        proof = sc.solve(problem, "exact", device="cpu", cutoff=min(all_costs(a, b).values()) + 1)
+        plain = sc.Problem(**{**vars(problem), "data": problem.data._replace(symmetry_count=0)})
+        assert proof.nodes < backends.search(plain, "cpu", cutoff=proof.objective).nodes
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "message"),
+    [
+        ([[1, 2]], [[1, 2]], "square"),
+        ([[1]], [[1, 2], [3, 4]], "not 1x1 and 2x2"),
+        ([[0.5]], [[1]], r"a\[0\]\[0\] is 0.5"),
+        ([[2**30]], [[-(2**30)]], "could pass 64 bits"),
+    ],
+)
+def test_bad_matrices_are_refused(a, b, message):
+    with pytest.raises(sc.InputError, match=message):
+        sc.qap(a, b)
+
+
+@pytest.mark.parametrize("text", ["2\n1 2\n3 4\n\n5 6 7\n-8", "2 99 99\n1 2 3 4 5 6 7 -8\n"])
+def test_a_file_is_read_by_its_numbers(tmp_path, text):
+    (tmp_path / "a.dat").write_text(text)
+    plant = sc.read(tmp_path / "a.dat").data
+    assert (plant.a.tolist(), plant.b.tolist()) == ([[1, 2], [3, 4]], [[5, 6], [7, -8]])
+
+
+def test_a_short_file_says_what_is_missing(tmp_path):
+    (tmp_path / "a").write_text("2\n1 2\n3 4\n5 6\n7")
+    with pytest.raises(sc.InputError, match=r"needs 8 numbers, and 7 were found .*has 3 of 4"):
+        sc.read(tmp_path / "a")
+
+
+def test_every_published_solution_has_its_stated_cost(data):
+    files = sorted(data.glob("qaplib/*.sln"))
+    assert len(files) > 60
+    for file in files:
+        problem = sc.read(file.with_suffix(".dat"))
+        assert problem.evaluate(read_solution(file, problem)) == int(file.read_text().split()[1])
+
+
+@pytest.mark.parametrize("device", backends.COMPILED)
+def test_published_optima_of_size_12(device, data):
+    with open(data / "optima.csv") as file:
+        rows = [
+            row for row in csv.DictReader(file) if (row["problem"], row["size"]) == ("qap", "12")
+        ]
+    assert len(rows) > 8
+    for row in rows:
+        result = sc.solve(sc.read(data / row["file"]), device=device)
+        assert (result.status, result.objective) == ("optimal", int(row["best_known"])), row
