@@ -1,7 +1,10 @@
 """The quadratic assignment problem against brute force and QAPLIB."""
 
 import csv
+import dataclasses
 import itertools
+import random
+from contextlib import closing
 
 import backends
 import numpy as np
@@ -9,6 +12,8 @@ import oracles
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from test_handover import relay
+from test_work import covered
 
 import secateur as sc
 from secateur.formats.solutions import read_solution
@@ -68,13 +73,35 @@ def test_small_sizes_in_the_simulator_and_the_checker(size):
     assert backends.search(sc.qap(a, b), "simulator").objective == min(all_costs(a, b).values())
 
 
+@pytest.mark.parametrize("kind", ["stepped", backends.GPU])
+def test_rows_that_branch_on_a_location_survive_every_hand_over(kind):
+    seen = set()
+    for seed in range(10):
+        a, b = (oracles.random_table(6, 6, 2 * seed + side) for side in (0, 1))
+        costs = all_costs(a, b)
+
+        def audit(work, limit, costs=costs):
+            orders = covered(work)
+            seen.update(np.sign(work.units["positions"]).ravel().tolist())
+            assert len(orders) == len(set(orders))
+            assert set(orders) >= {order for order, cost in costs.items() if cost < limit}
+            return limit
+
+        with closing(backends.worker(kind, sc.qap(a, b))) as worker:
+            assert relay(worker, 6, WORST, random.Random(seed), audit)[1] == min(costs.values())
+    assert seen == {-1, 0, 1}
+
+
 def test_symmetry_in_either_matrix_shrinks_the_tree():
     flows = oracles.random_table(6, 6, 0)
     for a, b in ((GRID, flows), (flows, GRID)):
-        problem = sc.qap(a, b)
-        proof = sc.solve(problem, "exact", device="cpu", cutoff=min(all_costs(a, b).values()) + 1)
-        plain = sc.Problem(**{**vars(problem), "data": problem.data._replace(symmetry_count=0)})
-        assert proof.nodes < backends.search(plain, "cpu", cutoff=proof.objective).nodes
+        problem, cutoff = sc.qap(a, b), min(all_costs(a, b).values())
+        blind = problem.data._replace(symmetry_counts=np.zeros(2, int))
+        sighted, plain = (
+            backends.search(each, "cpu", cutoff=cutoff).nodes
+            for each in (problem, dataclasses.replace(problem, data=blind))
+        )
+        assert sighted < plain
 
 
 @pytest.mark.parametrize(

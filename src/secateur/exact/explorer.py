@@ -11,7 +11,7 @@ import numpy as np
 
 from secateur.exact.layout import CONTRADICTED, COUNTING, FOUND, GIVEN, LISTED, RANKED_ROWS, Bank
 from secateur.model import bitset
-from secateur.model.problem import Node
+from secateur.model.problem import Node, decision
 from secateur.model.scale import WORST
 from secateur.targets.capture import model
 from secateur.targets.primitives import (
@@ -105,7 +105,8 @@ def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
 def descend(
     data: Any, state: np.ndarray, free: np.ndarray, item: int, position: int, scratch: Any
 ) -> None:
-    """Place an item."""
+    """Take a child."""
+    position, item = decision(position, item)
     if model.distinct:
         bitset.remove(free, item)
     model.extend(data, state, item, position, scratch)
@@ -161,7 +162,8 @@ def _evaluate(data: Any, bank: Bank, index: int, bound: int, limit: int, scratch
     """Cost the solution at the end of the path, and return the limit that holds from now on."""
     explorer, store = bank.explorers[index], bank.stores[index]
     for row in range(1, model.rows):
-        store.trial[store.path[row] >> 16] = store.path[row] & 0xFFFF
+        position, item = decision(store.path[row] >> 16, store.path[row] & 0xFFFF)
+        store.trial[position] = item
     cost: int = model.key_of_cost(model.cost(data, store.trial, scratch))
     if cost < WORST and cost + model.tie < bound:
         _keep(store.best, store.trial)

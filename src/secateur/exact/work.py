@@ -2,7 +2,8 @@
 
 A unit is a path. For each row it holds the position being filled, the item taken there, the
 siblings that are still open, and a bound for them. The work is those open siblings and no more: the
-last row has taken no item. Row 0 has the root as its only choice.
+last row has taken no item. Row 0 has the root as its only choice. A row that tries one item at
+several positions has `~item` for its position, and positions for its items.
 
 The position of a row is chosen once, so the unit means the same to every explorer, whatever the
 incumbent has become. That is not true of a factoradic interval under adaptive branching, where a
@@ -18,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from secateur.model import bitset, spaces
+from secateur.model.problem import decision
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.spaces import Space
 from secateur.targets import records
@@ -116,13 +118,14 @@ class Work:
         for unit in self.units:
             path = list(zip(unit["positions"].tolist(), unit["items"].tolist(), strict=True))
             for row, item in np.argwhere(bitset.to_flags(unit["open"][: unit["rows"]])).tolist():
-                yield [*path[:row], (path[row][0], item)][1:]
+                yield [decision(*step) for step in [*path[:row], (path[row][0], item)][1:]]
 
     def intervals(self) -> list[tuple[int, int]]:
         """The work as sorted intervals of the tree's leaves: factoradic, or in mixed radix.
 
         A digit is an item's rank among those still free. Where positions are filled from left to
-        right, the leaves are the solutions in lexicographic order.
+        right, the leaves are the solutions in lexicographic order. This view is for trees that
+        branch on positions only.
         """
         merged: list[tuple[int, int]] = []
         for start, stop in sorted(map(self._interval, self.subproblems())):

@@ -18,7 +18,7 @@ import numpy as np
 
 from secateur.errors import VerificationError
 from secateur.model import bitset, levels, spaces
-from secateur.model.problem import Node, Problem
+from secateur.model.problem import Node, Problem, decision
 from secateur.model.scale import UNBOUNDED, WORST, Scale, allowance
 from secateur.targets import interpreted
 from secateur.targets.capture import is_users
@@ -85,9 +85,8 @@ class _Checker:
         )
         try:
             for depth in range(1, len(solution) + 1):
-                position, bounds = path.expand(solution)
-                bound = bounds.get(solution[position])
-                path.decided[position] = solution[position]
+                ((position, item), bound), *_ = path.expand(solution).items()
+                path.decided[position] = item
                 if bound is None and key < WORST:
                     finding = f"branch rules out {path}, but {truth}, which beats its limit"
                 elif bound is not None and self._exceeds(bound, key):
@@ -137,15 +136,13 @@ class _Checker:
             path = _Path(self, WORST)
             decided = path.decided
             for _ in range(self.space.size):
-                position, bounds = path.expand()
-                feasible = [item for item, bound in bounds.items() if bound < WORST]
+                bounds = {step: b for step, b in path.expand().items() if b not in (None, WORST)}
+                feasible = self.random.sample(list(bounds), len(bounds))
                 if not feasible:
                     break
-                self.random.shuffle(feasible)
-                is_greedy = self.random.random() < greed
-                decided[position] = (
-                    min(feasible, key=bounds.__getitem__) if is_greedy else feasible[0]
-                )
+                if self.random.random() < greed:
+                    feasible.sort(key=lambda step: bounds[step] or 0)
+                position, decided[position] = feasible[0]
                 path.extend(position)
         if spaces.is_distinct(self.space):
             rest = spaces.choices(self.space, 0, list(decided.values()))
@@ -192,21 +189,37 @@ class _Path:
         shown = [self.decided.get(position, "_") for position in range(self._space.size)]
         return _brief(shown) if self.decided else "the root"
 
-    def expand(self, towards: Items | None = None) -> tuple[int, dict[int, int]]:
-        """The next position, and the bounds of its children or of the one that is wanted."""
+    def expand(self, towards: Items | None = None) -> dict[tuple[int, int], int | None]:
+        """The bound of each child, or of one, by position and item; None if branch rules it out."""
         call, steps, depth = self._checker.call, self._steps, len(self.decided)
         node = Node(depth, self._limit, interpreted.read_only(self._free), self._free.copy(), True)
-        position = call(self, steps.branch, self._state, node)
-        if position in self.decided or position not in range(self._space.size):
-            raise VerificationError(f"for {self}, branch returns {position}: no empty position")
-        position = int(position)
-        wanted = [towards[position]] if towards else range(self._space.sizes[position])
-        kept = [item for item in wanted if bitset.has(node.children & self._free, item)]
+        branching = call(self, steps.branch, self._state, node)
+        children = self._children(branching)
+        if towards:
+            children = {
+                child: (p, item) for child, (p, item) in children.items() if towards[p] == item
+            }
+        kept = [child for child in children if bitset.has(node.children, child)]
         node.children[:] = bitset.from_members(kept, self._items)
         out, spare = np.zeros(self._items, np.int64), interpreted.junk(*steps.spare_type)
         if kept:
-            call(f"a child of {self}", steps.bounds, self._state, node, position, out, spare)
-        return position, {item: int(out[item]) for item in kept}
+            call(f"a child of {self}", steps.bounds, self._state, node, int(branching), out, spare)
+        return {
+            step: int(out[child]) if child in kept else None for child, step in children.items()
+        }
+
+    def _children(self, branching: Any) -> dict[int, tuple[int, int]]:
+        space, placed = self._space, list(self.decided.values())
+        empty = [position for position in range(space.size) if position not in self.decided]
+        if branching in empty:
+            children = spaces.choices(space, int(branching), placed)
+        elif spaces.is_distinct(space) and branching in [
+            ~i for i in spaces.choices(space, 0, placed)
+        ]:
+            children = empty
+        else:
+            raise VerificationError(f"for {self}, branch returns {branching}: no empty position")
+        return {child: decision(branching, child) for child in children}
 
     def extend(self, position: int) -> None:
         """Carry out the decision that has been noted for this position."""

@@ -34,6 +34,11 @@ class Node(NamedTuple):
     """Every solution that beats the limit is wanted: use no dominance and no symmetry."""
 
 
+def decision(branching: int, child: int) -> tuple[int, int]:
+    """The position and the item of a child, given what `branch` returned."""
+    return (int(branching), int(child)) if branching >= 0 else (int(child), int(~branching))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Incremental:
     """How to search a problem exactly, one placed item at a time.
@@ -58,7 +63,9 @@ class Incremental:
     branch
         `branch(data, state, node)` returns the empty position to fill next. It may also remove from
         `node.children` any item that cannot beat `node.limit` there. Without it,
-        positions are filled from left to right.
+        positions are filled from left to right. In a permutation it may instead return `~item`, to
+        try one free item at several positions: it must then put those in `node.children`, and
+        `bounds` gets `~item` for `position` and sets `out[position]`.
     screened
         True if `branch` already removes every child that `bounds` would. The engine then calls
         `bounds` only when it wants to know which child is best. If False, `branch` can be a cheap

@@ -9,7 +9,7 @@ from secateur.model.checks import integer_table
 from secateur.problems.qap import symmetry
 
 MAX_SIZE = 256
-MAX_COST = 2**52  # leaves room for an assignment made of forbidden cells, and for its duals
+MAX_COST = 2**60  # over the size; leaves room for the duals of an assignment
 
 
 class Plant(NamedTuple):
@@ -17,16 +17,15 @@ class Plant(NamedTuple):
 
     a: np.ndarray
     b: np.ndarray
-    forbidden: int
-    """A cost that no assignment of allowed cells reaches."""
+    ceiling: int
+    """Above the size of every cost."""
     a_rising: np.ndarray
     """[i]: the other facilities by rising `a[i]`."""
     b_falling: np.ndarray
     """[k]: the other locations by falling `b[k]`."""
     symmetries: np.ndarray
-    """[symmetry, index]: permutations that leave one of the matrices unchanged."""
-    symmetry_count: int
-    symmetries_of_a: bool
+    """[matrix, symmetry, index]: permutations that leave `a`, or `b`, unchanged."""
+    symmetry_counts: np.ndarray
 
 
 def build(first: Any, second: Any) -> Plant:
@@ -43,12 +42,12 @@ def build(first: Any, second: Any) -> Plant:
         raise InputError("the entries are too large: sums of their products could pass 64 bits")
     a, b = a.astype(np.int64), b.astype(np.int64)
 
-    of_a, of_b = symmetry.automorphisms(a), symmetry.automorphisms(b)
-    chosen = max(of_b, of_a, key=len)  # breaking both at once could lose every optimum
-    table = np.zeros((symmetry.MOST, size), np.int16)
-    table[: len(chosen)] = np.reshape(chosen, (-1, size))
-    forbidden = 2 * size * largest + 1
-    return Plant(a, b, forbidden, _others(a), _others(-b), table, len(chosen), chosen is of_a)
+    found = [symmetry.automorphisms(matrix) for matrix in (a, b)]
+    table = np.zeros((2, symmetry.MOST, size), np.int16)
+    for rows, permutations in zip(table, found, strict=True):
+        rows[: len(permutations)] = np.reshape(permutations, (-1, size))
+    counts = np.array([len(permutations) for permutations in found])
+    return Plant(a, b, largest + 1, _others(a), _others(-b), table, counts)
 
 
 def check_size(size: int) -> None:

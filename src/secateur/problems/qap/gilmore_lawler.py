@@ -4,8 +4,8 @@ Putting a facility at a location costs at least its links to those already place
 scalar product of its remaining flows and distances. A linear assignment of these costs bounds the
 node, and that bound plus a cell's reduced cost bounds the child that takes the cell.
 
-The state is each facility's location or -1; then the least location that symmetry leaves to each;
-then the cost so far, and the set of symmetries that move nothing that has been decided.
+The state is each facility's location or -1; the cost so far; and for each matrix, the set of its
+symmetries that move nothing that has been decided.
 """
 
 import numpy as np
@@ -15,9 +15,10 @@ from secateur.model.problem import Node
 from secateur.problems import assignment
 from secateur.problems.qap.data import Plant
 
-_COST, _SYMMETRIES = -2, -1
+_COST, _SYMMETRIES = -3, -2
+_A, _B = 0, 1
 # Scratch is three square tables, these rows, and those of the assignment.
-_FACILITIES, _LOCATIONS, _BOUNDS, _ROWS = range(4)
+_FACILITIES, _LOCATIONS, _IS_COPY, _BOUNDS, _ROWS = 0, 1, 2, 4, 5  # _IS_COPY has a row a matrix
 
 
 def scratch_shape(size: int) -> tuple[int, int]:
@@ -36,14 +37,15 @@ def cost(plant: Plant, places: np.ndarray, scratch: np.ndarray) -> int:
 
 def root(plant: Plant, state: np.ndarray, scratch: np.ndarray) -> None:
     """Nothing is placed."""
-    size = len(plant.a)
-    for facility in range(size):
-        state[facility], state[size + facility] = -1, 0
-    state[_COST], state[_SYMMETRIES] = 0, (1 << plant.symmetry_count) - 1
+    for facility in range(len(plant.a)):
+        state[facility] = -1
+    state[_COST] = 0
+    for side in (_A, _B):
+        state[_SYMMETRIES + side] = (1 << plant.symmetry_counts[side]) - 1
 
 
 def extend(plant: Plant, state: np.ndarray, place: int, facility: int, scratch: np.ndarray) -> None:
-    """Place a facility, below all that a symmetry of `a` exchanges it with."""
+    """Place a facility."""
     size, a, b = len(plant.a), plant.a, plant.b
     state[_COST] += a[facility, facility] * b[place, place]
     for other in range(size):
@@ -54,54 +56,61 @@ def extend(plant: Plant, state: np.ndarray, place: int, facility: int, scratch: 
             )
     state[facility] = place
 
-    decided = facility if plant.symmetries_of_a else place
-    for index in range(plant.symmetry_count if state[_SYMMETRIES] else 0):
-        image = plant.symmetries[index, decided]
-        if state[_SYMMETRIES] >> index & 1 and image != decided:
-            state[_SYMMETRIES] ^= 1 << index
-            if plant.symmetries_of_a:
-                state[size + image] = max(state[size + image], place)
+    for side in (_A, _B):
+        decided, remaining = place if side == _B else facility, state[_SYMMETRIES + side]
+        for index in range(plant.symmetry_counts[side] if remaining else 0):
+            if plant.symmetries[side, index, decided] != decided:
+                state[_SYMMETRIES + side] &= ~(1 << index)
 
 
 def branch(plant: Plant, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
-    """The facility with the fewest surviving children, each counted less the nearer the limit."""
+    """The facility or the location with the fewest children, those near the limit counting less."""
     size = len(plant.a)
-    count, rows = size - node.depth, scratch[3 * size :]
-    costs, facilities, locations = scratch[:size], rows[_FACILITIES], rows[_LOCATIONS]
+    count, costs, rows = size - node.depth, scratch[:size], scratch[3 * size :]
     _fill_costs(plant, state, node, scratch)
-    if not (node.exhaustive or plant.symmetries_of_a):
-        _drop_symmetric_locations(plant, state[_SYMMETRIES], node.children)
-
-    slack = max(-plant.forbidden, min(node.limit, plant.forbidden // 2 + 1)) - state[_COST]
+    slack = max(-plant.ceiling, min(node.limit, plant.ceiling)) - state[_COST]
     least = assignment.solve(costs, count, slack, rows[_ROWS:])
     slack -= least
+    bitset.clear(node.children)
     if slack <= 0:
-        bitset.clear(node.children)
-        return int(facilities[0])
+        return int(rows[_FACILITIES, 0])
 
-    chosen, lightest = 0, np.inf
-    for row in range(count):
-        weight = 0.0
-        for column in range(count):
-            if costs[row, column] < slack and bitset.has(node.children, locations[column]):
-                weight += 5 - costs[row, column] / slack
-        if weight < lightest:
-            chosen, lightest = row, weight
-    for column in range(count):
-        rows[_BOUNDS, locations[column]] = state[_COST] + least + costs[chosen, column]
-        if costs[chosen, column] >= slack:
-            bitset.remove(node.children, locations[column])
-    return int(facilities[chosen])
+    # A line of the table is a row, whose children are on the side of b, or a column.
+    chosen_side, chosen, lightest = _B, 0, np.inf
+    for side in (_B, _A):
+        indices, is_copy = rows[_FACILITIES + side], rows[_IS_COPY + side]
+        _mark_copies(plant, side, 0 if node.exhaustive else state[_SYMMETRIES + side], is_copy)
+        for line in range(count):
+            weight = 0.0
+            for cell in range(count):
+                reduced = costs[line, cell] if side == _B else costs[cell, line]
+                if reduced < slack and not is_copy[indices[cell]]:
+                    weight += 1.3 * slack - reduced
+            if weight < lightest:
+                chosen_side, chosen, lightest = side, line, weight
+
+    for cell in range(count):
+        child = rows[_FACILITIES + chosen_side, cell]
+        reduced = costs[chosen, cell] if chosen_side == _B else costs[cell, chosen]
+        if reduced < slack and not rows[_IS_COPY + chosen_side, child]:
+            bitset.add(node.children, child)
+            rows[_BOUNDS, child] = state[_COST] + least + reduced
+    return int(rows[_FACILITIES, chosen] if chosen_side == _B else ~rows[_LOCATIONS, chosen])
 
 
 def bounds(
-    plant: Plant, state: np.ndarray, node: Node, facility: int, out: np.ndarray, scratch: np.ndarray
+    plant: Plant,
+    state: np.ndarray,
+    node: Node,
+    branching: int,
+    out: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """The bounds that `branch` has just computed."""
-    place = bitset.first(node.children)
-    while place >= 0:
-        out[place] = scratch[3 * len(plant.a) + _BOUNDS, place]
-        place = bitset.after(node.children, place)
+    child = bitset.first(node.children)
+    while child >= 0:
+        out[child] = scratch[3 * len(plant.a) + _BOUNDS, child]
+        child = bitset.after(node.children, child)
 
 
 def _fill_costs(plant: Plant, state: np.ndarray, node: Node, scratch: np.ndarray) -> None:
@@ -140,15 +149,14 @@ def _fill_costs(plant: Plant, state: np.ndarray, node: Node, scratch: np.ndarray
                 for column in range(count):
                     place = np.uint64(rows[_LOCATIONS, column])
                     line[column] += out * b[place, there] + back * b[there, place]
-        if not node.exhaustive:
-            for column in range(count):
-                if rows[_LOCATIONS, column] < state[size + facility]:
-                    line[column] = plant.forbidden
 
 
-def _drop_symmetric_locations(plant: Plant, remaining: int, children: np.ndarray) -> None:
-    """Of locations that a symmetry of `b` exchanges, the least stands for all."""
-    for index in range(plant.symmetry_count if remaining else 0):
-        for place, image in enumerate(plant.symmetries[index]):
-            if remaining >> index & 1 and image != place:
-                bitset.remove(children, max(place, image))
+def _mark_copies(plant: Plant, side: int, remaining: int, is_copy: np.ndarray) -> None:
+    """Of the indices that a symmetry exchanges, the least stands for all."""
+    for index in range(len(is_copy)):
+        is_copy[index] = 0
+    for number in range(plant.symmetry_counts[side] if remaining else 0):
+        if remaining >> number & 1:
+            for index, image in enumerate(plant.symmetries[side, number]):
+                if image != index:
+                    is_copy[max(index, image)] = 1

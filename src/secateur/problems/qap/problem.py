@@ -35,7 +35,7 @@ def qap(a: Any, b: Any, *, labels: Sequence[Any] | None = None, name: str = "") 
         data=plant,
         cost=gilmore_lawler.cost,
         incremental=Incremental(
-            state=(2 * size + 2, np.int64),
+            state=(size + 3, np.int64),
             root=gilmore_lawler.root,
             extend=gilmore_lawler.extend,
             branch=gilmore_lawler.branch,

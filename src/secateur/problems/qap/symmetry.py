@@ -1,7 +1,4 @@
-"""Symmetries of a matrix, and how a search avoids the copies that they make of each solution.
-
-Any subset of the symmetries will do for both rules here: it only leaves more copies.
-"""
+"""Symmetries of a matrix. A search can use any subset of them: it then only meets more copies."""
 
 from collections.abc import Iterator
 
