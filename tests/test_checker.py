@@ -57,6 +57,11 @@ def writing(data, solution) -> int:
     return 0
 
 
+def sorting(data, solution, fixed):
+    solution[fixed:].sort()
+    return 0
+
+
 def forgetting(data, state, item, position):
     state[0] = data.price[position, item]
 
@@ -80,6 +85,7 @@ def no_number(data, solution) -> float:
     [
         (priced(4, incremental=None, bound=past_the_end), r"past_the_end .*line \d+.*IndexError"),
         (priced(4, cost=writing), "writes to the data or the solution"),
+        (priced(4, incremental=None, bound=sorting), "sorting .*writes to the data"),
         (priced(4, cost=no_number), "cost returns nan"),
         (priced(4, incremental=None, bound=lambda *_: sc.INFEASIBLE), "it is INFEASIBLE"),
         (incremental(4, extend=forgetting), "state does not match the cost"),
@@ -110,3 +116,10 @@ def test_infinite_and_undefined_bounds(real):
     assert minimum(sc.INFEASIBLE) == maximum(sc.INFEASIBLE) == WORST
     assert minimum(np.inf) == maximum(-np.inf) == WORST
     assert minimum(-np.inf) == maximum(np.inf) == minimum(np.nan) == UNBOUNDED
+
+
+@pytest.mark.parametrize("maximize", [False, True])
+def test_rounding_around_zero_is_a_tie(maximize):
+    scale = Scale(maximize, real=True)
+    best, worst = sorted(map(scale.key, (0.1 + 0.2 - 0.3, 0.3 - 0.2 - 0.1)))
+    assert best < worst <= scale.last_tie(best) < max(map(scale.key, (1e-9, -1e-9)))

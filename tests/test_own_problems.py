@@ -198,6 +198,11 @@ def with_typo(data, order):
     return data.wieght[0]
 
 
+def with_a_write(data, order):
+    order[0] = 1
+    return 0
+
+
 def with_wrong_annotation(data, order) -> int:
     return data.weight[order[0]] / 1
 
@@ -208,6 +213,7 @@ def with_wrong_annotation(data, order) -> int:
         (with_generator, r"with_generator cannot .*line \d+.*: write the generator as a for loop"),
         (with_helper, r"helper cannot .*line \d+ \(for job in reversed.*count down"),
         (with_typo, r"with_typo cannot .*line \d+.*wieght"),
+        (with_a_write, r"with_a_write cannot .*order\[0\] = 1.*read-only"),
         (with_wrong_annotation, "annotated with -> int, but can return a float"),
     ],
 )

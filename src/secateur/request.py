@@ -173,7 +173,7 @@ def _count(
     settings = Settings(
         work=settings.work,
         is_whole=False,  # no bound is reported, as nothing is being proved
-        limit=optimum + 1 + task.scale.tie,
+        limit=task.scale.last_tie(optimum) + 1,
         time_limit=max(0.0, settings.time_limit - proof.search_seconds),
         gives_up=settings.gives_up,
         best_first=False,

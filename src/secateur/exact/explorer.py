@@ -165,7 +165,7 @@ def _evaluate(data: Any, bank: Bank, index: int, bound: int, limit: int, scratch
         position, item = decision(store.path[row] >> 16, store.path[row] & 0xFFFF)
         store.trial[position] = item
     cost: int = model.key_of_cost(model.cost(data, store.trial, scratch))
-    if cost < WORST and cost + model.tie < bound:
+    if model.last_tie(cost) < bound:
         _keep(store.best, store.trial)
         atomic_store(bank.control, CONTRADICTED, 1 + index)
     if cost >= limit:

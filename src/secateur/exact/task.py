@@ -44,7 +44,6 @@ class Task:
             "cost": levels.cost_of(self.problem),
             "confine": _confiner(self.space),
             "screened": steps.screened,
-            "tie": self.scale.tie,
             "distinct": spaces.is_distinct(self.space),
             "items": spaces.item_count(self.space),
             "size": size,

@@ -19,9 +19,10 @@ import numpy as np
 from secateur.errors import VerificationError
 from secateur.model import bitset, levels, spaces
 from secateur.model.problem import Node, Problem, decision
-from secateur.model.scale import UNBOUNDED, WORST, Scale, allowance
+from secateur.model.scale import UNBOUNDED, WORST, Scale
 from secateur.targets import interpreted
 from secateur.targets.capture import is_users
+from secateur.targets.primitives import read_only
 
 EXHAUSTIVE = 720  # a space with no more solutions than this is tried whole
 _SHOWN = 40  # items of a solution in a message
@@ -79,7 +80,7 @@ class _Checker:
         key, finding = self._key(solution), None
         if not self._has_bounds:
             return
-        path = _Path(self, limit=min(WORST, key + 1 + self.scale.tie))
+        path = _Path(self, limit=min(WORST, self.scale.last_tie(key) + 1))
         truth = (
             f"{_brief(solution)} {'is infeasible' if key == WORST else f'costs {self._say(key)}'}"
         )
@@ -123,7 +124,7 @@ class _Checker:
             ) from error
 
     def _key(self, solution: Items) -> int:
-        array = interpreted.read_only(np.array(solution, np.int64))
+        array = read_only(np.array(solution, np.int64))
         cost = self.call(_brief(solution), self._cost, array)
         if not isinstance(cost, int | float | np.number | np.bool_) or math.isnan(cost):
             raise VerificationError(f"cost returns {cost!r} for {_brief(solution)}")
@@ -162,10 +163,7 @@ class _Checker:
 
     def _exceeds(self, key: int, other: int) -> bool:
         """Whether the first key is the worse by more than rounding."""
-        one, two = self.scale.value(key), self.scale.value(other)
-        if key <= other or not self.scale.real or one is None or two is None:
-            return key > other
-        return abs(one - two) > 2 * allowance(two)
+        return key > self.scale.last_tie(other)
 
     def _say(self, key: int) -> str:
         if key in (WORST, UNBOUNDED):
@@ -192,7 +190,7 @@ class _Path:
     def expand(self, towards: Items | None = None) -> dict[tuple[int, int], int | None]:
         """The bound of each child, or of one, by position and item; None if branch rules it out."""
         call, steps, depth = self._checker.call, self._steps, len(self.decided)
-        node = Node(depth, self._limit, interpreted.read_only(self._free), self._free.copy(), True)
+        node = Node(depth, self._limit, read_only(self._free), self._free.copy(), True)
         branching = call(self, steps.branch, self._state, node)
         children = self._children(branching)
         if towards:

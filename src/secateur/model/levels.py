@@ -12,11 +12,17 @@ import numpy as np
 from secateur.model import bitset, spaces
 from secateur.model.problem import ArraySpec, Node, Problem
 from secateur.model.scale import UNBOUNDED, Scale
+from secateur.targets.primitives import read_only
 
 
 def cost_of(problem: Problem) -> Callable[..., Any]:
-    """The problem's cost, with scratch."""
-    return _with_scratch(problem, problem.cost)
+    """The problem's cost, with scratch, and unable to change the solution."""
+    given = _with_scratch(problem, problem.cost)
+
+    def cost(data: Any, solution: np.ndarray, scratch: np.ndarray) -> Any:
+        return given(data, read_only(solution), scratch)
+
+    return cost
 
 
 @dataclass(frozen=True)
@@ -133,7 +139,7 @@ def _child_key(
     def child(data: Any, solution: np.ndarray, fixed: int, scratch: Any) -> Any:
         if fixed == len(solution):
             return key_of_cost(cost(data, solution, scratch))
-        return key_of_bound(bound(data, solution, fixed, scratch))
+        return key_of_bound(bound(data, read_only(solution), fixed, scratch))
 
     return child
 

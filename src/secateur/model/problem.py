@@ -14,6 +14,7 @@ import numpy as np
 from secateur.errors import InputError
 from secateur.model import spaces
 from secateur.targets import interpreted
+from secateur.targets.primitives import read_only
 
 ArraySpec = tuple[int | tuple[int, ...], Any]  # a shape and a dtype
 _NUMBERS = "bhilqBHILQfd"  # NumPy's codes for the integers and floats that every target has
@@ -193,7 +194,7 @@ class Problem:
         """The cost of a solution, computed in plain Python from the original data."""
         items = np.array(spaces.checked_solution(self.space, solution, "the solution"), np.int64)
         scratch = () if self.scratch is None else (interpreted.junk(*self.scratch),)
-        cost = self.cost(interpreted.data_of(self.data), interpreted.read_only(items), *scratch)
+        cost = self.cost(interpreted.data_of(self.data), read_only(items), *scratch)
         return cost.item() if hasattr(cost, "item") else cost
 
     def label(self, solution: Sequence[int]) -> tuple[Any, ...]:

@@ -20,7 +20,6 @@ INFEASIBLE = WORST
 """What a cost returns for a solution that is not allowed, and a bound if no completion is."""
 
 RELATIVE, ABSOLUTE = 1e-9, 1e-12  # how far rounding may have moved a float
-_TIE = 1 << 22  # neighbouring floats that make at most RELATIVE
 
 
 @dataclass(frozen=True)
@@ -30,15 +29,10 @@ class Scale:
     maximize: bool = False
     real: bool = False
 
-    @property
-    def tie(self) -> int:
-        """Keys that are no further apart than this are equal up to rounding."""
-        return _TIE if self.real else 0
-
     def functions(self) -> dict[str, Callable[[Any], Any]]:
-        """`key_of_cost`, `key_of_bound` and their inverse `value_of`, for compiling."""
+        """To compile: `key_of_cost`, `key_of_bound`, their inverse `value_of`, `last_tie`."""
         sign = -1 if self.maximize else 1
-        cost, bound, value = _FOR_FLOATS if self.real else _FOR_INTEGERS
+        cost, bound, value, last_tie = _FOR_FLOATS if self.real else _FOR_INTEGERS
 
         def key_of_cost(number: Any) -> int:
             return WORST if number == INFEASIBLE else cost(sign * number)
@@ -49,7 +43,13 @@ class Scale:
         def value_of(key: int) -> Any:
             return sign * value(key)
 
-        return {"key_of_cost": key_of_cost, "key_of_bound": key_of_bound, "value_of": value_of}
+        return {f.__name__: f for f in (key_of_cost, key_of_bound, value_of)} | {
+            "last_tie": last_tie
+        }
+
+    def last_tie(self, key: int) -> int:
+        """The worst key that equals this one up to rounding."""
+        return int(self.functions()["last_tie"](key))
 
     def key(self, cost: Any) -> int:
         """The key of a cost."""
@@ -79,10 +79,6 @@ def _plain(number: Any) -> Any:
     return number.item() if hasattr(number, "item") else number
 
 
-def _integer_key(number: Any) -> int:
-    return as_integer(number)
-
-
 def _integer_bound(number: Any) -> int:
     if not is_float(number):
         return int(number)
@@ -91,7 +87,7 @@ def _integer_bound(number: Any) -> int:
     return int(math.ceil(number - allowance(float(number))))  # noqa: RUF046 (a float on a GPU)
 
 
-def _integer_value(key: int) -> int:
+def _same(key: int) -> int:
     return key
 
 
@@ -115,5 +111,10 @@ def _float_value(key: int) -> float:
     return -magnitude if key < 0 else magnitude
 
 
-_FOR_INTEGERS = _integer_key, _integer_bound, _integer_value
-_FOR_FLOATS = _float_key, _float_bound, _float_value
+def _float_tie(key: int) -> int:
+    real = _float_value(key)
+    return key if abs(key) == WORST else _float_key(real + allowance(real))
+
+
+_FOR_INTEGERS = as_integer, _integer_bound, _same, _same
+_FOR_FLOATS = _float_key, _float_bound, _float_value, _float_tie

@@ -123,7 +123,7 @@ class Ledger:
             if solution is not None and solution.cost < self.limit:
                 self.incumbent, self.limit, self.improved_at = solution, solution.cost, self.seconds
                 self.improvements.append((solution, self.seconds))
-                if solution.cost + self.scale.tie < self._bound:
+                if self.scale.last_tie(solution.cost) < self._bound:
                     order = list(solution.order)
                     wrong = f"the problem has a wrong bound: {order} beats one that was proved"
                     self.stop(VerificationError(wrong))

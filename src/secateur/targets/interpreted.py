@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from secateur.targets.primitives import read_only
+
 
 class _Widening(np.ndarray):
     """Small integers come out as int64. NumPy would overflow them, where compiled code widens."""
@@ -29,18 +31,10 @@ def widened(value: Any) -> Any:
     return value.view(_Widening) if isinstance(value, np.ndarray) else np.int64(value)
 
 
-def read_only(array: Any) -> Any:
-    """A view that cannot be written through. Numbers pass unchanged."""
-    if not isinstance(array, np.ndarray):
-        return array
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
 def data_of(data: Any) -> Any:
     """A problem's data as its functions see it."""
-    return type(data)(*(read_only(widened(value)) for value in data))
+    values = map(widened, data)
+    return type(data)(*(read_only(v) if isinstance(v, np.ndarray) else v for v in values))
 
 
 def junk(shape: Any, dtype: Any, seed: int = 0) -> np.ndarray:

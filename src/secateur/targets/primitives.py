@@ -130,6 +130,14 @@ def private(field: np.ndarray) -> np.ndarray:
 
 
 @primitive
+def read_only(array: Any) -> Any:
+    """A view that cannot be written through. Compiled code that tries does not compile."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@primitive
 def zeros_like(field: np.ndarray) -> np.ndarray:
     """Zeros shaped like a small array field of a record. They are gone when the caller returns."""
     return np.zeros_like(field)

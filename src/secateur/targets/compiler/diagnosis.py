@@ -37,6 +37,8 @@ def explained(snapshot: Snapshot, target: str) -> Iterator[None]:
         code, number = place
         line = linecache.getline(code.co_filename, number).strip()
         remedies = [remedy for pattern, remedy in _REMEDIES if re.search(pattern, line)]
+        if re.search(r"setitem\(readonly|Cannot modify readonly", str(error)):
+            remedies = ["the data and the solution are read-only; use scratch to work in"]
         advice = remedies[0] if remedies else _ON_GPU if target == "GPU" else _GENERAL
         reason = "" if remedies or target == "GPU" else f"{_reason(str(error))}; "
         raise CompileError(

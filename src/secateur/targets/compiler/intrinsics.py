@@ -90,6 +90,10 @@ class Intrinsics(IntrinsicTable):
     def private(self, typing: Any, field: Any) -> Typed:
         return field(field), lambda context, builder, signature, values: values[0]
 
+    def read_only(self, typing: Any, array: Any) -> Typed:
+        result = types.Array(array.dtype, array.ndim, array.layout, readonly=True)
+        return result(array), lambda context, builder, signature, values: values[0]
+
     def zeros_like(self, typing: Any, field: Any) -> Typed:
         return self._on_stack(field, zeroed=True)
 
