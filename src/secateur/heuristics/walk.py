@@ -31,6 +31,8 @@ class Walk:
     ) -> None:
         assert problem.heuristic is not None
         walker = records.record(best=(problem.space.size, np.int64), cost=np.int64, steps=np.int64)
+        self.pace = 1
+        """The steps to take at a time, for whoever drives the walk to tune."""
         self._walkers = records.zeros(1, walker)
         self._walkers["cost"] = WORST
         memory = records.zeros(1, records.record(**problem.heuristic.memory))

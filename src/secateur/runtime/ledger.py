@@ -10,8 +10,6 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from secateur.errors import VerificationError
 from secateur.exact.work import Work
 from secateur.model.scale import UNBOUNDED, WORST, Scale
@@ -30,7 +28,6 @@ class Account:
     nodes: int = 0
     bound: int = WORST
     hungry: bool = False
-    sample: tuple[Work, np.ndarray] | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +86,12 @@ class Ledger:
     def seconds(self) -> float:
         """The time on the clock."""
         return time.perf_counter() - self._started
+
+    def promise(self, otherwise: float) -> float:
+        """At least 1 while the incumbent, if there is one, seems able to improve; then falling."""
+        if self.improved_at is None:
+            return otherwise
+        return (2 * self.improved_at + 0.25) / max(self.seconds, 1e-9)
 
     def open(self) -> None:
         """Let the workers have the work."""

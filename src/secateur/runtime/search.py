@@ -8,32 +8,24 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 
-import numpy as np
-
 from secateur.exact.task import Task
 from secateur.exact.work import Work
 from secateur.heuristics.walk import Walk
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
+from secateur.runtime import forecast, walking
 from secateur.runtime.crew import Crew
-from secateur.runtime.estimate import POPULATION, Estimator
 from secateur.runtime.ledger import Account, Ledger, Standing, outclasses
-from secateur.runtime.monitor import Forecast, Monitor
+from secateur.runtime.monitor import Monitor
 from secateur.runtime.plan import Plan, Recruit
 
 SLICE = 0.1  # seconds between a worker's reports
 TICK = 0.02  # seconds between looks at the clock and for signals
 REINFORCE_AFTER = 0.25  # seconds; most shorter searches would be over before a GPU had started
-FORECAST_EVERY = 2.0  # seconds, or as much more as keeps forecasts within 3% of one core
 
 AUTO_SECONDS = 60.0  # `auto` stops here, unless
 IN_SIGHT_SECONDS = 120.0  # the proof is expected within this time,
 AUTO_LONGEST_SECONDS = 300.0  # and then here at the latest
-
-HEAD_START = 0.5  # seconds at most, for the heuristic alone
-HEAD_START_PATIENCE = 300  # steps an item without improvement that end the head start
-WALK_CHUNK = 0.005  # seconds between a walk's exchanges with the ledger
-LEAST_WALK_SHARE = 0.1  # of a core, for a walk that competes with explorers
 
 
 @dataclass(frozen=True)
@@ -69,8 +61,7 @@ class Search:
         self._task, self._settings, self._plan, self._monitor = task, settings, plan, monitor
         self._ledger = Ledger(settings.work, settings.limit, settings.is_whole, task.scale)
         self._crew = Crew(self._ledger)
-        self._forecast: Forecast | None = None
-        self._sampling = False
+        self._forecaster = forecast.Forecaster(task, self._ledger, SLICE)
 
     def run(self) -> Outcome:
         """Search until the work is done, time is up or the monitor is interrupted."""
@@ -126,7 +117,7 @@ class Search:
                 monitor.notice(f"a proof is in sight, so going on, until {deadline:g} s at most")
             ledger.wait(min(TICK, deadline - ledger.seconds))
             self._announce()
-            monitor.update(ledger.standing(), self._forecast)
+            monitor.update(ledger.standing(), self._forecaster.latest)
         if settings.gives_up and not ledger.stopping and not monitor.interrupted:
             monitor.notice(
                 f"stopping without a proof, as auto does after {deadline:g} s; "
@@ -139,8 +130,8 @@ class Search:
             self._monitor.improved(*self._ledger.improvements.popleft())
 
     def _in_sight(self) -> bool:
-        forecast, standing = self._forecast, self._ledger.standing()
-        return forecast is not None and forecast.seconds_left(standing) <= IN_SIGHT_SECONDS
+        latest, standing = self._forecaster.latest, self._ledger.standing()
+        return latest is not None and latest.seconds_left(standing) <= IN_SIGHT_SECONDS
 
     def _drive(self, recruit: Recruit, optional: bool = False) -> None:
         """A device's host thread."""
@@ -166,8 +157,7 @@ class Search:
             ledger.settle(account, report)
             if not report.busy or ledger.stopping:
                 return
-            if self._sampling and account.sample is None:
-                account.sample = worker.sample(POPULATION)
+            self._forecaster.contribute(account)
             if thief := ledger.hungriest():
                 emptied = outclasses(thief, worker)
                 gift = worker.drain() if emptied else worker.donate(thief.explorers)
@@ -183,42 +173,19 @@ class Search:
         """
         size, best_first = self._task.space.size, self._settings.best_first
         if best_first is None:
-            best_first = self._promise() >= 1
+            # With only a cutoff to go by, the user expects that nothing beats it.
+            is_hopeful = self._ledger.limit == WORST or self._settings.heuristic
+            best_first = self._ledger.promise(otherwise=is_hopeful) >= 1
         return size + 1 if best_first else 3 + size // 8
-
-    def _promise(self) -> float:
-        """At least 1 while the incumbent seems able to improve, then falling towards 0."""
-        ledger = self._ledger
-        if ledger.improved_at is None:  # with a cutoff, the user expects that nothing beats it
-            return float(ledger.limit == WORST or self._settings.heuristic)
-        return (2 * ledger.improved_at + 0.25) / max(ledger.seconds, 1e-9)
 
     def _walk(self, number: int) -> None:
         """A heuristic's thread. The first one also decides when the proof starts."""
-        ledger = self._ledger
-        walk = Walk(
-            self._task.problem,
-            self._task.scale,
-            (self._settings.seed, number),
-            self._monitor.notice,
-        )
-        head_start = min(HEAD_START, self._settings.time_limit / 4)
-        patience = HEAD_START_PATIENCE * self._task.space.size
-        steps, in_vain, leading = 1, 0, number == 0
+        task, settings = self._task, self._settings
+        walk = Walk(task.problem, task.scale, (settings.seed, number), self._monitor.notice)
         with self._crew.on_duty():
-            while leading or not ledger.stopping:
-                began = time.perf_counter()
-                found = walk.advance(steps, ledger.incumbent)
-                took = time.perf_counter() - began
-                ledger.offer(found)
-                in_vain = 0 if found else in_vain + steps
-                steps = 2 * steps if took < WALK_CHUNK else max(1, steps // 2)
-                if leading:
-                    if in_vain > patience or ledger.seconds > head_start or ledger.stopping:
-                        leading = False
-                        ledger.open()
-                elif self._plan.walks_share_cores and self._promise() < 1:
-                    ledger.wait(took * (1 / max(self._promise(), LEAST_WALK_SHARE) - 1))
+            if number == 0:
+                walking.lead(walk, self._ledger, task.space.size, settings.time_limit)
+            walking.accompany(walk, self._ledger, self._plan.walks_share_cores)
 
     def _reinforce(self) -> None:
         self._ledger.wait(REINFORCE_AFTER)
@@ -235,35 +202,6 @@ class Search:
             self._monitor.notice(f"going on without {extra}: {error}")
 
     def _make_forecasts(self) -> None:
-        ledger = self._ledger
-        ledger.wait(FORECAST_EVERY if self._monitor.wants_forecasts else AUTO_SECONDS / 2)
-        if ledger.stopping:
-            return
-        task, notice = dataclasses.replace(self._task, room=0), self._monitor.notice
-        with self._doing_without("an estimate"), closing(Estimator(task, notice)) as estimator:
-            total = 0.0
-            while not ledger.stopping:
-                before = ledger.standing()
-                work, weights = self._collect_samples()
-                began = time.perf_counter()
-                left = estimator.nodes_left(work, weights, ledger.limit, lambda: ledger.stopping)
-                took, now = time.perf_counter() - began, ledger.standing()
-                # Averaging the size of the whole tree, unlike what is left of it, adds no lag.
-                latest = before.nodes + left
-                total = (total + latest) / 2 if now.nodes < total < 30 * latest else latest
-                if now.nodes > before.nodes and len(work):
-                    speed = (now.nodes - before.nodes) / (now.seconds - before.seconds)
-                    self._forecast = Forecast(total, speed)
-                ledger.wait(max(FORECAST_EVERY, 30 * took))
-
-    def _collect_samples(self) -> tuple[Work, np.ndarray]:
-        """Each busy worker leaves a sample at the end of its slice."""
-        self._sampling = True
-        self._ledger.wait(3 * SLICE)
-        self._sampling = False
-        work, weights = self._ledger.pool[:0], np.zeros(0)
-        for account in list(self._ledger.accounts):
-            sample, account.sample = account.sample, None
-            if sample is not None:
-                work, weights = work + sample[0], np.concatenate([weights, sample[1]])
-        return work, weights
+        delay = forecast.EVERY if self._monitor.wants_forecasts else AUTO_SECONDS / 2
+        with self._doing_without("an estimate"):
+            self._forecaster.run(delay, self._monitor.notice)
