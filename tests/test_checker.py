@@ -76,6 +76,10 @@ def hasty(data, state, node):
     return node.depth
 
 
+def adding_flags(data, solution) -> int:
+    return (data.price[0, solution[0]] > 0) + (data.price[1, solution[1]] > 0)
+
+
 def no_number(data, solution) -> float:
     return np.nan
 
@@ -86,6 +90,7 @@ def no_number(data, solution) -> float:
         (priced(4, incremental=None, bound=past_the_end), r"past_the_end .*line \d+.*IndexError"),
         (priced(4, cost=writing), "writes to the data or the solution"),
         (priced(4, incremental=None, bound=sorting), "sorting .*writes to the data"),
+        (priced(4, incremental=None, cost=adding_flags), "2 when compiled, but True in plain"),
         (priced(4, cost=no_number), "cost returns nan"),
         (priced(4, incremental=None, bound=lambda *_: sc.INFEASIBLE), "it is INFEASIBLE"),
         (incremental(4, extend=forgetting), "state does not match the cost"),

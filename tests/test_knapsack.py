@@ -4,11 +4,14 @@ import csv
 import itertools
 
 import backends
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import secateur as sc
+from secateur.exact.probe import Probe
+from secateur.model.checker import look_for_contradictions
 
 PISINGER = "first\nn 2\nc 5\nz 9\ntime 0.00\n1,9,5,1\n2,4,1,0\n-----\n\n"
 
@@ -43,7 +46,24 @@ def test_search_agrees_with_brute_force(device, profits, weights, tenths):
 @given(st.integers(1, 3).flatmap(lambda n: st.tuples(numbers(n, [1, 0.1]), numbers(n, [1, 0.25]))))
 def test_the_smallest_sizes_pass_the_checker(items):
     problem = sc.knapsack(*items, sum(items[1]) / 2)
-    assert sc.check(problem) is None
+    scale = Probe(problem, backends.silent).scale()
+
+    def plain(solution, fixed):  # spares a compilation for each size
+        return problem.evaluate(solution)
+
+    assert look_for_contradictions(problem, scale, plain, 60, 8, 0) is None
+
+
+@pytest.mark.parametrize("giant", [1e7, 1e12, 1e15])
+def test_a_huge_profit_does_not_drown_the_fractional_ones(giant):
+    for seed in range(25):
+        random = np.random.default_rng(seed)
+        profits = [giant, *(random.integers(1, 30, 5) / 100).tolist()]
+        weights, capacity = [50, *random.integers(1, 9, 5).tolist()], int(random.integers(1, 20))
+        values = list(feasible(profits, weights, capacity).values())
+        result = sc.solve(sc.knapsack(profits, weights, capacity), device="cpu", all=True)
+        assert result.objective == pytest.approx(max(values))
+        assert result.count == sum(value > max(values) - 1e-6 for value in values)
 
 
 def test_decimal_weights_fit_exactly():

@@ -4,6 +4,7 @@ import dataclasses
 import importlib.util
 import itertools
 import math
+import statistics
 from pathlib import Path
 from typing import NamedTuple
 
@@ -198,6 +199,17 @@ def with_typo(data, order):
     return data.wieght[0]
 
 
+PENALTIES = [3, 1, 2]
+
+
+def with_a_list(data, order):
+    return PENALTIES[order[0]]
+
+
+def with_a_library(data, order):
+    return statistics.mean(order)
+
+
 def with_a_write(data, order):
     order[0] = 1
     return 0
@@ -213,6 +225,8 @@ def with_wrong_annotation(data, order) -> int:
         (with_generator, r"with_generator cannot .*line \d+.*: write the generator as a for loop"),
         (with_helper, r"helper cannot .*line \d+ \(for job in reversed.*count down"),
         (with_typo, r"with_typo cannot .*line \d+.*wieght"),
+        (with_a_list, "with_a_list cannot .*make PENALTIES a tuple"),
+        (with_a_library, "with_a_library cannot .*other libraries"),
         (with_a_write, r"with_a_write cannot .*order\[0\] = 1.*read-only"),
         (with_wrong_annotation, "annotated with -> int, but can return a float"),
     ],
@@ -221,6 +235,16 @@ def test_a_function_that_cannot_be_compiled_gets_a_short_message(cost, message):
     with pytest.raises(sc.InputError, match=message) as caught:
         sc.solve(with_cost(cost), device="cpu")
     assert "\n" not in str(caught.value)
+
+
+def shortfall(data, order):
+    return data.weight[0] - data.weight[order[0]] + data.weight[order[1]] / 4
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.float32])
+def test_unsigned_and_single_precision_data_compute_as_plain_numbers(dtype):
+    problem = dataclasses.replace(with_cost(shortfall), data=Weights(np.array([1, 9, 2], dtype)))
+    assert sc.solve(problem, device="cpu").objective == 1 - 9 + 1 / 4
 
 
 def raising(data, order) -> int:

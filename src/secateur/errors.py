@@ -1,5 +1,6 @@
 """The errors that secateur raises on purpose."""
 
+NOT_AN_INTEGER = "cost is annotated with -> int, but can return a float"
 RAISED = "a function of the problem raised an exception; check(problem) may show where"
 
 

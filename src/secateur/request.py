@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from secateur.errors import InputError, VerificationError
-from secateur.exact.probe import scale_of
+from secateur.exact.probe import Probe
 from secateur.exact.task import Task
 from secateur.exact.work import Work
 from secateur.methods import Exact
@@ -54,13 +54,15 @@ class Request:
         if (self.all or keep) and not settings.is_whole:
             raise InputError("optimal solutions cannot be counted in an interval")
 
-        task = Task(problem, scale_of(problem, monitor.notice), prune=self.method != "enumerate")
+        probe = Probe(problem, monitor.notice)
+        task = Task(problem, probe.scale(), prune=self.method != "enumerate")
         if not settings.is_whole and not task.steps.any_prefix:
             raise InputError("this problem chooses its own positions, so it has no intervals")
         if not problem.trusted:
             look_for_contradictions(
                 problem,
                 task.scale,
+                probe.value,
                 QUICK_CHECK_SECONDS,
                 QUICK_CHECK_SOLUTIONS,
                 settings.seed,

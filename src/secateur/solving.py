@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from secateur.exact.probe import scale_of
+from secateur.exact.probe import Probe
 from secateur.methods import Exact
 from secateur.model.checker import look_for_contradictions
 from secateur.model.checks import real_number, whole_number
@@ -97,8 +97,9 @@ def check(problem: Problem, *, seconds: float = 5, seed: int = 0) -> None:
     """Test a problem's functions against each other, in plain Python.
 
     Bounds are compared with the completions that they stand for, the incremental state with the
-    full cost, and every index with its array. A space of up to 720 solutions is tried whole. In a
-    larger one this samples, so passing is no proof: check small instances too.
+    full cost, every index with its array, and the compiled cost and bound with the plain ones. A
+    space of up to 720 solutions is tried whole. In a larger one
+    this samples, so passing is no proof: check small instances too.
 
     Parameters
     ----------
@@ -113,8 +114,8 @@ def check(problem: Problem, *, seconds: float = 5, seed: int = 0) -> None:
         With a counterexample.
     """
     seconds, seed = real_number("seconds", seconds, 0), whole_number("seed", seed, 0)
-    scale = scale_of(checked_problem(problem), Monitor().notice)
-    look_for_contradictions(problem, scale, seconds, math.inf, seed)
+    probe = Probe(checked_problem(problem), Monitor().notice)
+    look_for_contradictions(problem, probe.scale(), probe.value, seconds, math.inf, seed)
 
 
 @contextmanager

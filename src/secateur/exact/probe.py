@@ -1,5 +1,6 @@
-"""Whether a problem's cost is an integer or a float."""
+"""A problem's cost and bound as they are once compiled, one call at a time."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,32 +14,63 @@ from secateur.targets.cpu import Cpu
 from secateur.targets.device import Notify, Source
 from secateur.targets.primitives import is_float, unpack
 
-
-def scale_of(problem: Problem, notify: Notify) -> Scale:
-    """Take the cost's annotation, or else ask the compiler.
-
-    Calling it would not do: a function that returns 0 for one solution and 0.5 for another returns
-    floats once it is compiled.
-    """
-    declared = getattr(problem.cost, "__annotations__", {}).get("return")
-    if declared in (int, "int", float, "float"):
-        return Scale(problem.maximize, real=declared in (float, "float"))
-    trial = records.record(
-        solution=(problem.space.size, np.int64),
-        scratch=problem.scratch or (1, np.int64),
-        run=np.int64,
-        real=np.int64,
-    )
-    arguments = records.pack(problem.data), records.zeros(1, trial)
-    types = tuple(argument.dtype for argument in arguments)
-    source = Source({report_type: types}, {"cost": levels.cost_of(problem)})
-    Cpu().compile(source, notify)[report_type].bind(1, *arguments)()
-    return Scale(problem.maximize, real=bool(arguments[1]["real"][0]))
+_TYPE_ONLY = -1  # in place of the number of fixed positions
 
 
-def report_type(packed: np.ndarray, trials: Any) -> None:
-    """The kernel. It never runs the cost, which has not been checked yet."""
-    trial, cost = trials[0], 0
-    if trial.run:
-        cost = model.cost(unpack(packed), trial.solution, trial.scratch)
-    trial.real = is_float(cost)
+class Probe:
+    """Compiled when it is first needed."""
+
+    def __init__(self, problem: Problem, notify: Notify) -> None:
+        self._problem, self._notify = problem, notify
+        trial = records.record(
+            solution=(problem.space.size, np.int64),
+            scratch=problem.scratch or (1, np.int64),
+            fixed=np.int64,
+            is_real=np.int64,
+            whole=np.int64,
+            real=np.float64,
+        )
+        self._trials = records.zeros(1, trial)
+        self._run: Any = None
+
+    def scale(self) -> Scale:
+        """Take the cost's annotation, or else ask the compiler.
+
+        Calling it would not do: a function that returns 0 for one solution and 0.5 for another
+        returns floats once it is compiled.
+        """
+        declared = getattr(self._problem.cost, "__annotations__", {}).get("return")
+        if declared in (int, "int", float, "float"):
+            return Scale(self._problem.maximize, real=declared in (float, "float"))
+        nothing = [0] * self._problem.space.size
+        return Scale(self._problem.maximize, isinstance(self.value(nothing, _TYPE_ONLY), float))
+
+    def value(self, solution: Sequence[int], fixed: int) -> float:
+        """The cost, or with fewer positions fixed than there are, the bound."""
+        if self._run is None:
+            problem = self._problem
+            arguments = records.pack(problem.data), self._trials
+            types = tuple(argument.dtype for argument in arguments)
+            functions = {"cost": levels.cost_of(problem), "bound": levels.bound_of(problem)}
+            kernels = Cpu().compile(Source({try_once: types}, functions), self._notify)
+            self._run = kernels[try_once].bind(1, *arguments)
+        trial = self._trials[0]
+        trial["solution"], trial["fixed"] = solution, fixed
+        self._run()
+        return float(trial["real"]) if trial["is_real"] else int(trial["whole"])
+
+
+def try_once(packed: np.ndarray, trials: Any) -> None:
+    """The kernel. To find the cost's type it runs nothing, since nothing has been checked yet."""
+    data, trial, cost = unpack(packed), trials[0], 0
+    if trial.fixed == len(trial.solution):
+        cost = model.cost(data, trial.solution, trial.scratch)
+    _note(trial, cost)
+    if 0 < trial.fixed < len(trial.solution):
+        _note(trial, model.bound(data, trial.solution, trial.fixed, trial.scratch))
+
+
+def _note(trial: Any, number: Any) -> None:
+    trial.is_real, trial.real = is_float(number), number
+    if not is_float(number):
+        trial.whole = number

@@ -65,9 +65,14 @@ def read(
 
     file, choice = _locate(name)
     path, lines = Path(file), read_words(Path(file))
-    kind = kind or _recognise(path, lines)
+    is_guess, kind = kind is None, kind or _recognise(path, lines)
     if kind == "flowshop":
-        shops = flowshop_files.read_instances(path, lines, options.pop("rows", None))
+        try:
+            shops = flowshop_files.read_instances(path, lines, options.pop("rows", None))
+        except InputError as error:
+            raise InputError(
+                f"{error}" + " (if it is no flow shop, give --problem)" * is_guess
+            ) from None
         return _built(name, flowshop, _pick(file, shops, choice).times, **options)
     if options:
         raise InputError(f"{name}: is a {kind}, and {next(iter(options))} is for flow shops")

@@ -37,6 +37,9 @@ def read_instances(path: Path, lines: list[Line]) -> list[Instance]:
     if not _is_pisingers(lines):
         count, capacity = _numbers(path, lines[0], 2)
         rows = lines[1:]
+        for row in rows:  # a lone 1,000 is no item
+            if "," in row.text and "," not in lines[0].text:
+                raise InputError(f"{path}, line {row.number}: has a comma, unlike the first line")
         if (
             len(rows) == count + 1
             and len(rows[-1].words) == count != 2

@@ -19,12 +19,13 @@ import numpy as np
 from secateur.errors import VerificationError
 from secateur.model import bitset, levels, spaces
 from secateur.model.problem import Node, Problem, decision
-from secateur.model.scale import UNBOUNDED, WORST, Scale
+from secateur.model.scale import UNBOUNDED, WORST, Scale, allowance
 from secateur.targets import interpreted
 from secateur.targets.capture import is_users
 from secateur.targets.primitives import read_only
 
 EXHAUSTIVE = 720  # a space with no more solutions than this is tried whole
+_COMPARED = 1000  # values that compiled code must agree on
 _SHOWN = 40  # items of a solution in a message
 
 Items = tuple[int, ...]
@@ -35,15 +36,35 @@ class _OutOfTimeError(Exception):
 
 
 def look_for_contradictions(
-    problem: Problem, scale: Scale, seconds: float, most: float, seed: int, prune: bool = True
+    problem: Problem,
+    scale: Scale,
+    compiled: Callable[[Items, int], float],
+    seconds: float,
+    most: float,
+    seed: int,
+    prune: bool = True,
 ) -> None:
-    """Follow up to `most` solutions, within so many seconds."""
+    """Follow up to `most` solutions, within so many seconds, and compile only if they all pass.
+
+    `compiled(solution, fixed)` gives the cost, or the bound of a prefix, from compiled code.
+    """
     checker = _Checker(problem, scale, time.perf_counter() + seconds, seed, prune)
     with np.errstate(over="raise"), contextlib.suppress(_OutOfTimeError):
         for count, solution in enumerate(checker.solutions(), 1):
             checker.follow(solution)
             if count >= most:
-                return
+                break
+    for (solution, fixed), plain in checker.values.items():
+        value = compiled(solution, fixed)
+        is_float = isinstance(value, float) or isinstance(plain, float)
+        if value != plain and not (is_float and abs(value - plain) <= allowance(plain)):
+            what = "cost" if fixed == len(solution) else f"bound with {fixed} fixed"
+            if not (math.isnan(value) and math.isnan(plain)):
+                raise VerificationError(
+                    f"the {what} of {_brief(solution)} is {value} when compiled, but {plain} in "
+                    "plain Python; the usual cause is adding booleans, which NumPy takes for `or`: "
+                    "convert them with int()"
+                )
 
 
 class _Checker:
@@ -55,6 +76,9 @@ class _Checker:
         self._data, self._deadline = interpreted.data_of(problem.data), deadline
         self._scratch = interpreted.junk(*problem.scratch or (1, np.int64))
         self._has_bounds = prune and (problem.incremental or problem.bound) is not None
+        self._bound = levels.bound_of(problem) if prune and problem.bound else None
+        self.values: dict[tuple[Items, int], float] = {}
+        """Some costs and bounds, by solution and fixed positions."""
 
     def solutions(self) -> Iterator[Items]:
         """A random solution or a dive, then the neighbours that are no worse; and again."""
@@ -128,6 +152,12 @@ class _Checker:
         cost = self.call(_brief(solution), self._cost, array)
         if not isinstance(cost, int | float | np.number | np.bool_) or math.isnan(cost):
             raise VerificationError(f"cost returns {cost!r} for {_brief(solution)}")
+        if len(self.values) < _COMPARED:
+            self.values[solution, len(solution)] = np.asarray(cost).item()
+            if self._bound and len(solution) > 1:
+                fixed = self.random.randrange(1, len(solution))
+                bound = self.call(f"{_brief(solution)}, fixed={fixed}", self._bound, array, fixed)
+                self.values[solution, fixed] = np.asarray(bound).item()
         return self.scale.key(cost)
 
     def _dive(self, greed: float) -> Items:

@@ -25,6 +25,16 @@ def cost_of(problem: Problem) -> Callable[..., Any]:
     return cost
 
 
+def bound_of(problem: Problem) -> Callable[..., Any]:
+    """Likewise its `bound`, or a stand-in that nothing may rely on if it has none."""
+    given = _with_scratch(problem, problem.bound) if problem.bound else lambda *_: 0
+
+    def bound(data: Any, solution: np.ndarray, fixed: int, scratch: np.ndarray) -> Any:
+        return given(data, read_only(solution), fixed, scratch)
+
+    return bound
+
+
 @dataclass(frozen=True)
 class Steps:
     """`Incremental` as the engine and the checker call it: with scratch, and in keys.
@@ -60,7 +70,7 @@ def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
     root, extend = (_identity, _swap_in) if distinct else (_zeros, _write)
     if not prune or problem.bound is None:
         return Steps(state, root, extend, _left_to_right, _no_bounds, True, True)
-    child = _child_key(cost_of(problem), _with_scratch(problem, problem.bound), keys)
+    child = _child_key(cost_of(problem), bound_of(problem), keys)
     bounds = _swapping(child) if distinct else _writing(child)
     return Steps(state, root, extend, _left_to_right, bounds, False, True)
 
@@ -139,7 +149,7 @@ def _child_key(
     def child(data: Any, solution: np.ndarray, fixed: int, scratch: Any) -> Any:
         if fixed == len(solution):
             return key_of_cost(cost(data, solution, scratch))
-        return key_of_bound(bound(data, read_only(solution), fixed, scratch))
+        return key_of_bound(bound(data, solution, fixed, scratch))
 
     return child
 

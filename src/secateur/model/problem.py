@@ -177,6 +177,7 @@ class Problem:
             is_plain = isinstance(value, np.ndarray | np.generic | int | float)
             if not is_plain or np.asarray(value).dtype.char not in "?" + _NUMBERS:
                 raise InputError(f"data.{name} must be a number or a NumPy array of numbers")
+        object.__setattr__(self, "data", type(self.data)(*map(_signed_and_precise, self.data)))
         if self.scratch is not None:
             _check_spec("scratch", self.scratch)
         count = self.space.size if self._labels_positions else spaces.item_count(self.space)
@@ -206,6 +207,13 @@ class Problem:
         return tuple(self.labels[item] for item in solution)
 
 
+def _signed_and_precise(value: Any) -> Any:
+    """Unsigned differences would wrap, and float32 rounds by more than proofs allow for."""
+    wider = {"u1": np.int16, "u2": np.int32, "u4": np.int64, "f4": np.float64}
+    kind = np.asarray(value).dtype.str[1:]
+    return value.astype(wider[kind]) if kind in wider else value
+
+
 def _check_function(name: str, function: Any, parameters: list[str]) -> None:
     plain = getattr(function, "py_func", function)
     wanted = f"{name}({', '.join(parameters)})"
@@ -221,10 +229,13 @@ def _check_spec(name: str, spec: Any) -> None:
     try:
         shape, dtype = spec
         array = np.dtype((dtype, shape))
-        is_valid = bool(array.shape) and array.base.char in _NUMBERS
+        is_valid = bool(array.shape) and (
+            array.base.kind == "i" or array.base.str[1:] in ("u8", "f8")
+        )
     except (TypeError, ValueError):
         is_valid = False
     if not is_valid:
         raise InputError(
-            f"{name} must be a shape and a numeric dtype, like (10, np.int32), not {spec!r}"
+            f"{name} must be a shape and a signed integer, uint64 or float64, like (10, np.int32), "
+            f"not {spec!r}"
         )

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from secateur.errors import InputError
 from secateur.model.checks import whole_number
@@ -94,9 +97,13 @@ def checked_solution(space: Space, solution: Sequence[int], name: str) -> tuple[
     if not hasattr(solution, "__len__") or len(solution) != space.size:
         raise InputError(f"{name} must be a list of {space.size} items")
     items = tuple(
-        whole_number(f"{name}[{position}]", item, 0, size - 1)
+        whole_number(f"{name}[{position}]", _unflagged(item), 0, size - 1)
         for position, (item, size) in enumerate(zip(solution, space.sizes, strict=True))
     )
     if is_distinct(space) and len(set(items)) < len(items):
         raise InputError(f"{name} must hold each of the items 0 to {space.size - 1} exactly once")
     return items
+
+
+def _unflagged(item: Any) -> Any:
+    return int(item) if isinstance(item, bool | np.bool_) else item

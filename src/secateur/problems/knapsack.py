@@ -1,7 +1,7 @@
 """The 0/1 knapsack, with Dantzig's bound: fill greedily, then take part of the first misfit."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -23,7 +23,11 @@ class Sack(NamedTuple):
     weights: np.ndarray
     capacity: int
     by_rank: np.ndarray
-    profit_before: np.ndarray
+    graded: np.ndarray
+    """The profits in whole grades, rounded up. Differences of float sums would lose small items."""
+    grade: float
+    """What a grade is worth: 1, unless a profit is fractional."""
+    graded_before: np.ndarray
     """[rank]: of all items of a lower rank. Likewise:"""
     weight_before: np.ndarray
 
@@ -65,10 +69,16 @@ def knapsack(
         ("weights, in units of their last decimal,", sum(sizes) * unit),
     ):
         if total >= 2**bits:
-            raise InputError(f"the {what} add up to more than 2**{bits}; use a coarser unit")
+            raise InputError(
+                f"the {what} add up to more than 2**{bits}; round them, or use a coarser unit"
+            )
 
-    order = sorted(range(space.size), key=lambda i: -gains[i] / sizes[i] if sizes[i] else -math.inf)
     kind = float if is_real else int
+    grade = Fraction(2) ** (math.frexp(sum(gains))[1] - 60) if is_real else Fraction(1)
+    graded = [math.ceil(gain / grade) for gain in gains]
+    order = sorted(
+        range(space.size), key=lambda i: -graded[i] / sizes[i] if sizes[i] else -math.inf
+    )
     profit_array = np.array([kind(gain) for gain in gains], kind)
     weight_array = np.array([int(size * unit) for size in sizes], np.int64)
     sack = Sack(
@@ -76,7 +86,9 @@ def knapsack(
         weight_array,
         int(room * unit),
         np.array(order, np.int64),
-        np.pad(np.cumsum(profit_array[order]), (1, 0)),
+        np.array(graded, np.int64),
+        kind(grade),
+        np.cumsum([0, *(graded[item] for item in order)]),
         np.pad(np.cumsum(weight_array[order]), (1, 0)),
     )
     size = f"knapsack, {counted(space.size, 'item')}"
@@ -86,7 +98,7 @@ def knapsack(
         cost=profit if is_real else _whole_profit,
         maximize=True,
         incremental=Incremental(
-            state=(2, kind), root=root, extend=extend, branch=branch, bounds=_bounds(kind)
+            state=(2, kind), root=root, extend=extend, branch=branch, bounds=bounds
         ),
         labels=range(1, space.size + 1) if labels is None else labels,
         name=f"{name}: {size}" if name else size,
@@ -123,31 +135,29 @@ def branch(sack: Sack, state: np.ndarray, node: Node) -> int:
     return int(sack.by_rank[node.depth])
 
 
-def _bounds(kind: type) -> Callable[..., None]:
-    def bounds(sack: Sack, state: np.ndarray, node: Node, item: int, out: np.ndarray) -> None:
-        first, count = node.depth + 1, len(sack.by_rank)
-        for taken in range(2):
-            room = int(state[_ROOM]) - taken * sack.weights[item]
-            if room < 0:
-                out[taken] = INFEASIBLE
-                continue
-            reach = sack.weight_before[first] + room
-            misfit, beyond = first, count
-            while misfit < beyond:
-                middle = (misfit + beyond + 1) // 2
-                if sack.weight_before[middle] <= reach:
-                    misfit = middle
-                else:
-                    beyond = middle - 1
-            whole = sack.profit_before[misfit] - sack.profit_before[first]
-            out[taken] = state[_GAINED] + taken * sack.profits[item] + whole
-            if misfit < count:
-                # In floats, which cannot overflow; rounded up, so that it stays a bound.
-                part = sack.by_rank[misfit]
-                share = (reach - sack.weight_before[misfit]) / sack.weights[part]
-                out[taken] += kind(share * sack.profits[part] * (1 + 1e-12))
-
-    return bounds
+def bounds(sack: Sack, state: np.ndarray, node: Node, item: int, out: np.ndarray) -> None:
+    """For leaving the item, and for taking it."""
+    first, count = node.depth + 1, len(sack.by_rank)
+    for taken in range(2):
+        room = int(state[_ROOM]) - taken * sack.weights[item]
+        if room < 0:
+            out[taken] = INFEASIBLE
+            continue
+        reach = sack.weight_before[first] + room
+        misfit, beyond = first, count
+        while misfit < beyond:
+            middle = (misfit + beyond + 1) // 2
+            if sack.weight_before[middle] <= reach:
+                misfit = middle
+            else:
+                beyond = middle - 1
+        grades = sack.graded_before[misfit] - sack.graded_before[first]
+        if misfit < count:
+            # In floats, which cannot overflow; a little high, so that it stays a bound.
+            part = sack.by_rank[misfit]
+            share = (reach - sack.weight_before[misfit]) / sack.weights[part]
+            grades += int(share * sack.graded[part] * (1 + 1e-12))
+        out[taken] = state[_GAINED] + taken * sack.profits[item] + grades * sack.grade
 
 
 def _exact(name: str, numbers: Any) -> list[Fraction]:

@@ -24,7 +24,7 @@ class _Widening(np.ndarray):
 
 def widened(value: Any) -> Any:
     """An array or a number that computes as it does when compiled."""
-    if not isinstance(value, np.ndarray | np.integer) or value.dtype.kind not in "iu":
+    if not isinstance(value, np.ndarray | np.integer) or value.dtype.kind != "i":
         return value
     if value.dtype.itemsize == 8:
         return value

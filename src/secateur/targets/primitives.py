@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from secateur.errors import NOT_AN_INTEGER, CompileError
 from secateur.targets import records
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -56,9 +57,9 @@ def is_float(number: Any) -> bool:
 
 @primitive
 def as_integer(number: Any) -> int:
-    """A whole number as an int64. Compiled code refuses a float, which it would cut short."""
-    if number != int(number):
-        raise ValueError(f"{number} is not a whole number")
+    """A whole number as an int64. A float, which this would cut short, is refused."""
+    if is_float(number):
+        raise CompileError(NOT_AN_INTEGER)
     return int(number)
 
 

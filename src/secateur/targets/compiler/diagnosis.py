@@ -4,13 +4,14 @@ import contextlib
 import linecache
 import os
 import re
+import sysconfig
 import traceback
 from collections.abc import Iterator
-from types import CodeType
+from types import FunctionType
 from typing import Any
 
 from secateur.errors import CompileError
-from secateur.targets.capture import Snapshot, is_users
+from secateur.targets.capture import Function, Namespace, Snapshot, is_users
 
 _PREAMBLES = ("Failed in", "No implementation of function", "Invalid use of")
 _REMEDIES = (
@@ -32,13 +33,20 @@ def explained(snapshot: Snapshot, target: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if (place := _blame(snapshot, f"{error} {_lines_being_typed(error)}")) is None:
+        places = _places(snapshot, f"{error} {_lines_being_typed(error)}")
+        own = [place for place in places if not _is_library(place[0].original)] or places
+        if not own:
             raise
-        code, number = place
+        function, number = own[0]
+        code = function.original.__code__
         line = linecache.getline(code.co_filename, number).strip()
         remedies = [remedy for pattern, remedy in _REMEDIES if re.search(pattern, line)]
         if re.search(r"setitem\(readonly|Cannot modify readonly", str(error)):
             remedies = ["the data and the solution are read-only; use scratch to work in"]
+        elif own[0] != places[0]:
+            remedies = ["functions of other libraries do not compile; write this one out"]
+        elif name := _global_list(function, line):
+            remedies = [f"make {name} a tuple or a NumPy array, or put it in data"]
         advice = remedies[0] if remedies else _ON_GPU if target == "GPU" else _GENERAL
         reason = "" if remedies or target == "GPU" else f"{_reason(str(error))}; "
         raise CompileError(
@@ -47,17 +55,32 @@ def explained(snapshot: Snapshot, target: str) -> Iterator[None]:
         ) from error
 
 
-def _blame(snapshot: Snapshot, message: str) -> tuple[CodeType, int] | None:
-    """The innermost line of the user's that the message names. Numba lists that one first."""
+def _places(snapshot: Snapshot, message: str) -> list[tuple[Function, int]]:
+    """The lines outside secateur that the message names. Numba lists the innermost first."""
     found = []
-    for code in (function.original.__code__ for function in snapshot.functions):
+    for function in snapshot.functions:
+        code = function.original.__code__
         if is_users(code.co_filename):
             last = max(line or 0 for _, _, line in code.co_lines())
             name = re.escape(os.path.basename(code.co_filename))
             for mention in re.finditer(rf'{name}(?:", line | \()(\d+)', message):
                 if code.co_firstlineno <= int(mention[1]) <= last:
-                    found.append((mention.start(), code, int(mention[1])))
-    return min(found, key=lambda each: each[0])[1:] if found else None
+                    found.append((mention.start(), function, int(mention[1])))
+    return [place[1:] for place in sorted(found, key=lambda place: place[0])]
+
+
+def _is_library(function: FunctionType) -> bool:
+    folders = (sysconfig.get_path(kind) for kind in ("stdlib", "purelib"))
+    return function.__code__.co_filename.startswith(tuple(folders))
+
+
+def _global_list(function: Function, line: str) -> str | None:
+    scopes = [function.names]
+    scopes += [
+        value.attributes for value in function.names.values() if isinstance(value, Namespace)
+    ]
+    names = (n for scope in scopes for n, v in scope.items() if isinstance(v, list | dict | set))
+    return next((name for name in names if name in line), None)
 
 
 def _lines_being_typed(error: Exception) -> str:

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from secateur.errors import CompileError
+from secateur.errors import NOT_AN_INTEGER, CompileError
 from secateur.targets import records
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -52,7 +52,7 @@ class Intrinsics(IntrinsicTable):
 
     def as_integer(self, typing: Any, number: Any) -> Typed:
         if not isinstance(number, types.Integer | types.Boolean):
-            raise CompileError("cost is annotated with -> int, but can return a float")
+            raise CompileError(NOT_AN_INTEGER)
         return types.int64(types.int64), lambda context, builder, signature, values: values[0]
 
     def bits_of_float(self, typing: Any, number: Any) -> Typed:
