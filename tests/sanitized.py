@@ -1,10 +1,11 @@
 """Small searches that use every kernel, for compute-sanitizer to watch."""
 
 import oracles
-
 import secateur as sc
 
 method = sc.Exact(explorers=300)  # not a whole number of blocks
-assert sc.solve(sc.read("ta014"), method, device="gpu:0,gpu:0", cutoff=1390).objective == 1377
+# The limit ends this process even if the test gives up on it: a tool can slow it a hundredfold.
+where = {"device": "gpu:0,gpu:0", "time_limit": 60}
+assert sc.solve(sc.read("ta014"), method, cutoff=1378, **where).objective == 1377
 wide = sc.flowshop(oracles.random_table(131, 2, 0), bound="both")
-assert sc.solve(wide, method, device="gpu:0,gpu:0", cutoff=10**9).status == "optimal"
+assert sc.solve(wide, method, cutoff=6904, **where).objective == 6903  # one dive is enough
