@@ -1,6 +1,7 @@
 """Small searches that use every kernel, for compute-sanitizer to watch."""
 
 import oracles
+
 import secateur as sc
 
 method = sc.Exact(explorers=300)  # not a whole number of blocks
