@@ -1,6 +1,10 @@
 # Each target makes its own virtual environment, and needs only Python 3.11 or newer.
 PYTHON ?= python3
 
+# Of all that is installed, only the modules in use are byte-compiled, once, when first imported.
+unexport PYTHONDONTWRITEBYTECODE
+PIP_FLAGS = --quiet --disable-pip-version-check --no-compile
+
 .PHONY: demo test lint
 
 demo: .venv-demo/ready
@@ -19,5 +23,5 @@ lint: .venv-lint/ready
 
 .venv-%/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet --disable-pip-version-check --editable ".$(EXTRA)"
+	.venv-$*/bin/python -m pip install $(PIP_FLAGS) --editable ".$(EXTRA)"
 	touch $@

@@ -12,24 +12,9 @@ import multiprocessing
 import statistics
 from concurrent.futures import ProcessPoolExecutor
 
-from flowshop import OPTIMA, numbers
+from flowshop import BEST_KNOWN, numbers
 
 import secateur as sc
-
-# Taillard's list, as continued by J. Gmys and O. Brunner.
-# fmt: off
-BEST_KNOWN = OPTIMA | dict(enumerate([
-    2724, 2834, 2621, 2751, 2863, 2829, 2725, 2683, 2552, 2782,
-    2991, 2867, 2839, 3063, 2976, 3006, 3093, 3037, 2897, 3065,
-    3846, 3699, 3640, 3719, 3610, 3679, 3704, 3691, 3741, 3755,
-    5493, 5268, 5175, 5014, 5250, 5135, 5246, 5094, 5448, 5322,
-    5770, 5349, 5676, 5781, 5467, 5303, 5595, 5617, 5871, 5845,
-    6171, 6183, 6252, 6254, 6277, 6329, 6221, 6357, 6246, 6404,
-    10862, 10480, 10922, 10889, 10524, 10329, 10854, 10730, 10438, 10675,
-    11158, 11160, 11281, 11275, 11259, 11176, 11337, 11301, 11146, 11284,
-    26040, 26500, 26371, 26456, 26334, 26469, 26389, 26560, 26005, 26457,
-], 31))
-# fmt: on
 
 
 def run(options, number, seed):
@@ -42,7 +27,7 @@ def run(options, number, seed):
         time_limit=options.seconds,
         seed=seed,
     )
-    return result.objective, sum(worker.iterations for worker in result.workers)
+    return result.objective, sum(worker.iterations * worker.walks for worker in result.workers)
 
 
 def main():

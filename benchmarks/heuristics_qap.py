@@ -47,7 +47,9 @@ def main():
             )
             seconds.append(result.search_seconds)
             gaps.append(100 * (result.objective - best) / max(1, best))
-            rates.append(sum(share.iterations for share in result.workers) / result.search_seconds)
+            rates.append(
+                sum(w.iterations * w.walks for w in result.workers) / result.search_seconds
+            )
         each = ", ".join(f"{gap:.2f}" for gap in gaps)
         walks = sum(share.walks for share in result.workers)
         print(

@@ -31,6 +31,10 @@ def run(*arguments, stop=None, after=0.0):
     return time.perf_counter() - began, usage.ru_maxrss / 1024
 
 
+def median(*arguments):
+    return map(statistics.median, zip(*(run(*arguments) for _ in range(5)), strict=True))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="auto")
@@ -44,9 +48,21 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SECATEUR_CACHE"] = folder
         show("ta001, cold", *run(*solve, "ta001"))
-        warm = [run(*solve, "ta001") for _ in range(5)]
-        show("ta001, warm (median of 5)", *map(statistics.median, zip(*warm, strict=True)))
+        show("ta001, warm (median of 5)", *median(*solve, "ta001"))
         show("Ctrl-C while compiling", *run(*solve, "ta051", stop=signal.SIGINT, after=3))
+
+        show("--help (median of 5)", *median("--help"))
+
+        places, chance = os.path.join(folder, "places.csv"), np.random.default_rng(0)
+        timings = []
+        for _ in range(11):  # the first compiles
+            rows = (
+                f"Place {k},{chance.uniform(45, 55)},{chance.uniform(0, 15)}" for k in range(40)
+            )
+            with open(places, "w") as file:
+                print("Name,Latitude,Longitude", *rows, sep="\n", file=file)
+            timings.append(run(*solve, places, "--method", "exact"))
+        show("40 places, proved (slowest of 10)", *max(timings[1:]))
 
         large = os.path.join(folder, "800x60.txt")
         times = np.random.default_rng(0).integers(1, 100, (800, 60))

@@ -6,16 +6,18 @@ import pytest
 
 from secateur.conclusion import conclude
 from secateur.exact import layout
+from secateur.exact.parcel import Parcel
 from secateur.exact.task import Task
 from secateur.exact.work import Work
 from secateur.model.scale import WORST
-from secateur.runtime.gpu import GpuWorker
+from secateur.runtime.gpu import GpuWorker, Tuning
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.plan import Plan
 from secateur.runtime.search import Search, Settings
 from secateur.runtime.threads import ThreadWorker
 from secateur.targets import cuda
 from secateur.targets.cpu import Cpu
+from secateur.targets.simulator import Simulator
 
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 COMPILED = ["cpu", GPU]
@@ -28,9 +30,6 @@ def silent(text):
 
 def device(kind, **options):
     if kind == "simulator":
-        pytest.importorskip("numba_cuda", reason="the simulator comes with numba-cuda")
-        from secateur.targets.simulator import Simulator
-
         return Simulator(**options)
     return Cpu() if kind == "cpu" else cuda.Gpu(cuda.cards()[0])
 
@@ -48,19 +47,23 @@ def worker(kind, problem, explorers=4):
     task = problem if isinstance(problem, Task) else Task(problem)
     if kind in ("cpu", "stepped"):
         return (ThreadWorker if kind == "cpu" else SteppedThreads)(task, explorers, silent)
-    return GpuWorker(task, device(kind), silent, explorers)
+    return GpuWorker(task, device(kind), silent, Tuning(explorers))
+
+
+def whole(space):
+    return Parcel.of(Work.whole(space))
 
 
 def run_search(task, *kinds, cutoff=WORST, explorers=4, **options):
     """A search with no heuristic, by one worker of each kind."""
-    settings = Settings(Work.whole(task.space), limit=cutoff, **options)
+    settings = Settings(whole(task.space), limit=cutoff, **options)
     plan = Plan([lambda task, _, kind=kind: worker(kind, task, explorers) for kind in kinds])
     return Search(task, settings, plan, Monitor()).run()
 
 
 def search(problem, *kinds, cutoff=WORST, **options):
     """The result of `run_search` for a problem that minimises an integer."""
-    task, settings = Task(problem), Settings(Work.whole(problem.space), limit=cutoff)
+    task, settings = Task(problem), Settings(whole(problem.space), limit=cutoff)
     return conclude(task, run_search(task, *kinds, cutoff=cutoff, **options), settings)
 
 

@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import secateur as sc
+from secateur.formats.solutions import read_solution
+
 ROOT = Path(__file__).parent.parent
 os.environ.setdefault("SECATEUR_CACHE", str(ROOT / ".pytest_cache" / "code"))
 gc.set_threshold(200_000)  # the compiler makes many small objects, and most of the time is its
@@ -32,3 +35,26 @@ def data():
     if not (folder / "optima.csv").exists():
         pytest.skip(f"the public instances are not in {folder}; SECATEUR_DATA names their folder")
     return folder
+
+
+@pytest.fixture
+def read(tmp_path):
+    """`sc.read`, given the content of a TSPLIB file."""
+
+    def read(content, **options):
+        path = tmp_path / "cities.txt"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return sc.read(path, **options)
+
+    return read
+
+
+@pytest.fixture
+def read_start(tmp_path):
+    """`read_solution`, given the content of a file."""
+
+    def read_start(content, problem):
+        (tmp_path / "start").write_text(content)
+        return read_solution(tmp_path / "start", problem)
+
+    return read_start

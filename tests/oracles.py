@@ -46,35 +46,45 @@ def optimum(times):
     return min(all_makespans(times).values())
 
 
-def _ends(times, front, back):
+def _earliest(rows):
+    """No machine starts before some job can have reached it."""
+    arrivals = [itertools.accumulate(row[:-1], initial=0) for row in rows]
+    return list(map(min, zip(*arrivals, strict=True)))
+
+
+def ends(times, front, back):
     """When each machine is free, and what must follow its last free job. `back` ends the order."""
-    mirrored = times[:, ::-1]
-    earliest = [(np.cumsum(table, 1) - table).min(0).tolist() for table in (times, mirrored)]
-    heads = finish_times(times, front, earliest[0])
-    tails = finish_times(mirrored, back[::-1], earliest[1])[::-1]
+    rows, mirrored = times.tolist(), times[:, ::-1].tolist()
+    heads = finish_times(rows, front, _earliest(rows))
+    tails = finish_times(mirrored, back[::-1], _earliest(mirrored))[::-1]
     return heads, tails, [job for job in range(len(times)) if job not in front + back]
 
 
 def one_machine_bound(times, front, back):
-    heads, tails, free = _ends(times, front, back)
-    return max(heads[k] + int(times[free, k].sum()) + tails[k] for k in range(times.shape[1]))
+    heads, tails, free = ends(times, front, back)
+    return max(map(sum, zip(heads, *times[free].tolist(), tails, strict=True)))
 
 
 def johnson_bound(times, front, back):
     """Each two-machine relaxation is solved by trying every order, not by Johnson's rule."""
-    heads, tails, free = _ends(times, front, back)
+    heads, tails, free = ends(times, front, back)
     bound = one_machine_bound(times, front, back)
+    rows = times[free].tolist()
     for first, last in itertools.combinations(range(times.shape[1]), 2):
-        ends = []
-        for order in itertools.permutations(free):
+        finishes, jobs = [], [(row[first], sum(row[first + 1 : last]), row[last]) for row in rows]
+        for order in itertools.permutations(jobs):
             on_first, on_last = heads[first], heads[last]
-            for job in order:
-                on_first += int(times[job, first])
-                arrival = on_first + int(times[job, first + 1 : last].sum())
-                on_last = max(on_last, arrival) + int(times[job, last])
-            ends.append(on_last)
-        bound = max(bound, min(ends) + tails[last])
+            for before, between, after in order:
+                on_first += before
+                on_last = max(on_last, on_first + between) + after
+            finishes.append(on_last)
+        bound = max(bound, min(finishes) + tails[last])
     return bound
+
+
+def _lead(times, jobs):
+    edge = finish_times(times, jobs, _earliest(times.tolist()))
+    return min(edge[3 * len(edge) // 4] - edge[0], 2**51) + 1
 
 
 def tree_size(times, cutoff, bound="one-machine", branching="adaptive", front=(), back=()):
@@ -85,10 +95,11 @@ def tree_size(times, cutoff, bound="one-machine", branching="adaptive", front=()
     for children in ([((*front, j), back) for j in free], [(front, (j, *back)) for j in free]):
         bounds = [(screen(times, *child), child) for child in children]
         sides.append([(value, child) for value, child in bounds if value < cutoff])
+    leads = [_lead(times, front), _lead(times[:, ::-1], back[::-1])]
     chosen = {
         "forward": sides[0],
         "alternating": sides[len(front + back) % 2],
-        "adaptive": min(sides, key=lambda side: (len(side), -sum(value for value, _ in side))),
+        "adaptive": sides[len(sides[1]) * leads[1] < len(sides[0]) * leads[0]],
     }[branching]
     kept = [
         child for _, child in chosen if bound != "both" or johnson_bound(times, *child) < cutoff

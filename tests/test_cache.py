@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 import types
 
 import numpy as np
@@ -127,7 +128,7 @@ def test_code_that_holds_an_address_is_not_kept(folder):
         out[0] = large[out[0] + 7]
 
     assert run(kernel) == (7, True)
-    assert not folder.exists()
+    assert not any(folder.iterdir())
 
 
 def test_only_the_entries_used_last_are_kept(folder, monkeypatch):
@@ -136,6 +137,42 @@ def test_only_the_entries_used_last_are_kept(folder, monkeypatch):
         cache.fetch(name, lambda: (b"code", True))
         os.utime(folder / f"{name}.code", (age, age))
     assert sorted(entry.name for entry in folder.iterdir()) == ["b.code", "c.code"]
+
+
+@pytest.fixture
+def rival():
+    """Another process, which is compiling the entry `a` until its input ends."""
+    pytest.importorskip("fcntl")
+    script = (
+        "import sys; from secateur.targets import cache;"
+        "cache.fetch('a', lambda: (print(flush=True), sys.stdin.read(), b'theirs', True)[2:])"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
+        process.stdout.readline()
+        yield process
+
+
+def ours():
+    return b"ours", True
+
+
+def test_code_that_another_process_is_compiling_is_waited_for(rival, folder):
+    assert cache.fetch("b", ours) == ours()
+    threading.Timer(0.2, rival.stdin.close).start()
+    assert cache.fetch("a", ours) == (b"theirs", True)
+    assert sorted(entry.name for entry in folder.iterdir()) == ["a.code", "b.code"]
+
+
+def test_a_process_that_dies_is_not_waited_for(rival, monkeypatch):
+    monkeypatch.setattr(cache, "PATIENCE", 10**6)
+    threading.Timer(0.2, rival.kill).start()
+    assert cache.fetch("a", ours) == ours()
+
+
+def test_a_process_that_hangs_is_not_waited_for_long(rival, monkeypatch):
+    monkeypatch.setattr(cache, "PATIENCE", 0.1)
+    assert cache.fetch("a", ours) == ours()
 
 
 def test_a_warm_solve_does_not_import_numba(monkeypatch):

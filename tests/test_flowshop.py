@@ -1,6 +1,8 @@
 """The flow shop's own functions, interpreted, so that every shape is cheap to try."""
 
 import csv
+import itertools
+import math
 import types
 from unittest import mock
 
@@ -12,11 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import secateur as sc
+from secateur.exact.task import Task
 from secateur.heuristics.walk import Walk
 from secateur.model.problem import Node
 from secateur.model.scale import WORST, Scale
-from secateur.problems.flowshop import greedy, insertion, taillard
-from secateur.targets import interpreted, records
+from secateur.problems.flowshop import greedy, insertion, pairs, taillard
+from secateur.targets import interpreted, lanes, records
 
 shops = st.tuples(st.integers(1, 6), st.integers(1, 5)).flatmap(lambda size: oracles.tables(*size))
 TWINS = {
@@ -63,6 +66,153 @@ def test_bounds_equal_their_naive_twins_along_any_path(bound, times, scale, bran
     assert out[job] == problem.evaluate(front + back) == costs[front + back]
 
 
+@pytest.mark.parametrize("form", [0, 1], ids=["across", "in-turn"])
+@pytest.mark.parametrize(
+    ("size", "largest", "scale"),
+    [
+        *(((5, machines), 2, 1) for machines in range(1, 9)),
+        ((4, 3), 1, 4681),  # a makespan can reach 32,767
+        ((4, 32), 9, 3000),
+        ((4, 33), 9, 10**15),
+        ((66, 3), 9, 1),
+    ],
+)
+def test_the_screen_keeps_just_the_jobs_below_the_limit(form, size, largest, scale, monkeypatch):
+    monkeypatch.setattr(lanes, "either", lambda *forms: forms[form])
+    random, jobs = np.random.default_rng(size), size[0]
+    for seed in range(max(1, 25 // jobs)):
+        times = oracles.random_table(*size, seed, largest) * scale
+        problems = [
+            sc.flowshop(times, bound="one-machine", branching=name)
+            for name in ("forward", "alternating")
+        ]
+        hooks, shop = problems[0].incremental, interpreted.data_of(problems[0].data)
+        state, free = np.zeros(*hooks.state), sc.bitset.from_members(range(jobs), jobs)
+        front, back, rest = (), (), random.permutation(jobs).tolist()
+        hooks.root(shop, state, None)
+        while rest:
+            depth = jobs - len(rest)
+            for problem, at_back in zip(problems, (0, depth % 2), strict=True):
+                if depth % 31 > 4:
+                    continue
+                sides = {j: (front, (j, *back)) if at_back else ((*front, j), back) for j in rest}
+                bounds = {j: oracles.one_machine_bound(times, *sides[j]) for j in rest}
+                for limit in (-WORST, bounds[rest[0]], bounds[rest[0]] + 1, WORST):
+                    node = Node(depth, limit, free, free.copy(), False)
+                    problem.incremental.branch(shop, state, node, None)
+                    kept = np.flatnonzero(sc.bitset.to_flags(node.children))
+                    assert set(kept) == {job for job in rest if bounds[job] < limit}
+            job, at_back = rest.pop(), random.integers(2)
+            hooks.extend(shop, state, job, jobs - 1 - len(back) if at_back else len(front), None)
+            front, back = (front, (job, *back)) if at_back else ((*front, job), back)
+            sc.bitset.remove(free, job)
+
+
+@pytest.fixture
+def always_pairs(monkeypatch):
+    monkeypatch.setattr(pairs, "JOBS", range(1, 65))
+    monkeypatch.setattr(pairs, "WORTHWHILE", -1)
+
+
+def bound_of_pair(times, front, back, first, last):
+    """Johnson's order, run through the two machines. With few jobs, every order instead."""
+    heads, tails, free = oracles.ends(times, front, back)
+    jobs = [(row[first], sum(row[first + 1 : last]), row[last]) for row in times[free].tolist()]
+    jobs.sort(key=lambda job: (0, job[0] + job[1]) if job[0] < job[2] else (1, -job[1] - job[2]))
+    ends = []
+    for order in itertools.permutations(jobs) if len(jobs) < 5 else [jobs]:
+        on_first, on_last = heads[first], heads[last]
+        for before, between, after in order:
+            on_first += before
+            on_last = max(on_last, on_first + between) + after
+        ends.append(on_last)
+    return min(ends) + tails[last]
+
+
+@pytest.mark.parametrize(
+    ("size", "largest", "scale"),
+    [
+        *(((5, machines), 2, 1) for machines in range(2, 8)),
+        ((2, 2), 9, 1),
+        ((4, 3), 1, 4681),
+        ((33, 3), 99, 3000),
+        ((64, 4), 9, 1),
+        ((64, 3), 9, 10**15),
+        ((4, 40), 9, 1),
+    ],
+)
+@pytest.mark.usefixtures("always_pairs")
+def test_pairs_rule_out_just_the_nodes_that_reach_the_limit(size, largest, scale, monkeypatch):
+    random, (jobs, machines) = np.random.default_rng(size), size
+    for seed in range(max(1, 30 // jobs)):
+        monkeypatch.setattr(lanes, "either", lambda *forms, form=seed % 2: forms[form])
+        times = oracles.random_table(*size, seed, largest) * scale + np.eye(*size, dtype=int)
+        problem = sc.flowshop(times)
+        hooks, shop = problem.incremental, interpreted.data_of(Task(problem).data)
+        branch = pairs.before(problem.data, lambda *_: 0)
+        chosen = [(k // 2, machines - 1 - back // 2) for k, _, back in shop.pair_places.tolist()]
+        state, free = interpreted.junk(*hooks.state), sc.bitset.from_members(range(jobs), jobs)
+        front, back = (), ()
+        hooks.root(shop, state, None)
+        for depth, job in enumerate(random.permutation(jobs).tolist()):
+            if depth % 15 < 5:
+                bound = max(bound_of_pair(times, front, back, *pair) for pair in chosen)
+                assert depth or shop.pair_floor == bound
+                alone = oracles.one_machine_bound(times, front, back)
+                for limit in (bound, bound + 1, WORST):
+                    node = Node(depth, limit, free, free.copy(), False)
+                    branch(shop, state, node, interpreted.junk(*problem.scratch))
+                    if limit > bound or bound > alone:  # the screen sees to the rest
+                        assert node.children.any() == (limit > bound)
+            at_back = random.integers(2)
+            hooks.extend(shop, state, job, jobs - 1 - len(back) if at_back else len(front), None)
+            front, back = (front, (job, *back)) if at_back else ((*front, job), back)
+            sc.bitset.remove(free, job)
+
+
+@pytest.mark.parametrize("kind", backends.EVERY)
+@pytest.mark.usefixtures("always_pairs")
+def test_a_search_with_pairs_agrees_with_brute_force(kind):
+    saved = 0
+    for seed in range(4 if kind == "simulator" else 60):
+        times = oracles.random_table(6, 4, seed, largest=2 + seed % 7)
+        times[seed % 6] = times[seed % 6] * (1 + seed % 4) + 1
+        problem, costs = sc.flowshop(times), list(oracles.all_makespans(times).values())
+        assert backends.search(problem, kind, cutoff=min(costs) + 1, explorers=1).objective == min(
+            costs
+        ), seed
+        closed = backends.search(problem, kind, cutoff=min(costs), explorers=1)
+        assert closed.status == "cutoff", seed
+        saved += oracles.tree_size(times, min(costs)) - closed.nodes
+    assert saved > 0
+
+
+@pytest.mark.usefixtures("always_pairs")
+def test_the_bound_of_the_pairs_holds_for_the_children_of_the_root():
+    problem = sc.flowshop([[50, 50, 50], [1, 1, 1], [1, 1, 1]])
+    hooks, shop = problem.incremental, interpreted.data_of(Task(problem).data)
+    state, free, out = np.zeros(*hooks.state), np.array([7], np.uint64), np.zeros(3, np.int64)
+    hooks.root(shop, state, None)
+    hooks.bounds(shop, state, Node(0, WORST, free, free, False), 0, out, None)
+    assert out.tolist() == [152] * 3
+    sc.check(problem)
+
+
+def test_pairs_are_used_where_the_jobs_differ_in_length():
+    times = taillard.times(51)
+    uneven = times + 4 * times[:, :1]
+    assert sc.flowshop(times).incremental.prepare is None
+    assert sc.flowshop(uneven).incremental.prepare is pairs.prepare
+    assert sc.flowshop(uneven, bound="one-machine").incremental.prepare is None
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 2), (3, 5), (4, 3)])
+def test_the_parts_of_both_bounds_make_up_the_whole(size):
+    problem = sc.flowshop(oracles.random_table(*size, seed=4), bound="both")
+    assert problem.incremental.parts == math.comb(size[1], 2) + 1
+    sc.check(problem)
+
+
 @pytest.mark.parametrize(
     ("time", "dtype"),
     [(8191, np.int16), (8192, np.int32), (2**29 - 1, np.int32), (2**29, np.int64)],
@@ -78,10 +228,10 @@ def test_lanes_are_as_narrow_as_the_times_allow(time, dtype):
         ([1, 2], "table"),
         ([[1, 2], [3]], "same length"),
         ([[1, -2]], r"times\[0\]\[1\] is negative"),
-        ([[1], [2.5]], r"times\[1\]\[0\] is 2.5, not a whole number"),
+        ([[1], [-2.5]], r"times\[1\]\[0\] is negative: -2.5"),
         ([[float("nan")]], "nan"),
         ([[float("inf")]], "inf"),
-        ([["3"]], "not a whole number"),
+        ([["3"]], "not a finite number"),
         ([[2**61], [2**61]], "too large"),
         ([[10**400]], "too large"),
         (np.full((1, 1), 2**64 - 1, np.uint64), "too large"),

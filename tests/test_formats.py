@@ -100,9 +100,10 @@ def test_no_file_gives_anything_but_a_problem_or_an_input_error(tmp_path, conten
         ("3 2\n5 7 2\n0 3", "line 3: the row of machine 2 has 2 numbers, not 3"),
         ("3 2\n5 7 2\n0 3 9\n1 1 1", "line 4: more numbers follow"),
         ("3 2\n5 0\n7 3\n2 9\n1 1", "line 5"),
-        ("3 2\n5 7 2\n0 3O 9", "line 3: '3O' is not a whole number"),
+        ("3 2\n5 7 2\n0 3O 9", "line 3: '3O' is not a number"),
         ("3 2\n5 7 2\n0 -3 9", "line 3: '-3'"),
-        ("3 2\n5 7 2\n0 3.5 9", "line 3: '3.5'"),
+        ("3 2\n5 7,5 2\n0 3.5 9", "line 3: '3.5' has another decimal mark"),
+        ("3.5 2\n5 7 2\n0 3 9", "line 1: .* must be whole"),
         ("3 2\n5 7 2\n0 1.000 9", "line 3: '1.000'"),
         (
             "3 2\n0 5 1 0\n1 7 0 3\n0 2 1 9",
@@ -111,7 +112,6 @@ def test_no_file_gives_anything_but_a_problem_or_an_input_error(tmp_path, conten
         ("4 2\n0 5 1 6\n0 7 1 3", "line 3: the file ends, after 2 of the 4 jobs"),
         ("3 2\n1,500 2,300\n1,200 2,100\n1,900 2,050", "line 2: '1,500'"),
         ('3,2\n"1,500","2,300"\n"1,200","2,100"\n"1,900","2,050"', "line 2: '1,500'"),
-        ("3;2\n0,5;1,5\n0,7;1,3\n0,2;1,9", "line 2: '0,5'"),
         ("3,2\n5,,1\n,7,3\n2,9,", "line 2: has an empty cell"),
         ("3 2\n5 1\n7 3\n2 9\n4 x", "line 5: more numbers follow"),
         ("2 2\n1 2\n3 4", "--rows jobs or --rows machines"),
@@ -121,6 +121,19 @@ def test_no_file_gives_anything_but_a_problem_or_an_input_error(tmp_path, conten
 def test_damage_is_named(read, content, message):
     with pytest.raises(sc.InputError, match=rf"shop\.txt.*{message}"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "3 2\n0.5 0.7 0.2\n0 0.3 0.9",
+        "3 2\n0,5 0\n0,7 0,3\n0,2 0,9",
+        "3;2\n0;0,5;1;0\n0;0,7;1;0,3\n0;0,2;1;0,9",
+        "jobs\tmachines\n3\t2\n.5\t0\n7e-1\t.3\n.2\t.9",
+    ],
+)
+def test_decimal_times_are_exact_in_every_layout(read, content):
+    assert read(content) == TIMES
 
 
 def test_one_of_several_instances_is_picked_by_name_or_number(read):
@@ -167,7 +180,7 @@ def test_a_board_for_queens_is_generated():
     ("name", "options", "message"),
     [
         ("ta001", {"start": 1}, "is a flow shop, and the option start is for a TSP"),
-        ("ta001", {"bound": "held-karp"}, "bound for a flow shop must be one of one-machine"),
+        ("ta001", {"bound": "held-karp"}, "bound for a flow shop must be one of auto"),
         ("ta001", {"problem": "tsp"}, "is a flow shop, not a TSP"),
         ("queens:8", {"bound": "both"}, "the option bound is for a flow shop or a TSP"),
         ("atsp-coin:5", {"rows": "jobs"}, "is a TSP, and the option rows is for a flow shop"),

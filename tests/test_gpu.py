@@ -1,5 +1,6 @@
 """What is particular to GPUs. Tests marked `gpu` need a card; the others only its compiler."""
 
+import dataclasses
 import re
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 import secateur as sc
 from secateur.exact import layout
 from secateur.exact.task import Task
-from secateur.runtime.gpu import GpuWorker, Pace, gpu_source
+from secateur.runtime.gpu import GpuWorker, Pace, Tuning, gpu_source
 from secateur.targets.capture import capture
 
 
@@ -37,13 +38,27 @@ def test_every_kernel_compiles_without_a_card(capability, bound, largest):
         assert int(local) == 208, "only the path of 51 words is there; the state is in registers"
 
 
+def test_the_pairs_of_a_flow_shop_compile_and_leave_the_state_in_registers():
+    pytest.importorskip("numba_cuda")
+    from secateur.targets.compiler import cuda
+
+    problem = sc.read("ta021")
+    assert problem.incremental.prepare
+    source = gpu_source(Task(problem))
+    explorers = dataclasses.replace(source, kernels=dict(list(source.kernels.items())[:1]))
+    (ptx,) = cuda.to_ptx(capture(explorers), (9, 0))
+    assert cuda.assemble(ptx, (9, 0)).startswith(b"\x7fELF")
+    (local,) = re.findall(r"__local_depot\d+\[(\d+)\]", ptx)
+    assert int(local) == 96 + 128, "only the path is there, and the copy that the pairs index"
+
+
 def test_the_explorers_fit_the_free_memory():
     task = Task(sc.flowshop(oracles.random_table(6, 4, 0)))
     each = layout.bytes_per_explorer(layout.bank_type(task), 6)
 
     def explorers(memory, asked=None):
         device = backends.device("simulator", threads=100, memory=memory)
-        return GpuWorker(task, device, backends.silent, asked).explorers
+        return GpuWorker(task, device, backends.silent, Tuning(asked)).explorers
 
     assert explorers(1000 * each) == 100
     assert 1 < explorers(20 * each) < 20
@@ -98,7 +113,7 @@ def test_the_portable_lanes_give_the_same_tree(monkeypatch):
 
     monkeypatch.setattr(cache, "key", lambda *_: None)
     monkeypatch.setattr(cuda, "PAIRS_FROM", (99, 0))
-    assert sc.solve(sc.read("ta030"), "exact", device="gpu", cutoff=2178).nodes == 2_384_814
+    assert sc.solve(sc.read("ta030"), "exact", device="gpu", cutoff=2178).nodes == 2_341_353
 
 
 @pytest.mark.gpu

@@ -49,7 +49,7 @@ def test_a_moving_incumbent_never_costs_a_better_solution(kind):
             assert len(orders) == len(set(orders))
             assert set(orders) <= outstanding.pop()
             assert set(orders) >= {order for order, cost in costs.items() if cost < limit}
-            assert all(work.bound <= costs[order] for order in orders)
+            assert work.bound <= min(map(costs.get, orders), default=WORST)
             outstanding.append(set(orders))
             # Now and then someone else finds a solution, between a split and its resumption.
             return min(limit, choose.choice([*costs.values(), *[WORST] * 2000]))

@@ -12,16 +12,16 @@ import walkers
 import secateur as sc
 from secateur.heuristics.course import Course
 from secateur.heuristics.islands import Ferry
-from secateur.methods import HEURISTICS
+from secateur.methods import HEURISTICS, MoveMethod
 from secateur.model.scale import WORST, Scale
 from secateur.model.solution import Solution
-from secateur.runtime import expedition
+from secateur.runtime import expedition, roster
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.scoreboard import Scoreboard
 from secateur.runtime.search import Search
 from secateur.runtime.squads import GpuRunner, ThreadRunner
 
-METHODS = [*HEURISTICS.values()]
+METHODS = [kind for kind in HEURISTICS.values() if issubclass(kind, MoveMethod)]
 VARIANTS = [
     *(kind() for kind in METHODS),
     sc.HillClimbing(improvement="best"),
@@ -251,7 +251,7 @@ class TestSolve:
 
     def test_a_spare_gpu_joins_a_timed_run_and_one_that_fails_is_done_without(self, monkeypatch):
         course, monitor, notices = Course.of(self.problem, Scale(), sc.Tabu(walks=1)), Monitor(), []
-        monkeypatch.setattr(expedition, "REINFORCE_AFTER", 0)
+        monkeypatch.setattr(roster, "REINFORCE_AFTER", 0)
         monkeypatch.setattr(monitor, "notice", notices.append)
 
         def failing():
@@ -265,7 +265,7 @@ class TestSolve:
 
         stops, board = expedition.Stops(seconds=200), Scoreboard()
         both = expedition.Expedition(
-            course, [on_cpu], stops, 0, monitor, lambda: [failing, simulated]
+            course, roster.Party([on_cpu], lambda: [failing, simulated]), stops, (0,), monitor
         )
 
         def report():
@@ -273,7 +273,7 @@ class TestSolve:
                 board.stop()
 
         with closing(both):
-            both.get_ready(bool)
+            both.roster.get_ready(bool)
             both.go(board, stops.seconds, report)
         assert [host.squad.name for host in both.hosts] == ["cpu", "simulator"]
         assert notices == ["going on without a GPU: it fell off the bus"]
@@ -305,7 +305,7 @@ def test_auto_turns_to_the_heuristic_where_a_proof_is_hopeless_and_keeps_the_bou
     result = sc.solve(sc.read("ta023"), device="cpu", time_limit=1.5)
     proof, walks = result.workers
     assert proof.nodes == result.nodes > 0
-    assert walks.iterations >= result.iterations > 0
+    assert result.iterations >= walks.iterations > 0
     assert result.bound <= 2326 <= result.objective
 
 

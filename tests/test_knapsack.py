@@ -13,6 +13,7 @@ import secateur as sc
 from secateur.checking.bounds import look_for_contradictions
 from secateur.exact.probe import Probe
 from secateur.exact.task import Task
+from secateur.model.problem import bare_cost
 
 PISINGER = "first\nn 2\nc 5\nz 9\ntime 0.00\n1,9,5,1\n2,4,1,0\n-----\n\n"
 
@@ -50,7 +51,7 @@ def test_the_smallest_sizes_pass_the_checker(items):
     scale = Probe(problem, backends.silent).scale()
 
     def plain(solution, fixed):  # spares a compilation for each size
-        return problem.evaluate(solution)
+        return bare_cost(problem, solution)
 
     assert look_for_contradictions(Task(problem, scale), plain, 60, 8, 0)
 
@@ -68,7 +69,9 @@ def test_a_huge_profit_does_not_drown_the_fractional_ones(giant):
 
 
 def test_decimal_weights_fit_exactly():
-    problem = sc.knapsack([1.5, 2.25, 3], [1.1, 2.2, 3.3], 3.3, labels=["rope", "tent", "axe"])
+    labels = ["rope", "tent", "axe", "stove", "canoe", "anvil"]
+    weights = [1.1, 2.2, 3.3, 3.4, 20, 50]
+    problem = sc.knapsack([1.5, 2.25, 3, 9, 9, 9], weights, 3.3, labels=labels)
     result = sc.solve(problem, device="cpu")
     assert (result.objective, result.labels) == (3.75, ("rope", "tent"))
 
@@ -84,7 +87,7 @@ def test_a_problem_that_chooses_its_positions_has_no_intervals():
         (([], [], 1), "a number for each item"),
         (([1], [1, 2], 1), "1 profits, but 2 weights"),
         (([1], [-1], 1), r"weights\[0\] must be"),
-        (([1], [1], float("nan")), "capacity must be"),
+        (([1], [1], float("nan")), "capacity is nan"),
         (([2**61] * 2, [1, 1], 1), r"profits add up to more than 2\*\*62"),
     ],
 )
@@ -131,5 +134,10 @@ def test_published_optima_of_50_and_100_items(data):
     assert len(rows) > 3
     for row in rows:
         choice = f":{row['instance']}" if row["file"].endswith(".csv") else ""
-        result = sc.solve(sc.read(f"{data / row['file']}{choice}"), device="cpu")
+        problem = sc.read(f"{data / row['file']}{choice}")
+        if problem.space.size == 50:  # with items that never fit, it shares the code for 100
+            sack = problem.data
+            weights = [*sack.weights.tolist(), *[sack.capacity + 1] * 50]
+            problem = sc.knapsack([*sack.profits.tolist(), *[1] * 50], weights, sack.capacity)
+        result = sc.solve(problem, device="cpu")
         assert (result.status, result.objective) == ("optimal", int(row["best_known"])), row

@@ -20,7 +20,7 @@ CASES = [
     (np.int32, 12),
     (np.int64, 6),
 ]
-VECTORS, STRIDE = 13, 64
+VECTORS, STRIDE = 15, 64
 
 
 def every_operation(count):
@@ -39,6 +39,8 @@ def every_operation(count):
         lanes.store(vectors, 10 * STRIDE, lanes.evens(a))
         lanes.store(vectors, 11 * STRIDE, lanes.odds(a))
         lanes.store(vectors, 12 * STRIDE, -1 * a * ((b & 3) - 1))
+        lanes.store(vectors, 13 * STRIDE, lanes.running_maximum(a, 2))
+        lanes.store(vectors, 14 * STRIDE, lanes.where(a & b, a, b))
         numbers[0], numbers[1], numbers[2], numbers[3] = a < b, a > b, a <= b, a >= scalars[0]
         numbers[4], numbers[5], scalars[2] = a < 0, a > 0, lanes.total(a)
         scalars[3], scalars[4] = lanes.least(a, scalars[1]), lanes.least(a, 0)
@@ -62,6 +64,8 @@ def check(kind, dtype, count):
         expected = [a + b, a - b, scalar - a, a & b, a | scalar, np.maximum(a, b)]
         expected += [np.minimum(a, scalar), a[::-1], kept, np.resize(a[:2], count), a[::2], a[1::2]]
         expected.append(-a * ((b & 3) - 1))
+        expected.append([a[lane % 2 : lane + 1 : 2].max() for lane in range(count)])
+        expected.append(np.where(a & b, a, b))
         for row, values in zip(vectors.reshape(VECTORS, -1), expected, strict=True):
             assert row.tolist() == np.pad(values, (0, STRIDE - len(values))).tolist()
         flags = [a < b, a > b, a <= b, a >= scalar, a < 0, a > 0]
@@ -104,6 +108,23 @@ def test_lanes_become_vector_instructions(triple, processor, bits, instruction):
     module.triple, module.data_layout = triple, str(machine.target_data)
     optimise(module, machine)
     assert re.search(instruction, machine.emit_assembly(module))
+
+
+def one():
+    return 1
+
+
+def two():
+    return 2
+
+
+def choose(out):
+    out[0] = lanes.either(one, two)()
+
+
+@pytest.mark.parametrize("kind", backends.EVERY)
+def test_only_a_cpu_takes_the_function_that_works_across_lanes(kind):
+    assert backends.run_kernel(kind, choose, [np.zeros(1, np.int64)])[0] == 1 + (kind != "cpu")
 
 
 def test_interpreted_lanes_refuse_what_would_fault_on_a_gpu():

@@ -5,23 +5,26 @@ import time
 from types import SimpleNamespace
 
 import secateur as sc
+from secateur.exact.parcel import Parcel
 from secateur.exact.work import Work
-from secateur.model.scale import WORST
+from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.solution import Solution
 from secateur.runtime import scoreboard
 from secateur.runtime.ledger import Ledger
+from secateur.runtime.pool import Pool
 from secateur.runtime.worker import Report
 
 
 def worker(explorers):
     limits = []
     return SimpleNamespace(
-        explorers=explorers, limits=limits, tighten=limits.append, interrupt=list
+        explorers=explorers, width=explorers, limits=limits, tighten=limits.append, interrupt=list
     )
 
 
 def opened(*workers):
-    ledger = Ledger(pool=Work.whole(sc.Permutation(3)))
+    ledger = Ledger(pool=Pool(sc.Permutation(3)))
+    ledger.pool.add(bounded(UNBOUNDED))
     ledger.open()
     return ledger, *map(ledger.join, workers)
 
@@ -29,7 +32,7 @@ def opened(*workers):
 def bounded(bound):
     work = Work.whole(sc.Permutation(3))
     work.units["bounds"] = bound
-    return work
+    return Parcel.of(work)
 
 
 def test_an_incumbent_reaches_every_worker_and_only_a_better_one_replaces_it():

@@ -105,8 +105,8 @@ def test_the_simulated_gpu_counts_and_lists():
     task = Task(problem, Scale(maximize=True), counting=True, room=3)
     with_at_least_minus_two = {choice for choice, value in values.items() if value >= -2}
     ledger = backends.run_search(task, "simulator", cutoff=3).ledger
-    assert ledger.counted == len(with_at_least_minus_two) > 3
-    assert len(set(ledger.listed) & with_at_least_minus_two) == 3
+    assert ledger.tally.counted == len(with_at_least_minus_two) > 3
+    assert len(set(ledger.tally.listed) & with_at_least_minus_two) == 3
 
 
 def test_a_count_that_is_cut_short_is_not_given():
@@ -240,14 +240,23 @@ def test_a_function_that_cannot_be_compiled_gets_a_short_message(cost, message):
     assert "\n" not in str(caught.value)
 
 
-def shortfall(data, order):
-    return data.weight[0] - data.weight[order[0]] + data.weight[order[1]] / 4
+class Narrow(NamedTuple):
+    unsigned: np.ndarray
+    single: np.ndarray
 
 
-@pytest.mark.parametrize("dtype", [np.uint32, np.float32])
-def test_unsigned_and_single_precision_data_compute_as_plain_numbers(dtype):
-    problem = dataclasses.replace(with_cost(shortfall), data=Weights(np.array([1, 9, 2], dtype)))
-    assert sc.solve(problem, device="cpu").objective == 1 - 9 + 1 / 4
+def shortfall(weight, order):
+    return weight[0] - weight[order[0]] + weight[order[1]] / 4
+
+
+def shortfalls(data, order):
+    return shortfall(data.unsigned, order) + shortfall(data.single, order)
+
+
+def test_unsigned_and_single_precision_data_compute_as_plain_numbers():
+    data = Narrow(np.array([1, 9, 2], np.uint32), np.array([1, 9, 2], np.float32))
+    problem = sc.Problem(sc.Permutation(3), data=data, cost=shortfalls)
+    assert sc.solve(problem, device="cpu").objective == 2 * (1 - 9 + 1 / 4)
 
 
 def raising(data, order) -> int:

@@ -34,8 +34,9 @@ matrices |= signed.map(lambda table: np.triu(table) + np.triu(table, 1).T)
 
 
 def all_costs(a, b):
-    orders = itertools.permutations(range(len(a)))
-    return {order: int((a * b[np.ix_(order, order)]).sum()) for order in orders}
+    orders = np.array(list(itertools.permutations(range(len(a)))))
+    costs = (a * b[orders[:, :, None], orders[:, None, :]]).sum(axis=(1, 2))
+    return dict(zip(map(tuple, orders.tolist()), costs.tolist(), strict=True))
 
 
 def audit_swaps(a, b, steps, seed=0):
@@ -190,7 +191,7 @@ def test_symmetry_in_either_matrix_shrinks_the_tree():
     [
         ([[1, 2]], [[1, 2]], "square"),
         ([[1]], [[1, 2], [3, 4]], "not 1x1 and 2x2"),
-        ([[0.5]], [[1]], r"a\[0\]\[0\] is 0.5"),
+        ([[None]], [[1]], r"a\[0\]\[0\] is None"),
         ([[2**30]], [[-(2**30)]], "could pass 64 bits"),
     ],
 )

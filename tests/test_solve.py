@@ -16,7 +16,7 @@ from secateur.exact.task import Task
 from secateur.exact.work import Work
 from secateur.request import Request
 from secateur.running import run
-from secateur.runtime import plan, search
+from secateur.runtime import search, team
 from secateur.runtime.estimate import Estimator
 from secateur.runtime.monitor import Monitor
 from secateur.targets import cuda
@@ -87,7 +87,7 @@ def test_auto_goes_on_without_a_gpu_that_fails(monkeypatch, error):
     def cards():
         raise error("it fell off the bus")
 
-    monkeypatch.setattr(search, "REINFORCE_AFTER", 0)
+    monkeypatch.setattr(team, "REINFORCE_AFTER", 0)
     monkeypatch.setattr(cuda, "likely_cards", lambda: 1)
     monkeypatch.setattr(cuda, "cards", cards)
     result, notices = listen("ta030", "auto")
@@ -99,7 +99,7 @@ def test_a_worker_that_fails_fails_the_search(monkeypatch):
     def explore(*_):
         raise cuda.GpuError("lost with its work")
 
-    monkeypatch.setattr(plan.ThreadWorker, "explore", explore)
+    monkeypatch.setattr("secateur.runtime.threads.ThreadWorker.explore", explore)
     with pytest.raises(cuda.GpuError, match="lost with its work"):
         sc.solve(sc.read("ta030"), device="cpu")
 
@@ -132,6 +132,8 @@ def test_the_result_is_one_json_object_in_the_users_names(capsys):
         *("status", "stop_reason", "objective", "bound", "gap", "tolerance", "solution", "labels"),
         *("count", "solutions", "nodes", "iterations", "search_seconds", "compile_seconds", "seed"),
         *("workers", "history", "energy", "format_version"),
+        *("problem", "problem_id", "maximize", "method", "settings", "policy"),
+        *("count_nodes", "nodes_to_close", "seconds_to_close"),
     }
     assert fields["labels"] == [names[job] for job in fields["solution"]]
     assert (fields["gap"], fields["seed"], fields["format_version"]) == (0, 3, 1)
@@ -174,4 +176,4 @@ def test_the_estimate_of_a_tree_is_near_its_size():
             estimator.nodes_left(Work.whole(sc.Permutation(20)), np.ones(1), 2178)
             for _ in range(10)
         ]
-    assert np.mean(estimates) == pytest.approx(2_384_814, rel=0.3)
+    assert np.mean(estimates) == pytest.approx(2_341_353, rel=0.3)

@@ -125,7 +125,7 @@ def test_float_routes_within_the_tolerance_are_all_counted(bound):
     table[0, 1] += 7e-10
     task = task_of(sc.tsp(table, bound=bound)).to_count(0)
     limit = task.scale.last_tie(task.scale.key(1.0)) + 1
-    assert backends.run_search(task, "simulator", cutoff=limit).ledger.counted == 6
+    assert backends.run_search(task, "simulator", cutoff=limit).ledger.tally.counted == 6
 
 
 @pytest.mark.parametrize("bound", BOUNDS)

@@ -13,6 +13,7 @@ from secateur.heuristics.walk import Walk
 from secateur.model import spaces
 from secateur.model.scale import INFEASIBLE, Scale
 from secateur.problems.tsp import assignment, cities, neighbours, ring
+from secateur.problems.tsp.entries import as_numbers, entries_of
 from secateur.problems.tsp.heuristic import heuristic
 from secateur.problems.tsp.problem import tsp
 from secateur.targets import interpreted, records
@@ -29,7 +30,8 @@ class Run:
     def __init__(self, table, directed=False, fixed=(), **route):
         self.table, self.fixed, self.directed = np.array(table), fixed, directed
         route = {key: len(table) - 1 if value == -1 else value for key, value in route.items()}
-        self.space, data = cities.build(table, fixed, directed, **route)
+        given, forbidden = entries_of(table)
+        self.space, data = cities.build(as_numbers(given), forbidden, fixed, directed, **route)
         self.cities, self.heuristic = interpreted.data_of(data), heuristic(data)
         record = records.zeros(1, records.record(**self.heuristic.memory))[0]
         self.memory = types.SimpleNamespace(**{name: record[name] for name in record.dtype.names})

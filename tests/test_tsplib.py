@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import hashlib
 import itertools
 import math
 import random
@@ -13,19 +12,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tsplib_files import POINTS, TOUR, table
 
 import secateur as sc
 from secateur.formats import tsplib
 from secateur.formats.solutions import read_solution
-from secateur.problems.perceptron import perceptron
-from secateur.problems.tsp import families
 from secateur.problems.tsp.metrics import METRICS
 
 INPUTS = Path(__file__).parent / "inputs"
-POINTS = (
-    "TYPE: TSP\nDIMENSION: 4\nEDGE_WEIGHT_TYPE: EUC_2D\n"
-    "NODE_COORD_SECTION\n1 0 0\n2 30 0\n3 30 40\n4 0 40\n"
-)
 RECTANGLE = [[0, 30, 50, 40], [30, 0, 40, 50], [50, 40, 0, 30], [40, 50, 30, 0]]
 MATRIX = (
     "TYPE: ATSP\nDIMENSION: 3\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: FULL_MATRIX\n"
@@ -34,30 +28,6 @@ MATRIX = (
 EDGES = "EDGE_DATA_FORMAT: EDGE_LIST\nEDGE_DATA_SECTION\n1 3\n2 3\n2 4\n4 1\n-1\n"
 LISTS = "EDGE_DATA_FORMAT: ADJ_LIST\nEDGE_DATA_SECTION\n2 3 4 -1\n3 -1\n1 3 -1\n4 1 -1\n-1\n"
 FIXED = "FIXED_EDGES_SECTION\n1 3\n-1\n"
-TOUR = "TYPE : TOUR\nDIMENSION : 4\nTOUR_SECTION\n3 2\n4\n1\n-1\nEOF\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "cities.txt"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return sc.read(path, **options)
-
-    return read
-
-
-@pytest.fixture
-def read_start(tmp_path):
-    def read_start(content, problem):
-        (tmp_path / "start").write_text(content)
-        return read_solution(tmp_path / "start", problem)
-
-    return read_start
-
-
-def table(problem):
-    return problem.data.distance.tolist()
 
 
 def round_trips(problem):
@@ -351,60 +321,6 @@ def test_the_fixed_edge_of_linhp318_is_kept(data):
     assert problem.evaluate([0, *range(213, 318), *range(1, 213)]) != sc.INFEASIBLE
 
 
-@pytest.mark.parametrize(
-    "content", [TOUR, "tour_section\n3 2 4 1", TOUR.replace("-1", "-1\n-1"), "3 2 4 1"]
-)
-def test_a_round_trip_may_be_written_from_any_city(read, read_start, content):
-    problem = read(POINTS, start=2)
-    assert read_start(content, problem) == [2, 1, 3, 0]
-    assert problem.evaluate([2, 1, 3, 0]) == 180
-
-
-@pytest.mark.parametrize(
-    ("content", "options", "message"),
-    [
-        (TOUR.replace(": 4", ": 5"), {}, "line 2: DIMENSION is 5, but the instance has 4 cities"),
-        (TOUR.replace("\n4", "\n3"), {}, "line 5: city 3 comes twice"),
-        (TOUR.replace("\n4", "\n0"), {}, "line 5: there is no city 0"),
-        (TOUR.replace("\n4", ""), {}, "line 6: the tour has 3 of 4 cities; 4 is missing"),
-        (TOUR.replace("-1", "-1\n1 2 3 4 -1"), {}, "line 7: .* just one tour"),
-        (POINTS, {}, "line 1: a solution has the TYPE TOUR, not 'TSP'"),
-        (TOUR, {"start": 2, "open": True}, "must start at city 2, not 3"),
-        ("3 2 4 1", {"end": 4}, "must end at city 4, not 1"),
-    ],
-)
-def test_a_tour_that_does_not_fit_is_named(read, read_start, content, options, message):
-    with pytest.raises(sc.InputError, match=message):
-        read_start(content, read(POINTS, **options))
-
-
-def test_a_tour_is_no_start_for_another_problem(read_start):
-    with pytest.raises(sc.InputError, match="the instance is no TSP"):
-        read_start(TOUR, sc.read("queens:4"))
-
-
-@pytest.mark.parametrize(
-    ("family", "digest"),
-    [("atsp-random", "f0742b7e0e65"), ("atsp-flow", "4ea41987fedd"), ("atsp-coin", "b99b63b5070e")],
-)
-def test_a_generated_instance_never_changes(family, digest):
-    distances = table(sc.read(f"{family}:30"))
-    assert hashlib.sha256(str(distances).encode()).hexdigest()[:12] == digest
-    assert table(sc.read(f"{family}:30:0")) == distances != table(sc.read(f"{family}:30:1"))
-    assert sc.read(f"{family}:1").evaluate([0]) == 0
-
-
-def test_a_perceptron_is_generated_by_name():
-    def columns(problem):
-        return problem.data.columns.tolist()
-
-    assert columns(sc.read("perceptron:5x7")) == columns(perceptron(5, 7))
-    assert columns(sc.read("Perceptron:5X7:3")) == columns(perceptron(5, 7, seed=3))
-    for name, message in (("perceptron:5", "as in perceptron:73x73"), ("perceptron:0x5", "rows")):
-        with pytest.raises(sc.InputError, match=message):
-            sc.read(name)
-
-
 def test_a_large_file_keeps_its_coordinates_unless_it_needs_a_table(read):
     lines = "".join(f"{city + 1} {3 * city} {4 * city}\n" for city in range(2001))
     content = f"DIMENSION: 2001\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n{lines}"
@@ -414,41 +330,3 @@ def test_a_large_file_keeps_its_coordinates_unless_it_needs_a_table(read):
     assert read(content + FIXED).evaluate(range(2001)) == sc.INFEASIBLE
     with pytest.raises(sc.InputError, match="line 1: a table of distances has 1 to 2,000 cities"):
         read(content + EDGES)
-
-
-def test_random_costs_cover_0_to_1000():
-    distances = sc.read("atsp-random:200").data.distance
-    assert set(distances[~np.eye(200, dtype=bool)].tolist()) == set(range(1001))
-
-
-def test_a_delay_is_the_least_with_which_no_job_waits():
-    draw = random.Random(1)
-    times = [[draw.randint(0, 9) for _ in range(5)] for _ in range(8)]
-    delays = families.no_wait_delays(np.array(times))
-    for (i, first), (j, second) in itertools.permutations(enumerate(times), 2):
-        fits = (
-            delay
-            for delay in itertools.count()
-            if all(delay + sum(second[:k]) >= sum(first[: k + 1]) for k in range(5))
-        )
-        assert delays[i, j] == next(fits)
-
-
-def test_a_driving_distance_is_that_of_a_search_through_the_streets():
-    streets = list(itertools.product(itertools.product(range(4), repeat=2), families.HEADINGS))
-    stops = [(street, along) for street in streets for along in (20, 70)]
-    columns = ((crossing, heading, along) for (crossing, heading), along in stops)
-    distances = families.driving_distances(*map(np.array, zip(*columns, strict=True)))
-    for row, (street, along) in zip(distances.tolist(), stops, strict=True):
-        blocks, front = {}, {street}
-        for count in range(1, 12):
-            front = {
-                ((x + dx, y + dy), turn)
-                for (x, y), (dx, dy) in front
-                for turn in ((dx, dy), (dy, -dx), (-dy, dx))
-            } - blocks.keys()
-            blocks |= dict.fromkeys(front, count)
-        assert row == [
-            to - along + (0 if other == street and to >= along else 100 * blocks[other])
-            for other, to in stops
-        ]

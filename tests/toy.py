@@ -1,6 +1,7 @@
 """A second problem, to show that the engine needs nothing that is special to flow shop."""
 
 import itertools
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,18 @@ def assignment(price, overstated=0, heuristic=None, trusted=False):
         heuristic=heuristic,
         trusted=trusted,
     )
+
+
+def part(data, state, node, position, number, out):
+    """One of three is the bound, and which one depends on the child."""
+    for item in range(len(out)):
+        if sc.bitset.has(node.children, item):
+            out[item] = state[0] + data.price[position, item] - (item + number) % 3
+
+
+def in_parts(price):
+    problem = assignment(price)
+    return replace(problem, incremental=replace(problem.incremental, part=part, parts=3))
 
 
 def cheapest(price):

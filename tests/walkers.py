@@ -12,6 +12,7 @@ from secateur.model import spaces
 from secateur.model.scale import Scale
 from secateur.runtime.expedition import Expedition, Stops
 from secateur.runtime.monitor import Monitor
+from secateur.runtime.roster import Party
 from secateur.runtime.scoreboard import Scoreboard
 from secateur.runtime.squads import GpuRunner, ThreadRunner
 from secateur.wandering import wander
@@ -88,7 +89,7 @@ def run(kind, problem, method, seed=0, threads=1, real=False, **stops):
     if "target" in stops:
         stops["target"] = course.scale.reach(stops["target"])
     limits, monitor = Stops(**stops), Monitor()
-    expedition = Expedition(course, [recruit], limits, seed, monitor)
+    expedition = Expedition(course, Party([recruit]), limits, (seed,), monitor)
     board = Scoreboard(scale=course.scale)
     result = wander(course, expedition, board, None, limits.seconds, seed, monitor)
     return result, expedition.marks()[["cost", "iterations", "improved_at"]].tolist()

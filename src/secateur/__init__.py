@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from secateur.errors import InputError, VerificationError
+    from secateur.exact.settings import Exact
     from secateur.formats.instances import read
     from secateur.landscapes import landscape
     from secateur.methods import (
         GRASP,
         ILS,
+        MMAS,
         VNS,
         Annealing,
-        Exact,
+        AntSystem,
         Genetic,
         HillClimbing,
         Islands,
@@ -42,8 +44,10 @@ __all__ = [
     "GRASP",
     "ILS",
     "INFEASIBLE",
+    "MMAS",
     "VNS",
     "Annealing",
+    "AntSystem",
     "Binary",
     "Exact",
     "Genetic",
@@ -81,8 +85,9 @@ __all__ = [
 # Names are imported on first use, so that `secateur --help` does not wait for NumPy.
 _HOMES = {
     "Annealing": "methods",
+    "AntSystem": "methods",
     "Binary": "model.spaces",
-    "Exact": "methods",
+    "Exact": "exact.settings",
     "GRASP": "methods",
     "Genetic": "methods",
     "Heuristic": "model.problem",
@@ -94,6 +99,7 @@ _HOMES = {
     "Integers": "model.spaces",
     "Islands": "methods",
     "IteratedGreedy": "methods",
+    "MMAS": "methods",
     "Neighbourhood": "model.moves",
     "Node": "model.problem",
     "Permutation": "model.spaces",

@@ -1,15 +1,19 @@
 """From the outcome of a search to a result that says no more than was proved."""
 
 import dataclasses
+from typing import TypeVar
 
 from secateur.errors import InputError, VerificationError
 from secateur.exact.task import Task
-from secateur.model.problem import Problem, neighbourhoods_of
+from secateur.model.problem import Problem, bare_cost, neighbourhoods_of
 from secateur.model.scale import WORST, Scale
 from secateur.model.solution import Solution
-from secateur.result import Moment, Result, Share, Status
+from secateur.result import Moment, Result, Share, Status, ThreadShare
+from secateur.runtime.proof import Contribution
 from secateur.runtime.scoreboard import Scoreboard, Standing
 from secateur.runtime.search import Outcome, Settings
+
+_Part = TypeVar("_Part", Share, ThreadShare)
 
 
 def conclude(task: Task, outcome: Outcome, settings: Settings) -> Result:
@@ -54,28 +58,50 @@ def result_of(
 
 
 def shares(earlier: tuple[Share, ...], outcome: Outcome) -> tuple[Share, ...]:
-    """The workers of a search, with the nodes that they had in earlier ones."""
+    """The workers of a search, with what they did in earlier ones."""
     unmatched, rows = list(earlier), []
-    for account in outcome.ledger.accounts:
-        name, explorers, nodes = account.worker.name, account.worker.explorers, account.nodes
-        before = next((w for w in unmatched if (w.device, w.explorers) == (name, explorers)), None)
-        if before is not None:  # a card that was named twice is two workers
+    for contribution in outcome.ledger.contributions():
+        row = _share(contribution, outcome.standing.seconds)
+        alike = (w for w in unmatched if (w.device, w.explorers) == (row.device, row.explorers))
+        if before := next(alike, None):  # a card that was named twice is two workers
             unmatched.remove(before)
-            nodes += before.nodes
-        rows.append((name, explorers, nodes))
-    rows = [(worker.device, worker.explorers, worker.nodes) for worker in unmatched] + rows
-    total = max(1, sum(nodes for _, _, nodes in rows))
-    return tuple(
-        Share(device=name, explorers=explorers, nodes=nodes, share=nodes / total)
-        for name, explorers, nodes in rows
+            threads = tuple(map(_added, row.threads, before.threads)) or row.threads
+            row = dataclasses.replace(_added(row, before), threads=threads)
+        rows.append(row)
+    total = max(1, sum(row.nodes for row in unmatched + rows))
+    return tuple(dataclasses.replace(row, share=row.nodes / total) for row in unmatched + rows)
+
+
+def _share(contribution: Contribution, seconds: float) -> Share:
+    name, explorers, nodes, effort = contribution
+    threads = tuple(
+        ThreadShare(
+            nodes=each.nodes, steals=each.steals, idle_seconds=max(0, seconds - each.seconds)
+        )
+        for each in effort.threads
     )
+    return Share(
+        device=name,
+        explorers=explorers,
+        nodes=nodes,
+        share=0,
+        idle_seconds=max(0, seconds - effort.seconds),
+        steals=effort.steals,
+        threads=threads,
+    )
+
+
+def _added(one: _Part, other: _Part) -> _Part:
+    idle = (one.idle_seconds or 0) + (other.idle_seconds or 0)
+    nodes, steals = one.nodes + other.nodes, one.steals + other.steals
+    return dataclasses.replace(one, nodes=nodes, steals=steals, idle_seconds=idle)
 
 
 def verified(problem: Problem, scale: Scale, solution: Solution) -> float:
     """The solution's cost from the original data, if that is what its finder said."""
     items, claimed = list(solution.order), scale.value(solution.cost)
     try:
-        cost = problem.evaluate(items)
+        cost = bare_cost(problem, items)
     except InputError as error:
         raise VerificationError(f"the search returned {items}, but {error}") from error
     if claimed is None or not abs(cost - claimed) <= 2 * scale.tolerance(claimed):
@@ -85,4 +111,4 @@ def verified(problem: Problem, scale: Scale, solution: Solution) -> float:
             f"the search gave {items} the cost {claimed}, "
             f"but from the original data it costs {cost}{hint}"
         )
-    return float(cost) if scale.real else int(cost)
+    return float(cost) if scale.real else scale.shown(solution.cost) or 0

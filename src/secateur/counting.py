@@ -6,15 +6,20 @@ The limit is then fixed just past the optimum, so that counts only ever add up.
 import dataclasses
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from secateur.conclusion import shares, verified
 from secateur.errors import VerificationError
 from secateur.exact.task import Task
+from secateur.model.problem import bare_cost
 from secateur.model.solution import Solution
 from secateur.result import Result
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.plan import Plan
 from secateur.runtime.search import Outcome, Search, Settings
+
+if TYPE_CHECKING:
+    from secateur.checkpoint.journal import Journal
 
 
 @dataclass(frozen=True)
@@ -25,26 +30,29 @@ class Census:
     settings: Settings
     plan: Plan
     monitor: Monitor
+    journal: "Journal | None" = None
 
     def take(self, proof: Result, keep: int) -> Result:
         """The proof with the number of optima, and up to `keep` of them."""
         if proof.status == "cutoff":
             return proof
-        if proof.objective is None:
+        if proof.solution is None:
             return dataclasses.replace(proof, count=0, solutions=() if keep else None)
-        optimum, weighted = self.task.scale.key(proof.objective), self.task.steps.weight is not None
+        optimum = self.task.scale.key(bare_cost(self.task.problem, proof.solution))
+        weighted = self.task.steps.weight is not None
         if not self.task.problem.counted:
             self.monitor.begin()
             self.monitor.notice("the optimum is proved; counting the solutions that reach it")
         result, outcome = self._search(proof, optimum, room=0 if weighted else keep)
-        count = outcome.ledger.counted if outcome.standing.closed else None
+        count = outcome.ledger.tally.counted if outcome.standing.closed else None
+        result = dataclasses.replace(result, count_nodes=outcome.standing.nodes)
         if count == 0:
             raise VerificationError(
                 "the problem has a wrong bound: it rules out every optimal solution"
             )
         if weighted and keep and count:
             result, outcome = self._search(result, optimum, keep, enough=min(keep, count))
-        solutions = tuple(sorted(outcome.ledger.listed)[:keep])
+        solutions = tuple(sorted(outcome.ledger.tally.listed)[:keep])
         for items in solutions:
             verified(self.task.problem, self.task.scale, Solution(optimum, items))
         return dataclasses.replace(result, count=count, solutions=solutions if keep else None)
@@ -61,8 +69,11 @@ class Census:
             sort_children=False,
             enough=enough,
         )
-        outcome = Search(self.task.to_count(room), settings, self.plan, self.monitor).run()
-        has_enough = len(outcome.ledger.listed) >= enough
+        task = self.task.to_count(room)
+        if self.journal:
+            task, settings = self.journal.counting(task, settings)
+        outcome = Search(task, settings, self.plan, self.monitor).run()
+        has_enough = len(outcome.ledger.tally.listed) >= enough
         result = dataclasses.replace(
             so_far,
             stop_reason="completed" if has_enough else outcome.stop_reason,

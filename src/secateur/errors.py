@@ -14,3 +14,7 @@ class VerificationError(RuntimeError):
 
 class CompileError(InputError):
     """A function of the problem cannot be compiled for a device."""
+
+
+class BreakdownError(RuntimeError):
+    """The machines of a search have failed, through no fault of the problem."""

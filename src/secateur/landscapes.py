@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from secateur.checking.moves import look_for_wrong_moves
+from secateur.checking.quick import QUICK_CHECK_MOVES, QUICK_CHECK_SECONDS
 from secateur.exact.probe import Probe
 from secateur.heuristics import layout
 from secateur.heuristics.course import Course
@@ -20,7 +21,6 @@ from secateur.model.moves import Neighbourhood
 from secateur.model.problem import Problem
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.request import checked_problem
-from secateur.running import QUICK_CHECK_MOVES, QUICK_CHECK_SECONDS
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.squads import ThreadRunner
 from secateur.targets.cpu import available_cores

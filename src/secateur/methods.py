@@ -1,4 +1,4 @@
-"""The settings of each method."""
+"""The settings of each heuristic."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -7,44 +7,6 @@ from typing import Any, ClassVar
 from secateur.errors import InputError
 from secateur.model.checks import one_of, real_number, whole_number
 from secateur.model.moves import Neighbourhood, listed
-
-
-@dataclass(frozen=True, kw_only=True)
-class Exact:
-    """Branch-and-bound to the proof. `solve(problem, "exact")` is `solve(problem, Exact())`.
-
-    Without a cutoff, the problem's heuristic gives the first incumbent and runs beside the proof.
-
-    Attributes
-    ----------
-    interval
-        `(start, stop)`: search only the permutations with these numbers, `stop` excluded, counting
-        from 0 in lexicographic order. No heuristic runs. Unless the interval holds them all, the
-        result is at best `feasible` and has no bound, as the others were never looked at.
-    sort_children
-        Whether to take children best bound first below the top few rows. By default that is done
-        while the incumbent seems able to improve.
-    explorers
-        The explorers on each GPU. By default, as many as it runs at once and has the memory for.
-    """
-
-    interval: tuple[int, int] | None = None
-    sort_children: bool | None = None
-    explorers: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.interval is not None:
-            if not isinstance(self.interval, tuple | list) or len(self.interval) != 2:
-                raise InputError(f"interval must be a pair (start, stop), not {self.interval!r}")
-            start = whole_number("the start of the interval", self.interval[0], 0)
-            stop = whole_number("the stop of the interval", self.interval[1], start + 1)
-            object.__setattr__(self, "interval", (start, stop))
-        if not (self.sort_children is None or isinstance(self.sort_children, bool)):
-            raise InputError(
-                f"sort_children must be True, False or None, not {self.sort_children!r}"
-            )
-        if self.explorers is not None:
-            object.__setattr__(self, "explorers", whole_number("explorers", self.explorers, 1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +28,7 @@ class Islands:
     replace
         `if-better` takes a migrant only in place of a member that it beats. `worst` and `random`
         always take it, in place of such a member.
-        A problem's own heuristic ignores this and `send`.
+        A problem's own heuristic ignores this and `send`. A colony always sends its best.
     """
 
     topology: str = "random"
@@ -89,29 +51,17 @@ class Method:
 
     Attributes
     ----------
-    neighbourhood
-        A `Neighbourhood`, a name, or a list of them, instead of the problem's. A name that the
-        problem has too keeps its delta.
     walks
         Runs of the method, side by side, on each device.
-    parallel
-        What threads share. `algorithm`: nothing, each has walks of its own. `iteration`: the moves
-        of a neighbourhood. `solution`: the terms of a cost from `sum_of`. The walk is the same.
     islands
         `Islands`, or their topology. `none` keeps the walks apart.
     """
 
     name: ClassVar[str]
-    neighbourhood: Neighbourhood | str | Sequence[Neighbourhood | str] | None = None
     walks: int | None = None
-    parallel: str | None = None
     islands: Islands | str | None = None
 
     def __post_init__(self) -> None:
-        if self.neighbourhood is not None and not listed(self.neighbourhood):
-            raise InputError("neighbourhood must not be an empty list")
-        if self.parallel is not None:
-            one_of("parallel", self.parallel, ("algorithm", "iteration", "solution"))
         if not isinstance(self.islands, Islands | None):
             one_of("islands", self.islands, ("none", "ring", "random", "complete"))
         _whole(self, "walks", 1, 1 << 20)
@@ -122,7 +72,32 @@ class Method:
 
 
 @dataclass(frozen=True, kw_only=True)
-class HillClimbing(Method):
+class MoveMethod(Method):
+    """The further settings of heuristics that go from solution to solution by moves.
+
+    Attributes
+    ----------
+    neighbourhood
+        A `Neighbourhood`, a name, or a list of them, instead of the problem's. A name that the
+        problem has too keeps its delta.
+    parallel
+        What threads share. `algorithm`: nothing, each has walks of its own. `iteration`: the moves
+        of a neighbourhood. `solution`: the terms of a cost from `sum_of`. The walk is the same.
+    """
+
+    neighbourhood: Neighbourhood | str | Sequence[Neighbourhood | str] | None = None
+    parallel: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.neighbourhood is not None and not listed(self.neighbourhood):
+            raise InputError("neighbourhood must not be an empty list")
+        if self.parallel is not None:
+            one_of("parallel", self.parallel, ("algorithm", "iteration", "solution"))
+        super().__post_init__()
+
+
+@dataclass(frozen=True, kw_only=True)
+class HillClimbing(MoveMethod):
     """Descents from random starts, each an iteration. `improvement` is `first` or `best`."""
 
     name = "hill-climbing"
@@ -133,7 +108,7 @@ class HillClimbing(Method):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tabu(Method):
+class Tabu(MoveMethod):
     """Tabu search in the first neighbourhood; an iteration is one move.
 
     `tenure` is the least and the most iterations for which an item may not return to a position.
@@ -151,7 +126,7 @@ class Tabu(Method):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Annealing(Method):
+class Annealing(MoveMethod):
     """Simulated annealing; an iteration is the trials up to one that is accepted, 256 at most.
 
     `temperature` is the first one, in the units of the cost. `cooling` is the share that it loses
@@ -168,7 +143,7 @@ class Annealing(Method):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ILS(Method):
+class ILS(MoveMethod):
     """Iterated local search; an iteration is a kick of up to `strength` moves and a descent.
 
     A worse result is accepted by Metropolis's rule, at `acceptance` times the mean loss.
@@ -184,7 +159,7 @@ class ILS(Method):
 
 
 @dataclass(frozen=True, kw_only=True)
-class VNS(Method):
+class VNS(MoveMethod):
     """Variable neighbourhood search; an iteration is a shake and a descent.
 
     Each failure shakes in the next neighbourhood and with one more move, up to `strength`.
@@ -198,7 +173,7 @@ class VNS(Method):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GRASP(Method):
+class GRASP(MoveMethod):
     """Greedy randomised construction and a descent, each iteration.
 
     Each choice is the best of a sample. `greed` is its share of all choices; in a vector, the most.
@@ -212,7 +187,7 @@ class GRASP(Method):
 
 
 @dataclass(frozen=True, kw_only=True)
-class IteratedGreedy(Method):
+class IteratedGreedy(MoveMethod):
     """Each iteration takes out so many items, puts each back at its best place, and descends.
 
     `acceptance` is as in `ILS`.
@@ -228,7 +203,7 @@ class IteratedGreedy(Method):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Genetic(Method):
+class Genetic(MoveMethod):
     """A steady-state genetic algorithm; an iteration is one child.
 
     `mutation` is the share of children that get random moves. With `local_search`, each descends.
@@ -242,20 +217,79 @@ class Genetic(Method):
     def _check(self) -> None:
         _whole(self, "population", 2, 100_000)
         _real(self, "mutation", 0, 1)
-        if not isinstance(self.local_search, bool):
-            raise InputError(f"local_search must be True or False, not {self.local_search!r}")
+        _flag(self, "local_search")
 
 
-HEURISTICS = {
-    kind.name: kind
-    for kind in (HillClimbing, Tabu, Annealing, ILS, VNS, GRASP, IteratedGreedy, Genetic)
-}
+@dataclass(frozen=True, kw_only=True)
+class Colony(Method):
+    """The settings of ant colonies. A walk is a colony; by default each device has one.
+
+    In an iteration every ant builds a permutation, and then the trails are updated.
+
+    Attributes
+    ----------
+    ants
+        In each colony.
+    alpha, beta
+        An item is chosen in proportion to its trail to the power `alpha`, times its desirability
+        to the power `beta`.
+    rho
+        The share of each trail that evaporates in an iteration.
+    candidates
+        An ant chooses among so many most desirable items, while one of them is free. 0 means all.
+    local_search
+        Whether each ant takes its solution to a local optimum.
+    """
+
+    ants: int | None = None
+    alpha: float = 1
+    beta: float = 2
+    rho: float | None = None
+    candidates: int | None = None
+    local_search: bool = True
+
+    def _check(self) -> None:
+        _whole(self, "ants", 1, 100_000)
+        _real(self, "alpha", 0, 100)
+        _real(self, "beta", 0, 100)
+        _real(self, "rho", 1e-6, 1)
+        _whole(self, "candidates", 0)
+        _flag(self, "local_search")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AntSystem(Colony):
+    """Ant System (Dorigo, 1992): every ant lays a trail, in inverse proportion to its cost.
+
+    By default there is an ant for each item.
+    """
+
+    name = "ant-system"
+    rho: float = 0.5
+    candidates: int = 0
+    local_search: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class MMAS(Colony):
+    """MAX-MIN Ant System (Stützle and Hoos, 2000): one good ant lays a trail, within limits.
+
+    By default there are 20 candidates, if a `distance` or a `desirability` singles them out. With
+    local search, `rho` is 0.4 and there are 25 ants on CPU threads and 1,024 on a GPU. Without it,
+    `rho` is 0.02 and there is an ant for each item.
+    """
+
+    name = "mmas"
+
+
+_MOVING = HillClimbing, Tabu, Annealing, ILS, VNS, GRASP, IteratedGreedy, Genetic
+HEURISTICS: dict[str, type[Method]] = {kind.name: kind for kind in (*_MOVING, AntSystem, MMAS)}
 _SPREADING = ("walks", "islands", "parallel")
 
 
 def spread_like(method: Method, other: Method) -> Method:
     """The first method, with what the other says of walks and islands."""
-    given = {name: getattr(other, name) for name in _SPREADING}
+    given = {name: getattr(other, name, None) for name in _SPREADING}
     return replace(method, **{name: value for name, value in given.items() if value is not None})
 
 
@@ -266,8 +300,13 @@ def has_usual_settings(method: Method) -> bool:
 
 
 def _whole(settings: Any, name: str, least: int, most: int = 2**60) -> None:
-    if (value := getattr(settings, name)) is not None:
+    if (value := getattr(settings, name)) is not None or getattr(type(settings), name) is not None:
         object.__setattr__(settings, name, whole_number(name, value, least, most))
+
+
+def _flag(settings: Any, name: str) -> None:
+    if not isinstance(value := getattr(settings, name), bool):
+        raise InputError(f"{name} must be True or False, not {value!r}")
 
 
 def _real(settings: Any, name: str, least: float, most: float) -> None:

@@ -8,14 +8,23 @@ from collections import deque
 from collections.abc import Sequence
 
 from secateur.model.scale import WORST
+from secateur.runtime.forecast import Closing
 from secateur.runtime.monitor import Forecast, Monitor
 from secateur.runtime.scoreboard import Standing
-from secateur.wording import number, printable
+from secateur.wording import duration, number, printable, roughly
 
 _REDRAW = 0.1  # seconds, on a terminal
 _SOONEST, _LATEST = 1.0, 60.0  # seconds between the lines of a log
 _WINDOW = 3.0  # seconds that the speed is taken over
 _ERASE = "\r\x1b[K"
+
+
+class Quiet(Monitor):
+    """Shows only warnings."""
+
+    def warn(self, text: str) -> None:
+        with contextlib.suppress(OSError, ValueError):
+            print(f"warning: {printable(text)}", file=sys.stderr, flush=True)
 
 
 class Display(Monitor):
@@ -31,8 +40,8 @@ class Display(Monitor):
         self._said: set[str] = set()
         self.begin()
 
-    def begin(self) -> None:
-        self._counts = deque([(0.0, 0)])  # (seconds, nodes), whenever the nodes changed
+    def begin(self, nodes: int = 0) -> None:
+        self._counts = deque([(0.0, nodes)])  # (seconds, nodes), whenever the nodes changed
         self._shown_at, self._shown_cost, self._finished = 0.0, WORST, False
 
     def notice(self, text: str) -> None:
@@ -72,15 +81,18 @@ class Display(Monitor):
         (since, before), (until, nodes) = self._counts[0], self._counts[-1]
         parts = [
             f"{standing.seconds:.1f} s",
-            f"best {number(standing.objective)}",
-            f"bound {number(bound)}",
+            f"best {number(standing.objective, 10)}",
+            f"bound {number(bound, 10)}",
             f"gap {'-' if gap is None else format(gap, '.2%')}",
             f"{_abridged((nodes - before) / max(until - since, 1e-9))} {standing.unit}/s",
         ]
-        if forecast is not None:
+        if isinstance(forecast, Closing):
+            parts.append(f"est. {duration(forecast.seconds_left(standing))} to close")
+            parts.append(f"est. {roughly(forecast.nodes_left)} nodes")
+        elif forecast is not None:
             share = forecast.share_done(standing)
             parts.append(f"est. {'<1' if share < 0.01 else min(99, int(100 * share))}% done")
-            parts.append(f"est. {_duration(forecast.seconds_left(standing))} left")
+            parts.append(f"est. {duration(forecast.seconds_left(standing))} left")
         return parts
 
     def _columns(self) -> int:
@@ -109,12 +121,3 @@ def _abridged(rate: float) -> str:
         if rate >= size:
             return f"{rate / size:.1f}{prefix}"
     return f"{rate:.0f}"
-
-
-def _duration(seconds: float) -> str:
-    if seconds > 365 * 86400:
-        return "years"
-    for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"

@@ -1,19 +1,32 @@
 """A request to solve: its arguments, checked, and what kind of search they ask for."""
 
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any
 
 from secateur.errors import InputError
+from secateur.exact.parcel import Parcel
+from secateur.exact.settings import Exact, check_use
 from secateur.exact.work import Work
-from secateur.methods import HEURISTICS, Exact, Method
+from secateur.methods import HEURISTICS, Annealing, Method
 from secateur.model import spaces
 from secateur.model.checks import one_of, real_number, whole_number
+from secateur.model.moves import Neighbourhood
 from secateur.model.problem import Problem
 from secateur.result import Incumbent
+from secateur.runtime.schedule import POLICIES, RESTART
 
-METHODS = ("auto", "exact", "enumerate", *HEURISTICS)
+METHODS = ("auto", "exact", "enumerate", "bound", *HEURISTICS)
 MAX_KEPT_ITEMS = 10**7  # solutions listed, times their size
 ENUMERABLE = 10**15  # solutions: beyond this, `auto` does not try them all
+_REAL = {  # arguments, and the least of each
+    "time_limit": 0,
+    "cutoff": None,
+    "target": None,
+    "energy_limit": 1e-3,
+    "checkpoint_interval": 1e-3,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +47,11 @@ class Request:
     keep: int = 0
     initial: Sequence[int] | None = None
     callback: Callable[[Incumbent], object] | None = None
+    policy: str | None = None
+    energy_limit: float | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    checkpoint_interval: float | None = None
+    cluster: Any = None
 
     def __post_init__(self) -> None:
         checked_problem(self.problem)
@@ -46,7 +64,7 @@ class Request:
             "seed": whole_number("seed", self.seed, 0),
             "keep": whole_number("keep", self.keep, 0, most),
         }
-        for name, least in (("time_limit", 0), ("cutoff", None), ("target", None)):
+        for name, least in _REAL.items():
             if getattr(self, name) is not None:
                 plain[name] = real_number(name, getattr(self, name), least)
         for name in ("iterations", "stagnation"):
@@ -59,18 +77,51 @@ class Request:
             raise InputError(f"callback must be a function, not {self.callback!r}")
         if self.wants_proof and not spaces.is_searchable(self.problem.space):
             raise InputError(f"an exact search takes up to {spaces.MAX_SIZE:,} items; use auto")
+        if self.method == "bound" and not self.has_bound:
+            raise InputError("the method bound needs a problem that has a bound; use auto")
+        if self.method == "bound" and self.cluster is not None:
+            raise InputError("the method bound runs on one machine; on a cluster, use exact")
         if (self.all or self.keep) and not self.is_exact:
             raise InputError("optimal solutions can be counted only by an exact search")
+        if self.policy is not None:
+            one_of("policy", self.policy, POLICIES)
+            if self.wants_proof or self.counts:
+                raise InputError("policy is for heuristics; an exact search shares out its work")
+            if self.policy == RESTART and self.iterations is None and self.time_limit is None:
+                raise InputError(f"{RESTART} needs iterations or a time limit, for a run's length")
+        check_use(self.exact, self.checkpoint is not None, self.cluster is not None)
+        if self.checkpoint is None and self.checkpoint_interval is not None:
+            raise InputError("checkpoint_interval needs a checkpoint")
+        is_path = isinstance(self.checkpoint, str | os.PathLike) and os.fspath(self.checkpoint)
+        if self.checkpoint is not None and not (isinstance(is_path, str) and is_path):
+            raise InputError(f"checkpoint must be the name of a file, not {self.checkpoint!r}")
+
+    @property
+    def method_name(self) -> str:
+        """As the command line has it."""
+        if isinstance(self.method, str):
+            return self.method
+        return "exact" if isinstance(self.method, Exact) else self.method.name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those of the method that were changed."""
+        return {} if isinstance(self.method, str) else _changed(self.method)
 
     @property
     def wants_proof(self) -> bool:
         """Whether the method is an exact one."""
-        return isinstance(self.method, Exact) or self.method in ("exact", "enumerate")
+        return isinstance(self.method, Exact) or self.method in ("exact", "enumerate", "bound")
 
     @property
     def has_bound(self) -> bool:
         """Whether the problem can prune."""
         return (self.problem.incremental or self.problem.bound) is not None
+
+    @property
+    def may_climb(self) -> bool:
+        """Whether the bound may be raised in steps."""
+        return self.method in ("bound", "auto") and self.has_bound and self.cluster is None
 
     @property
     def counts(self) -> bool:
@@ -79,11 +130,11 @@ class Request:
 
     @property
     def is_exact(self) -> bool:
-        """`auto` tries a proof wherever one is thinkable, unless it is told to count iterations."""
+        """`auto` tries a proof wherever one is thinkable, unless given a heuristic's options."""
         space = self.problem.space
         if self.method != "auto":
             return self.wants_proof
-        if self.iterations or self.stagnation or not spaces.is_searchable(space):
+        if self.iterations or self.stagnation or self.policy or not spaces.is_searchable(space):
             return False
         return self.has_bound or spaces.has_at_most(space, ENUMERABLE)
 
@@ -98,7 +149,7 @@ class Request:
         interval = self.exact.interval
         return interval is None or interval == (0, spaces.solution_count(self.problem.space))
 
-    def work(self) -> Work:
+    def work(self) -> Parcel:
         """What an exact search starts with."""
         space, interval = self.problem.space, self.exact.interval
         leaves = spaces.solution_count(space)
@@ -112,12 +163,16 @@ class Request:
             )
         if self.counts and not self.is_whole:
             raise InputError("optimal solutions cannot be counted in an interval")
-        return Work.interval(space, start, stop)
+        return Parcel.of(Work.interval(space, start, stop))
 
     @property
     def heuristic(self) -> Method | None:
         """The one that was asked for by name or with settings."""
         named = HEURISTICS.get(self.method) if isinstance(self.method, str) else None
+        if isinstance(self.method, Annealing) and self.method.temperature:
+            return replace(
+                self.method, temperature=self.method.temperature * 10**self.problem.decimals
+            )
         return named() if named else self.method if isinstance(self.method, Method) else None
 
 
@@ -127,3 +182,19 @@ def checked_problem(problem: Problem) -> Problem:
         kind = type(problem).__name__
         raise InputError(f"problem must be a Problem, not a {kind}; see read and flowshop")
     return problem
+
+
+def _changed(settings: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(settings, Neighbourhood | Problem):
+        return settings.name
+    if isinstance(settings, list | tuple):
+        return list(map(_changed, settings))
+    if is_dataclass(settings):
+        values = {
+            each.name: (getattr(settings, each.name), each.default) for each in fields(settings)
+        }
+        return {name: _changed(value) for name, (value, usual) in values.items() if value != usual}
+    if isinstance(settings, int) and settings >= 2**64:  # an end of an interval
+        return hex(settings)
+    return settings if isinstance(settings, str | int | None) else float(settings)

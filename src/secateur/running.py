@@ -1,50 +1,81 @@
 """Carrying out a request. What can be refused cheaply is refused before anything is compiled."""
 
 import dataclasses
+import functools
 import math
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
 from secateur.checking.bounds import look_for_contradictions
 from secateur.checking.moves import look_for_wrong_moves
+from secateur.checking.quick import QUICK_CHECK_MOVES, QUICK_CHECK_SECONDS, QUICK_CHECK_SOLUTIONS
+from secateur.checkpoint.identity import instance_id
 from secateur.conclusion import conclude, verified
 from secateur.counting import Census
 from secateur.errors import NOT_AN_INTEGER, CompileError, InputError
-from secateur.exact.probe import Probe, declared_scale
+from secateur.exact.parcel import Parcel
+from secateur.exact.probe import Probe, declared_scale, scale_of
 from secateur.exact.task import Task
-from secateur.exact.work import Work
 from secateur.heuristics.course import Course
 from secateur.hybrid import Relief
 from secateur.model import spaces
 from secateur.model.checks import real_number
-from secateur.model.problem import Problem
+from secateur.model.problem import Problem, bare_cost
 from secateur.model.scale import UNBOUNDED, WORST, Scale, plain
 from secateur.model.solution import Solution
+from secateur.reports.subject import Subject
 from secateur.request import Request
 from secateur.result import Incumbent, Result
 from secateur.runtime.crew import unless_interrupted
-from secateur.runtime.expedition import Stops
+from secateur.runtime.expedition import Expedition, Stops
+from secateur.runtime.ladder import Ascent
 from secateur.runtime.monitor import Monitor
-from secateur.runtime.plan import choose_hardware, make_plan
 from secateur.runtime.scoreboard import Scoreboard
 from secateur.runtime.search import AUTO_SECONDS, Search, Settings
-from secateur.wandering import expedition_for, wander
+from secateur.venue import Venue, venue_for
+from secateur.wandering import wander
 
-QUICK_CHECK_SECONDS, QUICK_CHECK_SOLUTIONS, QUICK_CHECK_MOVES = 0.5, 300, 200
+if TYPE_CHECKING:
+    from secateur.checkpoint.journal import Journal
 
 
 def run(request: Request, monitor: Monitor) -> Result:
+    """Hold the checkpoint, the devices and the meter for as long as the run lasts."""
+    with ExitStack() as held:
+        held.enter_context(closing(monitor.meter))
+        monitor.energy_limit, journal = request.energy_limit or math.inf, None
+        if request.checkpoint is not None:
+            from secateur.checkpoint.journal import Journal
+
+            journal = Journal(request.checkpoint, request.checkpoint_interval, monitor)
+            held.enter_context(closing(journal))
+        result = _run(request, monitor, held.enter_context(venue_for(request, monitor)), journal)
+        result = dataclasses.replace(
+            result,
+            energy=monitor.meter.report(result.search_seconds),
+            problem=request.problem.name,
+            maximize=bool(request.problem.maximize),
+            method=request.method_name,
+            settings=request.settings,
+            problem_id=instance_id(request.problem),
+            _subject=Subject.of(request.problem),
+        )
+        return journal.credited(result) if journal else result
+
+
+def _run(request: Request, monitor: Monitor, venue: Venue, journal: "Journal | None") -> Result:
     """A heuristic goes on in plain Python if the cost cannot be compiled. A proof does not."""
-    job = _Job(request, monitor)
+    job = _Job(request, monitor, venue, journal)
     try:
         return job.run()
     except CompileError as error:
         has_proof = request.wants_proof or request.counts or (job.is_exact and request.has_bound)
-        is_final = has_proof or not job.hardware.uses_cpu or str(error) == NOT_AN_INTEGER
+        is_final = has_proof or not venue.uses_cpu or str(error) == NOT_AN_INTEGER
         if is_final or _cost_compiles(request.problem):
             raise
         obstacle = str(error)
-    return _Job(request, monitor, obstacle).run()
+    return _Job(request, monitor, venue, journal, obstacle).run()
 
 
 def _cost_compiles(problem: Problem) -> bool:
@@ -56,11 +87,18 @@ def _cost_compiles(problem: Problem) -> bool:
 
 
 class _Job:
-    def __init__(self, request: Request, monitor: Monitor, obstacle: str | None = None) -> None:
+    def __init__(
+        self,
+        request: Request,
+        monitor: Monitor,
+        venue: Venue,
+        journal: "Journal | None",
+        obstacle: str | None = None,
+    ) -> None:
         """`obstacle` says why nothing is compiled."""
         self._request, self._problem, self._monitor = request, request.problem, monitor
         self._began, self._obstacle = time.perf_counter(), obstacle
-        self.hardware = choose_hardware(request.device, request.threads)
+        self._venue, self._journal = venue, journal
         self.is_exact = request.is_exact and obstacle is None
         self._prunes = self.is_exact and request.method != "enumerate"
         probed = self._problem if self._prunes else dataclasses.replace(self._problem, bound=None)
@@ -72,11 +110,16 @@ class _Job:
         scale = declared_scale(problem)
         if scale is None and self._obstacle is None:
             scale = unless_interrupted(self._probe.scale, lambda: monitor.interrupted)
-        task = Task(problem, scale or Scale(problem.maximize, real=True), self._prunes)
+        task = Task(problem, scale or scale_of(problem, real=not problem.decimals), self._prunes)
         if not request.is_whole and not task.steps.any_prefix:
             raise InputError("this problem chooses its own positions, so it has no intervals")
         limit = WORST if request.cutoff is None else task.scale.limit(request.cutoff)
         initial, stops = self._start(task.scale, limit), self._stops(task.scale, limit)
+        if self._journal and (scale or not monitor.interrupted):
+            self._journal.bind(problem, task.scale)
+            initial = self._journal.start(initial, limit)
+        else:
+            self._journal = None  # without the type of the cost, the file cannot be judged
         course = Course.of(problem, task.scale, request.heuristic)
         course.searched  # noqa: B018 (refuses a neighbourhood that does not suit the space)
 
@@ -98,18 +141,32 @@ class _Job:
 
     def _prove(self, task: Task, course: Course, settings: Settings, stops: Stops) -> Result:
         request, monitor = self._request, self._monitor
-        plan = make_plan(self.hardware, request.exact.explorers)
+        plan, journal, searched, whole = self._venue.plan(), self._journal, task, settings
+        if journal:
+            searched, settings = journal.proving(task, settings, request.exact.interval)
         stops = dataclasses.replace(stops, seconds=request.time_limit or AUTO_SECONDS)
-        with closing(Relief(course, self.hardware, stops, request.seed, monitor)) as relief:
+        # Another seed than the walk beside the proof, whose steps it would repeat.
+        recruit = functools.partial(self._expedition, course, stops, ~request.seed)
+        with closing(Relief(recruit, task.scale, monitor)) as relief:
             if request.method == "auto":
-                # A bound finds solutions too, perhaps better ones than a method that nobody chose.
-                share = 0.5 if self._problem.heuristic is None and request.has_bound else 0.9
+                share = self._heuristics_share()
                 settings = dataclasses.replace(settings, relief=relief, relief_share=share)
-            outcome = Search(task, settings, plan, monitor).run()
+            outcome = Search(searched, settings, plan, monitor).run()
             result = relief.credited(conclude(task, outcome, settings))
+        if left := outcome.closing:
+            seconds = left.seconds_left(outcome.standing)
+            result = dataclasses.replace(
+                result, nodes_to_close=left.nodes_left, seconds_to_close=seconds
+            )
         if request.counts and result.stop_reason == "completed":
-            return Census(task, settings, plan, monitor).take(result, request.keep)
+            return Census(task, whole, plan, monitor, journal).take(result, request.keep)
         return result
+
+    def _heuristics_share(self) -> float:
+        """Of the time, while a proof is hopeless."""
+        if self._problem.heuristic is None and self._request.has_bound:
+            return 0.5  # a bound finds solutions too, perhaps better than a method nobody chose
+        return 0.75 if self._request.may_climb else 0.9
 
     def _wander(
         self, course: Course, board: Scoreboard, initial: Solution | None, stops: Stops
@@ -127,8 +184,15 @@ class _Job:
             )
         if is_plain:
             monitor.warn(f"running in plain Python, far more slowly: {self._obstacle}")
-        expedition = expedition_for(course, self.hardware, stops, seed, monitor, is_plain)
-        return wander(course, expedition, board, initial, stops.seconds, seed, monitor)
+        expedition, journal = self._expedition(course, stops, seed), self._journal
+        return wander(course, expedition, board, initial, stops.seconds, seed, monitor, journal)
+
+    def _expedition(self, course: Course, stops: Stops, seed: int) -> Expedition:
+        """A run that resumes draws other random numbers than those before it."""
+        runs = self._journal.runs if self._journal else 0
+        entropy = (seed, 0, runs) if runs else (seed,)
+        party = self._venue.party(course, stops, entropy, self._obstacle is not None)
+        return Expedition(course, party, stops, entropy, self._monitor)
 
     def _prepare(self, task: Task, course: Course) -> int | None:
         """The quick check, the tables of a proof, and the overall bound if there is no other."""
@@ -154,22 +218,32 @@ class _Job:
         target = (
             UNBOUNDED if request.target is None else min(scale.reach(request.target), limit - 1)
         )
-        return Stops(seconds, request.iterations or WORST, target, request.stagnation)
+        return Stops(
+            seconds,
+            request.iterations or WORST,
+            target,
+            request.stagnation,
+            request.policy,
+            self._monitor.energy_limit,
+        )
 
-    def _settings(self, work: Work, limit: int, initial: Solution | None, stops: Stops) -> Settings:
+    def _settings(
+        self, work: Parcel, limit: int, initial: Solution | None, stops: Stops
+    ) -> Settings:
         request = self._request
         exact, is_auto = request.exact, request.method == "auto"
         wants_heuristic = is_auto or (request.method != "enumerate" and request.cutoff is None)
-        has_own = self._problem.heuristic is not None
+        has_own, is_bound = self._problem.heuristic is not None, request.method == "bound"
         return Settings(
             work=work,
             is_whole=request.is_whole,
             limit=limit,
             time_limit=stops.seconds,
             target=stops.target,
-            gives_up=is_auto and request.time_limit is None,
-            heuristic=wants_heuristic and not exact.interval and has_own,
+            gives_up=is_auto and request.time_limit is None and request.energy_limit is None,
+            heuristic=wants_heuristic and not exact.interval and (has_own or is_bound),
             late_heuristic=is_auto and not has_own,
+            ascent=Ascent(at_once=is_bound) if request.may_climb else None,
             sort_children=exact.sort_children if request.method != "enumerate" else False,
             seed=request.seed,
             initial=initial,
@@ -179,10 +253,11 @@ class _Job:
         if self._request.initial is None:
             return None
         items = spaces.checked_solution(self._problem.space, self._request.initial, "initial")
-        cost = self._problem.evaluate(items)
+        cost = bare_cost(self._problem, items)
         if scale.key(cost) == WORST:
             raise InputError("the initial solution is infeasible")
         if scale.key(cost) >= limit:
+            cost = self._problem.evaluate(items)
             raise InputError(f"the initial solution costs {cost}, which does not beat the cutoff")
         return Solution(scale.key(cost), items)
 

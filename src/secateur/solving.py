@@ -1,18 +1,18 @@
 """`solve` and `check`: the ways in from Python."""
 
 import math
-import signal
-import threading
+import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from secateur.checking.bounds import look_for_contradictions
 from secateur.checking.moves import look_for_wrong_moves
 from secateur.exact.probe import Probe
+from secateur.exact.settings import Exact
 from secateur.exact.task import Task
 from secateur.heuristics.course import Course
-from secateur.methods import Exact, Method
+from secateur.methods import Method
 from secateur.model.checks import real_number, whole_number
 from secateur.model.problem import Problem
 from secateur.progress import Display
@@ -20,6 +20,7 @@ from secateur.request import Request, checked_problem
 from secateur.result import Incumbent, Result
 from secateur.running import run
 from secateur.runtime.monitor import Monitor
+from secateur.signals import noting_signals
 
 
 def solve(
@@ -39,6 +40,11 @@ def solve(
     initial: Sequence[int] | None = None,
     callback: Callable[[Incumbent], object] | None = None,
     progress: bool = False,
+    policy: str | None = None,
+    energy_limit: float | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_interval: float | None = None,
+    cluster: Any = None,
 ) -> Result:
     """Find good solutions of a problem, and where possible prove that one is the best.
 
@@ -52,9 +58,11 @@ def solve(
     method
         `auto` runs the problem's heuristic and a proof together. Without a time limit it stops
         after 60 seconds unless a proof is in sight. `exact`, or an `Exact` with settings, runs to
-        the proof. `enumerate` ignores all bounds and costs every solution. The heuristics are
-        `hill-climbing`, `tabu`, `annealing`, `ils`, `vns`, `grasp`, `iterated-greedy` and
-        `genetic`, or their classes with settings. Without a limit, they stop on stagnation.
+        the proof. `enumerate` ignores all bounds and costs every solution. `bound` proves as good
+        a bound as it can in the time, and estimates what the rest would take. The heuristics are
+        `hill-climbing`, `tabu`, `annealing`, `ils`, `vns`, `grasp`, `iterated-greedy`,
+        `genetic`, `ant-system` and `mmas`, or their classes with settings. Without a limit, they
+        stop on stagnation.
     device
         `cpu`, `gpu` for all GPUs, or a list like `gpu:0,gpu:1,cpu`. `auto` starts on the CPU, and
         adds every GPU if the search lasts.
@@ -70,7 +78,7 @@ def solve(
     seed
         For the heuristic.
     cutoff
-        Seek only solutions that are strictly better. With `exact`, no heuristic runs then.
+        Seek only solutions that are strictly better. With `exact` or `bound`, no heuristic runs.
     all
         After the proof, count every optimal solution.
     keep
@@ -83,6 +91,18 @@ def solve(
         What the callback raises ends it and is raised.
     progress
         Show progress and notices on standard error.
+    policy
+        What a heuristic's faster devices do once they have done as many iterations as the slowest
+        will: `equal` and `save-energy` stop, `deep-search` goes on, and `deep-search-restart` makes
+        whole runs afresh. By default `deep-search` if only the clock ends the run, or else `equal`.
+    energy_limit
+        Joules of search, over the devices that can be measured.
+    checkpoint, checkpoint_interval
+        A file to resume from if it exists, and to write every so many seconds, 60 by default, and
+        at the end. SIGTERM then writes it too, before it ends the program.
+    cluster
+        A Dask client, a scheduler's address, `local:N` or `mpi`. `device` and `threads` then apply
+        on each of its workers.
 
     Raises
     ------
@@ -92,6 +112,10 @@ def solve(
     VerificationError
         If the problem's functions turn out to contradict each other.
     """
+    if isinstance(cluster, str) and cluster == "mpi":
+        from secateur.cluster import mpi
+
+        mpi.enlist()  # only rank 0 returns
     request = Request(
         problem=problem,
         method=method,
@@ -107,8 +131,13 @@ def solve(
         keep=keep,
         initial=initial,
         callback=callback,
+        policy=policy,
+        energy_limit=energy_limit,
+        checkpoint=checkpoint,
+        checkpoint_interval=checkpoint_interval,
+        cluster=cluster,
     )
-    with _noting_ctrl_c() as signals:
+    with noting_signals(keeps_progress=checkpoint is not None) as signals:
         return run(request, Display(signals) if progress else Monitor(signals))
 
 
@@ -143,18 +172,3 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> bool:
     look_for_wrong_moves(Course.of(problem, task.scale), seconds / 2, 5000, seed)
     seconds -= time.perf_counter() - began
     return look_for_contradictions(task, probe.value, seconds, math.inf, seed)
-
-
-@contextmanager
-def _noting_ctrl_c() -> Iterator[list[int]]:
-    """Take over Ctrl-C for a while, unless the program has its own plans for it."""
-    signals: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield signals
-        return
-    signal.signal(signal.SIGINT, lambda number, _: signals.append(number))
-    try:
-        yield signals
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

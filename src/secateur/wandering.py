@@ -1,46 +1,23 @@
 """A run of a heuristic alone, from its devices to its result."""
 
 import dataclasses
-import math
 import time
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from secateur.conclusion import result_of
-from secateur.errors import VerificationError
+from secateur.errors import BreakdownError, VerificationError
 from secateur.heuristics.course import Course
-from secateur.model.scale import WORST
+from secateur.model.scale import Scale
 from secateur.model.solution import Solution
 from secateur.result import Result, Share
-from secateur.runtime.expedition import Expedition, Stops, recruits, reinforcements
+from secateur.runtime.expedition import Expedition
 from secateur.runtime.monitor import Monitor
-from secateur.runtime.plan import Hardware
-from secateur.runtime.processes import ProcessRunner
+from secateur.runtime.schedule import SAVE
 from secateur.runtime.scoreboard import Scoreboard
 
-
-def expedition_for(
-    course: Course,
-    hardware: Hardware,
-    stops: Stops,
-    seed: int,
-    monitor: Monitor,
-    is_plain: bool = False,
-) -> Expedition:
-    """Cards that were not named join only a run that goes by the clock, so that others repeat."""
-    if is_plain:
-        where = hardware.threads, (seed, 0), monitor.notice
-        return Expedition(course, [lambda: ProcessRunner(course, *where)], stops, seed, monitor)
-    chosen = recruits(course, hardware, seed, monitor)
-    if stops.seconds == math.inf or stops.iterations < WORST or stops.stagnation:
-        return Expedition(course, chosen, stops, seed, monitor)
-    return Expedition(
-        course,
-        chosen,
-        stops,
-        seed,
-        monitor,
-        lambda: reinforcements(course, hardware, seed, monitor),
-    )
+if TYPE_CHECKING:
+    from secateur.checkpoint.journal import Journal
 
 
 def wander(
@@ -51,60 +28,105 @@ def wander(
     seconds: float,
     seed: int,
     monitor: Monitor,
+    journal: "Journal | None" = None,
 ) -> Result:
     """Walk until a stop. The board has the cutoff and what bound is known."""
-
-    def report() -> None:
-        while board.improvements:
-            monitor.improved(*board.improvements.popleft())
-        done = int(expedition.marks()["iterations"].sum())
-        monitor.update(dataclasses.replace(board.standing(), nodes=done, unit="iterations"), None)
-
     began, cutoff, reason = time.perf_counter(), board.limit, None
     monitor.begin()
     with closing(expedition):
         try:
-            is_ready = expedition.get_ready(lambda: monitor.interrupted)
+            is_ready = expedition.roster.get_ready(lambda: monitor.interrupted)
             compile_seconds = time.perf_counter() - began
-            board.start_clock()
-            board.offer(initial)
-            if is_ready:
-                reason = expedition.go(board, seconds, report)
-                report()
-        except VerificationError as error:
-            if board.incumbent is not None:
-                error.add_note(f"the best solution until then: {list(board.incumbent.order)}")
+            with monitor.searching():
+                board.start_clock(initial)
+                if is_ready:
+                    reason = _walk(course, expedition, board, seconds, monitor, journal)
+                standing = board.standing()
+        except BaseException as error:
+            if isinstance(error, BreakdownError | VerificationError):
+                board.rescue(error)
+            if journal and not isinstance(error, VerificationError):
+                journal.keep_best(board)
             raise
         finally:
             monitor.finish()
-        if board.failure:
-            raise board.failure
-        standing = board.standing()
         if is_ready and (best := expedition.best()) and best.cost == board.limit < cutoff:
             standing = dataclasses.replace(standing, incumbent=best)  # however the slices fell
-        workers, iterations = walkers_of(expedition) if is_ready else ((), 0)
-    reason = reason or ("interrupted" if monitor.interrupted else "time_limit")
+        workers, iterations = walkers_of(expedition, course.scale, monitor) if is_ready else ((), 0)
     return dataclasses.replace(
-        result_of(course.problem, course.scale, standing, board, cutoff, reason, seed),
+        result_of(
+            course.problem,
+            course.scale,
+            standing,
+            board,
+            cutoff,
+            reason or monitor.stop_reason,
+            seed,
+        ),
         iterations=iterations,
+        policy=expedition.policy,
         compile_seconds=compile_seconds,
         workers=workers,
     )
 
 
-def walkers_of(expedition: Expedition) -> tuple[tuple[Share, ...], int]:
+def _walk(
+    course: Course,
+    expedition: Expedition,
+    board: Scoreboard,
+    seconds: float,
+    monitor: Monitor,
+    journal: "Journal | None",
+) -> str | None:
+    """From checkpoint to checkpoint, if there are any."""
+
+    def report() -> None:
+        while board.improvements:
+            monitor.improved(*board.improvements.popleft())
+        done = sum(host.iterations for host in expedition.roster.everyone)
+        monitor.update(dataclasses.replace(board.standing(), nodes=done, unit="iterations"), None)
+
+    method = getattr(course.method, "name", None) or getattr(course.own, "replaces", "")
+    if journal and (stored := journal.walks(method)):
+        expedition.resume(stored.iterations, stored.posts)
+    expedition.tell(board.incumbent)
+    while True:
+        pause = min(seconds, board.seconds + journal.interval) if journal else seconds
+        reason = expedition.go(board, pause, report)
+        report()
+        if board.failure:
+            raise board.failure
+        if reason or monitor.interrupted or board.seconds >= seconds:
+            board.stop()
+        if journal:
+            journal.keep_walks(method, expedition.pace, expedition.bests(), board)
+        if board.stopping:
+            return reason
+
+
+def walkers_of(
+    expedition: Expedition, scale: Scale, monitor: Monitor
+) -> tuple[tuple[Share, ...], int]:
     """Each device's part, and the most iterations of any walk."""
-    squads = [host.squad for host in expedition.hosts]
-    counts = [int(squad.marks["iterations"].sum()) for squad in squads]
-    shares = (
-        Share(
+    hosts, shares = expedition.roster.everyone, []
+    total = max(1, sum(host.iterations for host in hosts))
+    for host in hosts:
+        squad, runs, busy = host.squad, host.gait.runs, min(host.busy_seconds, host.present_seconds)
+        clock = None
+        if expedition.policy == SAVE and busy:
+            clock = monitor.meter.filling_clock(squad.name, busy / host.present_seconds)
+        share = Share(
             device=squad.name,
             explorers=squad.threads,
             nodes=0,
-            share=count / max(1, sum(counts)),
+            share=host.iterations / total,
             walks=squad.walks,
-            iterations=count,
+            iterations=host.iterations // squad.walks,
+            speed=host.iterations / squad.walks / busy if busy else None,
+            restarts=runs if runs > 1 else 0,
+            idle_seconds=host.present_seconds - busy,
+            objective=scale.shown(host.least),
+            suggested_clock_mhz=clock,
         )
-        for squad, count in zip(squads, counts, strict=True)
-    )
-    return tuple(shares), int(expedition.marks()["iterations"].max())
+        shares.append(share)
+    return tuple(shares), max((host.longest for host in hosts), default=expedition.pace)

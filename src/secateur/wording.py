@@ -1,6 +1,13 @@
 """Small pieces of text for people."""
 
+import math
+import re
+import sys
+import unicodedata
 from typing import Any
+
+Label = int | float | str
+_YEAR = 365 * 86400  # seconds
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -13,6 +20,55 @@ def printable(text: Any) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
-def number(value: float | None) -> str:
-    """An integer in full, a float to ten digits, and a dash for nothing."""
-    return "-" if value is None else format(value, ".10g" if isinstance(value, float) else "d")
+def number(value: float | None, digits: int = 15) -> str:
+    """An integer in full, a float to so many digits, and a dash for nothing."""
+    return (
+        "-" if value is None else format(value, f".{digits}g" if isinstance(value, float) else "d")
+    )
+
+
+def roughly(estimate: float) -> str:
+    """To one digit: `3,000`, `2e14`."""
+    short = f"{estimate:.0e}"
+    return f"{float(short):,.0f}" if float(short) < 1e7 else re.sub(r"\+0?", "", short)
+
+
+def duration(seconds: float) -> str:
+    """An estimate, in the largest unit of which it has two."""
+    if seconds >= 2 * _YEAR:
+        return f"{roughly(seconds / _YEAR)} years"
+    for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def plain_label(label: Any) -> Label:
+    """A label as JSON can hold it."""
+    value = label.item() if hasattr(label, "item") else label
+    is_finite = type(value) is float and math.isfinite(value)
+    if is_finite or type(value) in (int, bool, str):
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, int | str):  # such as a member of an enumeration
+        return int(value) if isinstance(value, int) else str.__str__(value)
+    return str(value)
+
+
+def quoted(label: Any) -> str:
+    """A name that is one word among others: in double quotes, unless it is so already."""
+    text = str(label)
+    if text.isprintable() and re.fullmatch(r'[^\s,;"\\]+', text):
+        return text
+    return '"' + printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def width(text: str) -> int:
+    """In letters, of which an ideograph takes two and an accent none."""
+    letters = (letter for letter in text if not unicodedata.combining(letter))
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in letters)
+
+
+def encodable(text: str) -> str:
+    """With the characters spelt out that the encoding of standard output lacks."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from secateur.checking.distances import look_for_wrong_distances
 from secateur.checking.plain import Caller, OutOfTimeError, brief
 from secateur.errors import InputError, VerificationError
 from secateur.exact.task import Task
@@ -24,13 +25,18 @@ _LEG = 25  # moves, before a walk starts anew
 
 
 def look_for_wrong_moves(course: Course, seconds: float, most: int, seed: int) -> None:
-    """Try up to `most` moves of the neighbourhoods that have code of the problem's."""
-    problem = course.problem
+    """Try up to `most` moves of the neighbourhoods that have code of the problem's.
+
+    Ants judge their moves by the problem's `distance`, so that is tried too.
+    """
+    problem, deadline = course.problem, time.perf_counter() + seconds
+    if problem.distance is not None:
+        look_for_wrong_distances(course, deadline - seconds / 2, seed)
     known = dict.fromkeys([*neighbourhoods_of(problem), *(each for each, _ in course.searched)])
     entries = [(each, numbered(each, problem.space)) for each in known]
     entries = [(n, moves) for n, moves in entries if moves.size and (n.delta or n.update or n.move)]
     if entries:
-        walk = _Walk(course, time.perf_counter() + seconds, seed)
+        walk = _Walk(course, deadline, seed)
         with np.errstate(over="raise"), contextlib.suppress(OutOfTimeError):
             for count in range(most):
                 if count % _LEG == 0:

@@ -62,7 +62,7 @@ class Path:
     def __init__(self, call: Caller, limit: int, junk: int, exhaustive: bool = True) -> None:
         self._call, self._space, self._steps = call, call.task.space, call.task.steps
         self._limit, self._exhaustive = call.task.scale.functions()["value_of"](limit), exhaustive
-        self._items = spaces.item_count(self._space)
+        self._limit_key, self._items = limit, spaces.item_count(self._space)
         self._free = bitset.from_members(range(self._items), self._items)
         self._state = interpreted.junk(*self._steps.state, junk)
         self.decided: dict[int, int] = {}
@@ -84,17 +84,36 @@ class Path:
             }
         kept = [child for child in children if bitset.has(node.children, child)]
         node.children[:] = bitset.from_members(kept, self._items)
+        bounds = self._ask("bounds", kept, node, int(branching))
+        if steps.part and kept:
+            self._compare_parts(bounds, node, int(branching))
+        return {step: bounds.get(child) for child, step in children.items()}
+
+    def _ask(self, name: str, kept: list[int], *arguments: Any) -> dict[int, int]:
+        """What `bounds` or `part` says of these children."""
+        call, steps = self._call, self._steps
         out = np.full(self._items, _UNSET).view(_Bounds)
         spare = np.full(steps.spare_type[0], _UNSET, steps.spare_type[1])
         if kept:
-            arguments = self._state, node, int(branching), out, spare
-            call(f"a child of {self}", steps.bounds, *arguments, clobber=False)
+            function, arguments = getattr(steps, name), (self._state, *arguments, out, spare)
+            call(f"a child of {self}", function, *arguments, clobber=name == "part")
         for child in kept:
             if out[child] == call.task.scale.functions()["key_of_bound"](spare.dtype.type(_UNSET)):
-                raise VerificationError(f"for {self}, bounds does not set out[{child}]")
-        return {
-            step: int(out[child]) if child in kept else None for child, step in children.items()
-        }
+                raise VerificationError(f"for {self}, {name} does not set out[{child}]")
+        return {child: int(out[child]) for child in kept}
+
+    def _compare_parts(self, bounds: dict[int, int], node: Node, branching: int) -> None:
+        """Beyond the limit either may have stopped early."""
+        scale, numbers = self._call.task.scale, range(self._steps.parts)
+        parts = [self._ask("part", list(bounds), node, branching, number) for number in numbers]
+        for child, bound in bounds.items():
+            tightest = max(part[child] for part in parts)
+            low, high = sorted(min(key, self._limit_key) for key in (bound, tightest))
+            if high > scale.last_tie(low):
+                raise VerificationError(
+                    f"for {self}, bounds gives out[{child}] = {scale.value(bound)}, "
+                    f"but the tightest of its parts is {scale.value(tightest)}"
+                )
 
     def _children(self, branching: Any) -> dict[int, tuple[int, int]]:
         space, placed = self._space, list(self.decided.values())

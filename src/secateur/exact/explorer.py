@@ -1,31 +1,26 @@
 """One explorer's depth-first search. The same code runs on a CPU thread and on a GPU thread.
 
-Besides the problem, `model` gives three things that differ by device: `poll`, the steps between
-looks at the outside; `must_pause(bank, index)`; and `ran_dry(bank, index)`, which is called once
-when the explorer has nothing left.
+Besides the problem, `model` gives what differs by device:
+
+- `poll`, the steps between looks at the outside, and `must_pause(bank, index)`;
+- `ran_dry(bank, index)`, which is called once when the explorer has nothing left.
+
+A scheme may also replace the entries of `MODEL`.
 """
 
 from typing import Any
 
 import numpy as np
 
-from secateur.exact.layout import (
-    BY_WEIGHT,
-    CONTRADICTED,
-    COUNTING,
-    FOUND,
-    GIVEN,
-    LISTED,
-    ONE_BY_ONE,
-    RANKED_ROWS,
-    TURN,
-    Bank,
-)
+from secateur.exact import sets
+from secateur.exact.expansion import Bench, descend, expand, rules_of
+from secateur.exact.layout import CONTRADICTED, COUNTING, FOUND, GIVEN, LISTED, TURN, Bank
 from secateur.model import bitset
-from secateur.model.problem import Node, decision
+from secateur.model.problem import decision
 from secateur.model.scale import WORST
 from secateur.targets.capture import model
 from secateur.targets.primitives import (
+    as_integer,
     atomic_add,
     atomic_load,
     atomic_min,
@@ -42,94 +37,83 @@ def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
     deepest row stays in `state`, `free` and `children`, which a GPU holds in registers; it gets a
     frame only if the search has to come back to it. The path is private for as long.
     """
-    explorer, store, control = bank.explorers[index], bank.stores[index], bank.control
+    explorer, store = bank.explorers[index], bank.stores[index]
     state, free, children = private(store.state), private(store.free), private(store.open)
-    scratch, spare = private(store.scratch), private(store.spare)
+    scratch, rules = private(store.scratch), rules_of(bank.control)
+    bench = Bench(state, free, children, scratch, private(store.spare))
     path, base = private(store.path), index * model.rows
     _keep(path, store.path)
-    bottom, top = int(explorer.bottom), int(explorer.top)
-    limit, ranked_rows = _limit(control), control[RANKED_ROWS]
-    exhaustive = control[COUNTING] == ONE_BY_ONE
-    weighs = model.weighted and control[COUNTING] == BY_WEIGHT
-    row = position = bound = nodes = weights = 0
-    ranked = in_hand = False
+    # Numbers are cast to 32 bits throughout, since a GPU takes two instructions for 64.
+    bottom, top = np.uint32(base + explorer.bottom), np.uint32(base + explorer.top)
+    limit, row, position = limit_for(bank, index), np.int32(0), np.int32(0)
+    bound = nodes = weights = 0
+    ranked = in_hand = is_deferred = False
 
-    for step in range(steps):
-        if in_hand or top > bottom:
+    while steps > 0:
+        left, new_nodes = np.int32(min(steps, model.poll)), np.int32(0)
+        steps -= as_integer(left)
+        while left > 0 and (in_hand or top > bottom):
+            left = np.int32(left - 1)
             if not in_hand:
-                top -= 1
-                frame = bank.frames[_at(base + top)]
-                row, position = int(frame.row), int(frame.position)
+                top = np.uint32(top - 1)
+                frame = bank.frames[top]
+                row, position = np.int32(frame.row), np.int32(frame.position)
                 ranked, bound = frame.ranked != 0, int(frame.bound)
                 copy(children, frame.open)
                 copy(free, frame.free)
                 copy(state, frame.state)
+            sets.narrow(children)
+            sets.narrow(free)
 
-            item, item_bound = bitset.first(children), bound
+            item, item_bound = sets.least(children), bound
             if ranked:
-                item, item_bound, bound = _best_child(children, bank.ranks[base + row].of, bound)
-            bitset.remove(children, item)
+                item, item_bound, bound = best_child(children, bank.ranks[base + row].of, bound)
+            sets.remove(children, item)
             if bound < limit and not bitset.is_empty(children):
-                frame = bank.frames[_at(base + top)]
+                frame = bank.frames[top]
                 if in_hand:
                     write_frame(frame, state, free, children, row, position, ranked, bound)
                 else:
                     copy(frame.open, children)
                     frame.bound = bound
-                top += 1
+                top = np.uint32(top + 1)
 
             in_hand, bound = False, item_bound
-            path[_at(row)] = position << 16 | item
+            path[np.uint32(row)] = position << 16 | item
             if bound < limit and row == model.size:
-                limit = _evaluate(data, bank, index, path, bound, limit, scratch)
+                limit = evaluate(data, bank, index, path, bound, limit, scratch)
             elif bound < limit:
                 if row > 0:
-                    descend(data, state, free, item, position, scratch)
-                copy(children, free)
-                node = Node(row, model.value_of(limit), free, children, exhaustive)
-                position = model.branch(data, state, node, scratch)
-                model.confine(children, position, control)
-                nodes += 1
-                row += 1
-                survivors = bitset.count(children)
-                has_choice = (survivors > 1 and row < ranked_rows) or row == 1
-                ranked = survivors > 0 and (has_choice or not model.screened)
-                if ranked:
-                    ranks = bank.ranks[base + row].of
-                    model.bounds(data, state, node, position, ranks, spare, scratch)
-                    bound = max(bound, _prune(children, ranks, limit))
-                if weighs and row == model.size:
-                    weights += _weigh(data, state, children, position, scratch)
+                    descend(data, state, free, item, as_integer(position), scratch)
+                ranks = bank.ranks[base + row + 1].of
+                branching, ranked, bound, weight = model.expand(
+                    data, bench, rules, as_integer(row), bound, limit, ranks
+                )
+                row, position = np.int32(row + 1), np.int32(branching)
+                new_nodes, weights = np.int32(new_nodes + 1), weights + weight
                 in_hand = not bitset.is_empty(children)
-            if not in_hand and top == bottom:
-                model.ran_dry(bank, index)
+                if model.defers and ranked:
+                    model.defer(bank, index, bench, as_integer(row))
+                    is_deferred = True
+                    break
 
+        nodes += as_integer(new_nodes)
         # A GPU thread that left the loop to say it is dry would say so only when its warp follows.
-        if step % model.poll == model.poll - 1:
-            if (not in_hand and top == bottom) or model.must_pause(bank, index):
-                break
-            limit = _limit(control)
+        is_dry = not in_hand and top == bottom
+        if is_dry:
+            model.ran_dry(bank, index)
+        if model.must_pause(bank, index) or is_dry or is_deferred:
+            break
+        limit = limit_for(bank, index)
 
     if in_hand:
-        write_frame(
-            bank.frames[_at(base + top)], state, free, children, row, position, ranked, bound
-        )
-        top += 1
+        write_frame(bank.frames[top], state, free, children, row, position, ranked, bound)
+        top = np.uint32(top + 1)
     _keep(store.path, path)
-    explorer.top = top
+    explorer.top = top - base
     explorer.nodes += nodes
-    if weighs:
+    if rules.weighs:
         explorer.counted += weights
-
-
-def descend(
-    data: Any, state: np.ndarray, free: np.ndarray, item: int, position: int, scratch: Any
-) -> None:
-    """Take a child."""
-    position, item = decision(position, item)
-    if model.distinct:
-        bitset.remove(free, item)
-    model.extend(data, state, item, position, scratch)
 
 
 def write_frame(
@@ -137,8 +121,8 @@ def write_frame(
     state: np.ndarray,
     free: np.ndarray,
     children: np.ndarray,
-    row: int,
-    position: int,
+    row: Any,
+    position: Any,
     ranked: bool,
     bound: int,
 ) -> None:
@@ -150,16 +134,13 @@ def write_frame(
     frame.bound = bound
 
 
-def _at(index: int) -> np.uint64:
-    """An unsigned index, which is not checked for wrapping."""
-    return np.uint64(index)
+def limit_for(bank: Bank, index: int) -> int:
+    """What a solution must beat, as far as this explorer knows."""
+    control = bank.control
+    return min(atomic_load(control, GIVEN), atomic_load(control, model.incumbent(bank, index)))
 
 
-def _limit(control: np.ndarray) -> int:
-    return min(atomic_load(control, GIVEN), atomic_load(control, FOUND))
-
-
-def _best_child(children: np.ndarray, ranks: np.ndarray, bound: int) -> tuple[int, int, int]:
+def best_child(children: np.ndarray, ranks: np.ndarray, bound: int) -> tuple[int, int, int]:
     """The child with the least bound, that bound, and the bound of its siblings."""
     best = item = bitset.first(children)
     least, runner_up = WORST, WORST
@@ -172,29 +153,7 @@ def _best_child(children: np.ndarray, ranks: np.ndarray, bound: int) -> tuple[in
     return best, max(bound, least), max(bound, runner_up)
 
 
-def _prune(children: np.ndarray, ranks: np.ndarray, limit: int) -> int:
-    """Drop the children that cannot beat the limit, and return the least bound of all."""
-    least, item = WORST, bitset.first(children)
-    while item >= 0:
-        least = min(least, ranks[item])
-        if ranks[item] >= limit:
-            bitset.remove(children, item)
-        item = bitset.after(children, item)
-    return least
-
-
-def _weigh(data: Any, state: np.ndarray, leaves: np.ndarray, branching: int, scratch: Any) -> int:
-    """Take all the leaves of a last row, and return the solutions that they stand for."""
-    total = 0
-    while not bitset.is_empty(leaves):
-        leaf = bitset.first(leaves)
-        bitset.remove(leaves, leaf)
-        position, item = decision(branching, leaf)
-        total += model.weight(data, state, item, position, scratch)
-    return total
-
-
-def _evaluate(
+def evaluate(
     data: Any, bank: Bank, index: int, path: np.ndarray, bound: int, limit: int, scratch: Any
 ) -> int:
     """Cost the solution at the end of the path, and return the limit that holds from now on."""
@@ -219,7 +178,7 @@ def _evaluate(
         return limit
     _keep(store.best, store.trial)
     explorer.best_cost = cost
-    atomic_min(bank.control, FOUND, cost)
+    atomic_min(bank.control, model.incumbent(bank, index), cost)
     return cost
 
 
@@ -227,3 +186,23 @@ def _keep(destination: np.ndarray, solution: np.ndarray) -> None:
     """Item by item: `copy` would hold it all in registers, and so cost a GPU resident threads."""
     for position in range(len(solution)):
         destination[position] = solution[position]
+
+
+def _shared(bank: Bank, index: int) -> int:
+    return FOUND
+
+
+def _never(bank: Bank, index: int, bench: Bench, row: int) -> None:
+    pass
+
+
+MODEL = {
+    "explore": explore,
+    "expand": expand,
+    # The control word with the cost of the best solution that an explorer knows of.
+    "incumbent": _shared,
+    # With `defers`, a row that `expand` calls ranked is unfinished. The explorer tells `defer`,
+    # makes it the top frame and stops. Other kernels must finish it before anything else looks.
+    "defers": False,
+    "defer": _never,
+}

@@ -12,7 +12,7 @@ import numpy as np
 
 from secateur.exact.task import Task
 from secateur.model import bitset, spaces
-from secateur.model.problem import scratch_of
+from secateur.model.problem import ArraySpec, scratch_of
 from secateur.targets.records import record
 
 # The words of `Bank.control`. The host writes these, between launches or at any time on a CPU:
@@ -25,20 +25,24 @@ FAVOURED_ROW = 5  # GPU: offers from this row or a shallower one are taken first
 COUNTING = 6  # count the solutions below the limit, instead of lowering it: 0 or one of those below
 START, END = 7, 8  # the items at a tour's ends, or -1: words, so that all tours share their code
 TURN = 9  # see `spaces.turning_point`
+EXHAUSTIVE = 10  # see `Node.exhaustive`
+POLICY = 11  # CPU: how thieves choose their victims; see `threads`
 # Explorers write these:
-FOUND = 10  # the cost of the best solution found on this device
-CONTRADICTED = 11  # 1 + an explorer whose best solution cost less than a bound above it
+FOUND = 12  # the cost of the best solution found on this device
+CONTRADICTED = 13  # 1 + an explorer whose best solution cost less than a bound above it
 # These change often, so they have a cache line of their own:
 BUSY = 16  # explorers that hold work
 IDLE = 17  # GPU: the length of the list of idle explorers
-TAKEN = 18  # GPU: offers made to idle explorers
+TAKEN = 18  # offers made to idle explorers
 FAVOURED = 19  # GPU: those among them that came from a favoured row
 NODES = 20  # from a survey: nodes since the last one
 LEAST_BOUND = 21  # from a survey: the bound of all work on this device
 FINDER = 22  # from a survey: the explorer that holds the solution that costs FOUND
 COUNTED = 23  # from a survey: solutions since the last one
 LISTED = 24  # claims on a place in `Bank.listed`; those beyond its end came to nothing
-ABORTED = 25  # from a survey: some explorer has an unfinished call, so its work is lost
+ABORTED = 25  # not 0 after a survey or a launch: some call did not end, so its work is lost
+DEFERRED = 26  # the length of the list of explorers that have left a row to other kernels
+OWN = 27  # for a scheme to use as it likes; 0 at the start of a round
 CONTROL_WORDS = 32
 
 ONE_BY_ONE, BY_WEIGHT = 1, 2
@@ -70,10 +74,26 @@ class Bank(NamedTuple):
     """The first solutions that were counted."""
 
 
+def set_type(task: Task) -> ArraySpec:
+    """A set of items."""
+    return bitset.words_for(spaces.item_count(task.space)), np.uint64
+
+
+def bench_fields(task: Task) -> dict[str, ArraySpec]:
+    """The working memory of a thread that expands nodes."""
+    return {
+        "state": task.steps.state,
+        "free": set_type(task),
+        "open": set_type(task),
+        "scratch": scratch_of(task.problem),
+        "spare": task.steps.spare_type,
+    }
+
+
 def bank_type(task: Task) -> Bank:
     """The dtypes of a bank for this task."""
     size, count = task.space.size, spaces.item_count(task.space)
-    items, solution = (bitset.words_for(count), np.uint64), (size, np.int64)
+    items, solution = set_type(task), (size, np.int64)
     frame = record(
         state=task.steps.state,
         row=np.int16,
@@ -84,11 +104,7 @@ def bank_type(task: Task) -> Bank:
         bound=np.int64,  # holds for every open child
     )
     store = record(
-        state=task.steps.state,
-        free=items,
-        open=items,
-        scratch=scratch_of(task.problem),
-        spare=task.steps.spare_type,
+        **bench_fields(task),
         path=(size + 1, np.int32),  # position << 16 | item
         trial=solution,
         best=solution,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from secateur.errors import InputError
 from secateur.model import levels
 from secateur.model.problem import Problem, scratch_of
 from secateur.model.scale import Scale
@@ -17,11 +18,18 @@ from secateur.targets.primitives import is_float, unpack
 _TYPE_ONLY = -1  # in place of the number of fixed positions
 
 
+def scale_of(problem: Problem, real: bool) -> Scale:
+    """For a cost of this type."""
+    if real and problem.decimals:
+        raise InputError("decimals is for a cost that returns integers; annotate it with -> int")
+    return Scale(problem.maximize, real, problem.decimals)
+
+
 def declared_scale(problem: Problem) -> Scale | None:
     """From the annotation of the cost, if that says."""
     declared = getattr(problem.cost, "__annotations__", {}).get("return")
     is_known = declared in (int, "int", float, "float")
-    return Scale(problem.maximize, real=declared in (float, "float")) if is_known else None
+    return scale_of(problem, real=declared in (float, "float")) if is_known else None
 
 
 class Probe:
@@ -49,7 +57,7 @@ class Probe:
         if declared := declared_scale(self._problem):
             return declared
         nothing = [0] * self._problem.space.size
-        return Scale(self._problem.maximize, isinstance(self.value(nothing, _TYPE_ONLY), float))
+        return scale_of(self._problem, isinstance(self.value(nothing, _TYPE_ONLY), float))
 
     def compile(self) -> None:
         """Unless that has been done."""

@@ -4,9 +4,10 @@ Explorers that run dry put themselves on a list. Once the list is as long as the
 pause, and `share` matches the list with explorers that have something to give.
 """
 
+from typing import Any
+
 import numpy as np
 
-from secateur.exact.explorer import explore
 from secateur.exact.layout import (
     CONTROL_WORDS,
     FAVOURED,
@@ -19,21 +20,35 @@ from secateur.exact.layout import (
     Bank,
 )
 from secateur.exact.stealing import donate, offer
-from secateur.targets.primitives import atomic_add, atomic_load, thread_index, unpack
+from secateur.targets.capture import model
+from secateur.targets.primitives import atomic_add, atomic_load, thread_count, thread_index, unpack
+
+POLL = 8
 
 
 def run_explorers(packed: np.ndarray, bank: Bank) -> None:
     """Explore until the trigger fires or the steps are used up."""
     data, index = unpack(packed), thread_index()
     if index < len(bank.explorers):
-        explorer = bank.explorers[index]
-        if explorer.top > explorer.bottom:
-            explorer.unfinished += 1
-            explore(data, bank, index, bank.control[STEPS])
-            explorer.unfinished -= 1
-        else:
-            ran_dry(bank, index)
-        explorer.offer = offer(bank, index)
+        _run(data, bank, index)
+
+
+def run_in_turn(packed: np.ndarray, bank: Bank) -> None:
+    """The same on any number of threads."""
+    data = unpack(packed)
+    for index in range(thread_index(), len(bank.explorers), thread_count()):
+        _run(data, bank, index)
+
+
+def _run(data: Any, bank: Bank, index: int) -> None:
+    explorer = bank.explorers[index]
+    if explorer.top > explorer.bottom:
+        explorer.unfinished += 1
+        model.explore(data, bank, index, bank.control[STEPS])
+        explorer.unfinished -= 1
+    else:
+        ran_dry(bank, index)
+    explorer.offer = offer(bank, index)
 
 
 def share(bank: Bank, favoured: int) -> None:
@@ -41,18 +56,34 @@ def share(bank: Bank, favoured: int) -> None:
 
     Offers date from `run_explorers`, so an explorer that is being served is never also a victim.
     """
-    control, index = bank.control, thread_index()
-    if index >= len(bank.explorers):
-        return
-    row = bank.explorers[index].offer
-    if row == NO_OFFER or (row <= control[FAVOURED_ROW]) != (favoured != 0):
-        return
-    if favoured:
-        atomic_add(control, FAVOURED, 1)
-    if atomic_load(control, TAKEN) < control[IDLE]:
-        slot = atomic_add(control, TAKEN, 1)
-        if slot < control[IDLE]:
-            donate(bank, index, int(control[CONTROL_WORDS + slot]))
+    control = bank.control
+    for index in range(thread_index(), len(bank.explorers), thread_count()):
+        row = bank.explorers[index].offer
+        if row == NO_OFFER or (row <= control[FAVOURED_ROW]) != (favoured != 0):
+            continue
+        if favoured:
+            atomic_add(control, FAVOURED, 1)
+        if atomic_load(control, TAKEN) < control[IDLE]:
+            slot = atomic_add(control, TAKEN, 1)
+            if slot < control[IDLE]:
+                donate(bank, index, int(control[CONTROL_WORDS + slot]), 2)
+
+
+def share_nearby(bank: Bank, bit: int) -> None:
+    """Serve one neighbour each: across this bit of a hypercube, or with 0 the next in a ring.
+
+    No two explorers have the same neighbour. One that is giving keeps work throughout, so it is
+    never taken for idle.
+    """
+    count = len(bank.explorers)
+    for index in range(thread_index(), count, thread_count()):
+        explorer, thief = bank.explorers[index], index ^ bit if bit else (index + 1) % count
+        if explorer.offer != NO_OFFER and thief < count:
+            neighbour = bank.explorers[thief]
+            if neighbour.top == neighbour.bottom:
+                donate(bank, index, thief, 2)
+                explorer.offer = offer(bank, index)
+                atomic_add(bank.control, TAKEN, 1)
 
 
 def must_pause(bank: Bank, index: int) -> bool:
@@ -65,4 +96,4 @@ def ran_dry(bank: Bank, index: int) -> None:
     bank.control[CONTROL_WORDS + atomic_add(bank.control, IDLE, 1)] = index
 
 
-MODEL = {"poll": 8, "must_pause": must_pause, "ran_dry": ran_dry}
+MODEL = {"poll": POLL, "must_pause": must_pause, "ran_dry": ran_dry}

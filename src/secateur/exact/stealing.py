@@ -17,8 +17,14 @@ def offer(bank: Bank, index: int) -> int:
     return int(frame.row) if height > 1 or bitset.count(frame.open) > 1 else NO_OFFER
 
 
-def donate(bank: Bank, victim: int, thief: int) -> None:
-    """Give every other open child of the victim's shallowest row to an idle explorer.
+def extent(bank: Bank, index: int) -> int:
+    """Larger for an explorer that seems to have more work. It may be running."""
+    frame = bank.frames[index * model.rows + min(int(bank.explorers[index].bottom), model.size)]
+    return bitset.count(frame.open) - (int(frame.row) << 16)
+
+
+def donate(bank: Bank, victim: int, thief: int, parts: int) -> None:
+    """Give an idle explorer the open children of the victim's shallowest row, but one in `parts`.
 
     The victim must have an offer, and neither may be running. Children only ever move from one mask
     to the other, so none is lost or doubled. Deeper rows would not do: their subtrees are so small
@@ -29,14 +35,14 @@ def donate(bank: Bank, victim: int, thief: int) -> None:
     row = int(frame.row)
     gift, ranked = bitset.empty_like(frame.open), frame.ranked != 0
     ranks, their_ranks = bank.ranks[victim * model.rows + row], bank.ranks[thief * model.rows + row]
-    item, giving = bitset.first(frame.open), True
+    item, turn = bitset.first(frame.open), 0
     while item >= 0:
-        if giving:
+        if turn % parts != 1:
             bitset.remove(frame.open, item)
             bitset.add(gift, item)
             if ranked:
                 their_ranks.of[item] = ranks.of[item]
-        item, giving = bitset.after(frame.open, item), not giving
+        item, turn = bitset.after(frame.open, item), turn + 1
 
     theirs = bank.frames[thief * model.rows]
     write_frame(
@@ -46,3 +52,6 @@ def donate(bank: Bank, victim: int, thief: int) -> None:
     taker.bottom, taker.top = 0, 1
     if bitset.is_empty(frame.open):
         giver.bottom += 1  # a frame's index never exceeds its row, so the stack still has room
+
+
+MODEL = {"offer": offer, "extent": extent, "donate": donate}

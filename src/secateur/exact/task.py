@@ -25,6 +25,8 @@ class Task:
     """Count the solutions below the limit, instead of lowering it to each."""
     room: int = 0
     """How many of the counted solutions each worker keeps."""
+    exhaustive: bool = False
+    """Use no dominance and no symmetry, though not counting: other rules have pruned before."""
 
     @property
     def space(self) -> spaces.Space:

@@ -1,53 +1,71 @@
 """The kernel of a CPU thread: explore, answer requests for work, and when dry ask for some.
 
-A thief posts its number in a random victim's mailbox and waits. The victim notices within a node
-and splits its own stack, so no explorer is ever touched while it runs, and none needs a lock.
+A thief posts its number in a victim's mailbox and waits. The victim notices within a node and
+splits its own stack, so no explorer is ever changed while it runs, and none needs a lock.
 `BUSY` rises before a gift is handed over and falls only when an explorer is dry. It is therefore
 zero only when no work is left.
 """
 
+from typing import Any
+
 import numpy as np
 
-from secateur.exact.explorer import explore
-from secateur.exact.layout import BUSY, CONTROL_WORDS, NO_OFFER, STOP, Bank
-from secateur.exact.stealing import donate, offer
+from secateur.exact.layout import BUSY, CONTROL_WORDS, NO_OFFER, POLICY, STOP, TAKEN, Bank
+from secateur.model.scale import UNBOUNDED
+from secateur.targets.capture import model
 from secateur.targets.primitives import (
     atomic_add,
     atomic_load,
     atomic_store,
     compare_exchange,
     relax,
+    ticks,
     unpack,
 )
 from secateur.targets.random import advance
 
 MAILBOX_WORDS = 16  # mailboxes follow the control words, each on cache lines of its own
 REQUEST, STATUS = 0, 1  # 1 + the thief that waits here, if any; and this explorer's own status
+STOLE_AT = 2  # the number of its last steal among all of the device's
+NODES, STEALS, WORKED, SPENT = range(8, 12)  # the thread's totals; the last two are in ticks
 SEEKING, WAITING, WORKING = range(3)
 PATIENCE = 5000  # spins without work, after which a thread returns so that it can sleep
 
+RANDOM, RING, LARGEST, HONEST = range(4)
+POLICIES = {"random": RANDOM, "ring": RING, "largest": LARGEST, "honest": HONEST}
+
 
 def mailbox(index: int) -> int:
-    """Where an explorer's mailbox starts in `Bank.control`."""
+    """Where a thread's mailbox starts in `Bank.control`."""
     return CONTROL_WORDS + MAILBOX_WORDS * index
 
 
 def run_thread(packed: np.ndarray, bank: Bank, index: int, seed: np.ndarray) -> None:
     """Work until told to stop, until all work is done, or until patience runs out."""
     data, control, mine = unpack(packed), bank.control, mailbox(index)
-    spins = 0
+    spins, began = 0, ticks()
     while spins < PATIENCE:
         status = atomic_load(control, mine + STATUS)
         if status == WORKING:
-            explore(data, bank, index, 1 << 62)
+            work(data, bank, index, mine)
             spins = 0
         elif status == SEEKING:
-            _ask(control, index, advance(seed) % len(bank.explorers))
+            _ask(control, index, _victim(bank, index, advance(seed)))
         _answer(bank, index, status == WORKING)
         if atomic_load(control, STOP) or not atomic_load(control, BUSY):
-            return
+            break
         spins += 1
         relax()
+    control[mine + SPENT] += ticks() - began
+
+
+def work(data: Any, bank: Bank, index: int, mine: int) -> None:
+    """Run an explorer until it pauses, to the credit of the thread with this mailbox."""
+    explorer = bank.explorers[index]
+    began, nodes = ticks(), explorer.nodes
+    model.explore(data, bank, index, 1 << 62)
+    bank.control[mine + NODES] += explorer.nodes - nodes
+    bank.control[mine + WORKED] += ticks() - began
 
 
 def must_pause(bank: Bank, index: int) -> bool:
@@ -61,6 +79,22 @@ def ran_dry(bank: Bank, index: int) -> None:
     atomic_add(bank.control, BUSY, -1)
 
 
+def _victim(bank: Bank, thief: int, chance: int) -> int:
+    """Any thread; the one before; the one with the most work; or the least recent thief."""
+    control, count = bank.control, len(bank.explorers)
+    policy, victim, best = control[POLICY], chance % count, UNBOUNDED
+    if policy == RING:
+        return (thief + count - 1) % count
+    for offset in range(count if policy != RANDOM else 0):
+        other = (chance + offset) % count
+        if atomic_load(control, mailbox(other) + STATUS) == WORKING:
+            age = -atomic_load(control, mailbox(other) + STOLE_AT)
+            merit = model.extent(bank, other) if policy == LARGEST else age
+            if merit > best:
+                victim, best = other, merit
+    return victim
+
+
 def _ask(control: np.ndarray, thief: int, victim: int) -> None:
     if atomic_load(control, mailbox(victim) + STATUS) == WORKING:
         atomic_store(control, mailbox(thief) + STATUS, WAITING)
@@ -69,16 +103,22 @@ def _ask(control: np.ndarray, thief: int, victim: int) -> None:
 
 
 def _answer(bank: Bank, index: int, owns_stack: bool) -> None:
-    """Serve or refuse a thief. The stack of an explorer that waits is its victim's to write."""
-    thief = atomic_load(bank.control, mailbox(index) + REQUEST) - 1
+    """Serve or refuse a thief. The stack of an explorer that waits is its victim's to write.
+
+    In a ring a gift has to last all the way round, so the victim keeps only its own share.
+    """
+    control = bank.control
+    thief = atomic_load(control, mailbox(index) + REQUEST) - 1
     if thief >= 0:
         status = SEEKING
-        if owns_stack and offer(bank, index) != NO_OFFER:
-            donate(bank, index, thief)
-            atomic_add(bank.control, BUSY, 1)
+        if owns_stack and model.offer(bank, index) != NO_OFFER:
+            model.donate(bank, index, thief, len(bank.explorers) if control[POLICY] == RING else 2)
+            atomic_add(control, BUSY, 1)
+            atomic_store(control, mailbox(thief) + STOLE_AT, 1 + atomic_add(control, TAKEN, 1))
+            control[mailbox(thief) + STEALS] += 1
             status = WORKING
-        atomic_store(bank.control, mailbox(index) + REQUEST, 0)
-        atomic_store(bank.control, mailbox(thief) + STATUS, status)
+        atomic_store(control, mailbox(index) + REQUEST, 0)
+        atomic_store(control, mailbox(thief) + STATUS, status)
 
 
 MODEL = {"poll": 1, "must_pause": must_pause, "ran_dry": ran_dry}

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from secateur.exact.explorer import descend, write_frame
+from secateur.exact.expansion import descend
+from secateur.exact.explorer import write_frame
 from secateur.exact.layout import ABORTED, BUSY, COUNTED, FINDER, FOUND, LEAST_BOUND, NODES, Bank
-from secateur.exact.stealing import offer
 from secateur.model import bitset
 from secateur.model.scale import WORST
 from secateur.targets.capture import model
@@ -26,7 +26,8 @@ def load(packed: np.ndarray, bank: Bank, units: Any, indices: np.ndarray) -> Non
     data = unpack(packed)
     for slot in range(thread_index(), len(indices), thread_count()):
         unit, index = units[slot], int(indices[slot])
-        explorer, store, top = bank.explorers[index], bank.stores[index], 0
+        explorer, store = bank.explorers[index], bank.stores[index]
+        top = int(explorer.top) if explorer.top > explorer.bottom else 0
         explorer.unfinished += 1
         model.root(data, store.state, store.scratch)
         bitset.clear(store.free)
@@ -37,16 +38,21 @@ def load(packed: np.ndarray, bank: Bank, units: Any, indices: np.ndarray) -> Non
             for word in range(len(store.open)):
                 store.open[word] = unit.open[row, word]
             if not bitset.is_empty(store.open):
-                frame, bound = bank.frames[index * model.rows + top], unit.bounds[row]
-                write_frame(frame, store.state, store.free, store.open, row, position, False, bound)
-                top += 1
+                top = model.shelve(data, bank, index, top, row, position, unit.bounds[row])
             if row + 1 < unit.rows:
                 store.path[row] = position << 16 | item
                 if row > 0:
                     descend(data, store.state, store.free, item, position, store.scratch)
         explorer.unfinished -= 1
         explorer.bottom, explorer.top = 0, top
-        explorer.offer = offer(bank, index)
+        explorer.offer = model.offer(bank, index)
+
+
+def shelve(data: Any, bank: Bank, index: int, top: int, row: int, position: int, bound: int) -> int:
+    """Stack the row that is in the explorer's store, and return the new top."""
+    frame, store = bank.frames[index * model.rows + top], bank.stores[index]
+    write_frame(frame, store.state, store.free, store.open, row, position, False, bound)
+    return top + 1
 
 
 def unload(bank: Bank, units: Any, indices: np.ndarray, remove: int) -> None:
@@ -61,20 +67,25 @@ def unload(bank: Bank, units: Any, indices: np.ndarray, remove: int) -> None:
             unit.positions[row], unit.bounds[row] = frame.position, frame.bound
             for word in range(len(frame.open)):
                 unit.open[row, word] = frame.open[word]
-        unit.rows = row + 1
-        for above in range(row):
-            unit.positions[above], unit.items[above] = path[above] >> 16, path[above] & 0xFFFF
+        write_path(unit, path, row)
         if remove:
             explorer.bottom = explorer.top = 0
 
 
+def write_path(unit: Any, path: np.ndarray, row: int) -> None:
+    """The steps down to a unit's last row."""
+    unit.rows = row + 1
+    for above in range(row):
+        unit.positions[above], unit.items[above] = path[above] >> 16, path[above] & 0xFFFF
+
+
 def survey(bank: Bank) -> None:
     """Sum up all explorers in `bank.control`, and bring their offers up to date."""
-    control = bank.control
+    control, height = bank.control, len(bank.frames) // len(bank.explorers)
     for index in range(thread_index(), len(bank.explorers), thread_count()):
         explorer, least = bank.explorers[index], WORST
         for level in range(explorer.bottom, explorer.top):
-            least = min(least, bank.frames[index * model.rows + level].bound)
+            least = min(least, bank.frames[index * height + level].bound)
         if least < atomic_load(control, LEAST_BOUND):
             atomic_min(control, LEAST_BOUND, least)
         if explorer.top > explorer.bottom:
@@ -87,4 +98,4 @@ def survey(bank: Bank) -> None:
             atomic_add(control, COUNTED, explorer.counted)
         if explorer.best_cost == control[FOUND] != WORST:
             atomic_store(control, FINDER, index)
-        explorer.nodes, explorer.counted, explorer.offer = 0, 0, offer(bank, index)
+        explorer.nodes, explorer.counted, explorer.offer = 0, 0, model.offer(bank, index)

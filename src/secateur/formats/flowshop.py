@@ -9,18 +9,17 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from secateur.errors import InputError
-from secateur.formats.text import NUMERIC, Line
+from secateur.formats.text import MAX_INSTANCES, NUMERIC, Line, numbers_in
 from secateur.problems.flowshop import taillard
 from secateur.problems.flowshop.data import check_size
 from secateur.wording import counted
 
 ROWS = ("jobs", "machines")
 _TAILLARD_HEADER = 5  # jobs, machines, seed, upper bound, lower bound
-_WHOLE = re.compile(r"\+?([0-9]{1,19})(\.00?)?")  # not 1.000, which may mean a thousand
 _TITLE = re.compile(r'"?instance\s+([^\s,;"]+)[\s,;"]*', re.IGNORECASE)
-
-Table = list[list[int]]
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Instance:
     """One of the flow shops in a file."""
 
     name: str | None
-    times: Table
+    times: np.ndarray
     """A row for each job."""
 
 
@@ -44,11 +43,13 @@ class _Reader:
         self._at = 0
 
     def instances(self) -> list[Instance]:
-        found = []
+        found: list[Instance] = []
         while True:
             titles = [_TITLE.fullmatch(line.text) for line in self._skip_text()]
             if self._at == len(self._lines):
                 break
+            if len(found) == MAX_INSTANCES:
+                raise self._error(self._lines[self._at], f"more than {MAX_INSTANCES:,} instances")
             found.append(self._instance(next((t[1] for t in reversed(titles) if t), None)))
         if not found:
             raise InputError(f"{self._path}: has no line with the numbers of jobs and machines")
@@ -56,9 +57,9 @@ class _Reader:
 
     def _instance(self, name: str | None) -> Instance:
         first = self._lines[self._at]
-        header = self._take_numbers()
+        header = self._take_sizes()
         if len(header) == 1 and self._next_has(1):
-            header += self._take_numbers()
+            header += self._take_sizes()
         if len(header) not in (2, _TAILLARD_HEADER):
             raise self._error(
                 first,
@@ -88,7 +89,7 @@ class _Reader:
             return len(line.words) != len(header.words)
         return len(line.words) == len(last.words) and bool(NUMERIC.match(line.words[0]))
 
-    def _times(self, header: Line, jobs: int, machines: int, is_taillard: bool) -> Table:
+    def _times(self, header: Line, jobs: int, machines: int, is_taillard: bool) -> np.ndarray:
         shop = f"{jobs} jobs and {machines} machines"
         if not self._next_has(None):
             raise self._error(header, f"{shop} are declared, but no times follow")
@@ -104,14 +105,13 @@ class _Reader:
         if rows == "jobs" or (rows is None and width != jobs):
             return self._table(header, jobs, machines, "job")
         table = self._table(header, machines, jobs, "machine")
-        times = [list(column) for column in zip(*table, strict=True)]
-        if rows is None and jobs == machines and times != table:
+        if rows is None and jobs == machines and (table != table.T).any():
             raise self._error(
                 header,
                 f"with {shop}, a row could be either; say which with --rows jobs or --rows "
                 "machines (rows= in Python)",
             )
-        return times
+        return table.T
 
     def _has_pairs(self, line: Line, jobs: int, machines: int) -> bool:
         """A row of pairs can be as long as a machine's row. Then the machine numbers decide."""
@@ -123,52 +123,55 @@ class _Reader:
         is_numbered = any(rows[:machines] == [numbers] * machines for numbers in numberings)
         return jobs != 2 * machines or len(rows) > machines or is_numbered
 
-    def _pairs(self, header: Line, jobs: int, machines: int) -> Table:
+    def _pairs(self, header: Line, jobs: int, machines: int) -> np.ndarray:
         start = self._at
         table = self._table(header, jobs, 2 * machines, "job")
         first = 1 if table[0][0] == 1 else 0
         for line, row in zip(self._lines[start : self._at], table, strict=False):
-            if row[::2] != list(range(first, first + machines)):
+            if row[::2].tolist() != list(range(first, first + machines)):
                 raise self._error(
                     line,
                     f"in a flow shop every job lists machines {first} to {first + machines - 1} in "
                     "that order, each followed by its time, but this one does not",
                 )
-        return [row[1::2] for row in table]
+        return table[:, 1::2]
 
-    def _table(self, header: Line, count: int, width: int, noun: str) -> Table:
+    def _table(self, header: Line, count: int, width: int, noun: str) -> np.ndarray:
         """Rows of one length. A row may be wrapped, if all are wrapped alike."""
-        table: Table = []
+        start, done = self._at, 0
         wrapping: list[int] = []
-        while len(table) < count:
+        while done < count:
             if not self._next_has(None):
                 where = self._lines[min(self._at, len(self._lines) - 1)]
                 ending = (
                     "this line is not a row" if self._at < len(self._lines) else "the file ends"
                 )
                 declared = f"the {count} {noun}s that line {header.number} declares"
-                raise self._error(where, f"{ending}, after {len(table)} of {declared}")
-            line, row, pieces = self._lines[self._at], self._take_numbers(), []
-            pieces.append(len(row))
-            while len(row) < width and self._next_has(None) and wrapping != [width]:
-                row += self._take_numbers()
-                pieces.append(len(row))
+                raise self._error(where, f"{ending}, after {done} of {declared}")
+            line, pieces = self._lines[self._at], [self._take_words()]
+            while pieces[-1] < width and self._next_has(None) and wrapping != [width]:
+                pieces.append(pieces[-1] + self._take_words())
             wrapping = wrapping or pieces
-            if len(row) != width or pieces != wrapping:
-                label = f"the row of {noun} {len(table) + 1}"
+            if pieces[-1] != width or pieces != wrapping:
+                numbers_in(self._path, self._lines[start : self._at])  # a bad one may be the cause
+                label = f"the row of {noun} {done + 1}"
                 raise self._error(line, f"{label} has {pieces[0]} numbers, not {width}")
-            table.append(row)
-        return table
+            done += 1
+        return numbers_in(self._path, self._lines[start : self._at]).reshape(count, width)
 
-    def _take_numbers(self) -> list[int]:
-        line, numbers = self._lines[self._at], []
+    def _take_words(self) -> int:
         self._at += 1
-        for word in line.words:
-            if not (whole := _WHOLE.fullmatch(word)):
-                cause = f"{word[:30]!r} is not a whole number from 0 to 2**62"
-                raise self._error(line, cause if word else "has an empty cell")
-            numbers.append(int(whole[1]))
-        return numbers
+        return len(self._lines[self._at - 1].words)
+
+    def _take_sizes(self) -> list[int]:
+        line = self._lines[self._at]
+        self._at += 1
+        sizes = numbers_in(self._path, [line])
+        if (sizes[:2] >= 2**62).any() or (sizes[:2] % 1).any():
+            raise self._error(
+                line, "the numbers of jobs and machines must be whole, and within the limits"
+            )
+        return [int(size) for size in sizes]
 
     def _next_has(self, count: int | None) -> bool:
         """Whether the next line holds numbers: any, or exactly so many."""

@@ -1,14 +1,21 @@
 """Knapsacks in Pisinger's layout, and in the plain one: a header, then a row for each item."""
 
 import re
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from secateur.errors import InputError
-from secateur.formats.text import Line
+from secateur.formats.text import MAX_INSTANCES, Line, numbers_in, without_titles
+from secateur.model.spaces import MAX_POSITIONS
 
-_NUMBER = re.compile(r"\+?[0-9]{1,30}(\.[0-9]{1,30})?")
+_KEYS = ("n", "c", "z", "time")
+_PISINGER = re.compile(
+    r'^[ \t"]*+n[ \t,;"]++\d++[\s,;"]*+c[ \t,;"]++\d', re.IGNORECASE | re.MULTILINE
+)
+_HEAD = 4096  # characters within which a file shows its layout
 
 
 @dataclass(frozen=True)
@@ -16,76 +23,103 @@ class Instance:
     """One of the knapsacks in a file."""
 
     name: str | None
-    profits: list[Decimal]
-    weights: list[Decimal]
-    capacity: Decimal
+    profits: np.ndarray
+    weights: np.ndarray
+    capacity: Any
+
+
+def is_pisingers(text: str) -> bool:
+    """Whether a line `n` with a number is followed by a line `c` with one."""
+    return bool(_PISINGER.search(text, 0, _HEAD))
 
 
 def looks_like_items(lines: list[Line]) -> bool:
     """Pisinger's keywords, or rows of two under a header that no flow shop would have over them."""
-    if _is_pisingers(lines):
+    if _starts(lines[:20]):
         return True
+    lines = without_titles(lines)
     if len(lines) < 2 or not len(lines[0].words) == len(lines[1].words) == 2:
         return False
-    return all(_NUMBER.fullmatch(word) and Decimal(word) > 2 for word in lines[0].words)
+    header = (re.fullmatch(r"\+?([0-9]{1,30})([.,][0-9]*)?", word) for word in lines[0].words)
+    return all(
+        found and float(found[1] + (found[2] or "").replace(",", ".")) > 2 for found in header
+    )
 
 
 def read_instances(path: Path, lines: list[Line]) -> list[Instance]:
     """Every instance in a file. The optima and solutions that it may state are passed over."""
+    if not (starts := _starts(lines)):
+        return [_plain(path, without_titles(lines))]
+    for line in lines[: starts[0]]:
+        if line.is_numeric:
+            raise InputError(f"{path}, line {line.number}: these numbers belong to no instance")
+    if len(starts) > MAX_INSTANCES:
+        raise InputError(f"{path}: has more than {MAX_INSTANCES:,} instances")
+    stops = [*starts[1:], len(lines)]
+    return [_pisingers(path, lines[a:b]) for a, b in zip(starts, stops, strict=True)]
+
+
+def _starts(lines: list[Line]) -> list[int]:
+    """Where each of Pisinger's instances has its name."""
+    firsts = [line.words[0].lower() for line in lines]
+    starts = [index - 1 for index, word in enumerate(firsts) if word == "n" and index]
+    return starts if starts and "c" in firsts[starts[0] + 2 : starts[0] + 3] else []
+
+
+def _plain(path: Path, lines: list[Line]) -> Instance:
     if not lines:
-        raise InputError(f"{path}: is empty")
-    if not _is_pisingers(lines):
-        count, capacity = _numbers(path, lines[0], 2)
-        rows = lines[1:]
-        for row in rows:  # a lone 1,000 is no item
-            if "," in row.text and "," not in lines[0].text:
-                raise InputError(f"{path}, line {row.number}: has a comma, unlike the first line")
-        if (
-            len(rows) == count + 1
-            and len(rows[-1].words) == count != 2
-            and {*rows[-1].words} <= {"0", "1"}
-        ):
-            rows.pop()
-        items = [_numbers(path, line, 2) for line in _declared(path, lines[0], rows, count)]
-        return [_instance(None, items, capacity)]
-
-    starts = [index - 1 for index, line in enumerate(lines) if line.words[0] == "n"]
-    found = []
-    for start, stop in zip(starts, [*starts[1:], len(lines)], strict=True):
-        title, *block = lines[start:stop]
-        keyed = {line.words[0]: line for line in block if line.words[0] in ("n", "c", "z", "time")}
-        if "c" not in keyed:
-            raise InputError(f"{path}, line {title.number}: this instance has no capacity c")
-        (count,), (capacity,) = (_numbers(path, keyed[key], 2, skip=1) for key in "nc")
-        rows = [line for line in block if line.words[0] not in keyed and line.text.strip("-")]
-        rows = _declared(path, keyed["n"], rows, count)
-        found.append(
-            _instance(title.text, [_numbers(path, line, 4)[1:3] for line in rows], capacity)
-        )
-    return found
+        raise InputError(f"{path}: has no line with the number of items and the capacity")
+    header, *rows = lines
+    count = _count(path, _with_fields(path, header, 2))
+    for row in rows:  # a lone 1,000 is no item
+        if re.fullmatch(r"[0-9]+,[0-9]+", row.text) and header.text != ",".join(header.words):
+            raise InputError(f"{path}, line {row.number}: has a comma, unlike the first line")
+    if (
+        len(rows) == count + 1
+        and len(rows[-1].words) == count != 2
+        and {*rows[-1].words} <= {"0", "1"}
+    ):
+        rows.pop()
+    _check_count(path, header, rows, count)
+    values = numbers_in(path, [header, *(_with_fields(path, row, 2) for row in rows)])
+    return Instance(None, values[2::2], values[3::2], values[1])
 
 
-def _is_pisingers(lines: list[Line]) -> bool:
-    return [line.words[0] for line in lines[1:3]] == ["n", "c"]
-
-
-def _instance(name: str | None, items: list[list[Decimal]], capacity: Decimal) -> Instance:
-    return Instance(
-        name, [profit for profit, _ in items], [weight for _, weight in items], capacity
+def _pisingers(path: Path, lines: list[Line]) -> Instance:
+    title, *block = lines
+    keyed = {line.words[0].lower(): line for line in block if line.words[0].lower() in _KEYS}
+    if "n" not in keyed or "c" not in keyed:
+        raise InputError(f"{path}, line {title.number}: this instance has no capacity c")
+    size, capacity = (_part(_with_fields(path, keyed[key], 2), 1, 2) for key in "nc")
+    rows = [
+        line for line in block if line.words[0].lower() not in keyed and line.words[0].strip("-")
+    ]
+    _check_count(path, size, rows, _count(path, size))
+    values = numbers_in(
+        path, [capacity, *(_part(_with_fields(path, row, 4), 1, 3) for row in rows)]
     )
+    return Instance(title.text.strip(',;"\t'), values[1::2], values[2::2], values[0])
 
 
-def _declared(path: Path, header: Line, rows: list[Line], count: Decimal) -> list[Line]:
+def _count(path: Path, line: Line) -> int:
+    (count,) = numbers_in(path, [_part(line, 0, 1)])
+    if not 1 <= count <= MAX_POSITIONS or count % 1:
+        cause = f"a knapsack has 1 to {MAX_POSITIONS:,} items, not {line.words[0][:30]}"
+        raise InputError(f"{path}, line {line.number}: {cause}")
+    return int(count)
+
+
+def _check_count(path: Path, header: Line, rows: list[Line], count: int) -> None:
     if len(rows) != count:
         found = f"declares {count} items, but {len(rows)} rows follow"
         raise InputError(f"{path}, line {header.number}: {found}")
-    return rows
 
 
-def _numbers(path: Path, line: Line, count: int, skip: int = 0) -> list[Decimal]:
+def _with_fields(path: Path, line: Line, count: int) -> Line:
     if len(line.words) != count:
         raise InputError(f"{path}, line {line.number}: has {len(line.words)} fields, not {count}")
-    for word in line.words[skip:]:
-        if not _NUMBER.fullmatch(word):
-            raise InputError(f"{path}, line {line.number}: {word[:30]!r} is not a number from 0 up")
-    return [Decimal(word) for word in line.words[skip:]]
+    return line
+
+
+def _part(line: Line, start: int, stop: int) -> Line:
+    return replace(line, words=line.words[start:stop])

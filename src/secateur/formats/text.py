@@ -1,20 +1,18 @@
 """A text file as people save it, as numbered lines."""
 
-import codecs
+import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from secateur.errors import InputError
+import numpy as np
 
-MAX_BYTES = 64 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+from secateur.errors import InputError
+from secateur.tables import numbers
+
+MAX_INSTANCES = 10_000  # in one file
 NUMERIC = re.compile(r"[-+\u2212]?\.?[0-9]")
 
 
@@ -26,11 +24,13 @@ class Line:
     text: str
     words: list[str]
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         """A line with a typing error among its numbers still counts, so that it is reported."""
+        if all(map(str.isdecimal, self.words)):
+            return True
         filled = [word for word in self.words if word]
-        return 2 * sum(bool(NUMERIC.match(word)) for word in filled) > len(filled)
+        return 2 * sum(map(_starts_as_number, filled)) > len(filled)
 
 
 def split_words(content: str) -> list[Line]:
@@ -46,25 +46,34 @@ def split_lines(content: str) -> list[tuple[int, str]]:
     return [(number, line) for number, line in enumerate(lines, 1) if line]
 
 
-def read_text(path: Path) -> str:
-    """The content of a file, with plain line ends. It is read once, since it may be a pipe."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: is larger than {MAX_BYTES >> 20} MiB")
-    text = _decode(content).replace("\ufeff", "").rstrip("\x1a")  # DOS ends a file with Ctrl-Z
-    if "\0" in text:
-        raise InputError(f"{path}: is not a text file; if it is compressed, unpack it first")
-    if "\r" not in text:
-        return text
-    return "\n".join(line.rstrip("\r") for line in text.split("\n")).replace("\r", "\n")
+def numbers_in(path: Path, lines: Sequence[Line], *, negative: bool = False) -> np.ndarray:
+    """All words of these lines, as `tables.numbers.parse` gives them."""
+    words = [word for line in lines for word in line.words]
+
+    def blame(index: int, cause: str) -> InputError:
+        ends = itertools.accumulate(len(line.words) for line in lines)
+        line = next(line for line, end in zip(lines, ends, strict=True) if index < end)
+        return InputError(f"{path}, line {line.number}: {cause}")
+
+    values = numbers.parse(words, blame)
+    for index in () if negative else np.flatnonzero(values < 0)[:1]:
+        raise blame(index, f"{words[index][:30]!r} is negative")
+    return values
+
+
+def without_titles(lines: list[Line]) -> list[Line]:
+    """From the first line that is mostly numbers."""
+    return list(itertools.dropwhile(lambda line: not line.is_numeric, lines))
+
+
+def _starts_as_number(word: str) -> bool:
+    """Unlike a phrase between two commas of a title."""
+    return bool(NUMERIC.match(word)) and word.count(" ") < 2
 
 
 def _words(text: str) -> list[str]:
     """A line has one kind of separator, so that neither 1,500 nor 0,5 passes for two numbers."""
+    text = "" if text.startswith("```") else text.rstrip(",; \t")
     if ";" in text or "|" in text:
         cells = re.split(r"[;|]", text)
     elif "," in text and not re.search(r"[0-9\"]\s+[0-9\"]", text):
@@ -75,13 +84,3 @@ def _words(text: str) -> list[str]:
     while words and not words[-1]:
         words.pop()
     return words
-
-
-def _decode(content: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and b"\0" in content[:2]:  # UTF-16 without its mark
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")

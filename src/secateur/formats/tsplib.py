@@ -98,32 +98,6 @@ def read_instance(path: Path, text: str) -> Instance:
     )
 
 
-def read_tour(path: Path, text: str, labels: Sequence[int]) -> list[int]:
-    """The cities of a tour, counted from 0. The instance's labels are in rising order."""
-    file = Keywords(path, text)
-    if (kind := file.kind("TOUR")) != "TOUR":
-        raise file.require("TYPE").error(f"a solution has the TYPE TOUR, not {kind[:30]!r}")
-    file.allow_only(["TOUR_SECTION"], "a tour")
-    if file.get("DIMENSION") and file.dimension() != len(labels):
-        sizes = f"{file.dimension()}, but the instance has {_cities(len(labels))}"
-        raise file.require("DIMENSION").error(f"DIMENSION is {sizes}")
-    section = file.require("TOUR_SECTION")
-    cities: list[int] = _city_list(section, labels).tolist()
-    while cities and cities[-1] == _END:
-        cities.pop()
-    unvisited = set(range(len(labels)))
-    for index, city in enumerate(cities):
-        if city == _END:
-            raise section.error_at(index, "more cities follow this -1; give just one tour")
-        if city not in unvisited:
-            raise section.error_at(index, "city {} comes twice")
-        unvisited.remove(city)
-    if unvisited:
-        found = f"{len(cities)} of {_cities(len(labels))}; {labels[min(unvisited)]} is missing"
-        raise section.error_at(len(cities), f"the tour has {found}")
-    return cities
-
-
 def _metric(file: Keywords) -> str:
     entry = file.require("EDGE_WEIGHT_TYPE")
     if entry.value == "SPECIAL":

@@ -2,13 +2,24 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from secateur import methods
-from secateur.heuristics import annealing, answers, genetic, iterated, layout, own, rounds, tabu
+from secateur.heuristics import (
+    annealing,
+    answers,
+    descent,
+    genetic,
+    iterated,
+    layout,
+    own,
+    rounds,
+    tabu,
+)
+from secateur.heuristics.colony.plan import Plan
 from secateur.heuristics.numbering import loose_range, numbered
 from secateur.heuristics.recipe import Recipe
 from secateur.model import levels, moves, spaces
@@ -49,9 +60,9 @@ class Course:
             stands_in = method is None or (
                 method.name == best.replaces
                 and methods.has_usual_settings(method)
-                and method.parallel in (None, "algorithm")
+                and cls(problem, scale, method).parallel in (None, "algorithm")
             )
-            return cls(problem, scale, method or methods.Method(), best if stands_in else None)
+            return cls(problem, scale, method or methods.MoveMethod(), best if stands_in else None)
         if not isinstance(best, methods.Method):
             best = methods.HEURISTICS[one_of("heuristic", best, methods.HEURISTICS)]()
         if method is None or (method.name == best.name and methods.has_usual_settings(method)):
@@ -59,10 +70,25 @@ class Course:
         return cls(problem, scale, method)
 
     @functools.cached_property
+    def colony(self) -> Plan | None:
+        """If the method is one. A problem that ants cannot take is refused."""
+        if self.own is None and isinstance(self.method, methods.Colony):
+            return Plan(self.problem, self.method)
+        return None
+
+    @property
+    def parallel(self) -> str | None:
+        """What the method wants threads to share."""
+        return self.method.parallel if isinstance(self.method, methods.MoveMethod) else None
+
+    @functools.cached_property
     def recipe(self) -> Recipe:
         """The method's functions."""
         if self.own is not None:
             return own.recipe(self.own, self.problem.space)
+        if self.colony is not None:  # its ants only borrow the walkers' descent
+            patience, asks = self.colony.patience, self.colony.descends
+            return Recipe(decide=descent.go_on, memory={}, patience=patience, asks=asks)
         return _RECIPES[self.method.name](self.method, self.problem.space)
 
     @functools.cached_property
@@ -74,7 +100,9 @@ class Course:
     def searched(self) -> list[answers.Entry]:
         """The neighbourhoods that the method searches."""
         chosen = neighbourhoods_of(self.problem)
-        if self.method.neighbourhood is not None:
+        if self.colony is not None and not self.colony.descends:
+            chosen = []
+        elif isinstance(self.method, methods.MoveMethod) and self.method.neighbourhood is not None:
             chosen = [self._known(each) for each in moves.listed(self.method.neighbourhood)]
         chosen = chosen[:1] if isinstance(self.method, methods.Tabu) else chosen
         return [(each, numbered(each, self.problem.space)) for each in chosen]
@@ -87,7 +115,11 @@ class Course:
     @property
     def suits_gpu(self) -> bool:
         """Only a problem's own heuristic may not."""
-        return self.own is None or self.own.suits_gpu
+        return self.own is None or (self.own.on_gpu or self.own).suits_gpu
+
+    def for_gpu(self) -> "Course":
+        """With the heuristic that the problem has for one, if that is another."""
+        return replace(self, own=self.own.on_gpu) if self.own and self.own.on_gpu else self
 
     def bank_type(self) -> layout.Bank:
         """The dtypes of a bank."""
@@ -104,7 +136,11 @@ class Course:
             kernel: tuple(named[kind] if isinstance(kind, str) else kind for kind in parameters)
             for kernel, parameters in {**kernels, rounds.migrate: ("bank",)}.items()
         }
-        return Source(typed, {**self._model(in_terms), "on_cpu": on_cpu, "in_terms": in_terms})
+        return Source(typed, self.model(on_cpu, in_terms))
+
+    def model(self, on_cpu: bool, in_terms: bool = False) -> dict[str, Any]:
+        """What kernels know of the problem and the method."""
+        return {**self._model(in_terms), "on_cpu": on_cpu, "in_terms": in_terms}
 
     def _known(self, neighbourhood: Neighbourhood) -> Neighbourhood:
         """A bare name stands for the problem's neighbourhood of that name, if it has one."""

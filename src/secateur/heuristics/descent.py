@@ -27,7 +27,7 @@ def loop(propose: Callable[..., bool], judge: Callable[..., None]) -> Callable[.
         if w.phase in (START, ADOPTED):
             memory.is_new, memory.step = True, 0
         if w.phase == _DESCENDING:
-            is_descending = _descend(data, w, memory)
+            is_descending = go_on(data, w, memory)
         elif w.phase != ADOPTED and propose(data, w, memory):
             w.phase, memory.step = _PROPOSING, memory.step + 1
             return
@@ -45,7 +45,7 @@ def loop(propose: Callable[..., bool], judge: Callable[..., None]) -> Callable[.
     return decide
 
 
-def _descend(data: Any, w: Any, memory: Any) -> bool:
+def go_on(data: Any, w: Any, memory: Any) -> bool:
     """Keep to a neighbourhood until it fails, and end when all have failed in a row."""
     if w.chosen >= 0:
         parts.take(data, w)

@@ -79,6 +79,10 @@ def bank_type(size: int, memory: Any, summary: Any, scratch: Any, sums: Any) -> 
         gap=(128, np.uint8),  # keeps the next thread's walker off these cache lines
     )
     desk = record(trial=solution, scratch=scratch, gap=(128, np.uint8))
-    post = record(cost=np.int64, solution=(size, np.int32))
     memory = record(**memory, gap_to_next=(128, np.uint8))
-    return Bank(np.dtype(np.int64), walker, memory, MARK, post, desk, OFFER)
+    return Bank(np.dtype(np.int64), walker, memory, MARK, post_type(size), desk, OFFER)
+
+
+def post_type(size: int) -> np.dtype[Any]:
+    """A migrant."""
+    return record(cost=np.int64, solution=(size, np.int32))

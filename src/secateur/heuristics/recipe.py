@@ -11,7 +11,7 @@ from secateur.heuristics import parts
 class Recipe:
     """The functions take a walker `w` and the method's `memory`."""
 
-    decide: Callable[..., None]
+    decide: Callable[..., object]
     """`decide(data, w, memory)` acts on the last answer, and may ask the next question."""
     memory: Mapping[str, Any]
     """The fields of that record."""

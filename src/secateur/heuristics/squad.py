@@ -28,7 +28,6 @@ class Squad:
         return int(sum(sizes.values()) + (team - 1) * (sizes["desks"] + sizes["offers"]))
 
     def _allocate(self, walks: int, team: int, seed: tuple[int, ...], chunk: int) -> None:
-        """Walk `k` gets the same random numbers on any device, for the same seed."""
         self.walks, self.team = walks, team
         course, device = self._course, self._device
         self._data = device.allocate(1, course.packed.dtype)
@@ -36,6 +35,15 @@ class Squad:
         counts = layout.CONTROL_WORDS, walks, walks, walks, walks, walks * team, walks * team
         self._bank = Bank(*map(device.allocate, counts, self._types))
 
+        self._control = np.zeros(layout.CONTROL_WORDS, np.int64)
+        self._control[[layout.UNTIL, layout.TARGET]] = WORST, UNBOUNDED
+        self._control[[layout.TEAM, layout.CHUNK]] = team, chunk
+        self._migrate = self._kernels[rounds.migrate].bind(walks, self._bank)
+        self.restart(seed)
+
+    def restart(self, seed: tuple[int, ...]) -> None:
+        """Forget everything. Walk `k` gets the same random numbers on any device, for one seed."""
+        course, device, walks = self._course, self._device, self.walks
         walkers, memories = (records.zeros(walks, kind) for kind in self._types[1:3])
         walkers["cost"] = walkers["best_cost"] = WORST
         walkers["solution"] = spaces.random_solution(course.problem.space, Random(0))
@@ -47,10 +55,7 @@ class Squad:
         self.marks["cost"] = WORST
         for array, values in zip(self._bank[1:4], (walkers, memories, self.marks), strict=True):
             device.upload(array, values)
-        self._control = np.zeros(layout.CONTROL_WORDS, np.int64)
-        self._control[[layout.UNTIL, layout.TARGET]] = WORST, UNBOUNDED
-        self._control[[layout.TEAM, layout.CHUNK]] = team, chunk
-        self._migrate = self._kernels[rounds.migrate].bind(walks, self._bank)
+        self._control[layout.STAGE] = 0
 
     def is_resting(self) -> bool:
         """Whether every walker has reached its iterations or the target."""

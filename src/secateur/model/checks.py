@@ -3,6 +3,7 @@
 import inspect
 import numbers
 from collections.abc import Collection
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def whole_number(name: str, value: Any, least: int, most: int | None = None) -> 
 
 def real_number(name: str, value: Any, least: float | None = None) -> float:
     """`value`, if it is a number and not below `least`. Integers keep all their digits."""
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+    if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
         number = int(value) if isinstance(value, numbers.Integral) else float(value)
         if number == number and (least is None or number >= least):
             return number
@@ -35,22 +36,6 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-
-
-def integer_table(name: str, rows: Any) -> np.ndarray:
-    """A table of whole numbers. Unless NumPy's own were given, they are Python's, of any size."""
-    if np.any(getattr(rows, "_mask", False)):
-        raise InputError(f"{name} has masked entries; give each a value")
-    is_integer = type(rows) is np.ndarray and rows.dtype.kind in "iu"
-    table = np.asarray(rows) if is_integer else np.array(rows, dtype=object)
-    if table.ndim != 2 or table.size == 0:
-        raise InputError(f"{name} must be a table whose rows all have the same length")
-    for (row, column), entry in () if is_integer else np.ndenumerate(table):
-        is_number = isinstance(entry, int | float | np.integer | np.floating)
-        if not is_number or not (isinstance(entry, int) or float(entry).is_integer()):
-            raise InputError(f"{name}[{row}][{column}] is {entry!r}, not a whole number")
-        table[row, column] = int(entry)
-    return table
 
 
 def plain_function(name: str, function: Any, parameters: list[str]) -> None:

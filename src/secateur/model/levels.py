@@ -74,7 +74,7 @@ def part_of(problem: Problem) -> Callable[..., Any]:
 class Steps:
     """`Incremental` as the engine and the checker call it: with scratch, and in keys.
 
-    `bounds` takes a further argument after `out`: an array of `spare_type` to work in.
+    `bounds` and `part` take a further argument after `out`: an array of `spare_type` to work in.
     """
 
     state: ArraySpec
@@ -87,6 +87,8 @@ class Steps:
     spare_type: ArraySpec = (1, np.int64)
     weight: Callable[..., int] | None = None
     prepare: Callable[[Any], Any] | None = None
+    part: Callable[..., None] | None = None
+    parts: int = 0
 
     def data_for(self, problem: Problem) -> Any:
         """What these functions get as `data`."""
@@ -113,6 +115,8 @@ def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
             (spaces.item_count(problem.space), np.float64) if scale.real else (1, np.int64),
             _with_scratch(takes, given.weight) if given.weight and not scale.real else None,
             given.prepare,
+            given.part and _part_in_keys(_with_scratch(takes, given.part), keys, scale.real),
+            int(given.parts),
         )
     distinct, state = spaces.is_distinct(problem.space), (problem.space.size, np.int64)
     root, extend = (_any_order(problem.space), _swap_in) if distinct else (_zeros, _write)
@@ -174,19 +178,48 @@ def _in_keys(
     given: Callable[..., None], key_of_bound: Callable[..., int], real: bool
 ) -> Callable[..., None]:
     """Integers are converted in place, and floats from the spare array."""
-    written = _second if real else _first
+    written, convert = _second if real else _first, _converter(key_of_bound)
 
     def bounds(
         data: Any, state: Any, node: Node, position: int, out: Any, spare: Any, scratch: Any
     ) -> None:
         values = written(out, spare)
         given(data, state, node, position, values, scratch)
+        convert(node, values, out)
+
+    return bounds
+
+
+def _part_in_keys(
+    given: Callable[..., None], keys: dict[str, Callable[..., Any]], real: bool
+) -> Callable[..., None]:
+    written, convert = _second if real else _first, _converter(keys["key_of_bound"])
+
+    def part(
+        data: Any,
+        state: Any,
+        node: Node,
+        position: int,
+        number: int,
+        out: Any,
+        spare: Any,
+        scratch: Any,
+    ) -> None:
+        values = written(out, spare)
+        given(data, state, node, position, number, values, scratch)
+        convert(node, values, out)
+
+    return part
+
+
+def _converter(key_of_bound: Callable[..., int]) -> Callable[..., None]:
+    def convert(node: Node, values: Any, out: Any) -> None:
         item = bitset.first(node.children)
         while item >= 0:
             out[item] = key_of_bound(values[item])
             item = bitset.after(node.children, item)
 
-    return bounds
+    return convert
 
 
 def _first(one: Any, other: Any) -> Any:

@@ -108,6 +108,7 @@ class Terms:
     count: int
     parts: int
     part: Callable[..., Any]
+    term: Callable[..., Any]
 
 
 def sum_of(term: Callable[..., Any], count: int) -> Callable[..., Any]:
@@ -139,7 +140,7 @@ def sum_of(term: Callable[..., Any], count: int) -> Callable[..., Any]:
         return total
 
     cost.__annotations__ = {"return": getattr(term, "__annotations__", {}).get("return")}
-    vars(cost)["terms"] = Terms(count, parts, part)
+    vars(cost)["terms"] = Terms(count, parts, part, term)
     return cost
 
 

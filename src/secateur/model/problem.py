@@ -13,13 +13,15 @@ import numpy as np
 from secateur.errors import InputError
 from secateur.methods import Method
 from secateur.model import spaces
-from secateur.model.checks import array_spec, plain_function
+from secateur.model.checks import array_spec, plain_function, whole_number
 from secateur.model.moves import Neighbourhood, Summary, listed, usual_names
-from secateur.model.scale import plain
+from secateur.model.scale import INFEASIBLE, plain
 from secateur.targets import interpreted, records
 from secateur.targets.primitives import read_only
 
 ArraySpec = tuple[int | tuple[int, ...], Any]  # a shape and a dtype
+MAX_DECIMALS = 60
+MAX_PARTS = 1 << 15
 _NUMBERS = "bhilqBHILQfd"  # NumPy's codes for the integers and floats that every target has
 
 
@@ -81,9 +83,18 @@ class Incremental:
         True if `branch` already removes every child that `bounds` would. The engine then calls
         `bounds` only when it wants to know which child is best. If False, `branch` can be a cheap
         filter and `bounds` a costlier second bound for the survivors.
+    part, parts
+        For a costly `bounds` that is the tightest of `parts` separate ones, such as one for each
+        pair of machines. `part(data, state, node, position, number, out)` sets `out` as `bounds`
+        does, from the one with that number, and finds nothing in `scratch`. The scheme `two-level`
+        then gives each part a thread, instead of each child.
     any_prefix
         True if the functions also cope when the first positions were filled from left to right,
         whatever `branch` would have chosen. Searching an interval needs that.
+    tree
+        A name for the way that `branch` chooses positions and leaves out children by symmetry or
+        dominance. Searches with the same name go on from each other's checkpoints, whatever their
+        bounds. Without one, the source of all these functions but `bounds` stands for it.
     weight
         `weight(data, state, item, position)` says how many solutions are counted for the one that
         this last placement completes. With it, optima are counted without `node.exhaustive` and
@@ -102,7 +113,10 @@ class Incremental:
     bounds: Callable[..., None]
     branch: Callable[..., int] | None = None
     screened: bool = False
+    part: Callable[..., None] | None = None
+    parts: int = 0
     any_prefix: bool = False
+    tree: str | None = None
     weight: Callable[..., int] | None = None
     prepare: Callable[[Any], Any] | None = None
     scratch: ArraySpec | None = None
@@ -113,6 +127,8 @@ class Incremental:
             array_spec("scratch", self.scratch)
         if self.screened and self.branch is None:
             raise InputError("screened=True says that branch removes children, but there is none")
+        if (self.part is None) != (whole_number("parts", self.parts, 0, MAX_PARTS) == 0):
+            raise InputError("part and parts go together: the function, and how many there are")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,12 +151,15 @@ class Heuristic:
         unless a setting of the method is given.
     suits_gpu
         True if a GPU thread can take its steps. Otherwise it runs on CPU threads only.
+    on_gpu
+        A lighter heuristic, which a GPU runs in this one's place.
     """
 
     memory: Mapping[str, Any]
     step: Callable[..., int]
     replaces: str = ""
     suits_gpu: bool = False
+    on_gpu: "Heuristic | None" = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +175,7 @@ class Problem:
         A `Permutation`, a `Tour`, a `Binary` or `Integers`.
     data
         The instance: a named tuple of arrays and numbers. Code is compiled for its shapes and
-        dtypes, never for its values. A cost that needs none may leave it out.
+        dtypes, never for its values. Without it, functions get a stand-in.
     cost
         `cost(data, solution)` returns an integer, a float or `INFEASIBLE`. It has the last word: it
         is called on every solution that is reached, and again, uncompiled, on the one returned.
@@ -178,6 +197,13 @@ class Problem:
         `delta(data, solution, move)` for the first of these. See `Neighbourhood`.
     summary
         What deltas may read beside the solution.
+    distance
+        `distance(data, one, other)`, for a `Tour` whose cost is the sum of these along it. Ants
+        then prefer short arcs, and have a fast local search. `INFEASIBLE` forbids an arc, and
+        `-math.inf` (`math.inf` when maximising) marks one that every tour must have.
+    desirability
+        `desirability(data, position, item)` says how much ants should like an item there, from 0
+        up. For a `Tour` without a `distance`, the item before takes the place of the position.
     overall_bound
         `overall_bound(data)` is never worse than the optimum. It runs once, as plain Python, where
         no search uses another bound. A heuristic that reaches it has proved its solution optimal,
@@ -185,6 +211,9 @@ class Problem:
     scratch
         Shape and dtype of a private working array, which `cost`, `bound`, `delta` and the functions
         of `incremental` and `summary` then receive as a last argument.
+    decimals
+        An integer cost counts in units of this many decimals: with 2, a cost of 1685 stands for
+        16.85. Results, `evaluate`, cutoffs and targets are in the whole units.
     labels
         The users' name or number for each item; in a `Binary`, for each position.
     name
@@ -206,12 +235,16 @@ class Problem:
     neighbourhoods: Sequence[Neighbourhood | str] = field(default=(), repr=False)
     delta: Callable[..., Any] | None = field(default=None, repr=False)
     summary: Summary | None = field(default=None, repr=False)
+    distance: Callable[..., Any] | None = field(default=None, repr=False)
+    desirability: Callable[..., Any] | None = field(default=None, repr=False)
     overall_bound: Callable[[Any], Any] | None = field(default=None, repr=False)
     scratch: ArraySpec | None = field(default=None, repr=False)
+    decimals: int = field(default=0, repr=False)
     labels: Sequence[Any] | None = field(default=None, repr=False)
     name: str = ""
     counted: bool = field(default=False, repr=False)
     trusted: bool = field(default=False, repr=False)
+    _given: Any = field(default=None, repr=False)  # see `problems.given`
 
     def __post_init__(self) -> None:
         if not isinstance(self.space, spaces.Space):
@@ -227,6 +260,9 @@ class Problem:
             if self.incremental and self.incremental.scratch:
                 raise InputError("give scratch to the Problem or to its Incremental, not to both")
         _check_moves(self, extra)
+        decimals = whole_number("decimals", self.decimals, 0, MAX_DECIMALS)
+        object.__setattr__(self, "decimals", decimals)
+        _check_hints(self)
         count = self.space.size if self._labels_positions else spaces.item_count(self.space)
         if self.labels is not None:
             unordered = isinstance(self.labels, str | Set | Mapping)
@@ -240,10 +276,8 @@ class Problem:
 
     def evaluate(self, solution: Sequence[int]) -> Any:
         """The cost of a solution, computed in plain Python from the original data."""
-        items = np.array(spaces.checked_solution(self.space, solution, "the solution"), np.int64)
-        scratch = () if self.scratch is None else (interpreted.junk(*self.scratch),)
-        cost = self.cost(interpreted.data_of(self.data), read_only(items), *scratch)
-        return plain(cost)
+        cost = bare_cost(self, solution)
+        return cost / 10**self.decimals if self.decimals and cost != INFEASIBLE else cost
 
     def label(self, solution: Sequence[int]) -> tuple[Any, ...]:
         """A solution in the users' names: the items in order, or the ones of a `Binary`."""
@@ -252,6 +286,14 @@ class Problem:
         if self._labels_positions:
             return tuple(name for name, bit in zip(self.labels, solution, strict=True) if bit)
         return tuple(self.labels[item] for item in solution)
+
+
+def bare_cost(problem: Problem, solution: Sequence[int]) -> Any:
+    """What `cost` returns in plain Python, whatever the decimals."""
+    items = np.array(spaces.checked_solution(problem.space, solution, "the solution"), np.int64)
+    scratch = () if problem.scratch is None else (interpreted.junk(*problem.scratch),)
+    cost = problem.cost(interpreted.data_of(problem.data), read_only(items), *scratch)
+    return plain(cost)
 
 
 def neighbourhoods_of(problem: Problem) -> list[Neighbourhood]:
@@ -277,6 +319,19 @@ def _check_moves(problem: Problem, extra: list[str]) -> None:
             plain_function(
                 "update", each.update, ["data", "solution", "move", *state, *part, *extra]
             )
+
+
+def _check_hints(problem: Problem) -> None:
+    if problem.distance is not None:
+        plain_function("distance", problem.distance, ["data", "one", "other"])
+        if not isinstance(problem.space, spaces.Tour):
+            raise InputError("distance is for a Tour; a Permutation can have a desirability")
+    if problem.desirability is not None:
+        plain_function("desirability", problem.desirability, ["data", "position", "item"])
+        if not spaces.is_distinct(problem.space):
+            raise InputError("desirability is for a Permutation or a Tour")
+        if problem.distance is not None:
+            raise InputError("give a Tour a distance or a desirability, not both")
 
 
 def checked_data(data: Any, name: str) -> Any:

@@ -8,8 +8,11 @@ The functions here run on the host and, compiled, in kernels.
 
 import functools
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 from secateur.targets.primitives import as_integer, bits_of_float, float_of_bits, is_float
@@ -23,14 +26,22 @@ INFEASIBLE = WORST
 RELATIVE, ABSOLUTE = 1e-9, 1e-12  # how far rounding may have moved a float
 
 
+class Nearest(float):
+    """The float nearest to a decimal that has more digits than a float keeps."""
+
+    exact: Decimal
+
+
 @dataclass(frozen=True)
 class Scale:
     """The sense and the type of a problem's cost."""
 
     maximize: bool = False
     real: bool = False
+    decimals: int = 0
+    """Of an integer cost. Only `shown`, `limit` and `reach`, which face the user, apply them."""
 
-    @functools.cache  # noqa: B019 (there are only four scales)
+    @functools.cache  # noqa: B019 (there are only a few scales)
     def functions(self) -> dict[str, Callable[..., Any]]:
         """To compile: `key_of_cost`, `key_of_bound`, their inverse `value_of`, `key_after` a change
         of cost, and the ends of a key's tolerance, `first_tie` and `last_tie`."""
@@ -64,20 +75,35 @@ class Scale:
         return int(self.functions()["key_of_cost"](plain(cost)))
 
     def value(self, key: int) -> float | None:
-        """The cost or bound in the problem's units, if the key stands for one."""
+        """The cost or bound as the problem's functions have it, if the key stands for one."""
         return self.functions()["value_of"](key) + 0 if UNBOUNDED < key < WORST else None
+
+    def shown(self, key: int) -> float | None:
+        """The same in the user's units."""
+        value = self.value(key)
+        if value is None or not self.decimals:
+            return value
+        shown: float = value / 10**self.decimals
+        if abs(value) >= 10**sys.float_info.dig:
+            shown = Nearest(shown)
+            shown.exact = Decimal(f"{value}e-{self.decimals}")
+        return shown
 
     def limit(self, cutoff: float) -> int:
         """A cost is strictly better than `cutoff` exactly if its key is below this."""
         signed = max(-1e308, min(-cutoff if self.maximize else cutoff, 1e308))
-        key = _float_key(float(signed)) if self.real else math.ceil(signed)
+        key = _float_key(float(signed)) if self.real else math.ceil(self._in_units(signed))
         return WORST if signed == 1e308 else max(UNBOUNDED, min(key, WORST))
 
     def reach(self, target: float) -> int:
         """A cost is as good as `target`, up to rounding, exactly if its key is at most this."""
         key = self.limit(target)
-        is_exact = self.real or abs(target) == math.inf or target == int(target)
+        is_exact = self.real or abs(target) == math.inf or self._in_units(target) % 1 == 0
         return min(WORST - 1, self.last_tie(key) if is_exact else key - 1)
+
+    def _in_units(self, number: float) -> Fraction:
+        """A float is taken for the decimal that it prints as."""
+        return Fraction(repr(number) if self.decimals else number) * Fraction(10**self.decimals)
 
     def tolerance(self, value: float | None) -> float:
         """What a proof leaves open."""

@@ -11,6 +11,13 @@ from secateur.errors import InputError
 from secateur.model.problem import Incremental, Node, Problem
 from secateur.model.scale import INFEASIBLE
 from secateur.model.spaces import Binary
+from secateur.problems.arguments import check_lists
+from secateur.problems.decimals import DIGITS, exact, loses_digits
+from secateur.problems.given import GivenItems
+from secateur.problems.weights import meant
+from secateur.tables.frames import frame_grid, is_frame, is_series, series_grid
+from secateur.tables.grid import described
+from secateur.tables.items import read_items
 from secateur.wording import counted
 
 _ROOM, _GAINED = 0, 1  # the state
@@ -33,9 +40,9 @@ class Sack(NamedTuple):
 
 
 def knapsack(
-    profits: Sequence[Any],
-    weights: Sequence[Any],
-    capacity: Any,
+    profits: Any,
+    weights: Any = None,
+    capacity: Any = None,
     *,
     labels: Sequence[Any] | None = None,
     name: str = "",
@@ -45,8 +52,10 @@ def knapsack(
     Parameters
     ----------
     profits, weights, capacity
-        Numbers from zero up. Weights are compared exactly, as the decimals that they print as: 1.1
-        and 2.2 fit into 3.3. If a profit is fractional, the objective is a float.
+        Numbers from zero up. Decimals are exact: 1.1 and 2.2 fit into 3.3, and so are weights such
+        as 40 / 60. Profits with too many decimals for 64 bits are added as floats. Two Series are
+        matched by their index, which names the items. A DataFrame with the columns value and
+        weight stands for both.
     labels
         A name for each item. By default the items are numbered from 1.
     name
@@ -57,13 +66,34 @@ def knapsack(
     InputError
         If a number is negative, or a sum could pass 64 bits.
     """
-    gains, sizes = _exact("profits", profits), _exact("weights", weights)
-    if len(gains) != len(sizes):
-        raise InputError(f"there are {len(gains)} profits, but {len(sizes)} weights")
-    space, room = Binary(len(gains)), min(_fraction("capacity", capacity), sum(sizes))
-    is_real = any(gain.denominator > 1 for gain in gains)
-    unit = math.lcm(*(size.denominator for size in sizes))
+    if is_frame(profits) and weights is not None:
+        raise InputError("a DataFrame holds the weights too; give the capacity as capacity=")
+    check_lists(profits=profits, weights=weights, labels=labels)
+    account: list[str] = []
+    if is_frame(profits):
+        profits, weights, stated, own, account = read_items(frame_grid("items", profits))
+        capacity, labels = (
+            stated if capacity is None else capacity,
+            own if labels is None else labels,
+        )
+    elif is_series(profits) or is_series(weights):
+        profits, weights, _, labels, account = read_items(series_grid(profits, weights, labels))
+    if capacity is None:
+        raise InputError("a knapsack needs a capacity")
+    gains, count = _exact("profits", profits), len(_exact("weights", weights))
+    if len(gains) != count:
+        raise InputError(f"there are {len(gains)} profits, but {count} weights")
+    _fraction("capacity", capacity)
+    is_rounded = any(loses_digits(p, exact("", p)) for p in profits if not isinstance(p, Fraction))
+    account += [f"profits are rounded to {DIGITS} digits"] * is_rounded
+    space, parts = Binary(count), math.lcm(*(gain.denominator for gain in gains))
+    decimals = next((power for power in range(19) if 10**power % parts == 0), None)
+    is_real = decimals is None or (decimals > 0 and sum(gains) * 10**decimals >= 2**62)
+    decimals = 0 if is_real else decimals or 0
+    gains = [gain * 10**decimals for gain in gains]
     bits = 53 if is_real else 62  # with float profits, the state holds the room as a float
+    load = meant(list(weights), capacity, 2**bits)
+    sizes, unit, room = load.sizes, load.unit, min(load.capacity, sum(load.sizes))
     for what, total in (
         ("profits", sum(gains)),
         ("weights, in units of their last decimal,", sum(sizes) * unit),
@@ -98,11 +128,13 @@ def knapsack(
         cost=profit if is_real else _whole_profit,
         maximize=True,
         incremental=Incremental(
-            state=(2, kind), root=root, extend=extend, branch=branch, bounds=bounds
+            state=(2, kind), root=root, extend=extend, branch=branch, bounds=bounds, tree="by-rank"
         ),
         labels=range(1, space.size + 1) if labels is None else labels,
-        name=f"{name}: {size}" if name else size,
+        name=described(f"{name}: {size}" if name else size, account + load.account),
         trusted=True,
+        decimals=decimals,
+        _given=GivenItems(profit_array, tuple(sizes), load.capacity, is_rounded),
     )
 
 
@@ -161,15 +193,13 @@ def bounds(sack: Sack, state: np.ndarray, node: Node, item: int, out: np.ndarray
 
 
 def _exact(name: str, numbers: Any) -> list[Fraction]:
-    if isinstance(numbers, str) or not hasattr(numbers, "__len__") or not len(numbers):
+    if numbers is None or getattr(numbers, "ndim", 1) != 1 or not len(numbers):
         raise InputError(f"{name} must be a list with a number for each item")
     return [_fraction(f"{name}[{index}]", number) for index, number in enumerate(numbers)]
 
 
 def _fraction(name: str, number: Any) -> Fraction:
-    try:
-        if not isinstance(number, str) and (value := Fraction(str(number))) >= 0:
-            return value
-    except ValueError:
-        pass
-    raise InputError(f"{name} must be a number of at least 0, not {number!r}")
+    value = number if isinstance(number, Fraction) else exact(name, number)
+    if value < 0 or 0 < value < 1e-300:
+        raise InputError(f"{name} must be a number of at least 0, not {number!r}")
+    return Fraction(value)

@@ -12,13 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from secateur.errors import InputError
 from secateur.model.bitset import popcount, trailing_zeros
 from secateur.model.checks import whole_number
 from secateur.model.problem import Incremental, Node, Problem
 from secateur.model.scale import INFEASIBLE
 from secateur.model.spaces import Permutation
+from secateur.problems import plain_queens
+from secateur.problems.given import GivenBoard
+from secateur.targets.lockstep import in_lockstep
+from secateur.targets.primitives import as_integer
 
 MAX_SIZE = 27  # the largest board whose count is known to fit 64 bits
+MAX_GRANULARITY = 100_000  # a stop waits for several nodes
 
 # The state: the taken diagonals by row + column, by column - row and by row - column; and a word
 # whose lower half is the empty rows.
@@ -28,39 +34,78 @@ _RISING, _BY_COLUMN, _BY_ROW, _NOTES = range(4)
 _UPPER_ROW, _LOWER_ROW, _LEFT_COLUMN, _RIGHT_COLUMN = range(32, 64, 8)
 _WEIGHED = -(2**63)
 _LINES = 4
+_WORD = 0xFFFFFFFF
 
 Branching = tuple[int, int]  # what `branch` returns, and the children as a word
+# The least rank of a row, and at the top of a word the columns that are safe in one row and in two.
+Survey = tuple[np.uint32, np.uint32, np.uint32]
 
 
 class Board(NamedTuple):
     """Compiled code takes the size from the length of an array, where it is a constant."""
 
     rows: np.ndarray
+    granularity: int = 1
+    zero: int = 0
 
 
-def queens(size: int) -> Problem:
+def queens(size: int, *, symmetry: bool = True, granularity: int = 1) -> Problem:
     """Placing queens on a board of this size, up to 27. Solving it counts all ways to do so.
 
     A solution is the column of the queen in each row, and costs 0.
+
+    Parameters
+    ----------
+    symmetry
+        False searches the plain tree: the rows in order, with no symmetry and no look-ahead.
+    granularity
+        In the plain tree, how often each square is checked for safety, up to 100,000. It only makes
+        nodes dearer, for comparing search schemes.
     """
     size = whole_number("the number of queens", size, 1, MAX_SIZE)
+    granularity = whole_number("granularity", granularity, 1, MAX_GRANULARITY)
+    if symmetry not in (True, False):
+        raise InputError(f"symmetry must be True or False, not {symmetry!r}")
+    if symmetry and granularity > 1:
+        raise InputError("granularity is for the plain tree; add --no-symmetry (symmetry=False)")
+    remarks = [] if symmetry else ["the plain tree"]
+    remarks += [f"granularity {granularity:,}"] * (granularity > 1)
     return Problem(
         Permutation(size),
-        data=Board(np.arange(size)),
+        data=Board(np.arange(size), granularity),
         cost=cost,
-        incremental=Incremental(
-            state=(4, np.int64),
-            root=root,
-            extend=extend,
-            branch=branch,
-            bounds=bounds,
-            weight=weight,
-            screened=True,
-        ),
+        incremental=_centre_lines() if symmetry else _plain(),
         labels=range(1, size + 1),
-        name=f"queens on a board of {size} x {size}",
+        name=", ".join([f"queens on a board of {size} x {size}", *remarks]),
         counted=True,
         trusted=True,
+        _given=GivenBoard(),
+    )
+
+
+def _centre_lines() -> Incremental:
+    return Incremental(
+        state=(4, np.int64),
+        root=root,
+        extend=extend,
+        branch=branch,
+        bounds=bounds,
+        weight=weight,
+        screened=True,
+        tree="centre-lines",
+    )
+
+
+def _plain() -> Incremental:
+    return Incremental(
+        state=plain_queens.STATE,
+        root=plain_queens.root,
+        extend=plain_queens.extend,
+        branch=plain_queens.branch,
+        bounds=bounds,
+        weight=plain_queens.weight,
+        screened=True,
+        tree="plain-rows",
     )
 
 
@@ -83,7 +128,7 @@ def root(board: Board, state: np.ndarray) -> None:
 
 def extend(board: Board, state: np.ndarray, column: int, row: int) -> None:
     """Place a queen."""
-    last = len(board.rows) - 1
+    last, row, column = len(board.rows) - 1, row & 31, column & 31  # a GPU then works in 32 bits
     state[_RISING] |= 1 << (row + column)
     state[_BY_COLUMN] |= 1 << (column - row + last)
     state[_BY_ROW] |= 1 << (row - column + last)
@@ -92,7 +137,7 @@ def extend(board: Board, state: np.ndarray, column: int, row: int) -> None:
 
 def branch(board: Board, state: np.ndarray, node: Node) -> int:
     """The lines first, and then wherever there are the fewest safe squares."""
-    last, free = len(board.rows) - 1, int(node.free[0])
+    last, free = len(board.rows) - 1, as_integer(node.free[0]) & _WORD
     branching, children = _tightest(last, state, free)
     if node.depth < _LINES and last > 0 and children and not node.exhaustive:
         branching, children = _next_line(last, state, free, branching, children)
@@ -128,36 +173,76 @@ def _noted(last: int, notes: int, row: int, column: int) -> int:
         return notes
     others = int(lower == own) + int(left == own) + int(right == own)
     share = 8 * int(lower != own) if others == 2 else 8 >> min(others, 2)
-    return _WEIGHED | share << _UPPER_ROW | notes & 0xFFFFFFFF
+    return _WEIGHED | share << _UPPER_ROW | notes & _WORD
 
 
 def _safe_columns(last: int, state: np.ndarray, free: int, row: int) -> int:
-    return int(np.uint32(free & ~(state[_RISING] >> row | state[_BY_COLUMN] >> (last - row))))
+    return int(free & ~(state[_RISING] >> row | state[_BY_COLUMN] >> (last - row)))
 
 
 def _safe_rows(last: int, state: np.ndarray, column: int) -> int:
     attacked = state[_RISING] >> column | state[_BY_ROW] >> (last - column)
-    return int(state[_NOTES] & 0xFFFFFFFF & ~attacked)
+    return int(state[_NOTES] & _WORD & ~attacked)
 
 
 def _tightest(last: int, state: np.ndarray, free: int) -> Branching:
     """The best row, nearest the centre among equals, or else a column with one safe square."""
-    least, once, twice = np.uint32(0xFFFF), np.uint32(0), np.uint32(0)
-    row, empty = last, np.uint32(state[_NOTES] & 0xFFFFFFFF)
-    while row >= 0:  # a GPU unrolls this, but not a `for`
-        if empty >> row & 1:
-            safe = np.uint32(_safe_columns(last, state, free, row))
-            rank = (popcount(np.uint64(safe)) << 10) + (abs(2 * row - last) << 5) + row
-            least = min(least, np.uint32(rank))
-            once, twice = np.uint32(once | safe), np.uint32(twice | once & safe)
-        row -= 1
-    row = int(least & 31)
-    if once != free:
+    spare, seen = 31 - last, (np.uint32(0xFFFF), np.uint32(0), np.uint32(0))
+    columns = np.uint32(free << spare)
+    if in_lockstep():
+        least, once, twice = _with_all_rows(last, state, columns, seen)
+    else:
+        least, once, twice = _with_empty_rows(last, state, free, seen)
+    row = as_integer(least) & 31
+    if once != columns:
         return row, 0
-    if least >> 10 > 1 and twice != free:
-        column = trailing_zeros(np.uint64(once ^ twice))
+    if least >> 10 > 1 and twice != columns:
+        column = trailing_zeros(np.uint64(once ^ twice)) - spare & 31
         return ~column, _safe_rows(last, state, column)
     return row, _safe_columns(last, state, free, row)
+
+
+def _with_row(last: int, row: int, safe: np.uint32, seen: Survey) -> Survey:
+    least, once, twice = seen
+    rank = np.uint32((popcount(np.uint64(safe)) << 10) + (abs(2 * row - last) << 5) + row)
+    twice = np.uint32(twice | once & safe)
+    return min(least, rank), np.uint32(once | safe), twice
+
+
+def _with_empty_rows(last: int, state: np.ndarray, free: int, seen: Survey) -> Survey:
+    empty = state[_NOTES] & _WORD
+    while empty:
+        row, empty = trailing_zeros(np.uint64(empty)), empty & empty - 1
+        safe = np.uint32(_safe_columns(last, state, free, row) << 31 - last)
+        seen = _with_row(last, row, safe, seen)
+    return seen
+
+
+def _with_all_rows(last: int, state: np.ndarray, columns: np.uint32, seen: Survey) -> Survey:
+    """The same with constant shifts. Some thread of a warp needs almost any row but the lines."""
+    near, row = max(last - 1, 0) // 2, last
+    while row >= 0:  # a GPU unrolls this, but not a `for`
+        if row != near and row != last - near:
+            seen = _if_empty(last, state, columns, row, seen)
+        row -= 1
+    if state[_NOTES] & (1 << near | 1 << last - near):
+        seen = _if_empty(last, state, columns, near, seen)
+        if last > 0:
+            seen = _if_empty(last, state, columns, last - near, seen)
+    return seen
+
+
+def _if_empty(last: int, state: np.ndarray, columns: np.uint32, row: int, seen: Survey) -> Survey:
+    if not np.uint32(state[_NOTES] & _WORD) & np.uint32(1 << row):
+        return seen
+    attacked = _at_top(last, state[_RISING], row) | _at_top(last, state[_BY_COLUMN], last - row)
+    return _with_row(last, row, np.uint32(columns & ~attacked), seen)
+
+
+def _at_top(last: int, diagonals: int, by: int) -> np.uint32:
+    """`diagonals >> by`, at the top of a word. A GPU shifts left on a unit that is mostly idle."""
+    left = 31 - last - by
+    return np.uint32((int(diagonals) << left if left >= 0 else diagonals >> -left) & _WORD)
 
 
 def _next_line(last: int, state: np.ndarray, free: int, branching: int, children: int) -> Branching:

@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
-from secateur.runtime.ledger import Ledger
+from secateur.runtime.scoreboard import Scoreboard
 
 NAME = "secateur-host"
 _LOOK = 0.02  # seconds between looks for a signal
@@ -21,8 +21,8 @@ class Crew:
     compiling in the background, which fills the cache, and then finds the search over.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, board: Scoreboard) -> None:
+        self._board = board
         self._changed = threading.Condition()
         self._awaited: set[threading.Thread] = set()
         self._on_duty = 0
@@ -79,7 +79,7 @@ class Crew:
         try:
             yield
         except BaseException as error:
-            self._ledger.stop(error)
+            self._board.stop(error)
 
 
 def unless_interrupted(job: Callable[[], Answer], interrupted: Callable[[], bool]) -> Answer | None:

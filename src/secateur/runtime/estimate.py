@@ -10,24 +10,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from secateur.exact import layout, threads
 from secateur.exact.task import Task
 from secateur.exact.work import Work
 from secateur.model import bitset
-from secateur.runtime.threads import ThreadWorker
+from secateur.runtime.growth import BEYOND_REACH
+from secateur.runtime.stepper import Stepper
 from secateur.targets.device import Notify
 
-POPULATION = 256
-_MEMORY = 32 << 20
-_BEYOND_REACH = 1e100
 
-
-class Estimator(ThreadWorker):
-    """A bank of CPU explorers that are stepped by hand, one node each."""
+class Estimator(Stepper):
+    """The population has one node for each explorer."""
 
     def __init__(self, task: Task, notify: Notify) -> None:
-        each = layout.bytes_per_explorer(layout.bank_type(task), task.space.size)
-        super().__init__(task, min(POPULATION, max(2, _MEMORY // each)), notify)
+        super().__init__(task, notify)
         self._frames = self._bank.frames.reshape(self.explorers, -1)
         self._random = np.random.default_rng(0)
 
@@ -47,9 +42,9 @@ class Estimator(ThreadWorker):
             parents, items = np.nonzero(bitset.to_flags(frames["open"]) & (weights > 0)[:, None])
             weights = weights[parents]
             total += weights.sum()
-            if total > _BEYOND_REACH or cancelled():
-                return _BEYOND_REACH
-            chosen, weights = self._thin(weights)
+            if total > BEYOND_REACH or cancelled():
+                return BEYOND_REACH
+            chosen, weights = self._thin(weights, np.bincount(parents)[parents] ** 2.0)
             frames, alive = self._expand(frames[parents[chosen]], items[chosen], limit)
             frames, weights = frames[alive], weights[alive]
         return float(total)
@@ -66,15 +61,24 @@ class Estimator(ThreadWorker):
                 heights.append(height)
         return np.concatenate(frames, dtype=self._frames.dtype), np.repeat(weights, heights)
 
-    def _thin(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """At most one node an explorer, drawn in proportion to weight, with the same total."""
-        if len(weights) <= self.explorers:
+    def _thin(self, weights: np.ndarray, promise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """At most one node an explorer, and weights that make up for the others.
+
+        A node's chance goes by its weight times its promise: where many siblings survive, the
+        bound is slack and the subtrees are large. Those whose chance would pass 1 are all kept.
+        """
+        room = self.explorers
+        if len(weights) <= room:
             return np.arange(len(weights)), weights
-        sums = np.cumsum(weights)
-        each = sums[-1] / self.explorers
-        marks = (np.arange(self.explorers) + self._random.random()) * each
-        chosen, times = np.unique(np.searchsorted(sums[:-1], marks), return_counts=True)
-        return chosen, times * each
+        order = np.argsort(promise, kind="stable")  # so that each kind gets its share
+        claims = (weights * promise)[order]
+        ranked = np.sort(claims)
+        largest, rest = ranked[::-1][:room], np.cumsum(ranked)[::-1][:room]
+        prices = rest / np.arange(room, 0, -1)  # of a place, if all larger claims have had one
+        chances = np.minimum(1, claims / prices[np.argmax(largest <= prices)])
+        marks = np.floor(np.cumsum(chances) + self._random.random())
+        drawn = np.flatnonzero(np.diff(marks, prepend=0))[:room]
+        return order[drawn], weights[order[drawn]] / chances[drawn]
 
     def _expand(
         self, frames: np.ndarray, items: np.ndarray, limit: int
@@ -87,10 +91,5 @@ class Estimator(ThreadWorker):
         frames["ranked"] = False
         self._frames[:count, 0] = frames
         bank.explorers["bottom"], bank.explorers["top"] = 0, 1
-        bank.control[: layout.CONTROL_WORDS] = self._control
-        bank.control[[layout.GIVEN, layout.STOP]] = limit, 1  # a stopped explorer takes one step
-        self._mailboxes[:, threads.REQUEST] = 0
-        self._mailboxes[:, threads.STATUS] = threads.WORKING
-        for call in self._calls[:count]:
-            call()
+        self._step(count, limit)
         return self._frames[:count, 0].copy(), bank.explorers["top"][:count] > 0

@@ -1,37 +1,32 @@
 """A heuristic on all of its devices, slice by slice, with the migrations in between.
 
-Walkers rest at an agreed iteration, and all decisions that steer them are taken only then. So a run
-repeats exactly, however the slices fall, unless migrations go by the clock.
+Each device takes its slices at its own pace. Walkers rest at an agreed iteration, and all decisions
+that steer them are taken only then. So a run repeats exactly, however the slices fall, unless the
+policy or the migrations go by the clock.
 """
 
-import functools
 import math
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass
-from operator import methodcaller
-from typing import Any
 
 import numpy as np
 
+from secateur.heuristics import layout
 from secateur.heuristics.course import Course
 from secateur.heuristics.islands import Ferry
 from secateur.methods import Islands
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.solution import Solution
-from secateur.runtime import crew
+from secateur.runtime.host import Host
 from secateur.runtime.monitor import Monitor
-from secateur.runtime.plan import Hardware
+from secateur.runtime.recruiting import Seed
+from secateur.runtime.roster import TICK, Party, Roster
+from secateur.runtime.schedule import DEEP, EQUAL, RESTART, SAVE, Schedule
 from secateur.runtime.scoreboard import Scoreboard
-from secateur.runtime.squads import GpuRunner, Runner, ThreadRunner
-from secateur.targets import cuda
 
-SLICE, TICK = 0.1, 0.02  # seconds
-REINFORCE_AFTER = 1.0  # seconds
 MIGRATIONS = 30  # within a limit, unless the islands say how often
 CROWD = 256  # walks, from which on they are islands unless told otherwise
-
-Recruit = Callable[[], Runner]
 
 
 @dataclass(frozen=True)
@@ -44,154 +39,171 @@ class Stops:
     """A key."""
     stagnation: int | None = None
     """Iterations in vain. Without this and without a limit, the method's own patience holds."""
+    policy: str | None = None
+    joules: float = math.inf
+    """The monitor keeps this limit."""
 
     @property
     def is_open_ended(self) -> bool:
         """Whether there is no limit. A target is none, as it may be out of reach."""
-        return self == Stops(target=self.target)
-
-
-class Host:
-    """A squad, and the one thread that may use it."""
-
-    def __init__(self, recruit: Recruit) -> None:
-        self._thread = ThreadPoolExecutor(1, crew.NAME)
-        self.ready = self._thread.submit(recruit)
+        return self == Stops(target=self.target, policy=self.policy)
 
     @property
-    def squad(self) -> Runner:
-        """Once it is ready."""
-        return self.ready.result()
+    def is_timed(self) -> bool:
+        """Whether only the clock or the meter ends it."""
+        is_limited = min(self.seconds, self.joules) < math.inf
+        return is_limited and self.iterations == WORST and not self.stagnation
 
-    def do(self, job: Callable[[Runner], Any]) -> Future[Any]:
-        """Queue a job."""
-        return self._thread.submit(lambda: job(self.squad))
-
-    def close(self) -> None:
-        """Wait for that only if the squad is not still being compiled."""
-        is_ready = self.ready.done()
-        self.do(lambda squad: squad.close())
-        self._thread.shutdown(wait=is_ready)
-
-
-def recruits(course: Course, hardware: Hardware, seed: int, monitor: Monitor) -> list[Recruit]:
-    """For the devices that were named. A problem's own heuristic may be for CPU threads only."""
-    cards = hardware.cards if course.suits_gpu else []
-    if hardware.cards and not cards:
-        monitor.notice("this problem's own heuristic runs on CPU threads only")
-    chosen = [_on_gpu(course, card, (seed, k), monitor) for k, card in enumerate(cards)]
-    if hardware.uses_cpu or not cards:
-        where = hardware.threads, (seed, len(cards)), monitor.notice
-        chosen.append(functools.partial(ThreadRunner, course, *where))
-    return chosen
-
-
-def reinforcements(
-    course: Course, hardware: Hardware, seed: int, monitor: Monitor
-) -> list[Recruit]:
-    """For the cards that `auto` may add."""
-    cards = hardware.spare_cards() if course.suits_gpu else []
-    return [_on_gpu(course, card, (seed, -1 - k), monitor) for k, card in enumerate(cards)]
-
-
-def _on_gpu(course: Course, card: cuda.Card, seed: tuple[int, ...], monitor: Monitor) -> Recruit:
-    def recruit() -> Runner:
-        device = cuda.Gpu(card)
-        try:
-            return GpuRunner(course, device, seed, monitor.notice)
-        except BaseException:
-            device.close()
-            raise
-
-    return recruit
+    @property
+    def may_grow(self) -> bool:
+        """Whether GPUs that were not named may join. Any other run has to repeat."""
+        return self.is_timed or self.policy in (DEEP, RESTART)
 
 
 class Expedition:
     """`go` keeps the clock on the calling thread, and may be called again to go on."""
 
     def __init__(
-        self,
-        course: Course,
-        chosen: Sequence[Recruit],
-        stops: Stops,
-        seed: int,
-        monitor: Monitor,
-        spare: Callable[[], list[Recruit]] = list,
+        self, course: Course, party: Party, stops: Stops, seed: Seed, monitor: Monitor
     ) -> None:
         self._course, self._stops, self._seed, self._monitor = course, stops, seed, monitor
-        self.hosts, self._coming = list(map(Host, chosen)), list[Host]()
-        self._spare = spare
+        self.roster, self._slice = Roster(party, seed, monitor), party.slice
+        self.policy = stops.policy or (DEEP if stops.is_timed else EQUAL)
+        self._schedule = Schedule(self.policy, stops.iterations, stops.seconds, 2 * party.slice)
         self._patience = stops.stagnation or course.recipe.patience
-        self._until = self._migrated = 0
-        self._slice, self._migrated_at = SLICE / 128, 0.0
+        self._until = self._migrated = self._found_at = 0
+        self.pace = 0
+        """The iterations of the walk that has done the fewest."""
+        self._unmixed_seconds = 0.0
         self._ferry: Ferry | None = None
 
-    def get_ready(self, cancelled: Callable[[], bool]) -> bool:
-        """Wait for the devices, unless told not to. What one of them raises is raised here."""
-        while wait([host.ready for host in self.hosts], TICK).not_done:
-            if cancelled():
-                return False
-        return all(host.squad for host in self.hosts)
+    @property
+    def hosts(self) -> list[Host]:
+        """Those that take part now."""
+        return self.roster.hosts
+
+    def resume(self, iterations: int, posts: np.ndarray) -> None:
+        """Count on from an earlier run, and deal out the solutions that its walks had reached."""
+        self._until = self._migrated = self._found_at = self.pace = iterations
+        dealt, hands = 0, {}
+        for host in self.hosts:
+            host.credit(iterations)
+            hands[host.squad] = dealt + np.arange(host.squad.walks)
+            dealt += host.squad.walks
+        if len(posts):
+            self.roster.each(
+                lambda squad: squad.receive(
+                    posts[hands[squad] % len(posts)], layout.REPLACE_IF_BETTER
+                )
+            )
+
+    def tell(self, solution: Solution | None) -> None:
+        """Let each device's walks go on from this solution, if it beats all of theirs."""
+        self.roster.each(lambda squad: squad.tell(solution))
 
     def go(self, board: Scoreboard, deadline: float, report: Callable[[], None]) -> str | None:
         """Walk up to a time on the board's clock. Return the reason, if the run is over."""
-        self._each(lambda squad: squad.tell(board.incumbent))
-        self._migrated_at = board.seconds
-        while True:
-            if (self.marks()["iterations"] >= self._until).all() and (reason := self._regroup()):
-                return reason
-            seconds = max(0.0, min(self._slice, deadline - board.seconds))
-            target = max(self._stops.target, board.reach)
-            self._each(methodcaller("advance", seconds, self._until, target), meanwhile=report)
-            self._slice = min(SLICE, 2 * self._slice)
-            if self.marks()["cost"].min() < board.limit:
-                board.offer(self.best())
-            if self.marks()["cost"].min() <= target:
-                return "target"
-            if board.stopping or self._monitor.interrupted or board.seconds >= deadline:
-                return None
-            self._reinforce(board)
-            if (
-                board.seconds - self._migrated_at >= self._stops.seconds / MIGRATIONS
-                and self._is_timed()
-            ):
+        looked_at, reason = board.seconds, None
+        while not reason:
+            if self.hosts and self.pace >= self._until:
+                self._settle(board)
+                if reason := self._regroup():
+                    break
+            self._dispatch(board, deadline)
+            report()
+            self._collect(board, TICK)
+            looked_at = self._attend(board, looked_at)
+            is_over = board.stopping or self._monitor.interrupted or board.seconds >= deadline
+            if is_over or self._is_on_target(board):
+                break
+            for host in self.roster.newcomers(board.seconds):
+                host.credit(self.pace)
+            is_due = self._unmixed_seconds >= self._stops.seconds / MIGRATIONS
+            if is_due and self._migrates_by_clock():
+                self._settle(board)
                 self._migrate()
-                self._migrated_at = board.seconds
+                self._unmixed_seconds = 0.0
+        self._settle(board)
+        self._attend(board, looked_at)
+        return "target" if self._is_on_target(board) else reason
 
     def marks(self) -> np.ndarray:
-        """Of all walkers."""
-        return np.concatenate([host.squad.marks for host in self.hosts])
+        """Of all walkers, in their present runs."""
+        return np.concatenate([np.zeros(0, layout.MARK), *(h.squad.marks for h in self.hosts)])
 
     def best(self) -> Solution | None:
-        """The first walker's among equals."""
-        host = min(self.hosts, key=lambda host: host.squad.marks["cost"].min())
-        return host.do(lambda squad: squad.best()).result()  # type: ignore[no-any-return]
+        """The first walker's among equals. Not during `go`."""
+        for host in sorted(self.hosts, key=lambda host: host.squad.marks["cost"].min())[:1]:
+            with self.roster.minding(host):
+                return host.do(lambda squad: squad.best()).result()  # type: ignore[no-any-return]
+        return None
+
+    def bests(self) -> np.ndarray:
+        """Each walk's best solution, as a post. Not during `go`."""
+        kind = layout.post_type(self._course.problem.space.size)
+        sent = self.roster.each(lambda squad: squad.send(layout.SEND_BEST))
+        return np.concatenate([np.zeros(0, kind), *sent], dtype=kind)
 
     def close(self) -> None:
         """Give back the devices."""
-        for host in self.hosts + self._coming:
-            host.close()
-
-    def _each(self, job: Callable[[Runner], Any], meanwhile: Callable[[], Any] = list) -> list[Any]:
-        running = [host.do(job) for host in self.hosts]
-        meanwhile()
-        while wait(running, TICK).not_done:
-            for host in self.hosts if self._monitor.interrupted else ():
+        for host in self.hosts:
+            if host.slice:
                 host.squad.interrupt()
-        return [each.result() for each in running]
+        self.roster.close()
+
+    def _dispatch(self, board: Scoreboard, deadline: float) -> None:
+        gaits, now = [host.gait for host in self.hosts], board.seconds
+        for host in self.hosts:
+            if host.slice is None:
+                allotment = self._schedule.allot(host.gait, gaits, self._until, now)
+                target = self._target(board)
+                host.start(allotment, self._slice, deadline - now, target, board.limit, now)
+
+    def _collect(self, board: Scoreboard, patience: float) -> None:
+        """Take in the slices that end first, if any does within so many seconds."""
+        running = [host.slice for host in self.hosts if host.slice]
+        wait(running, patience, FIRST_COMPLETED) if running else board.wait(patience)
+        for host in [host for host in self.hosts if host.slice and host.slice.done()]:
+            with self.roster.minding(host):
+                found = host.collect()
+                if found and found.cost < board.limit:
+                    self._found_at = self.pace
+                board.offer(found)
+        self.pace = min((host.gait.done for host in self.hosts), default=self.pace)
+
+    def _settle(self, board: Scoreboard) -> None:
+        """End all slices."""
+        for host in self.hosts:
+            if host.slice and not host.slice.done():
+                host.squad.interrupt()
+        while any(host.slice for host in self.hosts):
+            self._collect(board, TICK)
+
+    def _attend(self, board: Scoreboard, since: float) -> float:
+        now = board.seconds
+        self._unmixed_seconds += now - since
+        for host in self.hosts:
+            host.present_seconds += now - since
+        return now
+
+    def _target(self, board: Scoreboard) -> int:
+        return max(self._stops.target, board.reach)
+
+    def _is_on_target(self, board: Scoreboard) -> bool:
+        return any(host.least <= self._target(board) for host in self.hosts)
 
     def _regroup(self) -> str | None:
         """All walkers rest. End the run, or let them migrate and say where they rest next."""
-        stops, marks, islands = self._stops, self.marks(), self._islands()
+        stops, islands = self._stops, self._islands()
         if self._until >= stops.iterations:
             return "iteration_limit"
-        found_at = int(marks["improved_at"][marks["cost"] == marks["cost"].min()].min())
         ends = [stops.iterations]
         if stops.stagnation or stops.is_open_ended:
+            found_at = self._first_found() if self.policy in (EQUAL, SAVE) else self._found_at
             ends.append(found_at + (stops.stagnation or max(self._patience, found_at)))
             if self._until >= ends[-1]:
                 return "stagnation"
-        if islands is not None and not self._is_timed():
+        if islands is not None and not self._migrates_by_clock():
             usual = (
                 stops.iterations // MIGRATIONS if stops.iterations < WORST else self._patience // 10
             )
@@ -203,38 +215,32 @@ class Expedition:
         self._until = min(ends)
         return None
 
+    def _first_found(self) -> int:
+        """The iteration at which the best cost was first reached, whenever that was reported."""
+        firsts = [(WORST, self._until)]
+        for host in self.hosts:
+            costs, found_at = host.squad.marks["cost"], host.squad.marks["improved_at"]
+            first = host.gait.run_began + int(found_at[costs == costs.min()].min())
+            firsts.append((int(costs.min()), first))
+        return min(firsts)[1]
+
     def _islands(self) -> Islands | None:
         given, walks = self._course.method.islands, sum(host.squad.walks for host in self.hosts)
-        if walks == 1 or given == "none" or (given is None and walks < CROWD):
+        if walks <= 1 or given == "none" or (given is None and walks < CROWD):
             return None
         return given if isinstance(given, Islands) else Islands(topology=given or "random")
 
-    def _is_timed(self) -> bool:
+    def _migrates_by_clock(self) -> bool:
         islands, stops = self._islands(), self._stops
         is_limited = stops.seconds < math.inf and stops.iterations == WORST
         return islands is not None and islands.every is None and is_limited
 
     def _migrate(self) -> None:
-        islands = self._islands()
-        assert islands is not None
-        ferry = self._ferry = self._ferry or Ferry(islands, self._seed)
-        sent = self._each(lambda squad: squad.send(ferry.sending))
-        arrivals = ferry.route(np.concatenate(sent, dtype=sent[0].dtype), self.marks()["cost"])
-        ends = np.cumsum([len(posts) for posts in sent])
-        posts = dict(zip((h.squad for h in self.hosts), np.split(arrivals, ends[:-1]), strict=True))
-        self._each(lambda squad: squad.receive(posts[squad], ferry.replacing))
-
-    def _reinforce(self, board: Scoreboard) -> None:
-        """A device that was not asked for joins when it is ready, and need not be able to start."""
-        try:
-            if board.seconds > REINFORCE_AFTER:
-                spare, self._spare = self._spare, list
-                self._coming += map(Host, spare())
-            for host in [host for host in self._coming if host.ready.done()]:
-                self._coming.remove(host)
-                if failure := host.ready.exception():
-                    host.close()
-                    raise failure
-                self.hosts.append(host)
-        except Exception as error:
-            self._monitor.notice(f"going on without a GPU: {error}")
+        if (islands := self._islands()) is None:
+            return
+        ferry = self._ferry = self._ferry or Ferry(islands, self._seed[0])
+        if sent := self.roster.each(lambda squad: squad.send(ferry.sending)):
+            arrivals = ferry.route(np.concatenate(sent, dtype=sent[0].dtype), self.marks()["cost"])
+            hands = np.split(arrivals, np.cumsum([len(posts) for posts in sent])[:-1])
+            posts = dict(zip((host.squad for host in self.hosts), hands, strict=True))
+            self.roster.each(lambda squad: squad.receive(posts[squad], ferry.replacing))

@@ -1,11 +1,18 @@
 """What a search tells whoever is watching, and how they can stop it."""
 
+import math
+import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+from secateur.energy.meter import Meter
+from secateur.energy.reading import Reading
 from secateur.model.solution import Solution
 from secateur.runtime.scoreboard import Standing
+
+BLIND_SECONDS = 5.0  # within which a cluster has sent its first readings of energy
 
 
 @dataclass(frozen=True)
@@ -35,14 +42,48 @@ class Monitor:
         self.improved: Callable[[Solution, float], None] = lambda solution, seconds: None
         """Called with each new incumbent and its time, on the thread that runs the search."""
         self._signals = signals  # a plain list, because a signal handler must not take a lock
+        self.meter = Meter()
+        self.energy_limit, self._is_blind = math.inf, False
+        self._searched, self._since = 0.0, math.inf
 
     @property
     def interrupted(self) -> bool:
-        """Whether a signal has come."""
-        return bool(self._signals)
+        """Whether a signal has come, or the energy is spent."""
+        return bool(self._signals) or (self.energy_limit < math.inf and self._is_spent())
 
-    def begin(self) -> None:
-        """A search starts, with its clock and its count of nodes at zero."""
+    @property
+    def stop_reason(self) -> str:
+        """For a search that has stopped, unless it has a reason of its own."""
+        if self._signals:
+            return "interrupted"
+        return "energy_limit" if self.interrupted else "time_limit"
+
+    @contextmanager
+    def searching(self) -> Iterator[None]:
+        """Time and energy count only in here."""
+        self.meter.start()
+        self._since = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._searched, self._since = self.searched, math.inf
+            self.meter.stop()
+
+    @property
+    def searched(self) -> float:
+        """The seconds of all searches of this run so far."""
+        return self._searched + max(0.0, time.perf_counter() - self._since)
+
+    def begin(self, nodes: int = 0) -> None:
+        """A search starts, with its clock at zero and so many nodes from earlier runs."""
+
+    def enlisted(self, device: str) -> None:
+        """A device takes part. From any thread."""
+        self.meter.watch(device)
+
+    def metered(self, device: str, reading: Reading) -> None:
+        """The totals of a device of another machine."""
+        self.meter.enter(device, reading)
 
     def notice(self, text: str) -> None:
         """Something that the user may like to know."""
@@ -56,3 +97,10 @@ class Monitor:
 
     def finish(self) -> None:
         """The search is over, and no later notice matters."""
+
+    def _is_spent(self) -> bool:
+        """A limit that can no longer be kept ends the run as well."""
+        if not self._is_blind and self.searched > BLIND_SECONDS and (why := self.meter.obstacle()):
+            self._is_blind = True
+            self.warn(f"stopping, as the energy limit cannot be kept: {why}")
+        return self._is_blind or (self.meter.joules or 0) >= self.energy_limit

@@ -1,18 +1,22 @@
-"""From `device=` and `threads=` to the workers of a search."""
+"""From `device=` and `threads=` to the hardware of a search, and who takes part in it."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from secateur.errors import InputError
 from secateur.exact.task import Task
 from secateur.model.checks import whole_number
-from secateur.runtime.gpu import GpuWorker
-from secateur.runtime.threads import ThreadWorker
 from secateur.runtime.worker import Worker
 from secateur.targets import cpu, cuda
 from secateur.targets.device import Notify
 from secateur.wording import counted
+
+if TYPE_CHECKING:
+    from secateur.runtime.monitor import Monitor
+    from secateur.runtime.proof import Books
+    from secateur.runtime.team import Team
 
 Recruit = Callable[[Task, Notify], Worker]
 MOST_WALKS = 8
@@ -30,6 +34,8 @@ class Plan:
     """Threads for the problem's heuristic."""
     walks_share_cores: bool = True
     """Whether those threads take time from explorers."""
+    team: "Callable[[Task, Plan, Books, Callable[[], int], Monitor], Team] | None" = None
+    """Makes the team, if not of this machine's devices. The function gives the rows to rank."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +51,12 @@ class Hardware:
     has_spare_core: bool = False
 
 
-def choose_hardware(device: str, threads: int | None) -> Hardware:
-    """Check the request against the hardware. A GPU that is asked for by name must be there."""
-    cores = cpu.available_cores()
+def choose_hardware(device: str, threads: int | None, cores: int | None = None) -> Hardware:
+    """Check the request against the hardware. A GPU that is asked for by name must be there.
+
+    `cores` are those that the run may use, if not all of this process's.
+    """
+    cores = cores or cpu.available_cores()
     if threads is not None:  # far more threads than cores would starve the one that stops them
         name = f"with {counted(cores, 'core')}, threads"
         threads = whole_number(name, threads, 1, max(16, 4 * cores))
@@ -58,25 +67,21 @@ def choose_hardware(device: str, threads: int | None) -> Hardware:
         spare = not threads and count + likely < cores
         return Hardware(count, True, [], _usable_cards if likely else list, spare)
 
-    names = (
-        [name.strip().lower() for name in device.split(",")] if isinstance(device, str) else [""]
-    )
-    if not all(re.fullmatch(r"cpu|gpu(:[0-9]{1,4})?", name) for name in names):
-        raise InputError(f"device must be auto, cpu, gpu or a list like gpu:0,cpu, not {device!r}")
+    names = device_names(device)
     cards = [card for name in names if name != "cpu" for card in _cards(name)]
     return Hardware(threads or max(1, cores - len(cards)), "cpu" in names, cards)
 
 
-def make_plan(hardware: Hardware, explorers: int | None) -> Plan:
-    """The workers of an exact search."""
-    gpus = [_on_gpu(card, explorers) for card in hardware.cards]
-    if not hardware.uses_cpu:
-        return Plan(gpus, walks=min(hardware.threads, MOST_WALKS), walks_share_cores=False)
-    return Plan(
-        [*gpus, _on_threads(hardware.threads)],
-        lambda: [_on_gpu(card, explorers) for card in hardware.spare_cards()],
-        walks_share_cores=not hardware.has_spare_core,
+def device_names(device: str) -> list[str]:
+    """The parts of the argument, if it is well formed."""
+    if device == "auto":
+        return [device]
+    names = (
+        [each.strip().lower() for each in device.split(",")] if isinstance(device, str) else [""]
     )
+    if not all(re.fullmatch(r"cpu|gpu(:[0-9]{1,4})?", name) for name in names):
+        raise InputError(f"device must be auto, cpu, gpu or a list like gpu:0,cpu, not {device!r}")
+    return names
 
 
 def _cards(name: str) -> list[cuda.Card]:
@@ -101,19 +106,3 @@ def _cards(name: str) -> list[cuda.Card]:
 
 def _usable_cards() -> list[cuda.Card]:
     return [card for card in cuda.cards() if not card.obstacle]
-
-
-def _on_threads(count: int) -> Recruit:
-    return lambda task, notify: ThreadWorker(task, count, notify)
-
-
-def _on_gpu(card: cuda.Card, explorers: int | None) -> Recruit:
-    def recruit(task: Task, notify: Notify) -> Worker:
-        device = cuda.Gpu(card)
-        try:
-            return GpuWorker(task, device, notify, explorers)
-        except BaseException:
-            device.close()
-            raise
-
-    return recruit

@@ -1,27 +1,26 @@
 """Walkers in plain Python, on worker processes. Their state goes out and back with each slice."""
 
+import multiprocessing
 import os
 import signal
 import threading
 import time
-import traceback
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
 
 from secateur.errors import InputError, VerificationError
 from secateur.heuristics import layout, rounds
 from secateur.heuristics.course import Course
 from secateur.heuristics.layout import Bank
 from secateur.heuristics.walk import ALONE
-from secateur.runtime.squads import HOST_MEMORY, Runner
-from secateur.targets.capture import is_users
+from secateur.runtime.squads import HOST_MEMORY, SquadRunner
 from secateur.targets.device import Notify
-from secateur.targets.python import Python
+from secateur.targets.python import Python, failure_of
 
 _WATCH = 0.5  # seconds between looks for a parent that was killed
-_worker: dict[str, Any] = {}  # in a worker process: its course and kernel
+_worker = threading.local()  # in a worker: its data and kernel
 
 
-class ProcessRunner(Runner):
+class ProcessRunner(SquadRunner):
     """Each process has walkers of its own. A stop waits for one evaluation of the cost."""
 
     def __init__(self, course: Course, count: int, seed: tuple[int, ...], notify: Notify) -> None:
@@ -29,6 +28,8 @@ class ProcessRunner(Runner):
         import loky
 
         super().__init__(course, Python(), course.source(ALONE, on_cpu=False), notify)
+        is_daemon = multiprocessing.current_process().daemon  # as Dask's may be: it has no children
+        count = 1 if is_daemon else count
         self._allocate(self._fitting(course.method.walks, count, 1, HOST_MEMORY), 1, seed, chunk=1)
         self._control[layout.ROUNDS] = 1
         self.threads, self._interrupted = min(count, self.walks), threading.Event()
@@ -36,8 +37,12 @@ class ProcessRunner(Runner):
             parcel = cloudpickle.dumps((course.problem, course.scale, course.method, course.own))
         except Exception as error:
             raise InputError(f"the cost cannot be sent to worker processes: {error}") from error
-        self._pool = loky.ProcessPoolExecutor(
-            self.threads, initializer=_enter, initargs=(parcel, os.getpid())
+        self._pool = (
+            ThreadPoolExecutor(1, initializer=_load, initargs=(parcel,))
+            if is_daemon
+            else loky.ProcessPoolExecutor(
+                self.threads, initializer=_enter, initargs=(parcel, os.getpid())
+            )
         )
         self._broken = loky.BrokenProcessPool
         self._exchange(0.0, rest=True)  # so that starting the processes is no part of the search
@@ -73,27 +78,28 @@ def _outlive_nobody(parent: int) -> None:
 
 
 def _enter(parcel: bytes, parent: int) -> None:
-    import cloudpickle
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process of a terminal
     threading.Thread(target=_outlive_nobody, args=(parent,), daemon=True).start()
+    _load(parcel)
+
+
+def _load(parcel: bytes) -> None:
+    import cloudpickle
+
     course = Course(*cloudpickle.loads(parcel))
     kernels = Python().compile(course.source(ALONE, on_cpu=False), lambda notice: None)
-    _worker.update(packed=course.packed, kernel=kernels[rounds.walk])
+    _worker.packed, _worker.kernel = course.packed, kernels[rounds.walk]
 
 
 def _walk(bank: Bank, seconds: float) -> Bank:
     """Rounds of whichever walker is behind."""
     deadline, control, marks = time.perf_counter() + seconds, bank.control, bank.marks
-    calls = [_worker["kernel"].bind(1, _worker["packed"], bank, k) for k in range(len(marks))]
+    calls = [_worker.kernel.bind(1, _worker.packed, bank, k) for k in range(len(marks))]
     try:
         while marks["iterations"].min() < control[layout.UNTIL]:
             calls[marks["iterations"].argmin()]()
             if time.perf_counter() >= deadline or marks["cost"].min() <= control[layout.TARGET]:
                 break
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        place = next((frame for frame in frames if is_users(frame.filename)), frames[-1])
-        where = f"{place.name} fails at line {place.lineno}"
-        raise VerificationError(f"{where}: {type(error).__name__}: {error}") from None
+        raise failure_of(error) from None
     return bank

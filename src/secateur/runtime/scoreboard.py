@@ -59,11 +59,12 @@ class Scoreboard:
     _started: float = field(default_factory=time.perf_counter)
     _changed: threading.Condition = field(default_factory=threading.Condition)
 
-    def start_clock(self) -> None:
-        """Count time from now."""
+    def start_clock(self, initial: Solution | None = None) -> None:
+        """Count time from now, and take note of what is known beforehand."""
         self._started = time.perf_counter()
-        if self.floor > UNBOUNDED:
-            with self._changed:
+        with self._changed:
+            self.offer(initial)
+            if max(self.floor, self._outstanding()) > UNBOUNDED:
                 self._take_stock()
 
     @property
@@ -109,6 +110,11 @@ class Scoreboard:
                 self._tighten()
                 self._take_stock()
 
+    def rescue(self, error: BaseException) -> None:
+        """Let an error that ends the run bear the best solution, which would else be lost."""
+        if self.incumbent is not None:
+            error.add_note(f"the best solution until then: {list(self.incumbent.order)}")
+
     def standing(self) -> Standing:
         """Where the search is now."""
         with self._changed:
@@ -116,8 +122,8 @@ class Scoreboard:
             return Standing(self.seconds, self.incumbent, *self._values(), self._progress(), closed)
 
     def _values(self) -> tuple[float | None, float | None]:
-        objective = self.scale.value(self.incumbent.cost) if self.incumbent else None
-        return objective, self.scale.value(min(self._bound, self.limit)) if self.is_whole else None
+        objective = self.scale.shown(self.incumbent.cost) if self.incumbent else None
+        return objective, self.scale.shown(min(self._bound, self.limit)) if self.is_whole else None
 
     def _take_stock(self) -> None:
         floor = self.limit if self.incumbent and self.limit <= self.reach else self.floor

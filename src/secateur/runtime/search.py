@@ -4,39 +4,63 @@ import dataclasses
 import functools
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Protocol
 
+from secateur.errors import BreakdownError, VerificationError
+from secateur.exact.parcel import Parcel
 from secateur.exact.task import Task
-from secateur.exact.work import Work
 from secateur.heuristics.walk import Walk
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.solution import Solution
 from secateur.runtime import forecast, walking
 from secateur.runtime.crew import Crew
-from secateur.runtime.ledger import Account, Ledger, outclasses
-from secateur.runtime.monitor import Monitor
-from secateur.runtime.plan import Plan, Recruit
+from secateur.runtime.ladder import Ascent, Ladder
+from secateur.runtime.ledger import Ledger
+from secateur.runtime.lookout import Lookout
+from secateur.runtime.monitor import Forecast, Monitor
+from secateur.runtime.plan import Plan
+from secateur.runtime.pool import Pool
+from secateur.runtime.proof import Books, Cut, Proof, Tally
 from secateur.runtime.scoreboard import Standing
+from secateur.runtime.team import SLICE, LocalTeam, Team, doing_without, rows_to_rank
 
-SLICE = 0.1  # seconds between a worker's reports
 TICK = 0.02  # seconds between looks at the clock and for signals
-REINFORCE_AFTER = 0.25  # seconds; most shorter searches would be over before a GPU had started
 
 AUTO_SECONDS = 60.0  # `auto` stops here, unless
 IN_SIGHT_SECONDS = 120.0  # the proof is expected within this time,
 AUTO_LONGEST_SECONDS = 300.0  # and then here at the latest
-HOPELESS = 1000  # times the time limit, for the proof that is expected
+# Times the time there is, for the proof that is expected; wide, as forecasts are rough:
+OUT_OF_REACH = 30  # the bound is raised in steps, if it can be, and the heuristic gets most time
+HOPELESS = 1000  # the heuristic gets most time in any case
 FORECAST_WITHIN = 5.0  # seconds, for which a missing forecast says nothing
 LATE = 1.0  # seconds, before a heuristic that is not the problem's own is compiled
+
+
+class Keeper(Protocol):
+    """Stores a search's progress, every so many seconds and at its end."""
+
+    @property
+    def interval(self) -> float:
+        """Until the next time."""
+
+    def __call__(self, cut: Cut | None, ledger: Proof) -> None:
+        """The ledger's incumbent is at least as good as any that the cut was pruned by.
+
+        Without a cut the search has failed, and only that incumbent is left.
+        """
 
 
 @dataclass(frozen=True)
 class Settings:
     """What steers a search."""
 
-    work: Work
+    work: Parcel
+    earlier: Tally = Tally()  # noqa: RUF009 (frozen)
+    """What the rest of the work came to, in an earlier run."""
+    keep: Keeper | None = None
     is_whole: bool = True
     limit: int = WORST
     time_limit: float = math.inf
@@ -48,9 +72,11 @@ class Settings:
     target: int = UNBOUNDED
     floor: int = UNBOUNDED
     """A bound that is known beforehand."""
-    relief: Callable[[Ledger, float, Callable[[], None]], None] | None = None
+    relief: Callable[[Proof, float, Callable[[], None]], None] | None = None
     """Has the hardware while a proof is hopeless: up to a time, and reporting as it goes."""
     relief_share: float = 0.9
+    ascent: Ascent | None = None
+    """Raise the bound in steps: at once, or where a proof is out of reach. On one machine only."""
     sort_children: bool | None = None
     seed: int = 0
     initial: Solution | None = None
@@ -65,7 +91,8 @@ class Outcome:
     standing: Standing
     stop_reason: str
     compile_seconds: float
-    ledger: Ledger
+    ledger: Proof
+    closing: forecast.Closing | None = None
 
 
 class Search:
@@ -73,48 +100,66 @@ class Search:
 
     def __init__(self, task: Task, settings: Settings, plan: Plan, monitor: Monitor) -> None:
         self._task, self._settings, self._plan, self._monitor = task, settings, plan, monitor
-        self._ledger = Ledger(
-            pool=settings.work,
-            limit=settings.limit,
-            is_whole=settings.is_whole,
-            scale=task.scale,
-            floor=settings.floor,
-            enough=settings.enough,
-        )
+        pool = Pool(task.space)
+        pool.add(settings.work)
+        books: Books = {
+            "pool": pool,
+            "tally": settings.earlier,
+            "limit": settings.limit,
+            "is_whole": settings.is_whole,
+            "scale": task.scale,
+            "floor": settings.floor,
+            "enough": settings.enough,
+            "keeps_work": settings.keep is not None,
+        }
+        self._ladder = settings.ascent and Ladder(**books, ascent=settings.ascent)
+        if self._ladder:
+            self._team: Team = LocalTeam(task, plan, self._ladder, self._ranked_rows, monitor)
+        else:
+            self._team = (plan.team or _local_team)(task, plan, books, self._ranked_rows, monitor)
+        self._ledger = self._team.ledger
         self._crew = Crew(self._ledger)
         self._forecaster = forecast.Forecaster(task, self._ledger, SLICE)
+        self._lookout: Lookout | None = None
 
     def run(self) -> Outcome:
         """Search until the work is done, time is up or the monitor is interrupted."""
-        ledger, began = self._ledger, time.perf_counter()
-        self._monitor.begin()
+        ledger, began, metered = self._ledger, time.perf_counter(), ExitStack()
+        ready = False
+        self._monitor.begin(ledger.tally.nodes)
         try:
             ready = self._prepare()
             compile_seconds = time.perf_counter() - began
-            ledger.start_clock()
-            ledger.offer(self._settings.initial)
-            reason = self._supervise() if ready else "interrupted"
+            metered.enter_context(self._monitor.searching())
+            ledger.start_clock(self._settings.initial)
+            reason = self._supervise() if ready else self._monitor.stop_reason
             ended = ledger.seconds
         finally:
             ledger.stop()
             ledger.open()  # the heuristic that would have done so may still be compiling
             self._crew.dismiss()
+            metered.close()
+            if ready and self._settings.keep and not isinstance(ledger.failure, VerificationError):
+                self._settings.keep(ledger.cut(), ledger)
             self._monitor.finish()
         if ledger.failure:
+            if isinstance(ledger.failure, BreakdownError):
+                ledger.rescue(ledger.failure)
             raise ledger.failure
         self._announce()
         standing = ledger.standing()
         if standing.closed and ledger.history:  # giving back the devices is no part of the search
             standing = dataclasses.replace(standing, seconds=max(ended, ledger.history[-1][0]))
-        return Outcome(
-            standing, "completed" if standing.closed else reason, compile_seconds, ledger
-        )
+        reason = "completed" if standing.closed else reason
+        closing = self._lookout.closing(standing) if self._lookout else None
+        return Outcome(standing, reason, compile_seconds, ledger, closing)
 
     def _prepare(self) -> bool:
         if self._monitor.interrupted:
             return False
-        for recruit in self._plan.workers:
-            self._crew.enlist(functools.partial(self._drive, recruit), awaited=True)
+        if not len(self._ledger.pool):
+            return True
+        self._team.muster(self._crew)
         for number in range(self._plan.walks if self._settings.heuristic else 0):
             self._crew.enlist(functools.partial(self._walk, number), awaited=True)
         while not self._crew.is_ready(TICK):
@@ -127,10 +172,14 @@ class Search:
         if not settings.heuristic:
             ledger.open()
         self._crew.release()
-        self._crew.enlist(self._reinforce)
+        self._crew.enlist(functools.partial(self._team.reinforce, self._crew))
+        if settings.keep:
+            self._crew.enlist(functools.partial(self._keep_cuts, settings.keep))
         if settings.late_heuristic:
             self._crew.enlist(self._walk_late)
-        if monitor.wants_forecasts or settings.gives_up or settings.relief:
+        if self._ladder and self._ladder.is_climbing:
+            self._climb(self._ladder)
+        elif monitor.wants_forecasts or settings.gives_up or settings.relief:
             self._crew.enlist(self._make_forecasts)
 
         deadline = AUTO_SECONDS if settings.gives_up else settings.time_limit
@@ -139,15 +188,21 @@ class Search:
         while not ledger.stopping and not monitor.interrupted:
             if ledger.incumbent and ledger.limit <= settings.target:
                 return "target"
+            if self._ladder:
+                self._ladder.allow(self._seconds_for_bound(deadline, spell, relieve_at))
+                if self._should_climb(deadline, spell):
+                    monitor.notice("a proof is out of reach, so the bound is raised in steps")
+                    self._climb(self._ladder)
+                    relieve_at = ledger.seconds + spell  # the first steps gain the most
             if (
                 settings.relief
                 and deadline > ledger.seconds > relieve_at
                 and self._is_hopeless(deadline)
             ):
                 monitor.notice("a proof is out of reach, so most time goes to the heuristic")
-                stint = spell * settings.relief_share / (1 - settings.relief_share)
+                until = min(deadline, ledger.seconds + self._stint(spell))
                 with ledger.pausing():
-                    settings.relief(ledger, min(deadline, ledger.seconds + stint), self._report)
+                    settings.relief(ledger, until, self._report)
                 relieve_at = ledger.seconds + spell
                 continue
             if ledger.seconds >= deadline:
@@ -162,72 +217,91 @@ class Search:
                 f"stopping without a proof, as auto does after {deadline:g} s; "
                 "to search for longer, give a time limit or choose the method exact"
             )
-        return "interrupted" if monitor.interrupted else "time_limit"
+        return monitor.stop_reason
 
     def _report(self) -> None:
         self._announce()
-        self._monitor.update(self._ledger.standing(), self._forecaster.latest)
+        standing = self._ledger.standing()
+        self._monitor.update(standing, self._forecast(standing))
+
+    def _forecast(self, standing: Standing) -> Forecast | None:
+        return (self._lookout and self._lookout.closing(standing)) or self._forecaster.latest
+
+    def _should_climb(self, deadline: float, spell: float) -> bool:
+        """Steps find no solutions but the best. So a proof goes on until there is one, and for half
+        of the time if it may be the better heuristic.
+
+        A proof that neither ends nor is stored proves next to nothing, so then its reach shrinks
+        with the time left.
+        """
+        ledger, settings = self._ledger, self._settings
+        may_rest = settings.heuristic or ledger.seconds > deadline / 2
+        if self._lookout or not may_rest or ledger.limit == WORST:
+            return False
+        reach = OUT_OF_REACH * (deadline if settings.keep else deadline - ledger.seconds)
+        reach = max(reach, 2 * IN_SIGHT_SECONDS) if settings.gives_up else reach
+        return deadline > ledger.seconds > spell and self._is_beyond(reach, deadline)
+
+    def _climb(self, ladder: Ladder) -> None:
+        lookout = self._lookout = Lookout(self._task, ladder, SLICE)
+        self._forecaster.is_retired = True
+        ladder.climb()
+
+        def look() -> None:
+            with doing_without("an estimate", self._monitor.notice):
+                lookout.run(self._monitor.notice)
+
+        self._crew.enlist(look)
+
+    def _stint(self, spell: float) -> float:
+        """The seconds of a relief."""
+        share = self._settings.relief_share
+        return spell * share / (1 - share)
+
+    def _seconds_for_bound(self, deadline: float, spell: float, relieve_at: float) -> float:
+        """What the workers will still have, between reliefs and before the energy is spent."""
+        monitor, now = self._monitor, self._ledger.seconds
+        if monitor.energy_limit < math.inf and (joules := monitor.meter.joules):
+            deadline = min(deadline, now + monitor.searched * (monitor.energy_limit / joules - 1))
+        if not (self._settings.relief and deadline < math.inf and self._is_hopeless(deadline)):
+            return deadline - now
+        first, stint = min(deadline, max(now, relieve_at)), self._stint(spell)
+        turns, rest = divmod(deadline - first, stint + spell)
+        return first - now + turns * spell + max(0.0, rest - stint)
 
     def _is_hopeless(self, deadline: float) -> bool:
-        """By a wide margin, as forecasts are rough. A tree too costly to sample is hopeless too."""
-        latest, standing = self._forecaster.latest, self._ledger.standing()
-        if latest is None:
+        """A bound gains little from time, so once steps have begun the heuristic has its share."""
+        return self._is_beyond((OUT_OF_REACH if self._lookout else HOPELESS) * deadline, deadline)
+
+    def _is_beyond(self, reach: float, deadline: float) -> bool:
+        """Whether the proof would take more seconds. A tree too costly to sample is beyond any."""
+        standing = self._ledger.standing()
+        if (latest := self._forecast(standing)) is None:
             return standing.seconds > max(deadline / 4, FORECAST_WITHIN)
-        return latest.seconds_left(standing) > HOPELESS * deadline
+        return latest.seconds_left(standing) > reach
 
     def _announce(self) -> None:
         while self._ledger.improvements:
             self._monitor.improved(*self._ledger.improvements.popleft())
 
     def _in_sight(self) -> bool:
-        latest, standing = self._forecaster.latest, self._ledger.standing()
+        standing = self._ledger.standing()
+        latest = self._forecast(standing)
         return latest is not None and latest.seconds_left(standing) <= IN_SIGHT_SECONDS
-
-    def _drive(self, recruit: Recruit, optional: bool = False) -> None:
-        """A device's host thread."""
-        worker = None
-        with self._doing_without("a GPU") if optional else nullcontext():
-            worker = recruit(self._task, self._monitor.notice)
-        if worker is None:
-            return
-        with self._crew.on_duty(), closing(worker):
-            if not (optional and self._ledger.stopping):
-                account = self._ledger.join(worker)
-                while (work := self._ledger.lease(account)) is not None:
-                    worker.load(work)
-                    self._explore(account)
-
-    def _explore(self, account: Account) -> None:
-        """Run slices until the worker has no work or the search stops."""
-        ledger, worker = self._ledger, account.worker
-        while True:
-            ledger.pass_gate()
-            thief = ledger.hungriest()
-            brief = ledger.stopping or (thief is not None and not outclasses(worker, thief))
-            report = worker.explore(SLICE / 100 if brief else SLICE, self._ranked_rows())
-            ledger.settle(account, report)
-            if not report.busy or ledger.stopping:
-                return
-            self._forecaster.contribute(account)
-            if thief := ledger.hungriest():
-                emptied = outclasses(thief, worker)
-                gift = worker.drain() if emptied else worker.donate(thief.explorers)
-                ledger.give(account, gift, emptied)
-                if emptied:
-                    return
 
     def _ranked_rows(self) -> int:
         """Best bound first finds good solutions sooner, but only costs time once none is left.
 
-        Nobody knows when that is. So it lasts for as long again as the last improvement took. The
-        top rows are ranked regardless: they have few nodes, and their bounds are the global bound.
+        Nobody knows when that is. So it lasts for as long again as the last improvement took.
         """
         size, sort_children = self._task.space.size, self._settings.sort_children
+        if self._ladder and not self._ladder.is_at_top:
+            sort_children = False
         if sort_children is None:
             # With only a cutoff to go by, the user expects that nothing beats it.
             is_hopeful = self._ledger.limit == WORST or self._settings.heuristic
             sort_children = self._ledger.promise(otherwise=is_hopeful) >= 1
-        return size + 1 if sort_children else 3 + size // 8
+        return rows_to_rank(size, sort_children)
 
     def _walk(self, number: int) -> None:
         """A heuristic's thread. The first one also decides when the proof starts."""
@@ -241,7 +315,7 @@ class Search:
     def _walk_late(self) -> None:
         self._ledger.wait(LATE)
         task, walk = self._task, None
-        with self._doing_without("a heuristic"):
+        with doing_without("a heuristic", self._monitor.notice):
             if not self._ledger.stopping:
                 walk = Walk(
                     task.problem, task.scale, (self._settings.seed, 0), self._monitor.notice
@@ -250,22 +324,21 @@ class Search:
             with self._crew.on_duty():
                 walking.accompany(walk, self._ledger, self._plan.walks_share_cores)
 
-    def _reinforce(self) -> None:
-        self._ledger.wait(REINFORCE_AFTER)
-        with self._doing_without("a GPU"):
-            for recruit in [] if self._ledger.stopping else self._plan.reinforcements():
-                self._crew.enlist(functools.partial(self._drive, recruit, optional=True))
-
-    @contextmanager
-    def _doing_without(self, extra: str) -> Iterator[None]:
-        """For what holds no work and was not asked for: its failure must not end the search."""
-        try:
-            yield
-        except Exception as error:
-            self._monitor.notice(f"going on without {extra}: {error}")
+    def _keep_cuts(self, keep: Keeper) -> None:
+        with self._crew.on_duty():
+            while not self._ledger.stopping:
+                self._ledger.wait(keep.interval)
+                if not self._ledger.stopping and (cut := self._ledger.cut()):
+                    keep(cut, self._ledger)
 
     def _make_forecasts(self) -> None:
         delay = forecast.EVERY if self._monitor.wants_forecasts else AUTO_SECONDS / 2
         delay = min(delay, LATE / 2) if self._settings.relief else delay
-        with self._doing_without("an estimate"):
+        with doing_without("an estimate", self._monitor.notice):
             self._forecaster.run(delay, self._monitor.notice)
+
+
+def _local_team(
+    task: Task, plan: Plan, books: Books, ranked_rows: Callable[[], int], monitor: Monitor
+) -> Team:
+    return LocalTeam(task, plan, Ledger(**books), ranked_rows, monitor)

@@ -27,8 +27,8 @@ HOST_MEMORY = 2 << 30
 _TURN = 1024  # rounds, where walkers take turns on a thread
 
 
-class Runner(Squad, abc.ABC):
-    """A squad that runs in slices of time. `interrupt` may come from any thread."""
+class SquadRunner(Squad, abc.ABC):
+    """A squad as a `Runner`."""
 
     threads: int
     _interrupted: threading.Event
@@ -59,7 +59,7 @@ class Runner(Squad, abc.ABC):
 
 def level_of(course: Course, has_teams: Callable[[int], bool]) -> str:
     """What threads share: as the method says, or else by the size of the problem."""
-    wanted, terms = course.method.parallel, terms_of(course.problem.cost)
+    wanted, terms = course.parallel, terms_of(course.problem.cost)
     if wanted == "solution" and terms is None:
         raise InputError('parallel="solution" needs a cost from sum_of')
     if not course.recipe.asks or wanted:
@@ -69,7 +69,7 @@ def level_of(course: Course, has_teams: Callable[[int], bool]) -> str:
     return "iteration" if has_teams(course.searched[0][1].size) else "algorithm"
 
 
-class ThreadRunner(Runner):
+class ThreadRunner(SquadRunner):
     """Each thread has walkers of its own, or all are one team."""
 
     def __init__(self, course: Course, count: int, seed: tuple[int, ...], notify: Notify) -> None:
@@ -135,12 +135,13 @@ class ThreadRunner(Runner):
             resting = resting + 1 if mark["iterations"] >= control[layout.UNTIL] else 0
 
 
-class GpuRunner(Runner):
+class GpuRunner(SquadRunner):
     """A walker a thread, or a team of threads for each. The host only counts out the rounds."""
 
     def __init__(
         self, course: Course, device: Device, seed: tuple[int, ...], notify: Notify
     ) -> None:
+        course = course.for_gpu()
         wanted, recipe = course.method.walks, course.recipe
         level = level_of(course, lambda moves: recipe.scans_all and moves >= MOVES_FOR_A_TEAM)
         has_parts = bool(course.problem.summary and (course.problem.summary.parts or 1) > 1)
@@ -180,9 +181,7 @@ class GpuRunner(Runner):
             if terms and level == "solution"
             else max(m.size for _, m in course.searched)
         )
-        is_one = (
-            course.method.parallel is not None or level == "solution" or work >= MOVES_FOR_A_GPU
-        )
+        is_one = course.parallel is not None or level == "solution" or work >= MOVES_FOR_A_GPU
         walks = course.method.walks or (1 if is_one else max(1, resident // TEAM))
         fit = int(memory) // walks // (self._bytes_each(2) - self._bytes_each(1)) // 2
         team = unit * max(1, min(-(-work // unit), min(resident // walks, fit) // unit))

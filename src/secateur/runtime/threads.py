@@ -1,35 +1,44 @@
 """CPU threads as one worker."""
 
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from secateur.exact import layout, threads
 from secateur.exact.task import Task
-from secateur.runtime.worker import Worker, source
+from secateur.runtime.worker import Effort, Worker, source
 from secateur.targets import random
 from secateur.targets.cpu import Cpu
-from secateur.targets.device import Notify
+from secateur.targets.device import Notify, Source
 
+PARAMETERS = "data", "bank", int, np.dtype(np.uint64)  # of a thread's kernel
 _NAP = 1e-4  # seconds, for a thread that has long found no work
 
 
 class ThreadWorker(Worker):
     """One explorer a thread. They steal from each other in compiled code."""
 
-    def __init__(self, task: Task, count: int, notify: Notify) -> None:
-        kernels = {threads.run_thread: ("data", "bank", int, np.dtype(np.uint64))}
-        super().__init__(task, Cpu(), source(task, kernels, threads.MODEL), notify)
-        self._allocate(count, threads.MAILBOX_WORDS)
-        self._mailboxes = self._bank.control[layout.CONTROL_WORDS :].reshape(count, -1)
-        kernel = self._kernels[threads.run_thread]
+    _kernel = staticmethod(threads.run_thread)
+
+    def __init__(self, task: Task, count: int, notify: Notify, stealing: str = "random") -> None:
+        super().__init__(task, Cpu(), self._source(task), notify)
+        self._lay_out(count)
+        self._control[layout.POLICY] = threads.POLICIES[stealing]
+        words = self._bank.control[layout.CONTROL_WORDS : threads.mailbox(count)]
+        self._mailboxes, self._seconds = words.reshape(count, -1), np.zeros(count)
+        kernel = self._kernels[self._kernel]
         self._calls = [
             kernel.bind(1, self._data, self._bank, index, random.seeded(index))
             for index in range(count)
         ]
         self._pool = ThreadPoolExecutor(count, "secateur-explorer")
+
+    def _source(self, task: Task) -> Source:
+        return source(task, {threads.run_thread: PARAMETERS}, threads.MODEL)
+
+    def _lay_out(self, count: int) -> None:
+        self._allocate(count, threads.MAILBOX_WORDS * count)
 
     def tighten(self, limit: int) -> None:
         super().tighten(limit)
@@ -41,16 +50,28 @@ class ThreadWorker(Worker):
 
     def _run(self, seconds: float) -> None:
         holds_work = self._holds_work(self._bank.explorers)
+        self._control[layout.STOP], self._control[layout.BUSY] = 0, holds_work.sum()
+        self._assign(holds_work)
+        self._launch(lambda: self._run_threads(seconds))
+        totals = self._mailboxes[:, threads.NODES : threads.SPENT + 1].tolist()
+        each = tuple(
+            Effort(nodes, steals, called * (worked / spent if spent else 1))
+            for (nodes, steals, worked, spent), called in zip(
+                totals, self._seconds.tolist(), strict=True
+            )
+        )
+        self._effort = Effort.of(each)
+
+    def _assign(self, holds_work: np.ndarray) -> None:
+        """Tell the threads where the work is."""
         self._mailboxes[:, threads.REQUEST] = 0
         self._mailboxes[:, threads.STATUS] = np.where(holds_work, threads.WORKING, threads.SEEKING)
-        self._control[layout.STOP], self._control[layout.BUSY] = 0, holds_work.sum()
-        self._launch(lambda: self._run_threads(seconds))
 
     def _run_threads(self, seconds: float) -> None:
         running = []
         try:
-            for call in self._calls:
-                running.append(self._pool.submit(self._run_thread, call))
+            for index in range(len(self._calls)):
+                running.append(self._pool.submit(self._run_thread, index))
             self._interrupted.wait(seconds)
         finally:
             self._bank.control[layout.STOP] = 1
@@ -58,12 +79,15 @@ class ThreadWorker(Worker):
             if failure is not None:
                 raise failure
 
-    def _run_thread(self, call: Callable[[], None]) -> None:
+    def _run_thread(self, index: int) -> None:
         control = self._bank.control
         try:
-            call()
-            while control[layout.BUSY] and not control[layout.STOP]:
+            while True:
+                began = time.perf_counter()
+                self._calls[index]()
+                self._seconds[index] += time.perf_counter() - began
+                if control[layout.STOP] or not control[layout.BUSY]:
+                    return
                 time.sleep(_NAP)
-                call()
         finally:
             self.interrupt()  # all work is done, the slice is over, or this thread has failed

@@ -3,7 +3,7 @@
 import time
 
 from secateur.heuristics.walk import Walk
-from secateur.runtime.ledger import Ledger
+from secateur.runtime.proof import Proof
 
 HEAD_START = 0.5  # seconds at most, for the heuristic alone
 PATIENCE = 300  # steps a position without improvement that end the head start
@@ -11,7 +11,7 @@ CHUNK = 0.005  # seconds between a walk's exchanges with the ledger
 LEAST_SHARE = 0.1  # of a core, for a walk that competes with explorers
 
 
-def lead(walk: Walk, ledger: Ledger, size: int, time_limit: float) -> None:
+def lead(walk: Walk, ledger: Proof, size: int, time_limit: float) -> None:
     """Walk alone until progress stalls, and for at least one step. Then start the proof."""
     deadline, in_vain = min(HEAD_START, time_limit / 4), 0
     while True:
@@ -22,7 +22,7 @@ def lead(walk: Walk, ledger: Ledger, size: int, time_limit: float) -> None:
             return
 
 
-def accompany(walk: Walk, ledger: Ledger, shares_cores: bool) -> None:
+def accompany(walk: Walk, ledger: Proof, shares_cores: bool) -> None:
     """Walk until the search stops. Where explorers need the core, rest more as hope fades."""
     while not ledger.stopping:
         ledger.pass_gate()
@@ -31,7 +31,7 @@ def accompany(walk: Walk, ledger: Ledger, shares_cores: bool) -> None:
             ledger.wait(seconds * (1 / max(promise, LEAST_SHARE) - 1))
 
 
-def _exchange(walk: Walk, ledger: Ledger) -> tuple[bool, int, float]:
+def _exchange(walk: Walk, ledger: Proof) -> tuple[bool, int, float]:
     """One chunk: whether it found a better solution, its steps and its seconds."""
     steps, began = walk.pace, time.perf_counter()
     found = walk.advance(steps, ledger.incumbent)

@@ -6,16 +6,19 @@ between devices are one mechanism, for threads and GPUs alike.
 """
 
 import abc
+import itertools
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from secateur.errors import RAISED, VerificationError
-from secateur.exact import confinement, layout, transfer
+from secateur.exact import confinement, explorer, layout, stealing, transfer
 from secateur.exact.layout import Bank
+from secateur.exact.parcel import Parcel
 from secateur.exact.task import Task
 from secateur.exact.work import Work, unit_type
 from secateur.model import spaces
@@ -24,7 +27,7 @@ from secateur.model.solution import Solution
 from secateur.targets.device import Device, Notify, Source
 
 _INDEX = np.dtype(np.int64)
-_TRANSFER_BYTES = 16 << 20  # the most that one donation or sample moves
+_TRANSFER_BYTES = 16 << 20  # the most that moves to or from a device at a time
 
 
 @dataclass(frozen=True)
@@ -43,48 +46,88 @@ class Report:
     """Solutions that were counted, as far as there was room for them."""
 
 
-def source(task: Task, kernels: Mapping[Any, Any], model: Mapping[str, Any]) -> Source:
-    """A device's own kernels, with those that every device needs.
+@dataclass(frozen=True)
+class Effort:
+    """How a worker, or one thread of it, has spent its time so far."""
 
-    In the types of the parameters, "data" and "bank" stand for this problem's.
-    """
+    nodes: int = 0
+    steals: int = 0
+    seconds: float = 0
+    """For which an explorer was searching, on average."""
+    threads: "tuple[Effort, ...]" = ()
+
+    @classmethod
+    def of(cls, threads: "tuple[Effort, ...]") -> "Effort":
+        """That of several threads together."""
+        nodes, steals = sum(each.nodes for each in threads), sum(each.steals for each in threads)
+        return cls(nodes, steals, sum(each.seconds for each in threads) / len(threads), threads)
+
+    def __add__(self, later: "Effort") -> "Effort":
+        pairs = itertools.zip_longest(self.threads, later.threads, fillvalue=Effort())
+        totals = self.nodes + later.nodes, self.steals + later.steals, self.seconds + later.seconds
+        return Effort(*totals, tuple(one + other for one, other in pairs))
+
+
+def source(task: Task, kernels: Mapping[Any, Any], model: Mapping[str, Any]) -> Source:
+    """A device's own kernels, with those that every bank of explorers needs."""
     units = unit_type(task.space)
-    named = {"data": task.packed.dtype, "bank": layout.bank_type(task)}
     everything = {
         **kernels,
         transfer.load: ("data", "bank", units, _INDEX),
         transfer.unload: ("bank", units, _INDEX, int),
         transfer.survey: ("bank",),
     }
+    return bare_source(task, everything, model, layout.bank_type(task))
+
+
+def bare_source(
+    task: Task, kernels: Mapping[Any, Any], model: Mapping[str, Any], bank: Bank | None = None
+) -> Source:
+    """In the types of the parameters, "data" and "bank" stand for this problem's."""
+    named = {"data": task.packed.dtype, "bank": bank}
     typed = {
         kernel: tuple(named[kind] if isinstance(kind, str) else kind for kind in parameters)
-        for kernel, parameters in everything.items()
+        for kernel, parameters in kernels.items()
     }
-    return Source(typed, {**task.model(), "confine": confinement.confiner(task.space), **model})
+    usual = {**explorer.MODEL, **stealing.MODEL, "shelve": transfer.shelve}
+    usual["confine"] = confinement.confiner(task.space)
+    return Source(typed, {**task.model(), **usual, **model})
 
 
 class Worker(abc.ABC):
     """Use it from the thread that made it; `tighten` and `interrupt` may come from any."""
+
+    is_lane = False
+    """Whether it is one of several workers that have a host thread each and share a device."""
 
     def __init__(self, task: Task, device: Device, code: Source, notify: Notify) -> None:
         self.name = device.name
         self._task, self._device, self._size = task, device, task.space.size
         self._kernels = device.compile(code, notify)
         self._interrupted = threading.Event()
-        self._limit = WORST
+        self._types: Bank = code.kernels[transfer.survey][0]
+        self._limit, self._effort = WORST, Effort()
         self._best: Solution | None = None
 
-    def _allocate(self, explorers: int, words_each: int) -> None:
-        """Make the bank, with so many more control words for each explorer."""
+    def _allocate(self, explorers: int, words: int, frames: int = 0) -> None:
+        """Make the bank, with so many more control words. By default each row has a frame."""
         self.explorers = explorers
+        self.width = explorers
+        """The units that it can work on at once."""
         device, rows = self._device, explorers * (self._size + 1)
+        if rows >= 1 << 32:
+            raise MemoryError("frames are numbered in 32 bits")
         packed = self._task.packed
         self._data = device.allocate(1, packed.dtype)
         device.upload(self._data, packed)
-        counts = (layout.CONTROL_WORDS + words_each * explorers, explorers, rows, rows, explorers)
-        self._bank = Bank(
-            *map(device.allocate, (*counts, self._task.room), layout.bank_type(self._task))
+        counts = (
+            layout.CONTROL_WORDS + words,
+            explorers,
+            explorers * frames or rows,
+            rows,
+            explorers,
         )
+        self._bank = Bank(*map(device.allocate, (*counts, self._task.room), self._types))
         fresh = np.zeros(explorers, layout.EXPLORER)
         fresh["offer"], fresh["best_cost"] = layout.NO_OFFER, WORST
         device.upload(self._bank.explorers, fresh)
@@ -94,12 +137,18 @@ class Worker(abc.ABC):
         if self._task.counting:
             how = layout.BY_WEIGHT if self._task.weighs else layout.ONE_BY_ONE
             self._control[layout.COUNTING] = how
+        lists = self._task.counting and not self._task.weighs
+        self._control[layout.EXHAUSTIVE] = lists or self._task.exhaustive
         self._listed = 0
         self._survey = self._kernels[transfer.survey].bind(explorers, self._bank)
 
     def tighten(self, limit: int) -> None:
         """Seek only solutions that cost less than this, from now on. Callers take turns."""
         self._limit = min(self._limit, limit)
+
+    def loosen(self, limit: int) -> None:
+        """Likewise, but the limit may be higher than before. The worker must hold no work."""
+        self._limit = limit
 
     def interrupt(self) -> None:
         """End the current slice soon, or the next one if there is none."""
@@ -109,7 +158,21 @@ class Worker(abc.ABC):
         """Give each unit to an idle explorer. There must be enough of them."""
         idle = np.flatnonzero(~self._holds_work(self._device.download(self._bank.explorers)))
         assert len(work) <= len(idle)
-        self._transfer(transfer.load, work, idle[: len(work)], (self._data, self._bank), ())
+        self._load(work, idle[: len(work)])
+
+    def accept(self, parcel: Parcel) -> Parcel:
+        """Take up to `width` units while idle. Returns those that there is no room for."""
+        for piece in parcel.pieces(self._most_units()):
+            self.load(piece.unpack())
+        return parcel[:0]
+
+    def effort(self) -> Effort:
+        """Any thread may ask. The nodes of the whole worker are in its reports."""
+        return self._effort
+
+    def has_spare(self) -> bool:
+        """Whether it is worth ending a slice early to ask this worker for a gift."""
+        return True
 
     def explore(self, seconds: float, ranked_rows: int) -> Report:
         """Search for about this long, and for at least one step. The worker must hold work."""
@@ -136,30 +199,34 @@ class Worker(abc.ABC):
             nodes, self._best, bound, busy, int(control[layout.COUNTED]), self._newly_listed()
         )
 
-    def donate(self, units: int) -> Work:
-        """Split off up to so many units, from the shallowest rows, and keep some work."""
+    def donate(self, units: int, takers: int = 1) -> Work:
+        """Split off up to so many units for each of so many workers, and keep some work."""
         offers = self._device.download(self._bank.explorers)["offer"]
-        count = min(units, self._most_units(), int((offers != layout.NO_OFFER).sum()))
+        count = min(units * takers, self._most_units(), int((offers != layout.NO_OFFER).sum()))
         if count == 0:
             return Work.blank(self._task.space)
         chosen = np.argpartition(offers, count - 1)[:count]
         kept, given = self._unload(chosen, remove=True).split()
-        self._transfer(transfer.load, kept, chosen, (self._data, self._bank), ())
+        self._load(kept, chosen)
         return given
 
     def drain(self) -> Work:
         """Take out all work."""
-        explorers = self._device.download(self._bank.explorers)
-        return self._unload(np.flatnonzero(self._holds_work(explorers)), remove=True)
+        return self._unload(self._held()[0], remove=True)
+
+    def copy(self) -> Parcel:
+        """All work, which stays on the device."""
+        busy, most = self._held()[0], self._most_units()
+        pieces = (self._unload(busy[at : at + most], False) for at in range(0, len(busy), most))
+        return Parcel.join(self._task.space, map(Parcel.of, pieces))
 
     def sample(self, units: int) -> tuple[Work, np.ndarray]:
         """A copy of up to so many units, and the number of units that each stands for.
 
         The shallowest hold most of the work, so they are all taken, and the others evenly.
         """
-        explorers = self._device.download(self._bank.explorers)
-        busy = np.flatnonzero(self._holds_work(explorers))
-        busy = busy[np.argsort(explorers["offer"][busy], kind="stable")]
+        busy, rows = self._held()
+        busy = busy[np.argsort(rows, kind="stable")]
         count = min(units, self._most_units(), len(busy))
         certain, others = busy[: count // 2], busy[count // 2 :]
         stride = len(others) / max(1, count - len(certain))
@@ -198,19 +265,31 @@ class Worker(abc.ABC):
     def _holds_work(explorers: np.ndarray) -> np.ndarray:
         return np.asarray(explorers["top"] > explorers["bottom"])
 
+    def _held(self) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers by which `_unload` knows the units on the device, and their first rows."""
+        explorers = self._device.download(self._bank.explorers)
+        busy = np.flatnonzero(self._holds_work(explorers))
+        return busy, explorers["offer"][busy]
+
     def _most_units(self) -> int:
         return max(1, _TRANSFER_BYTES // unit_type(self._task.space).itemsize)
 
-    def _unload(self, indices: np.ndarray, remove: bool) -> Work:
-        blank = Work.blank(self._task.space, len(indices))
-        return self._transfer(transfer.unload, blank, indices, (self._bank,), (int(remove),))
+    def _load(self, work: Work, indices: np.ndarray) -> None:
+        if len(work):
+            with self._sent(work, indices) as pairs:
+                self._kernels[transfer.load].bind(len(work), self._data, self._bank, *pairs)()
 
-    def _transfer(
-        self, kernel: Any, work: Work, indices: np.ndarray, before: Any, after: Any
-    ) -> Work:
-        """Run a kernel on pairs of a unit and an explorer, and return the units as it left them."""
+    def _unload(self, indices: np.ndarray, remove: bool) -> Work:
+        work = Work.blank(self._task.space, len(indices))
         if not len(work):
             return work
+        with self._sent(work, indices) as (units, which):
+            self._kernels[transfer.unload].bind(len(work), self._bank, units, which, int(remove))()
+            return Work(work.space, self._device.download(units))
+
+    @contextmanager
+    def _sent(self, work: Work, indices: np.ndarray) -> Iterator[tuple[Any, Any]]:
+        """Units on the device, and an explorer for each. After a failure, `close` frees them."""
         device = self._device
         units, which = (
             device.allocate(len(work), work.units.dtype),
@@ -218,8 +297,6 @@ class Worker(abc.ABC):
         )
         device.upload(units, work.units)
         device.upload(which, indices.astype(_INDEX))
-        self._kernels[kernel].bind(len(work), *before, units, which, *after)()
-        result = Work(self._task.space, device.download(units))
+        yield units, which
         device.release(units)
         device.release(which)
-        return result

@@ -7,7 +7,8 @@ import importlib.util
 import os
 import sys
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from secateur.targets.capture import Snapshot
 
 MAX_FILES = 2000  # beyond this, the entries unused for longest go
+PATIENCE = 120.0  # seconds to wait for another process's code: that process may be suspended
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 # Numba compiles one function at a time anyway. Holding this lock as well lets a second worker find
@@ -43,7 +45,7 @@ def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> tuple[by
     """The code stored under `name`, or else that of `build`; and whether it may be used again."""
     if name and (code := _read(name)) is not None:
         return code, True
-    with _compiling:
+    with _compiling, _turn(name):
         if name and (code := _read(name)) is not None:
             return code, True
         code, portable = build()
@@ -52,6 +54,45 @@ def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> tuple[by
             with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
                 _write(name, code)
         return code, portable
+
+
+@contextlib.contextmanager
+def _turn(name: str | None) -> Iterator[None]:
+    """Wait for a process that is compiling this code, or else make others wait for this one.
+
+    Those that have waited hold nothing, so they do not queue for code that was not kept.
+    """
+    with contextlib.ExitStack() as stack:
+        if name:
+            with contextlib.suppress(OSError, ImportError):  # without locks, each compiles its own
+                _lock_or_wait(directory() / f"{name}.lock", stack)
+        yield
+
+
+def _lock_or_wait(path: Path, stack: contextlib.ExitStack) -> None:
+    import fcntl
+
+    def take(kind: int) -> bool:
+        try:
+            fcntl.flock(file, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def remove() -> None:
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file = stack.enter_context(path.open("a+b"))
+    if take(fcntl.LOCK_EX):
+        stack.callback(fcntl.flock, file, fcntl.LOCK_UN)  # a forked child may have the file open
+        stack.callback(remove)
+        return
+    deadline = time.monotonic() + PATIENCE
+    while not take(fcntl.LOCK_SH) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    fcntl.flock(file, fcntl.LOCK_UN)
 
 
 def _checksum(name: str, code: bytes) -> bytes:

@@ -71,13 +71,14 @@ class Snapshot:
         self,
         decorate: Callable[[types.FunctionType], Any],
         substitute: Callable[[Any], Any],
+        clones: dict[Function | Namespace, Any] | None = None,
     ) -> list[Any]:
         """Clone the kernels for one target.
 
         Every function passes through `decorate`, and every primitive and `Width` through
-        `substitute`.
+        `substitute`. Those in `clones` are taken from there, and the others are added to it.
         """
-        built: dict[Function | Namespace, Any] = {}
+        built = {} if clones is None else clones
 
         def build(value: Any) -> Any:
             if not isinstance(value, Function | Namespace):
@@ -192,19 +193,26 @@ def _describe(value: Any, seen: dict[Function | Namespace, int]) -> Any:
         parts = original.__code__, original.__defaults__, list(value.names.items()), value.cells
         return "function", original.__name__, _describe(parts, seen)
     if isinstance(value, types.CodeType):
-        counts = value.co_argcount, value.co_kwonlyargcount, value.co_flags
-        names = value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars
-        constants = _describe(value.co_consts, seen)
-        return value.co_code, value.co_exceptiontable, counts, names, constants
+        return _describe_code(value)
     if isinstance(value, tuple | list):
         fields = getattr(value, "_fields", type(value).__name__)
         return fields, [_describe(element, seen) for element in value]
     return _describe_leaf(value)
 
 
+@functools.lru_cache(maxsize=1024)
+def _describe_code(code: types.CodeType) -> tuple[str, str]:
+    counts = code.co_argcount, code.co_kwonlyargcount, code.co_flags
+    names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
+    parts = code.co_code, code.co_exceptiontable, counts, names, _describe(code.co_consts, {})
+    return "code", hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
 def _describe_leaf(value: Any) -> Any:
     if isinstance(value, Width):
         return "width", value.needed, value.bits
+    if value is Width:  # reached through `lanes` by any function that reads some `.width`
+        return "the class of widths"
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         content = hashlib.sha256(value.tobytes()).digest()
         return type(value).__name__, repr(value.dtype), value.shape, value.strides, content

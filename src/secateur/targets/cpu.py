@@ -32,8 +32,8 @@ class HostMemory:
     def release(self, array: np.ndarray) -> None:
         pass
 
-    def upload(self, array: np.ndarray, values: np.ndarray) -> None:
-        array[: len(values)] = values
+    def upload(self, array: np.ndarray, values: np.ndarray, start: int = 0) -> None:
+        array[start : start + len(values)] = values
 
     def download(self, array: np.ndarray, start: int = 0, count: int | None = None) -> np.ndarray:
         return array[start:][:count].copy()

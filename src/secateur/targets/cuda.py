@@ -14,7 +14,7 @@ import struct
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from secateur.targets.device import Notify, Source
 BLOCK = 128  # threads
 OLDEST = (7, 5)  # the least compute capability that current CUDA compilers accept
 _INSTALL = 'install the extra in a copy of the source: pip install ".[gpu]"'
+
+Owner = TypeVar("Owner")
 
 
 class GpuError(RuntimeError):
@@ -139,12 +141,12 @@ class Gpu:
         _call("cuStreamSynchronize", self.stream)
         _call("cuMemFree", array.address)
 
-    def upload(self, array: GpuArray, values: np.ndarray) -> None:
+    def upload(self, array: GpuArray, values: np.ndarray, start: int = 0) -> None:
         # The driver takes its own copy of pageable memory before it returns.
         assert values.dtype == array.dtype
-        assert len(values) <= len(array)
-        values = np.ascontiguousarray(values)
-        _call("cuMemcpyHtoDAsync", array.address, values.ctypes.data, values.nbytes, self.stream)
+        assert start + len(values) <= len(array)
+        values, to = np.ascontiguousarray(values), array.address + start * array.dtype.itemsize
+        _call("cuMemcpyHtoDAsync", to, values.ctypes.data, values.nbytes, self.stream)
 
     def download(self, array: GpuArray, start: int = 0, count: int | None = None) -> np.ndarray:
         values = np.empty(len(array) - start if count is None else count, array.dtype)
@@ -165,6 +167,16 @@ class Gpu:
         while self._modules:
             driver.cuModuleUnload(self._modules.pop())
         driver.cuStreamDestroy(self.stream)
+
+
+def hand_over(card: Card, make_owner: Callable[[Gpu], Owner]) -> Owner:
+    """Open a card for something that will close it, or close it if that cannot be made."""
+    gpu = Gpu(card)
+    try:
+        return make_owner(gpu)
+    except BaseException:
+        gpu.close()
+        raise
 
 
 def machine_code(

@@ -57,8 +57,8 @@ class Device(Protocol):
     def release(self, array: Any) -> None:
         """Give back an array's memory."""
 
-    def upload(self, array: Any, values: np.ndarray) -> None:
-        """Copy `values` to the start of `array`, after all that is queued."""
+    def upload(self, array: Any, values: np.ndarray, start: int = 0) -> None:
+        """Copy `values` to a stretch of `array`, after all that is queued."""
 
     def download(self, array: Any, start: int = 0, count: int | None = None) -> np.ndarray:
         """Wait for all that is queued, then copy a stretch of `array` to the host."""

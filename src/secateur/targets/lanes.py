@@ -16,10 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from secateur.targets.primitives import primitive
+from secateur.targets.primitives import Function, primitive
 
 __all__ = [
     "MAX_WIDTH",
+    "either",
     "evens",
     "keep",
     "least",
@@ -28,9 +29,11 @@ __all__ = [
     "minimum",
     "odds",
     "reverse",
+    "running_maximum",
     "store",
     "tile",
     "total",
+    "where",
     "width",
 ]
 
@@ -106,6 +109,16 @@ def width(needed: int, dtype: Any) -> int:
 
 
 @primitive
+def either(across: Function, in_turn: Function) -> Function:
+    """The first function where an instruction spans many lanes, as on a CPU, or else the second.
+
+    They must give the same results. Only the chosen one is compiled. Plain Python takes the first,
+    and the simulator the second.
+    """
+    return across
+
+
+@primitive
 def load(array: np.ndarray, start: int, count: int) -> Lanes:
     """`array[start : start + count]` of a contiguous one-dimensional array.
 
@@ -157,9 +170,27 @@ def minimum(lanes: Lanes, other: Lanes | int) -> Lanes:
 
 
 @primitive
+def running_maximum(lanes: Lanes, stride: int) -> Lanes:
+    """In each lane, the largest of it and those before it by a multiple of the constant stride."""
+    values = lanes.values.copy()
+    for first in range(stride):
+        values[first::stride] = np.maximum.accumulate(values[first::stride])
+    return Lanes(values)
+
+
+@primitive
 def keep(lanes: Lanes, bits: Any) -> Lanes:
     """Zero each lane whose bit is not set."""
     return Lanes(lanes.values * _flags(bits, len(lanes.values)))
+
+
+@primitive
+def where(test: Lanes, lanes: Lanes, other: Lanes) -> Lanes:
+    """The value from `lanes` where that of `test` is not zero, and elsewhere that from `other`.
+
+    All three must have the same type and count.
+    """
+    return Lanes(np.where(test.values, lanes.values, other.values))
 
 
 @primitive

@@ -5,6 +5,7 @@ Compiled code gets the intrinsic of the same name from `compiler`.
 """
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -124,6 +125,12 @@ def is_least_nearby(first: int, second: int) -> bool:
 @primitive
 def relax() -> None:
     """Tell the processor that this thread is spinning."""
+
+
+@primitive
+def ticks() -> int:
+    """On a CPU, a clock that is quick to read. Its rate is unknown, and may be zero."""
+    return time.perf_counter_ns()
 
 
 @primitive

@@ -1,12 +1,14 @@
 """The interpreter as a device, for functions that cannot be compiled."""
 
+import traceback
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from secateur.errors import VerificationError
 from secateur.targets import interpreted, primitives
-from secateur.targets.capture import capture
+from secateur.targets.capture import capture, is_users
 from secateur.targets.cpu import HostMemory
 from secateur.targets.device import Notify, Source
 
@@ -33,6 +35,14 @@ class Python(HostMemory):
         snapshot = capture(source, into_users=False)
         functions = snapshot.rebuild(lambda f: f, lambda value: PLAIN.get(value, value))
         return dict(zip(source.kernels, map(PythonKernel, functions), strict=True))
+
+
+def failure_of(error: BaseException) -> VerificationError:
+    """What to report of an exception that an interpreted kernel has raised."""
+    frames = traceback.extract_tb(error.__traceback__)
+    place = next((frame for frame in frames if is_users(frame.filename)), frames[-1])
+    where = f"{place.name} fails at line {place.lineno}"
+    return VerificationError(f"{where}: {type(error).__name__}: {error}")
 
 
 def with_attributes(argument: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
 
 def seeded(*entropy: int) -> np.ndarray:
@@ -28,6 +29,16 @@ def advance(state: np.ndarray) -> int:
 def scramble(number: int) -> int:
     """Such an integer for each int64: a stream that can be read at any place."""
     return _mix(np.uint64(np.int64(number)) * _GAMMA)
+
+
+def following(word: np.uint64) -> np.uint64:
+    """Knuth's congruential generator, for inner loops. Start at a scrambled number."""
+    return word * _MULTIPLIER + _INCREMENT
+
+
+def fraction(word: np.uint64) -> np.float32:
+    """Strictly between 0 and 1, from the top 23 bits."""
+    return np.float32(np.int32(word >> np.uint64(40) | np.uint64(1))) * np.float32(2.0**-24)
 
 
 def _mix(word: np.uint64) -> int:

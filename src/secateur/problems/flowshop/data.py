@@ -1,12 +1,13 @@
 """An instance's times, checked, and the tables that the bounds read."""
 
-from typing import Any, NamedTuple
+from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 
 from secateur.errors import InputError
-from secateur.model.checks import integer_table
 from secateur.model.spaces import MAX_SIZE
+from secateur.problems.decimals import Scaled
 from secateur.targets import lanes
 
 MAX_JOBS = MAX_SIZE
@@ -27,30 +28,39 @@ class Shop(NamedTuple):
     """Above the makespan of every order."""
     start: np.ndarray
     """The state of the empty schedule."""
+    ends: np.ndarray
+    """For each end, a pair with all bits set in its own lane."""
     by_job: np.ndarray
     """[job, pair of machine]."""
     by_machine: np.ndarray
     """[machine, pair of job], flat, with rows of `row_length` and padding for the last vector."""
+    folded: np.ndarray
+    """The first half of each row of `by_job`: the other is the same in reverse."""
     longest_first: np.ndarray
     """The jobs by falling total time."""
     elapsed: np.ndarray
-    """[end, job, machine]: the job's time before that machine. Only for Johnson's bound."""
+    """[job, pair of machine]: the job's time before that machine, and after them its total."""
     johnson_orders: np.ndarray
     """[pair of machines, rank]: the jobs in Johnson's order. Only for Johnson's bound."""
 
 
-def checked_times(times: Any) -> np.ndarray:
+def checked_times(times: Scaled) -> np.ndarray:
     """A private int64 copy of a table of times, or an error that points at what is wrong."""
-    table = integer_table("times", times)
+    table = times.whole
     check_size(*table.shape)
     if (table < 0).any():
         job, machine = np.argwhere(table < 0)[0]
-        raise InputError(f"times[{job}][{machine}] is negative: {table[job, machine]}")
-    if _longest_makespan(table) >= MAX_MAKESPAN:
-        raise InputError(
-            "the times are too large: a makespan could reach 2**62; use a coarser unit"
-        )
+        shown = Decimal(int(table[job, machine])).scaleb(-times.decimals)
+        raise InputError(f"times[{job}][{machine}] is negative: {shown}")
+    if not fits(table):
+        advice = times.advice("they") or "; use a coarser unit"
+        raise InputError(f"the times are too large: a makespan could reach 2**62{advice}")
     return np.array(table, np.int64, order="C")
+
+
+def fits(times: np.ndarray) -> bool:
+    """Whether every makespan stays within the limit."""
+    return _longest_makespan(times) < MAX_MAKESPAN
 
 
 def check_size(jobs: int, machines: int) -> None:
@@ -67,37 +77,45 @@ def row_length(count: int) -> int:
     return -(-2 * count // 8) * 8
 
 
+def half_of(machines: int) -> int:
+    """The machines up to the middle one, if there is one."""
+    return (machines + 1) // 2
+
+
 def build(times: np.ndarray, with_johnson: bool) -> Shop:
     """The tables, in the narrowest integers that hold every makespan."""
     jobs, machines = times.shape
     ceiling = _longest_makespan(times) + 1
     dtype = next(kind for kind in (np.int16, np.int32, np.int64) if ceiling <= np.iinfo(kind).max)
     pairs = np.stack([times, times[:, ::-1]], axis=-1)  # [job, machine, end]
-    before = np.cumsum(pairs, axis=1) - pairs
+    elapsed = np.pad(np.cumsum(pairs, axis=1), ((0, 0), (1, 0), (0, 0)))
+    half = half_of(machines)
 
     # No machine can start before some job has reached it.
-    edge = before.min(axis=0)
-    rest = pairs.sum(axis=0) + edge[::-1, ::-1]
-    start = np.concatenate([edge.ravel(), rest.ravel(), [0]])
+    edge, work = elapsed[:, :-1].min(axis=0), pairs[:, :half].sum(axis=0)
+    start = np.concatenate([edge.ravel(), work.ravel(), [0]])
 
     by_job = np.zeros((jobs, row_length(machines)), dtype)
     by_job[:, : 2 * machines] = pairs.reshape(jobs, -1)
     by_machine = np.zeros((machines, row_length(jobs)), dtype)
     by_machine[:, : 2 * jobs] = pairs.transpose(1, 0, 2).reshape(machines, -1)
 
-    elapsed, orders = np.zeros((1, 1, 1), dtype), np.zeros((1, 1), np.int16)
+    # The threads of a GPU read different rows at once. Those of 4 k pairs would share banks.
+    folded = np.pad(by_job[:, : 2 * half], ((0, 0), (0, 4 * (half % 4 == 0))))
+
+    orders = np.zeros((1, 1), np.int16)
     if with_johnson and machines > 1:
-        totals = pairs.sum(axis=1, keepdims=True)
-        elapsed = np.concatenate([before, totals], axis=1).transpose(2, 0, 1).astype(dtype)
-        orders = _johnson_orders(elapsed[0].astype(np.int64))
+        orders = johnson_orders(elapsed[:, :, 0])
     return Shop(
         times=times,
         ceiling=ceiling,
         start=start.astype(dtype),
+        ends=np.array([-1, 0, 0, -1], dtype),
         by_job=by_job,
         by_machine=np.pad(by_machine.ravel(), (0, lanes.MAX_WIDTH)),
+        folded=folded,
         longest_first=np.argsort(-times.sum(axis=1), kind="stable").astype(np.int16),
-        elapsed=elapsed,
+        elapsed=elapsed.reshape(jobs, -1).astype(dtype),
         johnson_orders=orders,
     )
 
@@ -108,7 +126,7 @@ def _longest_makespan(times: np.ndarray) -> int:
     return int(per_job + per_machine)
 
 
-def _johnson_orders(elapsed: np.ndarray) -> np.ndarray:
+def johnson_orders(elapsed: np.ndarray) -> np.ndarray:
     """Johnson's rule with time lags (Mitten, 1959), for machines `k < l`, by `k` and then `l`."""
     orders = []
     for k in range(elapsed.shape[1] - 2):

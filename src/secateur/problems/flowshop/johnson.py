@@ -8,16 +8,19 @@ time on `k`. So a running maximum from each side bounds all children in O(jobs) 
 O(jobs) a pair and child.
 """
 
+import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from secateur.model import bitset
 from secateur.model.problem import Node
-from secateur.problems.flowshop import one_machine
+from secateur.problems.flowshop import one_machine, partial
 from secateur.problems.flowshop.data import MAX_MAKESPAN, Shop
 from secateur.problems.flowshop.partial import BACK, FRONT, end_of, position_at
 from secateur.targets import lanes
+from secateur.targets.primitives import zeros_like
 
 _NO_JOB = -MAX_MAKESPAN  # the term of a side that has no job; it never gives a positive bound
 
@@ -36,20 +39,15 @@ def screen(choose: Callable[..., int]) -> Callable[..., int]:
 
     def branch(shop: Shop, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
         front, back = node.children, bitset.empty_like(node.children)
-        limit, lead = min(node.limit, shop.ceiling), 0
+        limit = min(node.limit, shop.ceiling)
         survivors = bitset.empty_like(node.children)
         for end in range(2):
             bitset.assign(survivors, node.free)
             _bound(shop, state, node.free, survivors, end, limit, scratch)
-            job = bitset.first(survivors)
-            while job >= 0:
-                below = scratch[_result(shop, end) + job] - limit
-                lead += below if end == FRONT else -below
-                job = bitset.after(survivors, job)
             if end == FRONT:
                 bitset.assign(front, survivors)
         bitset.assign(back, survivors)
-        end = choose(node, front, back, lead)
+        end = choose(shop, state, node, bitset.count(front), bitset.count(back))
         if end == BACK:
             bitset.assign(front, back)
         return position_at(shop, state, node, end)
@@ -78,6 +76,38 @@ def bounds(
     screened_bounds(shop, state, node, position, out, scratch)
 
 
+def parts(shop: Shop) -> int:
+    """One for each pair of machines, and a last one for the one-machine bound."""
+    return math.comb(shop.times.shape[1], 2) + 1
+
+
+def part(
+    shop: Shop,
+    state: np.ndarray,
+    node: Node,
+    position: int,
+    number: int,
+    out: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    """The bounds from one pair of machines, in the order that `_bound` takes them."""
+    machines, end = shop.times.shape[1], end_of(state, position)
+    first, skipped = 0, number
+    while first < machines - 1 and skipped >= machines - 1 - first:
+        first, skipped = first + 1, skipped - (machines - 1 - first)
+    if first == machines - 1:
+        one_machine.bounds(shop, state, node, position, out, scratch)
+        return
+    survivors, rests = bitset.empty_like(node.children), zeros_like(state)
+    bitset.assign(survivors, node.children)
+    _prepare(shop, state, rests, survivors, end, scratch)
+    for k in range(first + 1):
+        _pass_machine(shop, survivors, end, k, scratch)
+    last = first + 1 + skipped
+    _raise_by_pair(shop, node.free, survivors, end, first, last, node.limit, scratch)
+    screened_bounds(shop, state, node, position, out, scratch)
+
+
 def _result(shop: Shop, end: int) -> int:
     return int((_BOUND_AT_FRONT + end) * shop.times.shape[0])
 
@@ -92,28 +122,46 @@ def _bound(
     scratch: np.ndarray,
 ) -> None:
     """Bound the children at one end, and drop each as soon as it reaches the limit."""
-    jobs, machines = shop.times.shape
-    result, edge, rest = _result(shop, end), _ROWS * jobs, _ROWS * jobs + machines
-    for k in range(2 * machines):
-        scratch[edge + k] = lanes.total(lanes.keep(lanes.load(state, 2 * k, 2), 1 << end))
+    machines, rests = shop.times.shape[1], zeros_like(state)
+    _prepare(shop, state, rests, children, end, scratch)
     job = bitset.first(children)
     while job >= 0:
-        bound = lanes.total(lanes.keep(one_machine.at_both_ends(shop, state, job), 1 << end))
-        scratch[result + job], scratch[_DONE_ON_K * jobs + job] = bound, 0
+        bound = lanes.total(lanes.keep(one_machine.at_both_ends(shop, state, rests, job), 1 << end))
+        scratch[_result(shop, end) + job] = bound
         if bound >= limit:
             bitset.remove(children, job)
         job = bitset.after(children, job)
 
-    for k in range(machines - 1):
-        job = bitset.first(children)
-        while job >= 0:
-            start = max(scratch[_DONE_ON_K * jobs + job], scratch[edge + k])
-            scratch[_DONE_ON_K * jobs + job] = start + shop.by_job[job, 2 * k + end]
-            job = bitset.after(children, job)
-        for last in range(k + 1, machines):
+    for first in range(machines - 1):
+        _pass_machine(shop, children, end, first, scratch)
+        for last in range(first + 1, machines):
             if bitset.is_empty(children):
                 return
-            _raise_by_pair(shop, free, children, end, k, last, scratch[rest + last], limit, scratch)
+            _raise_by_pair(shop, free, children, end, first, last, limit, scratch)
+
+
+def _prepare(
+    shop: Shop, state: np.ndarray, rests: np.ndarray, children: np.ndarray, end: int, scratch: Any
+) -> None:
+    """Fill in `rests`, and the scratch as it is before the first machine."""
+    jobs, machines = shop.times.shape
+    partial.rests_in_turn(shop, state, 0, rests)
+    for k in range(machines):
+        edge, rest = lanes.load(state, 2 * k, 2), lanes.load(rests, 2 * k, 2)
+        scratch[_ROWS * jobs + k] = lanes.total(lanes.keep(edge, 1 << end))
+        scratch[_ROWS * jobs + machines + k] = lanes.total(lanes.keep(rest, 1 << end))
+    job = bitset.first(children)
+    while job >= 0:
+        scratch[_result(shop, end) + job] = scratch[_DONE_ON_K * jobs + job] = 0
+        job = bitset.after(children, job)
+
+
+def _pass_machine(shop: Shop, children: np.ndarray, end: int, k: int, scratch: np.ndarray) -> None:
+    jobs, job = shop.times.shape[0], bitset.first(children)
+    while job >= 0:
+        start = max(scratch[_DONE_ON_K * jobs + job], scratch[_ROWS * jobs + k])
+        scratch[_DONE_ON_K * jobs + job] = start + shop.by_job[job, 2 * k + end]
+        job = bitset.after(children, job)
 
 
 def _raise_by_pair(
@@ -123,13 +171,17 @@ def _raise_by_pair(
     end: int,
     first: int,
     last: int,
-    rest: int,
     limit: int,
     scratch: np.ndarray,
 ) -> None:
     """A job's term is counted without `rest`: all the work on `last`, and what follows it."""
     jobs, machines = shop.times.shape
-    elapsed, result = shop.elapsed[end], _result(shop, end)
+    elapsed, result = shop.elapsed, _result(shop, end)
+    rest, at_first, at_last = (
+        scratch[_ROWS * jobs + machines + last],
+        2 * first + end,
+        2 * last + end,
+    )
     # The mirrored shop takes the mirrored pair's order backwards.
     low, high = (first, last) if end == FRONT else (machines - 1 - last, machines - 1 - first)
     order = shop.johnson_orders[low * (2 * machines - low - 3) // 2 + high - 1]
@@ -140,16 +192,16 @@ def _raise_by_pair(
         job = int(order[head + stride * rank])
         if bitset.has(free, job):
             scratch[_EARLIER * jobs + job] = longest
-            way = elapsed[job, last] - elapsed[job, first]
+            way = elapsed[job, at_last] - elapsed[job, at_first]
             longest = max(longest, surplus + way)
-            surplus += way - (elapsed[job, last + 1] - elapsed[job, first + 1])
+            surplus += way - (elapsed[job, at_last + 2] - elapsed[job, at_first + 2])
 
     longest = np.int64(_NO_JOB)
     for rank in range(jobs):
         job = int(order[head + stride * (jobs - 1 - rank)])
         if bitset.has(free, job):
-            on_first = elapsed[job, first + 1] - elapsed[job, first]
-            on_last = elapsed[job, last + 1] - elapsed[job, last]
+            on_first = elapsed[job, at_first + 2] - elapsed[job, at_first]
+            on_last = elapsed[job, at_last + 2] - elapsed[job, at_last]
             if bitset.has(children, job):
                 others = max(scratch[_EARLIER * jobs + job] - on_last, longest - on_first)
                 bound = scratch[_DONE_ON_K * jobs + job] + others + rest
@@ -157,4 +209,4 @@ def _raise_by_pair(
                 if bound >= limit:
                     bitset.remove(children, job)
             surplus -= on_first - on_last
-            longest = max(longest, surplus + (elapsed[job, last] - elapsed[job, first]))
+            longest = max(longest, surplus + (elapsed[job, at_last] - elapsed[job, at_first]))

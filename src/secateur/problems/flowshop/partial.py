@@ -1,21 +1,24 @@
 """A schedule under construction, with jobs fixed at its front and at its back.
 
-For `m` machines the state is `2 m` pairs and one count. Each pair is (front, back), the back seen
-in the mirrored shop:
+The state is pairs and one count. Each pair is (front, back), the back seen in the mirrored shop:
 
 - `edge[k]`: when machine `k` is done with the jobs fixed at this end, or can start at the earliest;
-- `rest[k]`: the work left for machine `k`, plus the time that must follow it at the other end;
+- `work[k]`: the work left for machine `k`. Only up to the middle: the others are these in reverse;
 - the number of jobs fixed at the front.
+
+A machine's rest is its work and the time that must follow it, which is its edge at the other end.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
-from secateur.model import bitset
 from secateur.model.problem import Node
-from secateur.problems.flowshop.data import Shop
+from secateur.problems.flowshop.data import Shop, half_of
 from secateur.targets import lanes
 
 FRONT, BACK = 0, 1
+_LONGEST_LEAD = 2**51  # times a number of jobs, it fits 64 bits
 
 
 def makespan(shop: Shop, order: np.ndarray, scratch: np.ndarray) -> int:
@@ -37,22 +40,70 @@ def root(shop: Shop, state: np.ndarray, scratch: np.ndarray) -> None:
         state[index] = shop.start[index]
 
 
-def extend(shop: Shop, state: np.ndarray, job: int, position: int, scratch: np.ndarray) -> None:
-    """Fix a job next to those at the front or at the back."""
-    machines = shop.times.shape[1]
-    end = end_of(state, position)
-    state[len(state) - 1] += 1 - end
-    times = shop.by_job[job]
-    time = lanes.load(state, 0, 2)
-    moving = lanes.keep(time | -1, 1 << end)
-    for k in range(machines):
-        edge, duration = lanes.load(state, 2 * k, 2), lanes.load(times, 2 * k, 2)
+def extender(machines: int) -> Callable[..., None]:
+    """An `extend`, which fixes a job next to those at the front or at the back."""
+    size, folded = 2 * machines, 2 * half_of(machines)
+
+    def at_once(shop: Shop, state: np.ndarray, job: int, end: int) -> None:
+        """The job leaves a machine after its longest way from the edge of one that is no later."""
+        elapsed = shop.elapsed[np.uint16(job)]
+        moving = lanes.tile(lanes.load(shop.ends, 2 * end, 2), size)
+        start = lanes.load(state, 0, size) - (lanes.load(elapsed, 0, size) & moving)
+        way = lanes.load(elapsed, 2, size) & moving
+        lanes.store(state, 0, lanes.running_maximum(start, 2) + way)
+        times = lanes.load(shop.by_job[np.uint16(job)], 0, folded)
+        lanes.store(state, size, lanes.load(state, size, folded) - times)
+
+    across = at_once if size <= lanes.MAX_WIDTH else _extend_in_turn
+
+    def extend(shop: Shop, state: np.ndarray, job: int, position: int, scratch: np.ndarray) -> None:
+        end = end_of(state, position)
+        state[len(state) - 1] += 1 - end
         # Edges rise from machine to machine, so the end that gains no time stays as it is.
-        time = lanes.maximum(time, edge) + (duration & moving)
+        lanes.either(across, _extend_in_turn)(shop, state, job, end)
+
+    return extend
+
+
+def _extend_in_turn(shop: Shop, state: np.ndarray, job: int, end: int) -> None:
+    machines, times = shop.times.shape[1], shop.folded[np.uint16(job)]
+    time, moving = lanes.load(state, 0, 2), lanes.load(shop.ends, 2 * end, 2)
+    for k in range(half_of(machines)):
+        duration, work = lanes.load(times, 2 * k, 2), 2 * (machines + k)
+        time = lanes.maximum(time, lanes.load(state, 2 * k, 2)) + (duration & moving)
         lanes.store(state, 2 * k, time)
-        mirror = 2 * (2 * machines - 1 - k)
-        change = lanes.reverse(time - (edge + duration))
-        lanes.store(state, mirror, lanes.load(state, mirror, 2) + change)
+        lanes.store(state, work, lanes.load(state, work, 2) - duration)
+    for k in range(half_of(machines), machines):
+        duration = lanes.reverse(lanes.load(times, 2 * (machines - 1 - k), 2))
+        time = lanes.maximum(time, lanes.load(state, 2 * k, 2)) + (duration & moving)
+        lanes.store(state, 2 * k, time)
+
+
+def rests_of(machines: int) -> Callable[..., None]:
+    """A function that writes each machine's pair of rests, less an amount, to `out`."""
+    size, folded = 2 * machines, 2 * half_of(machines)
+
+    def at_once(shop: Shop, state: np.ndarray, amount: int, out: np.ndarray) -> None:
+        work = lanes.tile(lanes.load(state, size, folded), size)
+        mirrored = lanes.load(state, 0, size) + lanes.keep(work, (1 << size - folded) - 1)
+        rest = lanes.keep(work, (1 << folded) - 1) + lanes.reverse(mirrored)
+        lanes.store(out, 0, rest + -amount)
+
+    across = at_once if size <= lanes.MAX_WIDTH else rests_in_turn
+
+    def rests(shop: Shop, state: np.ndarray, amount: int, out: np.ndarray) -> None:
+        lanes.either(across, rests_in_turn)(shop, state, amount, out)
+
+    return rests
+
+
+def rests_in_turn(shop: Shop, state: np.ndarray, amount: int, out: np.ndarray) -> None:
+    """See `rests_of`."""
+    machines = shop.times.shape[1]
+    for k in range(half_of(machines)):
+        work, mirror = lanes.load(state, 2 * (machines + k), 2) + -amount, 2 * (machines - 1 - k)
+        lanes.store(out, 2 * k, work + lanes.reverse(lanes.load(state, mirror, 2)))
+        lanes.store(out, mirror, lanes.reverse(work + lanes.load(state, 2 * k, 2)))
 
 
 def end_of(state: np.ndarray, position: int) -> int:
@@ -66,23 +117,28 @@ def position_at(shop: Shop, state: np.ndarray, node: Node, end: int) -> int:
     return front if end == FRONT else shop.times.shape[0] - 1 - (node.depth - front)
 
 
-def forward(node: Node, front: np.ndarray, back: np.ndarray, lead: int) -> int:
+def forward(shop: Shop, state: np.ndarray, node: Node, at_front: int, at_back: int) -> int:
     """Always the front."""
     return FRONT
 
 
-def alternating(node: Node, front: np.ndarray, back: np.ndarray, lead: int) -> int:
+def alternating(shop: Shop, state: np.ndarray, node: Node, at_front: int, at_back: int) -> int:
     """The front and the back in turn."""
     return node.depth & 1
 
 
-def adaptive(node: Node, front: np.ndarray, back: np.ndarray, lead: int) -> int:
-    """The end with fewer survivors, or else with higher bounds (MinBranch, of Gmys et al., 2020).
+def adaptive(shop: Shop, state: np.ndarray, node: Node, at_front: int, at_back: int) -> int:
+    """The end with the least product of its surviving children and its lead.
 
-    `lead` is the sum of the bounds of the survivors at the front, less that at the back.
+    The first alone is MinBranch, of Gmys et al. (2020). The lead is how far the edge rises over the
+    first three quarters of the machines. A long one is work in stock, which keeps machines busy
+    whatever job comes next, so that more will survive at that end in the rows below too.
     """
-    surplus = bitset.count(front) - bitset.count(back)
-    return BACK if surplus > 0 or (surplus == 0 and lead < 0) else FRONT
+    far = 3 * shop.times.shape[1] // 4
+    lead = lanes.load(state, 2 * far, 2) - lanes.load(state, 0, 2)
+    front = min(lanes.total(lanes.evens(lead)), _LONGEST_LEAD) + 1
+    back = min(lanes.total(lanes.odds(lead)), _LONGEST_LEAD) + 1
+    return BACK if back * at_back < front * at_front else FRONT
 
 
 BRANCHING = {"adaptive": adaptive, "alternating": alternating, "forward": forward}

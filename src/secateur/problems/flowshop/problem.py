@@ -8,18 +8,27 @@ import numpy as np
 from secateur.model.checks import one_of
 from secateur.model.problem import Incremental, Problem
 from secateur.model.spaces import Permutation
-from secateur.problems.flowshop import data, greedy, johnson, one_machine, partial
+from secateur.problems.arguments import check_lists
+from secateur.problems.decimals import scaled
+from secateur.problems.flowshop import data, johnson, one_machine, pairs, partial
+from secateur.problems.flowshop.heuristic import heuristic
+from secateur.problems.given import GivenShop, names
+from secateur.problems.rounding import fitted
+from secateur.tables.frames import frame_grid, is_frame
+from secateur.tables.grid import described
+from secateur.tables.shop import read_shop
 from secateur.wording import counted
 
-BOUNDS = ("one-machine", "johnson", "both")
+BOUNDS = ("auto", "one-machine", "johnson", "both")
 
 
 def flowshop(
     times: Any,
     *,
-    bound: str = "one-machine",
+    bound: str = "auto",
     branching: str = "adaptive",
     labels: Sequence[Any] | None = None,
+    machines: Sequence[Any] | None = None,
     name: str = "",
 ) -> Problem:
     """The order of jobs that gives a permutation flow shop its least makespan.
@@ -27,39 +36,53 @@ def flowshop(
     Parameters
     ----------
     times
-        Whole numbers from zero up, with a row for each job and a column for each machine, in the
-        order that jobs pass the machines.
+        Numbers from zero up, with a row for each job and a column for each machine, in the order
+        that jobs pass the machines. Decimals are exact. Computed ones, such as 40 / 60, are
+        rounded by at most 1e-9, relative, and the name says so. A DataFrame is read like a
+        spreadsheet: it gives the names, and its totals are left out.
     bound
-        `one-machine` is the fastest on most instances. `johnson` adds the two-machine bound on all
-        pairs of machines: fewer nodes, each far dearer. `both` takes them in sequence: the first
-        chooses the end and screens the children, and the second sees only the survivors.
+        `one-machine` is the cheapest. `auto` adds the two-machine bound on a few pairs of machines
+        where a sample shows that it pays, and is the fastest on most instances. `johnson` adds it
+        on all pairs, for every child: fewer nodes, each far dearer. `both` lets the first choose
+        the end and screen the children, and the second sees only the survivors.
     branching
         Where the next job is fixed: `forward`, `alternating` between front and back, or `adaptive`,
-        at the end where fewer children survive.
-    labels
-        A name for each job. By default the jobs are numbered from 1.
+        at the end that promises the smaller tree.
+    labels, machines
+        A name for each job, and for each machine. By default they are numbered from 1.
     name
         What to call the instance in messages.
 
     Raises
     ------
     InputError
-        If a time is negative or fractional, if there are more than 2,000 jobs or 200 machines, or
-        if a makespan could reach 2**62.
+        If a time is negative, if there are more than 2,000 jobs or 200 machines, or
+        if a makespan could reach 2**62 units of the last decimal.
     """
     one_of("bound", bound, BOUNDS)
     choose = partial.BRANCHING[one_of("branching", branching, partial.BRANCHING)]
-    shop = data.build(data.checked_times(times), with_johnson=bound != "one-machine")
+    check_lists(labels=labels, machines=machines)
+    account: list[str] = []
+    if is_frame(times):
+        times, job_names, machine_names, account = read_shop(frame_grid("times", times))
+        labels = job_names if labels is None else labels
+        machines = machine_names if machines is None else machines
+    (exact,) = fitted(data.fits, scaled("times", times))
+    shop = data.build(data.checked_times(exact), with_johnson=bound in ("johnson", "both"))
     for table in shop:
         if isinstance(table, np.ndarray):
             table.flags.writeable = False  # the tables must go on agreeing with each other
-    jobs, machines = shop.times.shape
-    branch, bounds, scratch = {
-        "one-machine": (one_machine.screen(shop, choose), one_machine.bounds, machines),
-        "johnson": (johnson.screen(choose), johnson.screened_bounds, johnson.scratch_size(shop)),
-        "both": (one_machine.screen(shop, choose), johnson.bounds, johnson.scratch_size(shop)),
-    }[bound]
-    size = f"flow shop, {counted(jobs, 'job')} x {counted(machines, 'machine')}"
+    jobs, stages = shop.times.shape
+    has_pairs = bound == "auto" and pairs.pay(shop)
+    branch, bounds = one_machine.screen(shop, choose), one_machine.bounder(shop)
+    scratch = max(stages, pairs.PAIRS), pairs.dtype_of(shop)
+    if has_pairs:
+        branch, bounds = pairs.before(shop, branch), pairs.floored(bounds)
+    elif bound in ("johnson", "both"):
+        bounds, scratch = johnson.bounds, (johnson.scratch_size(shop), np.int64)
+    if bound == "johnson":
+        branch, bounds = johnson.screen(choose), johnson.screened_bounds
+    size = f"flow shop, {counted(jobs, 'job')} x {counted(stages, 'machine')}"
     return Problem(
         Permutation(jobs),
         data=shop,
@@ -67,15 +90,21 @@ def flowshop(
         incremental=Incremental(
             state=(len(shop.start), shop.start.dtype),
             root=partial.root,
-            extend=partial.extend,
+            extend=partial.extender(stages),
             branch=branch,
             bounds=bounds,
             screened=bound != "both",
+            part=johnson.part if bound == "both" else None,
+            parts=johnson.parts(shop) if bound == "both" else 0,
+            prepare=pairs.prepare if has_pairs else None,
             any_prefix=True,
+            tree="ends",
         ),
-        heuristic=greedy.heuristic(shop),
-        scratch=(scratch, np.int64),
+        heuristic=heuristic(shop),
+        scratch=scratch,
         labels=range(1, jobs + 1) if labels is None else labels,
-        name=f"{name}: {size}" if name else size,
+        name=described(f"{name}: {size}" if name else size, account + exact.account("times")),
         trusted=True,
+        decimals=exact.decimals,
+        _given=GivenShop(shop.times, names("machines", machines, stages), bool(exact.rounded_to)),
     )

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.errors import InputError
-from secateur.model.checks import integer_table
+from secateur.problems.decimals import Scaled
 from secateur.problems.qap import assignment, symmetry
+from secateur.problems.rounding import fitted
 
 MAX_SIZE = 256
 MAX_COST = 2**60  # over the size; leaves room for the duals of an assignment
@@ -44,18 +45,24 @@ class Plant(NamedTuple):
     symmetry_counts: np.ndarray
 
 
-def build(first: Any, second: Any) -> Plant:
-    """The tables, in the narrowest integers that are safe. Their shapes depend on the size only."""
-    a, b = integer_table("a", first), integer_table("b", second)
-    size = len(a)
-    if not a.shape == b.shape == (size, size):
+def checked(first: Scaled, second: Scaled) -> list[Scaled]:
+    """Both, if they suit each other and 64 bits. Computed entries are rounded if that helps."""
+    a, b = first.whole, second.whole
+    if not a.shape == b.shape == (len(a), len(a)):
         shapes = " and ".join("x".join(map(str, matrix.shape)) for matrix in (a, b))
         raise InputError(f"a and b must be square and of one size, not {shapes}")
-    check_size(size)
-    of_one, of_other = (sorted(map(abs, matrix.ravel().tolist())) for matrix in (a, b))
-    largest = sum(x * y for x, y in zip(of_one, of_other, strict=True))
-    if max(largest, of_one[-1], of_other[-1]) >= MAX_COST // size:
-        raise InputError("the entries are too large: sums of their products could pass 64 bits")
+    check_size(len(a))
+    both = fitted(_fits, first, second)
+    if not _fits(*(each.whole for each in both)):
+        name, finer = ("a", first) if first.decimals >= second.decimals else ("b", second)
+        advice = finer.advice(f"those of {name}")
+        raise InputError(f"the entries are too large: sums of products could pass 64 bits{advice}")
+    return both
+
+
+def build(a: np.ndarray, b: np.ndarray) -> Plant:
+    """The tables, in the narrowest integers that are safe. Their shapes depend on the size only."""
+    size = len(a)
     given = np.array([a.astype(np.int64), b.astype(np.int64)])
 
     # Against a symmetric matrix only the symmetric part of the other counts, and bounds far better.
@@ -78,7 +85,7 @@ def build(first: Any, second: Any) -> Plant:
         a=given[A].astype(kind),
         b=given[B].astype(kind),
         size=size,
-        ceiling=largest + 1,
+        ceiling=_largest_cost(a, b) + 1,
         doubled=int(doubled),
         diagonals=_padded(both.diagonal(axis1=1, axis2=2)),
         columns=_padded(np.where(np.eye(size, dtype=bool), np.iinfo(kind).max, turned)),
@@ -99,6 +106,16 @@ def blocks_of(size: int) -> tuple[int, int]:
     """How many blocks of lanes make a row, and the lanes in each."""
     blocks = -(-size // _MOST_LANES)
     return blocks, 4 * -(-size // (4 * blocks))
+
+
+def _fits(a: np.ndarray, b: np.ndarray) -> bool:
+    ends = (abs(int(end)) for matrix in (a, b) for end in (matrix.min(), matrix.max()))
+    return max(_largest_cost(a, b), *ends) < MAX_COST // len(a)
+
+
+def _largest_cost(a: np.ndarray, b: np.ndarray) -> int:
+    of_one, of_other = (sorted(map(abs, matrix.ravel().tolist())) for matrix in (a, b))
+    return int(sum(x * y for x, y in zip(of_one, of_other, strict=True)))
 
 
 def _padded(table: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from secateur.errors import InputError
 from secateur.model.checks import whole_number
 from secateur.model.scale import INFEASIBLE
 from secateur.model.spaces import MAX_SIZE, Tour
+from secateur.problems.arguments import is_list
 
 FORBIDDEN = math.inf
 MAX_SUM = 2**58  # of the weights along a route; leaves room for duals and penalties
@@ -43,10 +44,9 @@ class Cities(NamedTuple):
 
 
 def build(
-    distances: Any, fixed: Sequence[Any], directed: bool, **route: Any
+    distance: np.ndarray, forbidden: np.ndarray, fixed: Sequence[Any], directed: bool, **route: Any
 ) -> tuple[Tour, Cities]:
     """The space of routes and the data. `route` has the `start`, `end` and `open` of a `Tour`."""
-    distance, forbidden = _table(distances)
     size = len(distance)
     symmetric = not directed and bool(((distance == distance.T) & (forbidden == forbidden.T)).all())
     space = Tour(size, reversible=symmetric, **route)
@@ -108,32 +108,9 @@ def _sum(table: np.ndarray, order: np.ndarray, is_open: bool) -> Any:
     return total
 
 
-def _table(distances: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The distances in the narrowest type that holds them, and which arcs are forbidden."""
-    if np.any(getattr(distances, "_mask", False)):
-        raise InputError("distances has masked entries; use inf for a forbidden arc")
-    is_numeric = getattr(getattr(distances, "dtype", None), "kind", "O") in "iuf"
-    table = np.array(distances, dtype=None if is_numeric else object)
-    if table.ndim != 2 or table.shape[0] != table.shape[1] or not table.size:
-        raise InputError("distances must be a square table, with a row for each city")
-    check_size(len(table))
-    table = table.astype(np.float64) if table.dtype.kind == "f" else table
-    np.fill_diagonal(table, 0)
-    for (row, column), entry in () if is_numeric else np.ndenumerate(table):
-        if not isinstance(entry, int | float | np.integer | np.floating):
-            raise InputError(f"distances[{row}][{column}] is {entry!r}, not a number")
-    forbidden = table == FORBIDDEN
-    for row, column in np.argwhere((table != table) | (table == -FORBIDDEN)):
-        raise InputError(f"distances[{row}][{column}] is {table[row, column]}; use inf to forbid")
-    table[forbidden] = 0
-    least, most = table.min(), table.max()
-    if not (table % 1 == 0).all():
-        if max(-least, most) > 1e300:
-            raise InputError("the distances are too large: their sum could pass the largest float")
-        return table.astype(np.float64), forbidden
-    if max(-int(least), int(most)) >= MAX_SUM:
-        raise InputError("sums of these distances could pass 64 bits; use inf to forbid an arc")
-    return table.astype(np.int32 if max(-int(least), int(most)) < 2**31 else np.int64), forbidden
+def narrowed(table: np.ndarray) -> np.ndarray:
+    """Whole numbers in 32 bits, if they fit."""
+    return table.astype(np.int32 if max(-int(table.min()), int(table.max())) < 2**31 else np.int64)
 
 
 def _capped(distance: np.ndarray, forbidden: np.ndarray) -> np.ndarray:
@@ -155,10 +132,10 @@ def check_size(size: int) -> None:
 
 def checked_pairs(fixed: Sequence[Any], size: int) -> Iterator[tuple[int, int]]:
     """The fixed edges, if each joins two of the cities."""
-    if not hasattr(fixed, "__iter__"):
+    if not hasattr(fixed, "__iter__") or getattr(fixed, "ndim", 1) == 0:
         raise InputError(f"fixed must be a list of pairs of cities, not {fixed!r}")
     for number, pair in enumerate(fixed):
-        if not hasattr(pair, "__len__") or len(pair) != 2:
+        if not is_list(pair) or len(pair) != 2:
             raise InputError(f"fixed[{number}] must be a pair of cities, not {pair!r}")
         one, other = (whole_number(f"a city of fixed[{number}]", c, 0, size - 1) for c in pair)
         if one == other:

@@ -1,5 +1,6 @@
 """What a move of the generic methods adds to a route's length, from the few arcs it changes."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,16 @@ def neighbourhoods(distance: Measure, fines: Measure, is_symmetric: bool) -> lis
     lengths, breaches = _changes(distance), _changes(fines)
     names = ("2-opt", "or-opt") if is_symmetric else ("or-opt", "swap")
     return [Neighbourhood(name, delta=_delta(lengths[name], breaches[name])) for name in names]
+
+
+def with_rules(distance: Measure, fines: Measure) -> Measure:
+    """A `Problem`'s distance: infinite for a forbidden arc, and minus that for a fixed one."""
+
+    def ruled(cities: Any, one: int, other: int) -> float:
+        fine = fines(cities, one, other) if cities.has_rules else 0
+        return fine * math.inf if fine else float(distance(cities, one, other))
+
+    return ruled
 
 
 def would_drift(cities: Cities) -> bool:

@@ -1,6 +1,8 @@
 """An instance that is too large for a table: its points and rules, and what a route costs."""
 
 from collections.abc import Callable, Sequence
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from secateur.errors import InputError
 from secateur.model.scale import INFEASIBLE
 from secateur.model.spaces import MAX_SIZE, Tour
+from secateur.problems.arguments import as_array
 from secateur.problems.tsp import greedy, vicinity
 from secateur.problems.tsp.cities import checked_pairs, scale_for
 from secateur.problems.tsp.metrics import ALL_METRICS, MAX_ANGLE, MAX_COORDINATE, Metric
@@ -57,8 +60,8 @@ def checked_points(points: Any, metric: str) -> np.ndarray:
     known = ALL_METRICS[metric]
     if np.any(getattr(points, "_mask", False)):
         raise InputError("points has masked entries")
-    is_numeric = getattr(getattr(points, "dtype", None), "kind", "O") in "iuf"
-    rows = np.array(points, dtype=None if is_numeric else object)
+    rows = as_array(points)
+    is_numeric = rows.dtype.kind != "O"
     if rows.ndim != 2 or rows.shape[1] not in (
         [known.dimensions] if known.dimensions else [1, 2, 3]
     ):
@@ -66,7 +69,7 @@ def checked_points(points: Any, metric: str) -> np.ndarray:
         raise InputError(f"for {metric}, points must have a row of {count} numbers for each city")
     check_size(len(rows))
     for (row, column), entry in () if is_numeric else np.ndenumerate(rows):
-        if not isinstance(entry, int | float | np.integer | np.floating):
+        if not isinstance(entry, int | float | Decimal | Fraction | np.integer | np.floating):
             raise InputError(f"points[{row}][{column}] is {entry!r}, not a number")
     most = MAX_ANGLE if known.chart and len(rows) > MAX_SIZE else MAX_COORDINATE
     limits = np.broadcast_to((90, 360) if metric == "great-circle" else most, rows.shape)

@@ -1,7 +1,9 @@
 """The travelling salesman problem as a `Problem`."""
 
+import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,12 @@ from secateur.errors import InputError
 from secateur.model.checks import one_of
 from secateur.model.problem import Incremental, Problem
 from secateur.model.spaces import MAX_SIZE, Tour
+from secateur.problems.arguments import check_lists
+from secateur.problems.given import GivenCities
 from secateur.problems.tsp import cities as instance
 from secateur.problems.tsp import (
     deltas,
+    entries,
     held_karp,
     overall,
     partial,
@@ -22,8 +27,14 @@ from secateur.problems.tsp import (
     tables,
 )
 from secateur.problems.tsp.cities import Cities, length
+from secateur.problems.tsp.ends import index_of
 from secateur.problems.tsp.heuristic import heuristic, heuristic_for_places
 from secateur.problems.tsp.metrics import ALL_METRICS, distance_table
+from secateur.tables.frames import frame_grid, is_frame
+from secateur.tables.grid import described
+from secateur.tables.matrix import Matrix
+from secateur.tables.places import Points, read_points
+from secateur.tables.routes import read_route
 from secateur.wording import counted
 
 BOUNDS = ("held-karp", "assignment", "root-assignment")
@@ -33,7 +44,7 @@ def tsp(
     distances: Any = None,
     *,
     points: Any = None,
-    metric: str = "euclidean",
+    metric: str | None = None,
     start: int | str | None = None,
     end: int | str | None = None,
     open: bool = False,
@@ -49,16 +60,19 @@ def tsp(
     ----------
     distances
         A square table for up to 2,000 cities, from row to column. It may be asymmetric. `math.inf`
-        forbids an arc, and the diagonal is ignored. If an entry is fractional, so is the objective.
+        forbids an arc, and the diagonal is ignored. Up to nine decimals are exact; with more,
+        distances are added as floats. A DataFrame is read like a spreadsheet: it gives the names,
+        and may hold coordinates instead.
     points, metric
         In place of distances, a row of coordinates for each of up to 200,000 cities. The metric is
         `euclidean`, which is not rounded; `great-circle`, in kilometres from latitude and longitude
         in degrees; or one of TSPLIB's, such as `EUC_2D`. Beyond 2,000 cities no table is made, and
-        there is no exact search.
+        there is no exact search. The default is `euclidean`, or `great-circle` for a DataFrame with
+        the columns latitude and longitude.
     start, end, open
         The route returns to its start, unless it is `open` or has another `end`. A city is an index
-        from 0, or its label if that is text. An open route may start or end anywhere, as far as
-        these leave it free.
+        from 0, or its label as text. Where labels are other integers than the indices, only text
+        will do: `"1"`. An open route may start or end anywhere, as far as these leave it free.
     fixed
         Pairs of cities that must follow each other: in this order, or in either if the table is
         symmetric.
@@ -79,41 +93,87 @@ def tsp(
     """
     if (distances is None) == (points is None):
         raise InputError("give a TSP either distances or points")
+    check_lists(labels=labels)
+    account: list[str] = []
+    if is_frame(distances) or is_frame(points):
+        found: Matrix | Points
+        if points is None:
+            found = read_route(frame_grid("distances", distances))
+        else:
+            found = read_points(frame_grid("points", points), has_metric=metric is not None)
+        labels, account = found.labels if labels is None else labels, found.account
+        if isinstance(found, Points):
+            distances, points, metric = None, found.points, _metric(metric, found)
+            account = account[metric != found.metric :]
+        else:
+            distances = found.values
+    metric = "euclidean" if metric is None else metric
     if points is None and metric != "euclidean":
         raise InputError("a metric is for points, not for distances")
     one_of("bound", bound, BOUNDS)
-    ends = {"start": _index("start", start, labels), "end": _index("end", end, labels)}
+    fixed = list(fixed) if isinstance(fixed, Iterator) else fixed
+    ends = {"start": index_of("start", start, labels), "end": index_of("end", end, labels)}
     if points is not None:
         points = places.checked_points(points, one_of("metric", metric, ALL_METRICS))
     if points is not None and len(points) > MAX_SIZE:
         if directed:
             raise InputError(f"a directed TSP has at most {MAX_SIZE:,} cities")
         space, parts = from_places(points, metric, fixed, open=open, **ends)
+        given = GivenCities(None, points, metric)
     else:
         table = distances if points is None else distance_table(metric, points)
-        space, parts = _from_table(table, fixed, directed, bound, open=open, **ends)
+        space, parts = _from_table(table, fixed, directed, bound, points is None, open=open, **ends)
+        used = None if points is None else metric
+        given = GivenCities(parts["data"].distance, points, used, parts.pop("forbidden"))
+    pairs = tuple(instance.checked_pairs(fixed, space.size))
+    parts["_given"] = replace(given, fixed=pairs, is_symmetric=parts["data"].is_symmetric)
     kind = "TSP" if parts["data"].is_symmetric else "ATSP"
     kind += f", {counted(space.size, 'city', 'cities')}"
     return Problem(
         space,
         **parts,
         labels=range(1, space.size + 1) if labels is None else labels,
-        name=f"{name}: " * bool(name) + kind + ", open route" * space.open,
+        name=described(f"{name}: " * bool(name) + kind + ", open route" * space.open, account),
         trusted=True,
     )
 
 
+def _metric(given: str | None, found: Points) -> str:
+    if given in ("great-circle", "GEO") and found.are_named and found.metric == "euclidean":
+        raise InputError(f"for {given}, name the columns latitude and longitude, not x and y")
+    return given or found.metric
+
+
 def _from_table(
-    distances: Any, fixed: Sequence[Any], directed: bool, bound: str, **route: Any
+    distances: Any,
+    fixed: Sequence[Any],
+    directed: bool,
+    bound: str,
+    is_given: bool,
+    **route: Any,
 ) -> tuple[Tour, dict[str, Any]]:
-    space, cities = instance.build(distances, fixed, directed, **route)
+    table, forbidden = entries.entries_of(distances)
+    distance, decimals, cities = entries.as_numbers(table), 0, None
+    if is_given and distance.dtype.kind == "f":
+        if exact := entries.in_decimals(table, distance):
+            with contextlib.suppress(InputError):  # then floats have to do
+                space, cities = instance.build(
+                    instance.narrowed(exact.whole), forbidden, fixed, directed, **route
+                )
+                decimals = exact.decimals
+        distance = entries.evened(distance) if cities is None else distance
+    if cities is None:
+        space, cities = instance.build(distance, forbidden, fixed, directed, **route)
     moves = deltas.neighbourhoods(instance.distance_of, instance.fines_of, cities.is_symmetric)
     return space, {
         "data": cities,
+        "forbidden": forbidden if forbidden.any() else None,
+        "decimals": decimals,
         "cost": _real_length if cities.distance.dtype.kind == "f" else _whole_length,
         "incremental": _search(bound, space.size),
         "heuristic": heuristic(cities),
         "neighbourhoods": [each.name for each in moves] if deltas.would_drift(cities) else moves,
+        "distance": deltas.with_rules(instance.distance_of, instance.fines_of),
         "overall_bound": overall.for_table,
     }
 
@@ -130,21 +190,9 @@ def from_places(
         "cost": own.length,
         "heuristic": heuristic_for_places(data, known),
         "neighbourhoods": deltas.neighbourhoods(own.distance, places.fines_of, True),
+        "distance": deltas.with_rules(own.distance, places.fines_of),
         "overall_bound": functools.partial(overall.for_places, metric=known),
     }
-
-
-def _index(name: str, city: int | str | None, labels: Sequence[Any] | None) -> int | None:
-    if not isinstance(city, str):
-        return city
-    places = [
-        place for place, label in enumerate(() if labels is None else labels) if label == city
-    ]
-    if len(places) != 1:
-        raise InputError(
-            f"{name}: {'several cities are' if places else 'no city is'} called {city!r}"
-        )
-    return places[0]
 
 
 def _search(bound: str, size: int) -> Incremental:
@@ -168,6 +216,7 @@ def _search(bound: str, size: int) -> Incremental:
         branch=bounding.branch,
         bounds=route.bounds,
         screened=True,
+        tree="front" if bounding is reduced_path else "ends",
         prepare=tables.for_trees if bounding is held_karp else tables.for_assignments,
         scratch=(scratch, np.int64),
     )

@@ -7,6 +7,7 @@ and optimised once, which takes a fraction of the time and unrolls loops to thei
 
 import functools
 import types as python_types
+from collections import defaultdict
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -19,16 +20,46 @@ from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
 from secateur.targets.capture import Snapshot, is_users
+from secateur.targets.compiler import shortcuts
 from secateur.targets.compiler.diagnosis import explained
 from secateur.targets.compiler.intrinsics import Intrinsics
 from secateur.targets.compiler.lanes import LaneIntrinsics
+from secateur.targets.compiler.reuse import Lowered
 from secateur.targets.compiler.signatures import numba_type
 from secateur.targets.lanes import MAX_WIDTH, Width
 
 _REGISTERS_AT_ONCE = 4  # independent chains that hide latency, yet leave no register to spill
+_lowered: defaultdict[tuple[int, bool], Lowered] = defaultdict(Lowered)
 
 
 class _UnoptimisedLibrary(JITCodeLibrary):
+    """The code of one function. Numba would copy into it all that it calls, however deep."""
+
+    def finalize(self) -> None:
+        self._callees: list[Any] = self._linking_libraries
+        self._linking_libraries: list[Any] = []
+        super().finalize()
+
+    def with_callees(self, module: Any) -> Any:
+        """A copy of `module`, with all that this function calls linked in."""
+        order: dict[Any, None] = {}
+
+        def visit(library: Any) -> None:
+            if library not in order:
+                for callee in getattr(library, "_callees", ()):
+                    visit(callee)
+                order[library] = None
+
+        for callee in self._callees:
+            visit(callee)
+        module = module.clone()
+        for library in reversed(order):  # callers first: the linker takes only what is needed yet
+            module.link_in(JITCodeLibrary._get_module_for_linking(library), preserve=True)
+        return module
+
+    def _get_module_for_linking(self) -> Any:
+        return self.with_callees(super()._get_module_for_linking())
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
@@ -56,7 +87,8 @@ def build(snapshot: Snapshot, machine: Any, register_bits: int) -> tuple[bytes, 
     """Object code with a symbol per kernel, if it needs Numba's runtime, and if it may be kept."""
     with global_compiler_lock, explained(snapshot, "CPU"):
         try:
-            module = lower(snapshot, register_bits)
+            with shortcuts.taken():
+                module = lower(snapshot, register_bits)
         except NumbaError:  # counting references is slow, so it is only for code that allocates
             module = lower(snapshot, register_bits, allocating=True)
         optimise(module, machine)
@@ -83,16 +115,18 @@ def lower(snapshot: Snapshot, register_bits: int, allocating: bool = False) -> A
         return primitives[value.__name__]
 
     module, symbols = None, {}
-    dispatchers = snapshot.rebuild(functools.partial(_decorate, allocating), substitute)
+    decorate = functools.partial(_decorate, allocating)
+    dispatchers = _lowered[register_bits, allocating].rebuild(snapshot, decorate, substitute)
     for dispatcher, (kernel, parameters) in zip(dispatchers, snapshot.kernels, strict=True):
         signature = tuple(map(numba_type, parameters))
         dispatcher.compile(signature)
         compiled = dispatcher.overloads[signature]
         symbols[compiled.fndesc.llvm_func_name] = kernel.original.__name__
+        whole = compiled.library.with_callees(compiled.library._final_module)
         if module is None:
-            module = compiled.library._final_module.clone()
+            module = whole
         else:
-            module.link_in(compiled.library._final_module, preserve=True)
+            module.link_in(whole)
     assert module is not None
     for value in [*module.functions, *module.global_variables]:
         if value.name in symbols:
@@ -126,5 +160,6 @@ def _width(width: Width, register_bits: int) -> int:
     most = min(MAX_WIDTH // per_register, _REGISTERS_AT_ONCE)
     registers = max(1, -(-width.needed // per_register))
     rounds = -(-registers // most)
-    unit = max(2, 128 // width.bits)  # the narrowest vector register
+    # Beside a full register a narrower one costs as much, and LLVM then spreads values less well.
+    unit = per_register if registers > 1 else max(2, 128 // width.bits)
     return max(1, -(-width.needed // (rounds * unit))) * unit

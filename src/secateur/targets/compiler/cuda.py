@@ -25,7 +25,7 @@ def to_ptx(snapshot: Snapshot, capability: Capability) -> list[str]:
     """One PTX module per kernel."""
     pairs = capability >= PAIRS_FROM
     lanes = LaneIntrinsics("pairs" if pairs else "scalars")
-    primitives = {**PtxIntrinsics().table(), **lanes.table()}
+    primitives = {**PtxIntrinsics(capability).table(), **lanes.table()}
 
     def substitute(value: Any) -> Any:
         return _width(value, pairs) if isinstance(value, Width) else primitives[value.__name__]

@@ -63,6 +63,10 @@ class Scalars:
             kept.append(builder.select(is_set, register, self.register(0)))
         return self._join(builder, kept)
 
+    def where(self, builder: Any, test: Any, value: Any, other: Any) -> Any:
+        triples = zip(*(self._split(builder, each) for each in (test, value, other)), strict=True)
+        return self._join(builder, [self._choose(builder, *triple) for triple in triples])
+
     def total(self, builder: Any, value: Any) -> Any:
         wide = I32 if self.element.width == 16 else I64
         lanes = [_resize(builder, lane, wide) for lane in self._split(builder, value)]
@@ -70,6 +74,9 @@ class Scalars:
 
     def least(self, builder: Any, value: Any) -> Any:
         return _resize(builder, self._smallest(builder, self._split(builder, value)), I64)
+
+    def _choose(self, builder: Any, test: Any, value: Any, other: Any) -> Any:
+        return builder.select(builder.icmp_signed("!=", test, test.type(None)), value, other)
 
     def _smallest(self, builder: Any, registers: Sequence[Any]) -> Any:
         return reduce(partial(self._operate, builder, "min"), registers)
@@ -156,12 +163,18 @@ class Pairs(Scalars):
         both = self._operate(builder, "min", pair, builder.shl(pair, I32(16)))
         return builder.sext(builder.ashr(both, I32(16)), I64)
 
+    def _choose(self, builder: Any, test: Any, value: Any, other: Any) -> Any:
+        flags = assembly(builder, "min.u16x2 $0, $1, $2;", test, I32(0x10001))
+        mask = builder.mul(flags, I32(0xFFFF))
+        return builder.xor(other, builder.and_(builder.xor(value, other), mask))
+
     def _operate(self, builder: Any, operation: str, left: Any, right: Any) -> Any:
         if operation == "mul":  # a product's low half depends on the low halves alone
             high = builder.mul(builder.lshr(left, I32(16)), builder.lshr(right, I32(16)))
             return _permute(builder, builder.mul(left, right), high, 0x5410)
-        if operation == "sub":  # PTX has no packed subtraction, but a - b = ~(~a + b)
-            return builder.not_(self._operate(builder, "add", builder.not_(left), right))
+        if operation == "sub":  # PTX has no packed subtraction, but a - b = a + ~b + 1
+            short = self._operate(builder, "add", left, builder.not_(right))
+            return self._operate(builder, "add", short, I32(0x10001))
         if operation in ("add", "max", "min"):
             return assembly(builder, f"{operation}.s16x2 $0, $1, $2;", left, right)
         return super()._operate(builder, operation, left, right)

@@ -30,6 +30,7 @@ class Intrinsics(IntrinsicTable):
     """See `targets.primitives` for what each one means."""
 
     _ordering = "seq_cst"
+    _regrouping: tuple[str, ...] = ("reassoc", "nsz")
 
     def thread_index(self, typing: Any) -> Typed:
         return types.int64(), lambda context, builder, signature, values: I64(0)
@@ -90,6 +91,15 @@ class Intrinsics(IntrinsicTable):
 
         return types.void(), generate
 
+    def ticks(self, typing: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            triple = llvm.get_process_triple()
+            if triple.startswith(("aarch64", "arm64")):  # the cycle counter is privileged there
+                return builder.asm(ir.FunctionType(I64, []), "mrs $0, cntvct_el0", "=r", [], True)
+            return call(builder, "llvm.readcyclecounter", I64) if "x86" in triple else I64(0)
+
+        return types.int64(), generate
+
     def private(self, typing: Any, field: Any) -> Typed:
         return field(field), lambda context, builder, signature, values: values[0]
 
@@ -128,6 +138,51 @@ class Intrinsics(IntrinsicTable):
             return context.make_tuple(builder, result, parts)
 
         return result(packed), generate
+
+    def in_lockstep(self, typing: Any) -> Typed:
+        return types.boolean(), lambda *_: cgutils.false_bit
+
+    def meet(self, typing: Any) -> Typed:
+        return types.void(), lambda context, builder, signature, values: None
+
+    def least_of_group(self, typing: Any, number: Any) -> Typed:
+        return types.int64(types.int64), lambda context, builder, signature, values: values[0]
+
+    def total_of_group(self, typing: Any, number: Any) -> Typed:
+        return types.float64(types.float64), lambda context, builder, signature, values: values[0]
+
+    def common(self, typing: Any, array: Any, index: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.gep(address(context, builder, array, values[0]), [values[1]])
+
+        return array.dtype(array, types.int64), generate
+
+    def add_in_group(self, typing: Any, array: Any, index: Any, value: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            pointer = builder.gep(address(context, builder, array, values[0]), [values[1]])
+            self._add(builder, pointer, values[2])
+
+        signature = types.void(array, types.int64, types.int32)
+        return (signature, generate) if array.dtype == types.int32 else None
+
+    def waiting_time(self, typing: Any, chance: Any, rate: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            bits = builder.bitcast(self._log_over(builder, *values), I32)
+            return builder.zext(builder.and_(bits, I32(2**31 - 1)), I64)
+
+        return types.int64(types.float32, types.float32), generate
+
+    def loose_sum(self, typing: Any, one: Any, other: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.fadd(*values, flags=self._regrouping)
+
+        return types.float32(types.float32, types.float32), generate
+
+    def _add(self, builder: Any, pointer: Any, value: Any) -> None:
+        builder.store(builder.add(builder.load(pointer), value), pointer)
+
+    def _log_over(self, builder: Any, number: Any, divisor: Any) -> Any:
+        return builder.fdiv(call(builder, "llvm.log2.f32", number.type, number), divisor)
 
     def _on_stack(self, field: Any, zeroed: bool) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -40,6 +40,10 @@ class LaneIntrinsics(IntrinsicTable):
     def __init__(self, style: Style) -> None:
         self._style: Style = style
 
+    def either(self, typing: Any, across: Any, in_turn: Any) -> Typed:
+        chosen = across if isinstance(self._style, int) else in_turn
+        return chosen(across, in_turn), lambda context, *_: context.get_dummy_value()
+
     def load(self, typing: Any, array: Any, start: Any, count: Any) -> Typed:
         if not (_holds_lanes(array) and _is_count(count)):
             return None
@@ -77,11 +81,28 @@ class LaneIntrinsics(IntrinsicTable):
     def minimum(self, typing: Any, lanes: Any, other: Any) -> Typed:
         return (lanes(lanes, other), _arithmetic("min")) if _common(lanes, other) else None
 
+    def running_maximum(self, typing: Any, lanes: Any, stride: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            form, value, reach = lanes.form, values[0], stride.literal_value
+            while reach < lanes.count:
+                order = [lane - reach * (lane >= reach) for lane in range(lanes.count)]
+                earlier = form.shuffle(builder, form, value, order)
+                value, reach = form.combine(builder, "max", value, earlier), 2 * reach
+            return value
+
+        return (lanes(lanes, stride), generate) if _is_count(stride) else None
+
     def keep(self, typing: Any, lanes: Any, bits: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             return lanes.form.keep(builder, *values)
 
         return lanes(lanes, types.uint64), generate
+
+    def where(self, typing: Any, test: Any, lanes: Any, other: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return lanes.form.where(builder, *values)
+
+        return (lanes(test, lanes, other), generate) if test == lanes == other else None
 
     def least(self, typing: Any, lanes: Any, bits: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

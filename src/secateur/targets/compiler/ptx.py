@@ -8,12 +8,16 @@ from numba.core import cgutils
 
 from secateur.targets import records
 from secateur.targets.compiler.intrinsics import I8, I32, I64, Intrinsics, Typed, call, field_size
+from secateur.targets.cuda import BLOCK, Gpu
 
 SHARED_BYTES = 24 * 1024  # per block; more would cost resident blocks or most of the L1 cache
 LOCAL_BYTES = 8192  # per array; the driver reserves local memory for every thread it could run
+COMMON_BYTES = 24 * 1024  # per block; with the staged data, all that a kernel gets without asking
+REDUCTIONS_FROM = (8, 0)  # the first cards that reduce over a warp in one instruction
 _UNROLLED_BYTES = 512  # a larger array does not fit in registers anyway
 _SHARED_SPACE = 3
 _QUAD = ir.VectorType(I32, 4)
+_DISTANCES = (16, 8, 4, 2, 1)
 
 
 def assembly(builder: Any, text: str, *words: Any) -> Any:
@@ -26,6 +30,10 @@ class PtxIntrinsics(Intrinsics):
     """See `targets.primitives` for what each one means."""
 
     _ordering = "monotonic"
+    _regrouping = ()
+
+    def __init__(self, capability: tuple[int, int]) -> None:
+        self._least = _least_by_reductions if capability >= REDUCTIONS_FROM else _least_in_warp
 
     def thread_index(self, typing: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -58,19 +66,60 @@ class PtxIntrinsics(Intrinsics):
             return self._on_stack(field, zeroed=False)
         return super().private(typing, field)
 
+    def in_lockstep(self, typing: Any) -> Typed:
+        return types.boolean(), lambda *_: cgutils.true_bit
+
+    def meet(self, typing: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            nothing = ir.FunctionType(ir.VoidType(), [])
+            builder.asm(nothing, "bar.warp.sync -1;", "~{memory}", [], True)
+
+        return types.void(), generate
+
+    def least_of_group(self, typing: Any, number: Any) -> Typed:
+        return types.int64(types.int64), lambda _, builder, __, values: self._least(
+            builder, *values
+        )
+
+    def total_of_group(self, typing: Any, number: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            total = values[0]
+            for distance in _DISTANCES:
+                other = _exchanged(builder, builder.bitcast(total, I64), distance)
+                total = builder.fadd(total, builder.bitcast(other, total.type))
+            return total
+
+        return types.float64(types.float64), generate
+
+    def common(self, typing: Any, array: Any, index: Any) -> Typed:
+        size, warps = array.dtype.size, BLOCK // Gpu.lockstep
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            warp = builder.udiv(_register(builder, "tid"), I32(Gpu.lockstep))
+            start = _shared(builder, "common", size * warps)
+            own = builder.gep(start, [builder.mul(warp, I32(size))], inbounds=True)
+            return builder.bitcast(own, context.get_value_type(array.dtype))
+
+        if size * warps > COMMON_BYTES:
+            return super().common(typing, array, index)
+        return array.dtype(array, types.int64), generate
+
+    def _add(self, builder: Any, pointer: Any, value: Any) -> None:
+        builder.atomic_rmw("add", pointer, value, self._ordering)
+
+    def _log_over(self, builder: Any, number: Any, divisor: Any) -> Any:
+        unary = ir.FunctionType(number.type, [number.type])
+        logarithm = builder.asm(unary, "lg2.approx.ftz.f32 $0, $1;", "=f,f", [number], False)
+        inverse = builder.asm(unary, "rcp.approx.ftz.f32 $0, $1;", "=f,f", [divisor], False)
+        return builder.fmul(logarithm, inverse)
+
     def _stage(self, builder: Any, start: Any, record: Any) -> tuple[Any, int]:
         ends = [field.offset + field_size(field.type) for field in record.fields.values()]
         size = max((end for end in ends if end <= SHARED_BYTES), default=0)
         if size == 0:
             return start, 0
         quads = -(-size // 16)
-        storage = ir.ArrayType(I8, 16 * quads)
-        shared = cgutils.add_global_variable(builder.module, storage, "staged", _SHARED_SPACE)
-        shared.align, shared.linkage = 16, "internal"
-        shared.initializer = ir.Constant(storage, ir.Undefined)
-        staged = builder.addrspacecast(
-            builder.bitcast(shared, I8.as_pointer(_SHARED_SPACE)), I8.as_pointer()
-        )
+        staged = _shared(builder, "staged", 16 * quads)
         first, step = _register(builder, "tid"), _register(builder, "ntid")
         with cgutils.for_range_slice(builder, first, I32(quads), step) as (index, _):
             quad = builder.load(_element(builder, start, _QUAD, index), align=16)
@@ -111,15 +160,44 @@ class PtxIntrinsics(Intrinsics):
         builder.atomic_rmw("xchg", pointer, value, self._ordering)
 
 
+def _shared(builder: Any, name: str, size: int) -> Any:
+    """A pointer to so many new bytes of the block's shared memory."""
+    storage = ir.ArrayType(I8, size)
+    shared = cgutils.add_global_variable(builder.module, storage, name, _SHARED_SPACE)
+    shared.align, shared.linkage = 16, "internal"
+    shared.initializer = ir.Constant(storage, ir.Undefined)
+    start = builder.bitcast(shared, I8.as_pointer(_SHARED_SPACE))
+    return builder.addrspacecast(start, I8.as_pointer())
+
+
+def _exchanged(builder: Any, value: Any, distance: int) -> Any:
+    """The int64 of the thread whose number differs from this one's in the given bit."""
+    shuffles = (f"shfl.sync.bfly.b32 {half}, {half}, {distance}, 31, -1;" for half in "ab")
+    text = f"{{ .reg .b32 a, b; mov.b64 {{a, b}}, $1; {' '.join(shuffles)} mov.b64 $0, {{a, b}}; }}"
+    return builder.asm(ir.FunctionType(I64, [I64]), text, "=l,l", [value], True)
+
+
 def _least_in_warp(builder: Any, value: Any) -> Any:
-    signature = ir.FunctionType(I64, [I64])
-    for distance in (16, 8, 4, 2, 1):
-        shuffles = (f"shfl.sync.bfly.b32 {half}, {half}, {distance}, 31, -1;" for half in "ab")
-        text = f"{{ .reg .b32 a, b; mov.b64 {{a, b}}, $1; {' '.join(shuffles)}"
-        text += " mov.b64 $0, {a, b}; }"
-        other = builder.asm(signature, text, "=l,l", [value], True)
+    for distance in _DISTANCES:
+        other = _exchanged(builder, value, distance)
         value = builder.select(builder.icmp_signed("<", other, value), other, value)
     return value
+
+
+def _least_by_reductions(builder: Any, value: Any) -> Any:
+    """The least upper half, and then the least lower half of those that have it."""
+
+    def reduced(kind: str, word: Any) -> Any:
+        text = f"redux.sync.min.{kind} $0, $1, -1;"
+        return builder.asm(ir.FunctionType(I32, [I32]), text, "=r,r", [word], True)
+
+    own = builder.trunc(builder.lshr(value, I64(32)), I32)
+    upper = reduced("s32", own)
+    rival = builder.select(
+        builder.icmp_signed("==", own, upper), builder.trunc(value, I32), I32(-1)
+    )
+    lower = builder.zext(reduced("u32", rival), I64)
+    return builder.or_(builder.shl(builder.zext(upper, I64), I64(32)), lower)
 
 
 def _register(builder: Any, name: str) -> Any:

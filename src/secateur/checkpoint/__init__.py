@@ -1,0 +1,1 @@
+"""Progress that outlives a run. docs/checkpoints.md defines the file."""

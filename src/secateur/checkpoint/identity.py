@@ -1,0 +1,88 @@
+"""What a checkpoint knows its problem by. Every later release must give the same digests.
+
+So they cover only what the user gave: no table that is derived from it, no choice of integer width,
+no bound, and none of secateur's own code.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from secateur.checkpoint.fingerprint import digest
+from secateur.model import spaces
+from secateur.model.moves import terms_of
+from secateur.model.problem import Problem
+from secateur.model.scale import Scale
+from secateur.targets.capture import is_users
+
+
+def _arcs(cities: Any) -> tuple[Any, ...]:
+    if not cities.has_rules:
+        return (cities.distance,)
+    weight = cities.weight[:-1, :-1]
+    return cities.distance, weight >= cities.ceiling, weight < cities.ceiling - cities.fine
+
+
+# By the class of the data; by name, so that no problem has to be imported.
+_BUILT_IN: dict[str, tuple[str, Callable[[Any], tuple[Any, ...]]]] = {
+    "Shop": ("flowshop", lambda shop: (shop.times,)),
+    "Plant": ("qap", lambda plant: (plant.a, plant.b)),
+    "Cities": ("tsp", _arcs),
+    "Places": ("tsp-points", lambda places: (places.points, np.sort(places.partners))),
+    "Sack": ("knapsack", lambda sack: (sack.profits, sack.weights, sack.capacity)),
+    "Board": ("queens", lambda board: ()),
+    "Puzzle": ("perceptron", lambda puzzle: (puzzle.columns, puzzle.terms[puzzle.terms[:, 0] > 0])),
+}
+_DIFFERENCES = {
+    "kind": "it is of another kind",
+    "space": "its solutions are of another size or form",
+    "data": "its data differs",
+    "maximize": "it has the opposite sense",
+    "cost": "the source of its cost differs",
+    "float": "one has integer costs and the other floats",
+}
+
+
+def identity_of(problem: Problem, scale: Scale) -> dict[str, Any]:
+    """The `problem` of a file's header. Its `name` is only for people."""
+    instance = _instance(problem)
+    cost = digest(problem.cost) if instance["kind"] == "own" else None
+    return {"name": problem.name, **instance, "float": scale.real, "cost": cost}
+
+
+def instance_id(problem: Problem) -> str:
+    """A result's `problem_id`. A user's cost counts only by the name of the problem."""
+    instance = _instance(problem)
+    return digest((instance, problem.name if instance["kind"] == "own" else ""))[:16]
+
+
+def _instance(problem: Problem) -> dict[str, Any]:
+    code, form = getattr(problem.cost, "__code__", None), type(problem.data)
+    is_ours = code is not None and not is_users(code.co_filename) and not terms_of(problem.cost)
+    if is_ours and form.__module__.startswith("secateur.") and form.__name__ in _BUILT_IN:
+        kind, essence = _BUILT_IN[form.__name__]
+        data = essence(problem.data)
+        data += (getattr(problem._given, "metric", None),) * (kind == "tsp-points")
+    else:
+        kind, data = "own", (problem.data._fields, *problem.data)
+    return {
+        "kind": kind,
+        "space": _space(problem.space),
+        "maximize": bool(problem.maximize),
+        "data": digest((*data, problem.decimals) if problem.decimals else data),
+    }
+
+
+def difference(stored: dict[str, Any], present: dict[str, Any]) -> str | None:
+    """Why these are two problems, if they are."""
+    return next((why for key, why in _DIFFERENCES.items() if stored[key] != present[key]), None)
+
+
+def _space(space: spaces.Space) -> dict[str, Any]:
+    if isinstance(space, spaces.Tour):
+        route = {name: getattr(space, name) for name in ("start", "end", "open", "reversible")}
+        return {"type": "tour", "size": space.size, **route}
+    if isinstance(space, spaces.Integers):
+        return {"type": "integers", "size": space.size, "sizes": list(space.sizes)}
+    return {"type": "permutation" if spaces.is_distinct(space) else "binary", "size": space.size}

@@ -1,0 +1,230 @@
+"""A run's dealings with its checkpoint: what it takes up, and what it leaves for the next."""
+
+import dataclasses
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from secateur.checkpoint import container, identity, stages
+from secateur.checkpoint.record import Moment, Record, Stage, Walks, from_fields, to_fields
+from secateur.checkpoint.store import Store
+from secateur.exact.parcel import Parcel
+from secateur.exact.task import Task
+from secateur.model.problem import Problem, bare_cost
+from secateur.model.scale import WORST, Scale
+from secateur.model.solution import Solution
+from secateur.result import Moment as ResultMoment
+from secateur.result import Result
+from secateur.runtime.ladder import Ascent, Ladder
+from secateur.runtime.monitor import Monitor
+from secateur.runtime.proof import Cut, Proof
+from secateur.runtime.scoreboard import MAX_HISTORY, Scoreboard
+from secateur.runtime.search import Settings
+from secateur.wording import counted, number
+
+INTERVAL = 60.0  # seconds, or as much more as keeps writing within
+SHARE = 0.01  # of the time
+POST_BYTES = 64 << 20  # the most that is kept of a heuristic's walks
+
+
+class Journal:
+    """Opening one takes the lock and reads the file. `bind` must follow before anything else."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], interval: float | None, monitor: Monitor
+    ) -> None:
+        self._store, self._interval, self._monitor = Store(path), interval, monitor
+        self._took, self._has_failed = 0.0, False
+        self._earlier = self._record = Record({})
+        try:
+            self._fields = self._store.read()
+        except BaseException:
+            self.close()
+            raise
+
+    def bind(self, problem: Problem, scale: Scale) -> None:
+        """Refuse a file that is of another problem."""
+        present, self._scale = identity.identity_of(problem, scale), scale
+        self._earlier = self._record = Record(present)
+        if self._fields is None:
+            return
+        header, arrays = self._fields
+        try:
+            name, why = header["problem"]["name"], identity.difference(header["problem"], present)
+            record = self._record if why else from_fields(header, arrays, problem.space)
+        except container.MALFORMED as error:
+            raise self._store.refusal(f"is damaged: {error}") from None
+        if record.incumbent and not _costs_the_same(problem, scale, record.incumbent):
+            why = "its best solution has another cost here"
+        if why:
+            raise self._store.refusal(f"is of another problem{f' ({name})' * bool(name)}: {why}")
+        self._earlier = self._record = dataclasses.replace(record, problem=present)
+        best = record.incumbent and scale.shown(record.incumbent.cost)
+        self._monitor.notice(
+            f"resuming from {self._store.name}: {record.seconds:,.1f} s of search in "
+            f"{counted(record.runs, 'run')}, best {number(best)}"
+        )
+
+    @property
+    def runs(self) -> int:
+        """Before this one."""
+        return self._earlier.runs
+
+    @property
+    def interval(self) -> float:
+        """The seconds until the next checkpoint."""
+        return self._interval or max(INTERVAL, self._took / SHARE)
+
+    def start(self, initial: Solution | None, limit: int) -> Solution | None:
+        """The better of a solution and the stored one, if that is below the limit."""
+        known = (each for each in (self._earlier.incumbent, initial) if each and each.cost < limit)
+        return min(known, key=lambda each: each.cost, default=None)
+
+    def proving(
+        self, task: Task, settings: Settings, interval: tuple[int, int] | None
+    ) -> tuple[Task, Settings]:
+        """A proof that goes on where the stored one stopped, and that is stored in its turn."""
+        stored, best = self._record.stages.get("proof"), self._record.incumbent
+        try:
+            stage, loss = stages.for_proof(stored, best, task, settings, interval)
+        except container.UnusableError as error:
+            raise self._store.refusal(str(error)) from None
+        if loss:
+            self._monitor.warn(
+                f"{loss}. The checkpoint as it was is in {self._store.keep_previous()}"
+            )
+        if settings.ascent:
+            step = stages.for_step(self._record.stages.get("step"), stage)
+            ascent = Ascent(settings.ascent.at_once, self._record.steps, step)
+            settings = dataclasses.replace(settings, ascent=ascent)
+        return self._keeping("proof", stage, task, settings)
+
+    def counting(self, task: Task, settings: Settings) -> tuple[Task, Settings]:
+        """Likewise for a count or a list."""
+        name = "list" if task.room else "count"
+        stage = stages.for_count(
+            self._record.stages.get(name), task, settings, self._monitor.notice
+        )
+        if len(stage.tally.listed) >= settings.enough:
+            nothing = Parcel.empty(task.space)
+            return task, dataclasses.replace(settings, work=nothing, earlier=stage.tally)
+        return self._keeping(name, stage, task, settings)
+
+    def walks(self, method: str) -> Walks | None:
+        """The stored ones. Another method takes their solutions, and counts from zero."""
+        walks = self._record.walks
+        if walks is None or walks.method == method:
+            return walks
+        return Walks(method, 0, walks.posts)
+
+    def keep_walks(
+        self, method: str, iterations: int, posts: np.ndarray, board: Scoreboard
+    ) -> None:
+        """Store a heuristic."""
+        posts = posts[posts["cost"] < WORST]
+        if not len(posts) and self._record.walks:
+            posts = self._record.walks.posts
+        best = np.sort(np.argsort(posts["cost"], kind="stable")[: POST_BYTES // posts.itemsize])
+        self._write(board, tells_history=True, walks=Walks(method, iterations, posts[best]))
+
+    def keep_best(self, board: Scoreboard) -> None:
+        """Store the incumbent of a run that has failed, beside the progress last stored."""
+        if board.incumbent:
+            self._write(board, tells_history=False)
+
+    def credited(self, result: Result) -> Result:
+        """With the time and the history of earlier runs."""
+        history = self._continued([dataclasses.astuple(moment) for moment in result.history])
+        return dataclasses.replace(
+            result,
+            search_seconds=self._earlier.seconds + self._monitor.searched,
+            history=tuple(ResultMoment(*moment) for moment in history),
+        )
+
+    def close(self) -> None:
+        """Let another run have the file."""
+        self._store.close()
+
+    def _keeping(
+        self, name: str, stage: Stage, task: Task, settings: Settings
+    ) -> tuple[Task, Settings]:
+        def keep(cut: Cut | None, ledger: Proof) -> None:
+            nonlocal stage
+            if cut is None:
+                self.keep_best(ledger)
+                return
+            if isinstance(ledger, Ladder):
+                kept = stages.after_step(self._record.stages, stage, cut, ledger)
+                stage = kept["proof"]
+                self._write(ledger, True, stages=kept, steps=ledger.growth.measures)
+                return
+            work = cut.work()
+            if work.bound >= ledger.limit:
+                work = Parcel.empty(task.space)
+            is_unchanged = not len(stage.work)  # then it still holds for the looser limit
+            limit = stage.limit if is_unchanged else ledger.limit
+            now = dataclasses.replace(stage, work=work, tally=cut.tally, limit=limit)
+            self._write(ledger, name == "proof", stages=self._record.stages | {name: now})
+
+        keeper = _Keeper(self, keep)
+        settings = dataclasses.replace(settings, work=stage.work, earlier=stage.tally, keep=keeper)
+        return task.but(exhaustive=True) if stage.is_mixed else task, settings
+
+    def _continued(self, history: list[Moment]) -> tuple[Moment, ...]:
+        earlier = self._earlier
+        moments = list(earlier.history)
+        for seconds, cost, bound in history:
+            if not moments or moments[-1][1:] != (cost, bound):
+                moments.append((earlier.seconds + seconds, cost, bound))
+        while len(moments) > MAX_HISTORY:
+            del moments[1:-1:2]
+        return tuple(moments)
+
+    def _write(self, board: Scoreboard, tells_history: bool, **changes: object) -> None:
+        """The incumbent is read last, so it is at least as good as any limit that was stored."""
+        began, record = time.perf_counter(), self._record
+        known = (each for each in (record.incumbent, board.incumbent) if each)
+        self._record = dataclasses.replace(
+            record,
+            runs=self._earlier.runs + 1,
+            seconds=self._earlier.seconds + self._monitor.searched,
+            history=self._continued(list(board.history)) if tells_history else record.history,
+            incumbent=min(known, key=lambda each: each.cost, default=None),
+            **changes,  # type: ignore[arg-type]
+        )
+        name, had_failed = self._store.name, self._has_failed
+        try:
+            self._store.write(container.encode(*to_fields(self._record)))
+            self._has_failed = False
+        except OSError as error:
+            self._has_failed = True
+            if not had_failed or board.stopping:
+                which = "last " * board.stopping
+                self._monitor.warn(
+                    f"the {which}checkpoint could not be written to {name}: {error.strerror}. "
+                    "The previous one, if there was one, is kept"
+                )
+        if had_failed and not self._has_failed:
+            self._monitor.notice(f"{name} can be written again")
+        self._took = time.perf_counter() - began
+
+
+@dataclass(frozen=True)
+class _Keeper:
+    journal: Journal
+    keep: Callable[[Cut | None, Proof], None]
+
+    @property
+    def interval(self) -> float:
+        return self.journal.interval
+
+    def __call__(self, cut: Cut | None, ledger: Proof) -> None:
+        self.keep(cut, ledger)
+
+
+def _costs_the_same(problem: Problem, scale: Scale, solution: Solution) -> bool:
+    key = scale.key(bare_cost(problem, solution.order))
+    return max(key, solution.cost) <= scale.last_tie(scale.last_tie(min(key, solution.cost)))

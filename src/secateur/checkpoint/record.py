@@ -1,0 +1,180 @@
+"""What a checkpoint holds, and its fields in the file."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from secateur.exact.parcel import Parcel
+from secateur.heuristics.layout import post_type
+from secateur.model import bitset, spaces
+from secateur.model.solution import Solution
+from secateur.runtime.growth import Measure
+from secateur.runtime.proof import Tally
+
+Moment = tuple[float, float | None, float | None]
+_PARCEL = {
+    "rows": np.int16,
+    "positions": np.int16,
+    "items": np.int16,
+    "is_open": np.bool_,
+    "masks": np.uint64,
+    "bounds": np.int64,
+}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One exact search: the proof, a step towards it, or the counting or listing after it."""
+
+    work: Parcel
+    tally: Tally
+    limit: int
+    """No solution outside the work costs less, unless it was counted."""
+    interval: tuple[int, int] | None
+    tree: str
+    """Who can replay the work: see `replay`."""
+    is_mixed: bool
+    """Whether searches of other trees have had a part in it."""
+    room: int
+    is_weighted: bool
+    is_pruned: bool = False
+    """Whether a bound has had a part in it."""
+    was_lowered: bool = False
+    """Of a step: whether it began with a higher limit."""
+
+
+@dataclass(frozen=True)
+class Walks:
+    """A heuristic: how far it has come, and the best solutions of its walks."""
+
+    method: str
+    iterations: int
+    posts: np.ndarray
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that is known of one problem. A run replaces only the parts that it has worked on."""
+
+    problem: dict[str, Any]
+    runs: int = 0
+    seconds: float = 0.0
+    incumbent: Solution | None = None
+    history: tuple[Moment, ...] = ()
+    stages: dict[str, Stage] = field(default_factory=dict)
+    walks: Walks | None = None
+    steps: tuple[Measure, ...] = ()
+    """Those that have raised the bound."""
+
+
+def to_fields(record: Record) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The header and the arrays of a file."""
+    best, walks, arrays = record.incumbent, record.walks, {}
+    header: dict[str, Any] = {
+        "problem": record.problem,
+        "runs": record.runs,
+        "seconds": record.seconds,
+        "incumbent": best and {"cost": str(best.cost), "solution": best.order},
+        "history": record.history,
+        "stages": {},
+        "walks": walks and {"method": walks.method, "iterations": walks.iterations},
+        "steps": [(str(step.cutoff), step.nodes, step.was_lowered) for step in record.steps],
+    }
+    for name, stage in record.stages.items():
+        header["stages"][name] = {
+            "nodes": stage.tally.nodes,
+            "counted": stage.tally.counted,
+            "limit": str(stage.limit),
+            "interval": stage.interval and [hex(end) for end in stage.interval],
+            "tree": stage.tree,
+            "mixed": stage.is_mixed,
+            "room": stage.room,
+            "weighted": stage.is_weighted,
+            "pruned": stage.is_pruned,
+            "lowered": stage.was_lowered,
+        }
+        listed = np.array(stage.tally.listed[: stage.room], np.int32)
+        arrays[f"{name}.listed"] = listed.reshape(-1, stage.work.space.size)
+        arrays |= {f"{name}.{part}": getattr(stage.work, part) for part in _PARCEL}
+    if walks:
+        arrays |= {"walks.costs": walks.posts["cost"], "walks.solutions": walks.posts["solution"]}
+    return header, arrays
+
+
+def from_fields(
+    header: dict[str, Any], arrays: dict[str, np.ndarray], space: spaces.Space
+) -> Record:
+    """The inverse. What could send compiled code astray raises a `ValueError` or the like."""
+    best, walks = header["incumbent"], header["walks"]
+    record = Record(
+        header["problem"],
+        int(header["runs"]),
+        float(header["seconds"]),
+        best
+        and Solution(int(best["cost"]), spaces.checked_solution(space, best["solution"], "it")),
+        tuple((float(seconds), cost, bound) for seconds, cost, bound in header["history"]),
+        {name: _stage(name, stage, arrays, space) for name, stage in header["stages"].items()},
+        steps=tuple(Measure(int(c), int(n), bool(low)) for c, n, low in header.get("steps", ())),
+    )
+    if walks is None:
+        return record
+    posts = np.zeros(len(arrays["walks.costs"]), post_type(space.size))
+    posts["cost"], posts["solution"] = arrays["walks.costs"], arrays["walks.solutions"]
+    _check_solutions(posts["solution"], space)
+    return dataclasses.replace(
+        record, walks=Walks(str(walks["method"]), int(walks["iterations"]), posts)
+    )
+
+
+def _stage(
+    name: str, fields: dict[str, Any], arrays: dict[str, np.ndarray], space: spaces.Space
+) -> Stage:
+    parts: Iterator[np.ndarray] = (
+        arrays[f"{name}.{part}"].astype(kind, casting="no", copy=False)
+        for part, kind in _PARCEL.items()
+    )
+    work, listed, ends = Parcel(space, *parts), arrays[f"{name}.listed"], fields["interval"]
+    _check_work(work)
+    _check_solutions(listed, space)
+    return Stage(
+        work,
+        Tally(int(fields["nodes"]), int(fields["counted"]), tuple(map(tuple, listed.tolist()))),
+        int(fields["limit"]),
+        ends and (int(ends[0], 16), int(ends[1], 16)),
+        str(fields["tree"]),
+        bool(fields["mixed"]),
+        int(fields["room"]),
+        bool(fields["weighted"]),
+        bool(fields["pruned"]),
+        bool(fields.get("lowered")),
+    )
+
+
+def _check_work(work: Parcel) -> None:
+    size, items = work.space.size, spaces.item_count(work.space)
+    paths, opens = (int(work.rows.sum(dtype=np.int64)),), int(work.is_open.sum())
+    shapes = (len(work),), paths, paths, paths, (opens, bitset.words_for(items)), (opens,)
+    if tuple(array.shape for array in work.arrays) != shapes:
+        raise ValueError("the arrays of its work do not fit each other")
+    lowest = -size if spaces.is_distinct(work.space) else 0
+    ranges = (
+        (work.rows, 1, size + 1),
+        (work.positions, lowest, size - 1),
+        (work.items, 0, items - 1),
+    )
+    is_in_range = all(((low <= values) & (values <= high)).all() for values, low, high in ranges)
+    strangers = work.masks & ~bitset.from_members(range(items), items)
+    if not is_in_range or strangers.any() or not work.masks.any(axis=1).all():
+        raise ValueError("its work names a position or an item that the problem does not have")
+
+
+def _check_solutions(solutions: np.ndarray, space: spaces.Space) -> None:
+    if spaces.is_distinct(space):
+        is_valid = (np.sort(solutions) == np.arange(space.size)).all()
+    else:
+        is_valid = ((solutions >= 0) & (solutions < np.array(space.sizes))).all()
+    if not is_valid:
+        raise ValueError("it lists a solution that the problem does not have")

@@ -1,0 +1,128 @@
+"""How much of a stored search the present one can take up."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from secateur.checkpoint import replay
+from secateur.checkpoint.container import UnusableError
+from secateur.checkpoint.record import Stage
+from secateur.errors import VerificationError
+from secateur.exact.parcel import Parcel
+from secateur.exact.task import Task
+from secateur.model.scale import WORST
+from secateur.model.solution import Solution
+from secateur.runtime.ladder import Ladder, Unfinished
+from secateur.runtime.proof import Cut, Tally
+from secateur.runtime.search import Settings
+from secateur.targets.device import Notify
+from secateur.wording import number
+
+
+def for_proof(
+    stored: Stage | None,
+    best: Solution | None,
+    task: Task,
+    settings: Settings,
+    interval: tuple[int, int] | None,
+) -> tuple[Stage, str | None]:
+    """The stage to go on from, and what is given up with that. `best` is the stored incumbent."""
+    fresh = replace(_fresh(task, settings), interval=interval)
+    if stored is None:
+        return fresh, None
+    _check_fit(stored, fresh, best, task)
+    known = min(filter(None, (best, settings.initial)), key=lambda each: each.cost, default=None)
+    proved = min(stored.limit, stored.work.bound)
+    if known and settings.is_whole and task.scale.last_tie(known.cost) < proved:
+        raise VerificationError(
+            f"a bound that the checkpoint's search used is wrong, as {list(known.order)} beats "
+            "what it proved; mend the bound, and delete the checkpoint"
+        )
+    if not len(stored.work):
+        return stored, None
+    stage, loss = replace(stored, is_pruned=stored.is_pruned or fresh.is_pruned), None
+    if settings.limit < min(stored.limit, known.cost if known else WORST):
+        loss = "with a tighter cutoff, the checkpoint will no longer serve a looser one"
+    if stage.tree == fresh.tree:
+        return stage, loss
+    if task.steps.any_prefix and replay.is_left_to_right(stage.work):
+        return replace(stage, tree=fresh.tree, is_mixed=True), loss
+    return _started_again(stage, fresh, task), (
+        "the checkpoint's search branched in another way, so only its best solution, its bound "
+        f"{'and its decisions from left to right ' * task.steps.any_prefix}carry over, and the "
+        "rest is searched again; Incremental(tree=) says that two versions branch alike"
+    )
+
+
+def for_step(stored: Stage | None, proof: Stage) -> Unfinished | None:
+    """A step is taken up only in its own tree. What earlier ones proved is in the proof's work."""
+    if stored is None or stored.tree != proof.tree or stored.is_mixed > proof.is_mixed:
+        return None
+    return Unfinished(stored.work, stored.limit, stored.tally.nodes, stored.was_lowered)
+
+
+def after_step(
+    stages: dict[str, Stage], proof: Stage, cut: Cut, ladder: Ladder
+) -> dict[str, Stage]:
+    """What to store of a ladder. The proof's work gets the bound, and its tally all the nodes."""
+    step, limit, bound, work = ladder.cut_step, ladder.limit, ladder.bound, cut.work()
+    stages = dict(stages)
+    if step.level is not None:
+        stages.pop("step", None)
+    if step.cutoff >= limit and len(proof.work):
+        proof = replace(proof, work=work, limit=limit)
+    elif step.level is not None and len(work):
+        unfinished = replace(proof, work=work, tally=Tally(step.nodes), limit=step.cutoff)
+        stages["step"] = replace(unfinished, was_lowered=step.was_lowered)
+    work = replace(proof.work, bounds=np.maximum(proof.work.bounds, bound))
+    if len(work) and work.bound >= limit:
+        work, proof = Parcel.empty(work.space), replace(proof, limit=limit)
+    return stages | {"proof": replace(proof, work=work, tally=cut.tally)}
+
+
+def for_count(stored: Stage | None, task: Task, settings: Settings, notify: Notify) -> Stage:
+    """A stored count or list fits or starts anew, as nothing may be done twice."""
+    fresh = _fresh(task, settings)
+    if stored is None:
+        return fresh
+    can_replay = stored.tree == fresh.tree or (
+        not task.weighs and task.steps.any_prefix and replay.is_left_to_right(stored.work)
+    )
+    can_go_on = not len(stored.work) or (can_replay and stored.is_weighted == task.weighs)
+    is_alike = stored.limit == fresh.limit and stored.is_pruned <= fresh.is_pruned
+    if can_go_on and is_alike and stored.room >= task.room:
+        return replace(stored, tree=fresh.tree, room=task.room, is_pruned=fresh.is_pruned)
+    notify("the stored count was made in another way, so it starts anew")
+    return fresh
+
+
+def _fresh(task: Task, settings: Settings) -> Stage:
+    return Stage(
+        work=settings.work,
+        tally=Tally(),
+        limit=settings.limit,
+        interval=None,
+        tree=replay.tree_of(task),
+        is_mixed=False,
+        room=task.room,
+        is_weighted=task.weighs,
+        is_pruned=task.prune and bool(task.problem.incremental or task.problem.bound),
+    )
+
+
+def _check_fit(stored: Stage, fresh: Stage, best: Solution | None, task: Task) -> None:
+    if stored.interval != fresh.interval:
+        raise UnusableError("is of another interval of this problem")
+    if stored.is_pruned and not task.prune:
+        raise UnusableError("is of a search with bounds, so enumerate cannot go on from it")
+    if stored.limit < min(fresh.limit, best.cost if best else WORST):
+        cutoff = number(task.scale.shown(stored.limit))
+        raise UnusableError(f"is of a search with the cutoff {cutoff}; give that one")
+
+
+def _started_again(stage: Stage, fresh: Stage, task: Task) -> Stage:
+    if task.steps.any_prefix:
+        work = replay.widened(stage.work)
+        return replace(stage, work=work, tree=fresh.tree, is_mixed=bool(work.rows.max() > 1))
+    work = replace(fresh.work, bounds=np.full_like(fresh.work.bounds, stage.work.bound))
+    return replace(stage, work=work, tree=fresh.tree, is_mixed=False)

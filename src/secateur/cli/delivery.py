@@ -1,0 +1,85 @@
+"""Where the result of a search goes: to standard output, and into the files that were named."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from secateur.errors import InputError
+from secateur.formats.saving import check_writable
+from secateur.formats.writers import check_format
+from secateur.model.problem import Problem
+from secateur.plots.canvas import picture_format
+from secateur.reports.subject import Subject
+from secateur.result import Result
+from secateur.wording import printable
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The options `--json`, `--output` and `--plot`."""
+
+    as_json: bool
+    output: str | None
+    plot: str | None
+
+    def check(self, problem: Problem, inputs: Iterable[str], checkpoint: str | None) -> None:
+        """Before the search, refuse whatever would fail or do harm after it."""
+        kept = {name: "the instance" for name in inputs if os.path.exists(name)}
+        kept |= {checkpoint: "the checkpoint"} if checkpoint else {}
+        for flag, name in (("--output", self.output), ("--plot", self.plot)):
+            if name is None:
+                continue
+            if not name:
+                raise InputError(f"{flag} needs the name of a file")
+            for other in (other for other in kept if _is_same(name, other)):
+                raise InputError(f"{name}: is {kept[other]}, which {flag} would overwrite")
+            if flag == "--plot":
+                picture_format(Path(name))
+            else:
+                check_format(Path(name), Subject.of(problem))
+            check_writable(Path(name))
+
+    def deliver(self, result: Result, notice: Callable[[str], None]) -> bool:
+        """Whether all went well. One failure does not keep the result from the other places."""
+        failures = [self._print(result)]
+        if self.output is not None and result.solution is None:
+            older = "; it still holds what it held before" * os.path.exists(self.output)
+            _say(f"warning: there is no solution, so {self.output} was not written{older}")
+        elif self.output is not None:
+            failures.append(_save(result.write, self.output, notice))
+        if self.plot is not None:
+            failures.append(_save(result.plot, self.plot, notice))
+        for failure in filter(None, failures):
+            _say(f"error: {failure}")
+        return not any(failures)
+
+    def _print(self, result: Result) -> str | None:
+        try:
+            print(result.to_json() if self.as_json else result, flush=True)
+        except OSError as error:
+            sys.stdout = sys.stderr  # so that the result is not lost, and nothing fails at exit
+            print(result.to_json() if self.as_json else result)
+            return f"standard output cannot be written: {error.strerror}"
+        return None
+
+
+def _save(save: Callable[[str], object], name: str, notice: Callable[[str], None]) -> str | None:
+    try:
+        save(name)
+    except InputError as error:
+        return str(error)
+    notice(f"wrote {name}")
+    return None
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def _is_same(one: str, other: str) -> bool:
+    try:
+        return os.path.samefile(one, other)
+    except OSError:
+        return os.path.realpath(one) == os.path.realpath(other)

@@ -1,0 +1,53 @@
+"""How a command ends: its exit status, and the signals that stop it."""
+
+import os
+import signal
+import sys
+from typing import Any, NoReturn
+
+import typer
+
+from secateur.signals import ENDINGS
+from secateur.wording import printable
+
+BAD_INPUT, FAILURE = 2, 1
+_SIGNALS = signal.SIGINT, signal.SIGTERM
+
+
+def end_on_signals() -> None:
+    """Until there is a search, there is no result to wait for."""
+    for number in _SIGNALS:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+
+def note_signals(keeps_progress: bool) -> list[int]:
+    """From now on a signal is added to this list. A third one in a row kills as usual."""
+    received: list[int] = []
+
+    def note(number: int, _: Any) -> None:
+        received.append(number)
+        if len(received) > 1:
+            signal.signal(number, signal.SIG_DFL)
+
+    heeded = (number for number in ENDINGS if signal.getsignal(number) != signal.SIG_IGN)  # nohup
+    for number in {*_SIGNALS, *(heeded if keeps_progress else ())}:
+        signal.signal(number, note)
+    return received
+
+
+def fail(error: object, status: int) -> NoReturn:
+    """With one line on standard error, and one for each note."""
+    for line in (f"error: {error}", *getattr(error, "__notes__", ())):
+        print(printable(line), file=sys.stderr, flush=True)
+    leave(status)
+
+
+def leave(status: int) -> NoReturn:
+    """Without waiting for a compiler that an ended search has left running."""
+    from secateur.runtime.crew import any_still_compiling
+
+    if any_still_compiling():
+        if mpi := sys.modules.get("secateur.cluster.mpi"):
+            mpi.leave()
+        os._exit(status)
+    raise typer.Exit(status)

@@ -1,0 +1,67 @@
+"""What `secateur compare` prints."""
+
+from collections.abc import Sequence
+
+from secateur.energy.comparison import Row, coverage
+from secateur.energy.report import figure
+from secateur.wording import number, printable, width
+
+_WORDS = ("run", "problem", "method", "policy", "status")  # set flush left, unlike numbers
+_SETTINGS = ("problem", "method", "policy")  # said once, if all runs agree
+
+
+def tabulate(rows: Sequence[Row]) -> str:
+    """A line for each run, under what they have in common and above notes on partial totals."""
+    partial = [coverage(row.run.energy) for row in rows if row.run.energy.status == "partial"]
+    kinds = list(dict.fromkeys(partial))
+    marks = {kind: f"[{i}]" if len(kinds) > 1 else "*" for i, kind in enumerate(kinds, 1)}
+    cells = [_cells(row, marks) for row in rows]
+    shared, columns = [], []
+    for title in cells[0]:
+        texts = [printable(each[title]) for each in cells]
+        if set(texts) == {"-"} and title != "run":
+            continue
+        if title in _SETTINGS and len(set(texts)) == 1:
+            shared.append(f"{title} {texts[0]}")
+        else:
+            columns.append(_aligned([title, *texts], title in _WORDS))
+    lines = [", ".join(shared)] if shared else []
+    lines += ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
+    lines += [f"{mark} a partial total: {printable(kind)}" for kind, mark in marks.items()]
+    return "\n".join(lines)
+
+
+def _cells(row: Row, marks: dict[str, str]) -> dict[str, str]:
+    run, energy = row.run, row.run.energy
+    mark = marks.get(coverage(energy), "").rjust(max(map(len, marks.values()), default=0))
+
+    def marked(value: float | None) -> str:
+        return "-" if value is None else figure(value) + mark
+
+    return {
+        "run": row.name,
+        "problem": run.problem or "-",
+        "method": run.method or "-",
+        "policy": run.policy or "-",
+        "status": run.status,
+        "objective": number(run.objective),
+        "behind": _behind(row.behind),
+        "seconds": figure(run.seconds),
+        "joules": "unavailable" if energy.joules is None else marked(energy.joules),
+        "watts": marked(energy.watts),
+        "EDP (J s)": marked(energy.energy_delay),
+        "ED2P (J s^2)": marked(energy.energy_delay_squared),
+        "GPU MHz": "/".join(dict.fromkeys(f"{c:.0f}" for c in run.clocks.values())) or "-",
+    }
+
+
+def _behind(fraction: float | None) -> str:
+    if not fraction:
+        return "-" if fraction is None else "best"
+    return f"{fraction:.2%}" if fraction >= 1e-4 else "<0.01%"
+
+
+def _aligned(texts: list[str], is_left: bool) -> list[str]:
+    widest = max(map(width, texts))
+    gaps = [" " * (widest - width(text)) for text in texts]
+    return [text + gap if is_left else gap + text for text, gap in zip(texts, gaps, strict=True)]

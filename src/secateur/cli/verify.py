@@ -1,0 +1,45 @@
+"""`secateur verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from secateur.cli.exits import FAILURE, end_on_signals
+from secateur.cli.instance import Instance, with_instance
+from secateur.wording import encodable, printable
+
+
+@with_instance
+def verify(
+    instance: Instance,
+    solution: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOLUTION", help="A file from --output or --json, a .tour, a .sln or labels."
+        ),
+    ],
+) -> None:
+    """Recompute a solution, and check what its file says.
+
+    It does not check optimality. The exit status is 0 if the solution is complete and feasible and
+    each figure agrees, 1 if not, and 2 if a file cannot be read.
+    """
+    end_on_signals()
+
+    from secateur.formats.claims import WrongSolutionError
+    from secateur.formats.solutions import read_claim
+    from secateur.reports.audit import audit
+    from secateur.reports.subject import Subject
+
+    problem = instance.read()
+    subject = Subject.of(problem)
+    try:
+        found = audit(problem, subject, read_claim(Path(solution), subject))
+        lines, is_sound = found.lines(), found.is_sound
+    except WrongSolutionError as error:
+        lines = [("verdict", "wrong: not a solution of this instance"), ("reason", str(error))]
+        is_sound = False
+    for heading, text in [("instance", problem.name), *lines]:
+        print(encodable(f"{heading:<10} {printable(text)}"))
+    raise typer.Exit(0 if is_sound else FAILURE)

@@ -1,0 +1,55 @@
+"""A priority queue whose entries can move and leave."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Hashable, Iterator
+from typing import Generic, TypeVar
+
+Entry = TypeVar("Entry", bound=Hashable)
+
+
+class Ranking(Generic[Entry]):
+    """Least rank first, then first come. Each operation takes logarithmic time, amortised."""
+
+    def __init__(self) -> None:
+        self._live: dict[Entry, tuple[float, int, Entry]] = {}
+        self._heap: list[tuple[float, int, Entry]] = []  # also has places that were given up
+        self._tickets = itertools.count()
+
+    def __len__(self) -> int:
+        return len(self._live)
+
+    def __contains__(self, entry: Entry) -> bool:
+        return entry in self._live
+
+    def __iter__(self) -> Iterator[Entry]:
+        """In no order."""
+        return iter(self._live)
+
+    def __getitem__(self, entry: Entry) -> float:
+        return self._live[entry][0]
+
+    def __setitem__(self, entry: Entry, rank: float) -> None:
+        place = self._live[entry] = rank, next(self._tickets), entry
+        heapq.heappush(self._heap, place)
+        if len(self._heap) > 2 * len(self._live) + 16:
+            self._heap = sorted(self._live.values())
+
+    def discard(self, entry: Entry) -> None:
+        """Remove an entry, if it is there."""
+        self._live.pop(entry, None)
+
+    @property
+    def least(self) -> float:
+        """The first rank, or infinity."""
+        heap = self._heap
+        while heap and self._live.get(heap[0][2]) is not heap[0]:
+            heapq.heappop(heap)
+        return heap[0][0] if heap else math.inf
+
+    def pop(self, up_to: float = math.inf) -> Entry | None:
+        """Remove the first entry, if there is one of such a rank."""
+        if self.least > up_to or not self._live:
+            return None
+        return self._live.pop(heapq.heappop(self._heap)[2])[2]

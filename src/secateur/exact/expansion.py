@@ -1,0 +1,110 @@
+"""Working out a node's children. Every scheme does it with these steps, so all search one tree."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from secateur.exact import sets
+from secateur.exact.layout import BY_WEIGHT, COUNTING, EXHAUSTIVE, RANKED_ROWS
+from secateur.model import bitset
+from secateur.model.problem import Node, decision
+from secateur.model.scale import WORST
+from secateur.targets.capture import model
+from secateur.targets.primitives import copy
+
+
+class Bench(NamedTuple):
+    """A node as the thread that works on it holds it, and that thread's working memory.
+
+    No function can make one for another: what `private` gives is gone when its caller returns.
+    """
+
+    state: np.ndarray
+    free: np.ndarray
+    children: np.ndarray
+    scratch: Any
+    spare: np.ndarray
+
+
+class Rules(NamedTuple):
+    """The control words, with those read that stay the same during a launch."""
+
+    control: np.ndarray
+    ranked_rows: np.int32
+    """At least 2: the root's children always get their bounds."""
+    exhaustive: bool
+    weighs: bool
+
+
+def rules_of(control: np.ndarray) -> Rules:
+    """Read them."""
+    weighs = model.weighted and control[COUNTING] == BY_WEIGHT
+    ranked_rows = np.int32(max(control[RANKED_ROWS], 2))
+    return Rules(control, ranked_rows, control[EXHAUSTIVE] != 0, weighs)
+
+
+def descend(
+    data: Any, state: np.ndarray, free: np.ndarray, item: int, position: int, scratch: Any
+) -> None:
+    """Take a child."""
+    position, item = decision(position, item)
+    if model.distinct:
+        sets.remove(free, item)
+    model.extend(data, state, item, position, scratch)
+
+
+def expand(
+    data: Any, bench: Bench, rules: Rules, depth: int, bound: int, limit: int, ranks: np.ndarray
+) -> tuple[int, bool, int, int]:
+    """Leave the node's surviving children on the bench.
+
+    Returns their position, whether their bounds are in `ranks`, a bound for them all, and the
+    solutions that were counted by weight.
+    """
+    position, ranked = screen(data, bench, rules, depth, limit)
+    if ranked:
+        node = node_of(bench, rules, depth, limit)
+        model.bounds(data, bench.state, node, position, ranks, bench.spare, bench.scratch)
+        bound = max(bound, prune(bench.children, ranks, limit))
+    return position, ranked, bound, weigh(data, bench, rules, depth, position)
+
+
+def node_of(bench: Bench, rules: Rules, depth: int, limit: int) -> Node:
+    """What the problem's functions are told."""
+    return Node(depth, model.value_of(limit), bench.free, bench.children, rules.exhaustive)
+
+
+def screen(data: Any, bench: Bench, rules: Rules, depth: int, limit: int) -> tuple[int, bool]:
+    """Branch. Returns the position, and whether the children that are left need their bounds."""
+    copy(bench.children, bench.free)
+    position = model.branch(data, bench.state, node_of(bench, rules, depth, limit), bench.scratch)
+    model.confine(bench.children, position, rules.control)
+    sets.narrow(bench.children)
+    if model.screened and np.int32(depth + 1) >= rules.ranked_rows:
+        return position, False
+    survivors = bitset.count(bench.children)
+    return position, survivors > 1 or (survivors > 0 and (depth == 0 or not model.screened))
+
+
+def prune(children: np.ndarray, ranks: np.ndarray, limit: int) -> int:
+    """Drop the children that cannot beat the limit, and return the least bound of all."""
+    least, item = WORST, bitset.first(children)
+    while item >= 0:
+        least = min(least, ranks[item])
+        if ranks[item] >= limit:
+            bitset.remove(children, item)
+        item = bitset.after(children, item)
+    return least
+
+
+def weigh(data: Any, bench: Bench, rules: Rules, depth: int, branching: int) -> int:
+    """When counting by weight, take the children that are leaves: the solutions they stand for."""
+    total = 0
+    while rules.weighs and depth + 1 == model.size and not bitset.is_empty(bench.children):
+        leaf = sets.least(bench.children)
+        sets.remove(bench.children, leaf)
+        position, item = decision(branching, leaf)
+        total += model.weight(data, bench.state, item, position, bench.scratch)
+        if model.distinct:  # there was just one, which spares the loop
+            bitset.clear(bench.children)
+    return total

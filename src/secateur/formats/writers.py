@@ -1,0 +1,106 @@
+"""A result's solution as CSV, JSON, a TSPLIB tour or a QAPLIB `.sln`."""
+
+import csv
+import io
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from secateur.errors import InputError
+from secateur.formats.names import as_text
+from secateur.formats.saving import save
+from secateur.formats.tours import city_numbers
+from secateur.model.spaces import Tour
+from secateur.reports.figures import written
+from secateur.reports.subject import Subject
+from secateur.reports.tables import Table, form_of
+from secateur.result import Result
+from secateur.wording import Label, printable
+
+
+def check_format(path: Path, subject: Subject) -> None:
+    """A command asks this early, so as to refuse a name before a long run."""
+    suitable = [".csv", ".json"]
+    suitable += [".tour"] * isinstance(subject.space, Tour)
+    suitable += [".sln"] * (form_of(subject).kind == "assignment")
+    suffix = path.suffix.lower()
+    if suffix not in suitable:
+        why = {".tour": "a .tour is for a TSP; ", ".sln": "a .sln is for a QAP; "}.get(suffix, "")
+        choices = f"{', '.join(suitable[:-1])} or {suitable[-1]}"
+        raise InputError(f"{path}: {why}the name of this solution's file must end in {choices}")
+
+
+def write(path: Path, result: Result, subject: Subject, table: Table) -> None:
+    """In the format that the suffix names."""
+    check_format(path, subject)
+    text = _WRITERS[path.suffix.lower()](result, subject, table)
+    save(path, text.encode("utf-8", "backslashreplace"))
+
+
+def _csv(result: Result, subject: Subject, table: Table) -> str:
+    """Excel takes a file for UTF-8 only if it starts with a byte order mark."""
+    text = io.StringIO()
+    csv.writer(text).writerows([table.form.header, *_cells(table, as_text)])
+    return "\ufeff" + text.getvalue()
+
+
+def _json(result: Result, subject: Subject, table: Table) -> str:
+    """The fields of `to_json` and the table, a line each."""
+    fields = {key: _unmarked(text) for key, text in result._json(in_ascii=False).items()}
+    if subject.decimals and table.total is not None:
+        fields["objective"] = written(table.total)
+        fields["bound"] = fields["objective" if result.bound == result.objective else "bound"]
+    shape = ", ".join(f'"{column}": %s' for column in table.form.header)
+    rows = (f"\n    {{{shape % tuple(row)}}}" for row in _cells(table, _dumped))
+    fields[table.form.kind] = f"[{','.join(rows)}\n  ]"
+    return "{\n" + ",\n".join(f'  "{key}": {value}' for key, value in fields.items()) + "\n}\n"
+
+
+def _tour(result: Result, subject: Subject, table: Table) -> str:
+    assert isinstance(subject.space, Tour)
+    numbers = city_numbers(subject.labels)
+    lines = [
+        f"NAME : {printable(Path(result.problem.partition(': ')[0]).name) or 'route'}",
+        f"COMMENT : Length = {_objective(result, table)}{', open route' * subject.space.open}",
+        "TYPE : TOUR",
+        f"DIMENSION : {subject.space.size}",
+        "TOUR_SECTION",
+        *(str(numbers[city]) for city in result.solution or ()),
+        "-1",
+        "EOF",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _sln(result: Result, subject: Subject, table: Table) -> str:
+    locations = " ".join(str(location + 1) for location in result.solution or ())
+    return f"{subject.space.size} {_objective(result, table)}\n{locations}\n"
+
+
+def _objective(result: Result, table: Table) -> str:
+    return written((result.objective or 0) if table.total is None else table.total)
+
+
+def _cells(table: Table, write_name: Callable[[Label], str]) -> list[list[str]]:
+    form = table.form
+    names = {column: list(map(write_name, labels)) for column, labels in form.names.items()}
+    columns = [
+        map(names[column].__getitem__ if column in names else written, table.column(column))
+        for column in form.columns
+    ]
+    columns += [map(str, table.column(column)) for column in names]
+    return list(map(list, zip(*columns, strict=True)))
+
+
+def _dumped(value: Any) -> str:
+    """Legible in any script."""
+    return _unmarked(json.dumps(value, ensure_ascii=False))
+
+
+def _unmarked(text: str) -> str:
+    """Readers drop a byte order mark, so one in a name is escaped."""
+    return text.replace("\ufeff", "\\ufeff")
+
+
+_WRITERS = {".csv": _csv, ".json": _json, ".tour": _tour, ".sln": _sln}

@@ -1,0 +1,1 @@
+"""Pictures in files. This is the only package that knows Matplotlib."""

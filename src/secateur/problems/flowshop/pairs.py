@@ -1,0 +1,180 @@
+"""Johnson's bound for a node itself, on the few pairs of machines that suit the instance.
+
+Where some jobs are far longer than others, the one-machine bound misses the time that a long job
+takes to get from machine to machine. A few pairs see most of that, for about what the screen costs.
+Each pair has a lane, and takes the jobs in its own order. See `johnson` for the bound.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from secateur.model import bitset
+from secateur.model.problem import Node
+from secateur.problems.flowshop.data import Shop, half_of, johnson_orders
+from secateur.problems.flowshop.partial import FRONT, position_at
+from secateur.targets import lanes
+from secateur.targets.primitives import copy, zeros_like
+
+PAIRS = 8
+JOBS = range(12, 65)  # with fewer any bound will do, and the free jobs must fit one word
+WORTHWHILE = 0.05  # the mean rise of the bound, in mean times, from which on the pairs are used
+
+_SAMPLES = 128  # random partial schedules at each depth
+_DEPTHS = (0.1, 0.2, 0.3)  # the share of the jobs that is fixed at each end
+_MOST_CANDIDATES = 500
+
+
+class Pairs(NamedTuple):
+    """The chosen pairs of machines `k < l`."""
+
+    pair_rise: float
+    """What they add to the bound of a random partial schedule, on average."""
+    pair_floor: int
+    """Their bound at the root."""
+    pair_places: np.ndarray
+    """[pair]: where the state has the front's edge on `k`, the work on `l` and the back's edge."""
+    pair_steps: np.ndarray
+    """[rank from the last, row of lanes]: the job's time on `k` less that on `l`, its way from `k`
+    to `l`, and its bit among the free jobs, in as many rows as those need."""
+
+
+def pay(shop: Shop) -> bool:
+    """Whether the pairs are likely to save more than they cost."""
+    jobs, machines = shop.times.shape
+    if jobs not in JOBS or machines == 1:
+        return False
+    return bool(prepare(shop).pair_rise > WORTHWHILE * shop.times.mean())
+
+
+def dtype_of(shop: Shop) -> Any:
+    """The type of the lanes, and of the scratch."""
+    return np.promote_types(shop.start.dtype, np.int32)
+
+
+def prepare(shop: Shop) -> Pairs:
+    """Choose pairs one by one, each to raise the bounds of random partial schedules the most."""
+    times, machines = shop.times, shop.times.shape[1]
+    elapsed = shop.elapsed[:, ::2].astype(np.int64)
+    first, last = np.triu_indices(machines, 1)
+    tried = np.linspace(0, len(first) - 1, min(len(first), _MOST_CANDIDATES)).astype(int)
+    first, last, order = first[tried], last[tried], johnson_orders(elapsed)[tried, ::-1].T
+    surplus = times[order, first] - times[order, last]  # [rank, pair]
+    way = elapsed[order, last] - elapsed[order, first]
+
+    free, edge, rest = _sample(shop)
+    longest = np.zeros((len(first), len(edge)), shop.start.dtype)
+    surplus, way = surplus.astype(longest.dtype), way.astype(longest.dtype)
+    for rank, taken in enumerate(order):
+        longer = np.maximum(longest + surplus[rank, :, None], way[rank, :, None])
+        longest += (longer - longest) * free[taken]
+    bounds = edge.T[first] + longest + rest.T[last]
+    rises = (bounds - (edge + rest).max(axis=1))[:, 1:].astype(float)
+    chosen, rise = [], np.zeros(rises.shape[1])
+    for _ in range(PAIRS):
+        chosen.append(np.maximum(rises, rise).sum(axis=1).argmax())
+        rise = np.maximum(rise, rises[chosen[-1]])
+
+    first, last, mirror = first[chosen], last[chosen], machines - 1 - last[chosen]
+    work = 2 * machines + np.where(last < half_of(machines), 2 * last, 2 * mirror + 1)
+    dtype = dtype_of(shop)
+    word, bit = np.divmod(order[:, chosen].astype(np.int64), 8 * dtype.itemsize)
+    bits = [(word == each).astype(np.int64) << bit for each in range(_words(shop))]
+    return Pairs(
+        pair_rise=float(rise.mean()),
+        pair_floor=int(bounds[chosen, 0].max()),
+        pair_places=np.stack([2 * first, work, 2 * mirror + 1], axis=1).astype(np.int16),
+        pair_steps=np.hstack([surplus[:, chosen], way[:, chosen], *bits]).astype(dtype),
+    )
+
+
+def before(shop: Shop, screen: Callable[..., int]) -> Callable[..., int]:
+    """A `branch` that leaves no child where a pair reaches the limit, and otherwise screens."""
+    jobs, has_two_words = len(shop.times), _words(shop) == 2
+
+    def rule_out(shop: Any, node: Node, scratch: np.ndarray) -> bool:
+        free = node.free[0]
+        # Starting from zero adds the path that stays on `k`, which the last job's way covers.
+        longest = lanes.load(shop.pair_steps[0], 0, PAIRS) & 0
+        for rank in range(jobs):
+            step = shop.pair_steps[np.uint32(rank)]
+            is_free = lanes.load(step, 2 * PAIRS, PAIRS) & free
+            if has_two_words:
+                is_free |= lanes.load(step, 3 * PAIRS, PAIRS) & free >> np.uint64(32)
+            longer = lanes.maximum(
+                longest + lanes.load(step, 0, PAIRS), lanes.load(step, PAIRS, PAIRS)
+            )
+            longest = lanes.where(is_free, longer, longest)
+        limit = max(0, min(node.limit, shop.ceiling))
+        return bool(longest + lanes.load(scratch, 0, PAIRS) >= limit)
+
+    def branch(shop: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
+        # The room is made here: the compiler would let a helper's share memory with the screen's.
+        lanes.either(_gather, _gather_from_a_copy)(shop, state, zeros_like(state), scratch)
+        if rule_out(shop, node, scratch):
+            bitset.clear(node.children)
+            return position_at(shop, state, node, FRONT)
+        return screen(shop, state, node, scratch)
+
+    return branch
+
+
+def floored(given: Callable[..., None]) -> Callable[..., None]:
+    """A `bounds` that is no lower than the pairs' at the root, for a search that stops early.
+
+    Further down it would only make the children look alike.
+    """
+
+    def bounds(
+        shop: Any, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: Any
+    ) -> None:
+        given(shop, state, node, position, out, scratch)
+        job = bitset.first(node.children) if node.depth == 0 else -1
+        while job >= 0:
+            out[job] = max(out[job], shop.pair_floor)
+            job = bitset.after(node.children, job)
+
+    return bounds
+
+
+def _words(shop: Shop) -> int:
+    return -(-len(shop.times) // (8 * int(dtype_of(shop).itemsize)))
+
+
+def _gather(shop: Any, state: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
+    """For each pair, the edge on `k` and the rest on `l`."""
+    for pair in range(PAIRS):
+        total = 0
+        for term in range(3):
+            total += state[np.uint16(shop.pair_places[pair, term])]
+        out[pair] = total
+
+
+def _gather_from_a_copy(shop: Any, state: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
+    """Registers have no index, so a GPU would move the state itself to memory for good."""
+    copy(room, state)
+    _gather(shop, room, room, out)
+
+
+def _sample(shop: Shop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Whether each job is free, by sample; and each sample's edges and rests from the front.
+
+    The first sample is the root.
+    """
+    times, (jobs, machines) = shop.times, shop.times.shape
+    # The legacy generator never changes, so every machine of a cluster chooses alike.
+    orders = np.random.RandomState(0).rand(_SAMPLES, jobs).argsort(axis=1)
+    elapsed = shop.elapsed.reshape(jobs, -1, 2).astype(np.int64)
+    edge = np.tile(shop.start[: 2 * machines].reshape(-1, 2), (_SAMPLES, 1, 1))
+    depths = [round(share * jobs) for share in _DEPTHS]
+    samples = [(np.ones((1, jobs), bool), edge[:1, :, 0], times.sum(axis=0) + edge[:1, ::-1, 1])]
+    places = orders.argsort(axis=1)
+    for depth in range(1, depths[-1] + 1):
+        ways = np.stack([elapsed[orders[:, depth - 1], :, 0], elapsed[orders[:, -depth], :, 1]], -1)
+        edge = np.maximum.accumulate(edge - ways[:, :-1], axis=1) + ways[:, 1:]
+        if depth in depths:
+            free = (depth <= places) & (places < jobs - depth)
+            samples.append((free, edge[:, :, 0], free @ times + edge[:, ::-1, 1]))
+    free, fronts, rests = map(np.concatenate, zip(*samples, strict=True))
+    return np.ascontiguousarray(free.T), fronts, rests

@@ -1,0 +1,57 @@
+"""The numbers of a report: exact as an int or a Decimal, and otherwise a float."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+from secateur.model.problem import MAX_DECIMALS
+from secateur.model.scale import RELATIVE, Nearest
+
+Figure = int | Decimal | float
+_KEPT_DIGITS = 9  # a spreadsheet saves at least so many, unless it is told to show fewer
+
+
+def in_units(amount: int | float, decimals: int) -> Figure:
+    """An amount that counts in units of so many decimals."""
+    if not decimals or isinstance(amount, float):
+        return amount
+    return Decimal(f"{amount}e-{decimals}")
+
+
+def of_fraction(fraction: Fraction) -> Figure:
+    """Exact, if its decimals come to an end."""
+    for decimals in range(MAX_DECIMALS + 1):
+        if 10**decimals % fraction.denominator == 0:
+            return in_units(fraction.numerator * 10**decimals // fraction.denominator, decimals)
+    return float(fraction)
+
+
+def written(figure: Figure) -> str:
+    """Every digit that means anything, and for an exact figure no exponent."""
+    figure = figure.exact if isinstance(figure, Nearest) else figure
+    if isinstance(figure, Decimal):
+        digits = format(figure, "f")
+        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+    return format(figure, ".15g") if isinstance(figure, float) else str(figure)
+
+
+def agrees(stated: Figure, true: Figure) -> bool:
+    """Equal, but for what floats and spreadsheets do to long numbers."""
+    if stated == true:
+        return True
+    stated = Decimal(repr(stated)) if isinstance(stated, float) else stated
+    if isinstance(stated, Decimal) and not (stated.is_finite() and abs(stated.adjusted()) < 400):
+        return False
+    error = abs(Fraction(stated) - Fraction(true))
+    if isinstance(true, float) and error <= RELATIVE * abs(true):
+        return True
+    if isinstance(stated, int):
+        return False
+    _, digits, exponent = stated.as_tuple()
+    is_long = max(len(digits), -int(exponent)) >= _KEPT_DIGITS
+    is_rounded = is_long and 2 * error <= Fraction(10) ** int(exponent)
+    return is_rounded or stated == Decimal(repr(float(true)))
+
+
+def is_rounding(stated: Figure, true: Figure, decimals: int) -> bool:
+    """Whether it is the true figure to so many decimals, of which there must be one at least."""
+    return decimals > 0 and 2 * abs(Fraction(stated) - Fraction(true)) * 10**decimals <= 1 + 1e-9

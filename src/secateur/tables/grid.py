@@ -1,0 +1,264 @@
+"""A sheet as it was saved, and the table that was found on it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from secateur.errors import InputError
+from secateur.tables import numbers, words
+from secateur.tables.numbers import Cell
+from secateur.wording import printable
+
+MAX_CELLS = 10_000_000
+MAX_COLUMNS = 2**14  # as in a spreadsheet
+NO_LINE = -1
+"""Where the header of a data frame is."""
+NO_HEADER = "there is no header"
+NUMERIC_HEADER = "is taken for the header"
+_LISTED = 6  # names in a remark
+
+
+class Row(NamedTuple):
+    """A row that is not blank, without the empty cells at its end."""
+
+    line: int
+    cells: list[Cell]
+    fields: int = 0
+    """How many a line of text had, with the empty ones."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Rows of cells, and where they are from."""
+
+    source: str
+    rows: list[Row]
+    unit: str = "line"
+    """What messages call a row."""
+    has_point: bool = False
+    """See `numbers.parse`."""
+    title: str = ""
+    merged: Sequence[tuple[range, range]] = ()
+    """The lines and the columns of each merged cell."""
+
+    def error(self, line: int, cause: str) -> InputError:
+        """About a row."""
+        return InputError(f"{self.source}, {self.unit} {line}: {cause}")
+
+
+@dataclass(eq=False)
+class Column:
+    """A heading, which may be empty, and the cells below it."""
+
+    place: int
+    heading: str
+    cells: list[Cell]
+    is_index: bool = False
+    """Whether it is known to name the rows."""
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return shown(self.heading) or str(self.place + 1)
+
+    @cached_property
+    def is_text(self) -> bool:
+        """Whether fewer than half of the filled cells stand for numbers."""
+        sample = [cell for cell in self.cells[:200] if cell != ""]
+        return 2 * sum(map(numbers.stands_for_number, sample)) < len(sample)
+
+
+@dataclass
+class Grid:
+    """A table. Reading it takes rows and columns out, and keeps a list of them."""
+
+    sheet: Sheet
+    columns: list[Column]
+    lines: list[int]
+    header: int | None
+    """Its line, if there is one."""
+    outside: list[Row] = field(default_factory=list)
+    """Titles and footnotes."""
+    remarks: list[str] = field(default_factory=list)
+    rows_out: list[str] = field(default_factory=list)
+    columns_out: list[str] = field(default_factory=list)
+    names: Column | None = None
+    """The column that names the rows, once `take_names` has found one."""
+    breaks: frozenset[int] = frozenset()
+    """The lines of the rows that follow a blank one."""
+    has_given_names: bool = False
+    """Whether the caller listed the rows' names."""
+
+    def take_names(self, spare: Collection[Column] = ()) -> None:
+        """Choose the column that names the rows, and leave out others of names or ids."""
+        taken = set(spare)
+        free = [column for column in self.columns if column not in taken]
+        headed = [c for c in free if words.heads_names(c.heading) or c.is_index]
+        taken = set(headed)
+        unheaded = [
+            column
+            for column in free
+            if column not in taken
+            and (column.is_text or (self.header is not None and not column.heading))
+        ]
+
+        def rank(column: Column) -> tuple[bool, ...]:
+            is_remark = words.mentions(column.heading, words.REMARK)
+            is_name = column.is_index or words.mentions(column.heading, words.NAME)
+            is_first = column in taken or column is self.columns[0]
+            own = [cell for cell in column.cells if cell != ""]
+            repeats = len({*own}) < len(own)
+            return (
+                is_remark,
+                not is_first,
+                repeats,
+                not column.is_text,
+                not is_name,
+                not column.heading,
+            )
+
+        # Any other column of text may be one of damaged numbers.
+        found = headed + [c for c in unheaded if c is self.columns[0] or _has_no_number(c)]
+        self.names = min(found, key=rank, default=None)
+        if self.names is not None and words.mentions(self.names.heading, words.REMARK):
+            self.names = None
+        if self.names is not None and "" in self.names.cells:  # Total may stand among the ids
+            for other in (column for column in headed[:3] if not column.is_index):
+                pairs = zip(self.names.cells, other.cells, strict=True)
+                self.names.cells = [own if name == "" else name for name, own in pairs]
+        self.columns = [column for column in self.columns if column is not self.names]
+        self.leave_out([column for column in found if column is not self.names])
+
+    def leave_out(self, columns: Collection[Column]) -> None:
+        """Take columns out, and say so."""
+        gone = set(columns)
+        self.columns_out += [c.name for c in self.columns if c in gone and not c.is_index]
+        self.columns = [column for column in self.columns if column not in gone]
+
+    def drop_rows(self, rows: Collection[int]) -> None:
+        """Take rows out."""
+        if rows:
+            kept = sorted(set(range(len(self.lines))).difference(rows))
+            self.lines = [self.lines[row] for row in kept]
+            for column in [*self.columns, *filter(None, [self.names])]:
+                column.cells = [column.cells[row] for row in kept]
+
+    def labels(self) -> list[Any] | None:
+        """The rows' names. One that has none is called after its line."""
+        if self.names is None:
+            return None
+        pairs = zip(self.names.cells, self.lines, strict=True)
+        return as_labels([f"{self.sheet.unit} {n}" if cell == "" else cell for cell, n in pairs])
+
+    def headings(self) -> list[Any] | None:
+        """The columns' names."""
+        return None if self.header is None else as_labels([c.heading for c in self.columns])
+
+    def find(self, what: str, *choices: frozenset[str]) -> Column | None:
+        """The one column with a word from the first of these sets that any heading has."""
+        for known in choices:
+            found = [c for c in self.columns if words.mentions(c.heading, known)]
+            found = [c for c in found if not words.heads_names(c.heading) and not c.is_index]
+            if len(found) > 1:
+                names = f"{found[0].name} and {found[1].name}"
+                raise self.error(f"the columns {names} could both hold the {what}; rename one")
+            if found:
+                return found[0]
+        return None
+
+    def numbers(self, columns: Sequence[Column], noun: str = "", **notation: bool) -> np.ndarray:
+        """[row, column]. The options are those of `numbers.parse`."""
+        cells = [cell for row in zip(*(c.cells for c in columns), strict=True) for cell in row]
+
+        def blame(index: int, cause: str) -> InputError:
+            row, column = divmod(index, len(columns))
+            return self.error_at(row, columns[column], cause, noun)
+
+        found = numbers.parse(cells, blame, has_point=self.sheet.has_point, **notation)
+        return found.reshape(len(self.lines), len(columns))
+
+    def check_not_negative(self, values: np.ndarray, columns: Sequence[Column]) -> None:
+        """Refuse the first that is."""
+        for row, place in np.argwhere(values < 0)[:1]:
+            raise self.error_at(row, columns[place], f"{columns[place].cells[row]} is negative")
+
+    def check_size(self, noun: str, most: int) -> None:
+        """Refuse too many rows, or none."""
+        if not self.lines:
+            raise self.error(f"there are no {noun}")
+        if len(self.lines) > most:
+            raise self.error_at(most, None, f"there are {len(self.lines):,} {noun}, over {most:,}")
+
+    def error(self, cause: str) -> InputError:
+        """About the table as a whole, or its header."""
+        if self.header == NO_LINE or (self.header is None and not self.lines):
+            return InputError(f"{self.sheet.source}: {cause}")
+        return self.sheet.error(self.lines[0] if self.header is None else self.header, cause)
+
+    def error_at(self, row: int, column: Column | None, cause: str, noun: str = "") -> InputError:
+        """About a row, or one of its cells. `noun` is what a column stands for."""
+        line = self.lines[row]
+        name = "" if self.names is None else shown(self.names.cells[row])
+        place = f"{self.sheet.source}, {self.sheet.unit} {line}" + f" ({name})" * bool(name)
+        if column is not None:
+            place += f", {noun if noun and column.heading else 'column'} {column.name}"
+            if any(line in lines and column.place in span for lines, span in self.sheet.merged):
+                cause += "; it is part of a merged cell, so unmerge it and fill in each"
+        return InputError(f"{place}: {cause}")
+
+    def account(self) -> list[str]:
+        """How the table was read, and what was left out."""
+        rows, columns = _listed("row", self.rows_out), _listed("column", self.columns_out)
+        if len(self.rows_out) == 1 and self.rows_out == self.columns_out:
+            rows = "the row"
+            columns = columns.removeprefix("the ")
+        out = " and ".join(filter(None, (rows, columns)))
+        verb = "is" if len(self.rows_out) + len(self.columns_out) == 1 else "are"
+        return self.remarks + [f"{out} {verb} left out"] * bool(out)
+
+
+def as_labels(cells: Sequence[Cell]) -> list[Any]:
+    """Integers if all are written as such, or else text."""
+    texts = [text_of(cell) for cell in cells]
+    are_whole = all(text.isdigit() and str(numbers.whole(text)) == text for text in texts)
+    return [int(text) for text in texts] if are_whole else list(texts)
+
+
+def text_of(cell: Cell) -> str:
+    """A workbook holds 7 as 7.0."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def shown(cell: Cell) -> str:
+    """Short, and safe to print."""
+    text = " ".join(text_of(cell).split())
+    return printable(text[:40]) + "..." * (len(text) > 40)
+
+
+def described(name: str, account: Sequence[str]) -> str:
+    """A problem's name, followed by how its table was read."""
+    return "; ".join([name, *account])
+
+
+def calls_for_attention(name: str) -> bool:
+    """Whether the account in a problem's name tells of a guess, or of something left out."""
+    ends = ("left out", NO_HEADER, NUMERIC_HEADER)
+    return any(remark.endswith(ends) for remark in name.split("; ")[1:])
+
+
+def abridged(names: Sequence[str], most: int = _LISTED) -> str:
+    """`A, B and C`, or the first few and how many more."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def _has_no_number(column: Column) -> bool:
+    return column.is_text and not any(map(numbers.is_number, column.cells))
+
+
+def _listed(noun: str, names: list[str]) -> str:
+    return f"the {noun}{'s' * (len(names) > 1)} {abridged(names)}" if names else ""

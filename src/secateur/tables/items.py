@@ -1,0 +1,91 @@
+"""A table of items, each with a weight and a value."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from secateur.model.spaces import MAX_POSITIONS
+from secateur.tables import numbers, totals, words
+from secateur.tables.grid import Column, Grid, shown
+from secateur.tables.layout import filled, is_capacity
+from secateur.tables.rows import check_no_footer, check_single, quantities
+
+
+class Items(NamedTuple):
+    """What `knapsack` takes."""
+
+    profits: np.ndarray
+    weights: np.ndarray
+    capacity: Any
+    """If the sheet states one."""
+    labels: list[Any] | None
+    account: list[str]
+
+
+def looks_like_items(grid: Grid) -> bool:
+    """Whether its headings speak of weights and values."""
+    return all(
+        any(words.mentions(column.heading, known) for column in grid.columns)
+        for known in (words.WEIGHT | words.SIZE, words.PROFIT)
+    )
+
+
+def read_items(grid: Grid) -> Items:
+    """The columns are found by their headings, since nothing else tells them apart."""
+    weight = grid.find("weights", words.WEIGHT, words.SIZE)
+    profit = grid.find("values", words.PROFIT, words.WORTH)
+    if weight is None or profit is None or weight is profit:
+        raise grid.error("items need a header with a column weight and a column value")
+    used = [profit, weight]
+    counts = [column for column in quantities(grid) if column not in used]
+    grid.take_names(used)
+    check_single(grid, counts)
+    capacity = _capacity(grid, weight, profit)
+    grid.leave_out([column for column in grid.columns if column not in used])
+    totals.drop_total_rows(grid, grid.columns)
+    grid.check_size("items", MAX_POSITIONS)
+    values = grid.numbers(used)
+    grid.check_not_negative(values, used)
+    totals.check_no_unnamed_sums(grid, used, values)
+    check_no_footer(grid, "an item")
+    if not words.says(weight.heading, words.WEIGHT) or not words.says(profit.heading, words.PROFIT):
+        grid.remarks.append(f"the weights are {weight.name} and the values {profit.name}")
+    return Items(values[:, 0], values[:, 1], capacity, grid.labels(), grid.account())
+
+
+def suits_decimal_point(grid: Grid, weights: np.ndarray) -> bool:
+    """Whether the table that was read shows that a capacity like 1.500 is not 1500."""
+    if shows := numbers.witness(cell for column in grid.columns for cell in column.cells):
+        return numbers.mark_of(shows) == "."
+    return any(weight % 1 for weight in weights)
+
+
+def _capacity(grid: Grid, weight: Column, profit: Column) -> Any:
+    """From a row or a column of that name, in the notation and the unit of the weights."""
+    rows = [(row.line, filled(row)[0], filled(row)[1]) for row in grid.outside if is_capacity(row)]
+    grid.rows_out = [name for name in grid.rows_out if not words.says(name, words.CAPACITY)]
+    columns = dict.fromkeys(c for c in grid.columns if words.says(c.heading, words.CAPACITY))
+    grid.columns = [column for column in grid.columns if column not in columns]
+    for column in columns:
+        pairs = zip(grid.lines, column.cells, strict=True)
+        rows += [(line, column.heading, cell) for line, cell in pairs if cell != ""]
+    if not rows:
+        return None
+    for line, name, _ in rows:
+        own, wanted = words.unit_of(name), words.unit_of(weight.heading)
+        if own and wanted and own != wanted:
+            cause = f"the capacity is in {shown(own)}, but the weights in {shown(wanted)}"
+            raise grid.sheet.error(line, f"{cause}; give both in one unit")
+    stated = [(line, cell) for line, _, cell in rows]
+    cells = [cell for _, cell in stated]
+    shows = numbers.witness([*cells, *weight.cells, *profit.cells])
+    values = numbers.parse(
+        [*cells, *filter(None, [shows])],
+        lambda index, cause: grid.sheet.error(
+            stated[min(index, len(cells) - 1)][0], f"the capacity: {cause}"
+        ),
+        has_point=grid.sheet.has_point,
+    )[: len(cells)]
+    for index in np.flatnonzero(values != values[:1])[:1]:
+        raise grid.sheet.error(stated[index][0], "this is a second capacity")
+    return values.tolist()[0]

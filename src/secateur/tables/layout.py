@@ -1,0 +1,210 @@
+"""Finds the table on a sheet: below its titles, above its footnotes, between blank columns."""
+
+import itertools
+from collections import Counter
+
+from secateur.errors import InputError
+from secateur.tables import numbers, words
+from secateur.tables.grid import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    NO_HEADER,
+    NUMERIC_HEADER,
+    Column,
+    Grid,
+    Row,
+    Sheet,
+    shown,
+    text_of,
+)
+from secateur.tables.headers import numbers_the_columns
+from secateur.tables.numbers import Cell
+from secateur.wording import counted
+
+_SAMPLE = 60  # rows within which a table shows its layout
+
+
+def has_number(row: Row) -> bool:
+    """Whether any cell is one."""
+    return any(map(numbers.is_number, row.cells))
+
+
+def filled(row: Row) -> list[Cell]:
+    """Its cells that are not empty."""
+    return [cell for cell in row.cells if cell != ""]
+
+
+def find_table(sheet: Sheet) -> Grid:
+    """The one table on a sheet."""
+    if not sheet.rows:
+        raise InputError(f"{sheet.source}: is empty")
+    widest = max(sheet.rows, key=lambda row: len(row.cells))
+    if len(widest.cells) > MAX_COLUMNS:
+        raise sheet.error(widest.line, f"has more than {MAX_COLUMNS:,} columns")
+    if len(widest.cells) * len(sheet.rows) > MAX_CELLS:
+        size = f"{len(widest.cells):,} columns and {len(sheet.rows):,} rows"
+        raise sheet.error(widest.line, f"{size} are more than {MAX_CELLS:,} cells")
+    numeric = _numeric_columns(sheet)
+    top, header = _top(sheet, numeric)
+    outside, body = sheet.rows[:top], sheet.rows[top + (header is not None) :]
+    units = body.pop(0) if header and body and _has_units(body[0]) else None
+    bottom = _bottom(body)
+    outside, body = outside + body[bottom:], body[:bottom]
+    if not body:
+        raise sheet.error(sheet.rows[top].line, "no rows follow this header")
+    _check_fields(sheet, header, body, numeric)
+
+    headings = dict(enumerate(map(text_of, header.cells))) if header else {}
+    for place, unit in enumerate(units.cells if units else ()):
+        if place in headings and words.words_of(unit, brackets=True):
+            headings[place] += f" ({str(unit).strip('()[]')})" * bool(headings[place])
+    rows: list[list[Cell]] = [[""] * len(headings), *(row.cells for row in body)]
+    columns = [
+        Column(place, headings.get(place, ""), list(cells[1:]))
+        for place, cells in enumerate(itertools.zip_longest(*rows, fillvalue=""))
+        if headings.get(place) or cells.count("") < len(cells)
+    ]
+    grid = Grid(sheet, columns, [row.line for row in body], header and header.line, outside)
+    grid.breaks = _breaks(sheet, body)
+    if header is None:
+        grid.remarks.append(NO_HEADER)
+    elif has_number(header):
+        grid.remarks.append(f"{sheet.unit} {header.line}, which has numbers, {NUMERIC_HEADER}")
+    for row in outside:  # whatever could be taken for a row of the table
+        if header is None or len(filled(row)) > 1 or has_number(row) or row.line > header.line:
+            grid.rows_out.append(shown(filled(row)[0]))
+    return grid
+
+
+def is_capacity(row: Row) -> bool:
+    """`Capacity, 30`, which a sheet of items may have above or below them."""
+    if len(row.cells) - row.cells.count("") != 2:
+        return False
+    name, value = filled(row)
+    return words.says(name, words.CAPACITY) and numbers.stands_for_number(value)
+
+
+def _breaks(sheet: Sheet, body: list[Row]) -> frozenset[int]:
+    def end(row: Row) -> int:  # a cell in quotes may run over several lines
+        return row.line + sum(str(cell).count("\n") for cell in row.cells) * (sheet.unit == "line")
+
+    apart = ((a, b) for a, b in itertools.pairwise(body) if b.line > a.line + 1)
+    return frozenset(row.line for above, row in apart if row.line > end(above) + 1)
+
+
+def _numeric_columns(sheet: Sheet) -> set[int]:
+    rows = (row for row in sheet.rows if any(map(numbers.stands_for_number, filled(row))))
+    votes: Counter[int] = Counter()
+    for row in itertools.islice(rows, _SAMPLE):
+        for place, cell in enumerate(row.cells):
+            if cell != "":
+                votes[place] += 1 if numbers.stands_for_number(cell) else -1
+    if not (found := {place for place, vote in votes.items() if vote >= 0}):
+        raise sheet.error(sheet.rows[0].line, "there is no column of plain numbers, such as -12.5")
+    return found
+
+
+def _top(sheet: Sheet, numeric: set[int]) -> tuple[int, Row | None]:
+    """The index of the table's first row, and that row if it is a header."""
+
+    def under(row: Row) -> list[Cell]:
+        return [cell for at, cell in enumerate(row.cells) if at in numeric and cell != ""]
+
+    def is_wide(row: Row) -> bool:
+        is_alone = len(filled(row)) == 1 < max(len(numeric), len(filled(sheet.rows[-1])))
+        return 2 * len(under(row)) > len(numeric) and not is_alone and not is_capacity(row)
+
+    def is_text(row: Row) -> bool:
+        return not any(map(numbers.stands_for_number, under(row)))
+
+    rows = sheet.rows[:_SAMPLE]
+    top = next((index for index, row in enumerate(rows) if is_wide(row)), 0)
+    if not any(map(has_number, rows)) and not is_wide(rows[top]):
+        raise sheet.error(rows[0].line, f"no table starts within the first {_SAMPLE} rows")
+    for index in range(top + 1, len(rows)):  # what seemed a header may be a wide title
+        row, above = rows[index], rows[top]
+        if not is_wide(row):
+            continue
+        if is_text(row) and _is_known(row) and not _is_known(above):
+            top = index
+            continue
+        is_apart = row.line > above.line + 1 or len(filled(row)) > len(filled(above))
+        if not (is_text(row) and is_apart and not _has_units(row)):
+            break
+        if not is_text(above) and len(filled(row)) <= len(filled(above)):
+            break
+        top = index
+    if is_text(rows[top]) or numbers_the_columns(sheet, top):
+        return top, rows[top]
+    titles = itertools.takewhile(_is_aside, rows[:top])
+    return sum(1 for _ in titles), None
+
+
+def _is_known(row: Row) -> bool:
+    """Whether it has a heading such as Job, Latitude or Weight."""
+    return any(map(words.heads_data, filled(row))) and not _has_units(row)
+
+
+def _is_prose(row: Row) -> bool:
+    """A sentence that commas have cut into cells."""
+    cells = filled(row)
+    return not any(map(numbers.has_digit, cells)) and any(str(c).count(" ") > 1 for c in cells)
+
+
+def _has_units(row: Row) -> bool:
+    """A row like `, h, h` or `[kg], [EUR]`."""
+    cells = [cell for cell in filled(row) if not isinstance(cell, str) or cell not in "-°%$€£"]
+    return all(
+        isinstance(cell, str) and words.says(cell.strip("()[]"), words.UNITS) for cell in cells
+    ) and (bool(cells) or row.cells[0] == "")
+
+
+def _is_aside(row: Row) -> bool:
+    return (len(filled(row)) == 1 and not has_number(row)) or is_capacity(row)
+
+
+def _bottom(body: list[Row]) -> int:
+    """Where footnotes start. Text right below the table may be a row that was cut off."""
+    bottom = len(body)
+    for index in range(len(body) - 1, 0, -1):
+        if not (_is_aside(body[index]) or _is_prose(body[index])):
+            break
+        if body[index].line > body[index - 1].line + 1 or is_capacity(body[index]):
+            bottom = index
+    return bottom
+
+
+def _check_fields(sheet: Sheet, header: Row | None, body: list[Row], numeric: set[int]) -> None:
+    """A field too many or too few shifts the rest of its line into other columns."""
+    model = header or body[0]
+    usual = Counter(row.fields for row in body).most_common(1)[0][0]
+    width, last = len(model.cells), max(numeric)
+    ends = (row.cells[-1] for row in body[:_SAMPLE] if len(row.cells) == width)
+    is_optional = 2 * sum(map(numbers.is_number, ends)) <= len(body[:_SAMPLE])
+    are_even = usual == model.fields and _is_rectangular(body)
+    for row in body if model.fields else ():
+        if row.fields == model.fields and len(row.cells) <= width:
+            continue
+        if header is None:
+            is_off = row.fields != model.fields and len(row.cells) != width
+        else:
+            is_shifted = row.fields > usual == model.fields and is_optional
+            is_long = len(row.cells) > width or (is_shifted and len(row.cells) == width)
+            is_off = is_long and numbers.stands_for_number(row.cells[-1])
+            is_off |= len(row.cells) > width and row.fields > max(usual, model.fields)
+            is_off |= row.fields <= last < usual and are_even
+        if is_off:
+            other = "the header" if header else f"{sheet.unit} {model.line}"
+            count = len(row.cells) if len(row.cells) > width else row.fields
+            first = filled(row)[0]
+            name = f" ({shown(first)})" * (not numbers.is_number(first))
+            advice = "; put quotes around a number or a name that holds the separator"
+            raise InputError(
+                f"{sheet.source}, {sheet.unit} {row.line}{name}: has {counted(count, 'field')} "
+                f"where {other} has {width}{advice * (count > width)}"
+            )
+
+
+def _is_rectangular(body: list[Row]) -> bool:
+    """Unlike a triangle of distances."""
+    return len(body) < 3 or not body[0].fields < body[1].fields < body[2].fields

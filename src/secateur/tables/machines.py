@@ -1,0 +1,138 @@
+"""Which columns of a flow shop's table hold times. One that may or may not is refused."""
+
+import re
+
+from secateur.tables import numbers, totals, words
+from secateur.tables.grid import Column, Grid, shown, text_of
+
+NUMBERED_MACHINE = re.compile(r"(m|machine|station|stage|maschine)[ _-]?\d+|machine \w")
+_NO_MACHINE = (
+    words.REMARK | words.WEIGHT | words.PROFIT | words.DIMENSION | {"start", "end", "completion"}
+)
+_NEVER_MACHINE = frozenset(
+    {"due", "deadline", "priority", "price", "cost", "costs", "profit", "revenue", "makespan"}
+    | {"kosten", "preis", "prix", "precio", "prioridad", "liefertermin", "lead", "value"}
+)
+_HEADS_TEXT = words.REMARK | {"material", "status", "type", "category", "client", "kunde", "day"}
+_COMPOUNDS = ("termin", "datum", "nummer")
+_MONTH = "(?:jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])"
+_DAMAGED = re.compile(
+    r"(?:[~≈<>]|ca\.?|approx\.?) ?\d.*"  # ~3
+    r"|\d* ?[¼-¾⅐-⅞]"
+    r"|\d+ ?(?:h|hrs?|std) ?\d+ ?(?:m|min)?"
+    rf"|\d\d?[. -]+{_MONTH}\.?|{_MONTH}[. -]+\d\d"  # 1.5 that a spreadsheet made a date of
+    r"|\d{4}-\d\d-\d\d(?: .*)?|\d\d?[./]\d\d?[./]\d{2,4}",
+    re.IGNORECASE,
+)
+_LONG_ID = 1000
+
+
+def take_job_names(grid: Grid) -> None:
+    """Choose the column of names, and leave out the others that plainly hold no times."""
+    columns = [column for column in grid.columns if not column.is_index]
+    places = [column.place for column in columns if _holds_times(column)]
+    if grid.header is None and numbers.counts_up(columns[0].cells, (0, 1)):
+        places = places[1:]
+    inside = range(places[0] + 1, places[-1]) if places else range(0)
+    _check_one_table(grid, columns, inside)
+    named = (c for c in columns if words.heads_names(c.heading) and not c.is_text)
+    grid.take_names([c for c in named if _is_station(grid, c, c.place in inside)])
+    kept = set(grid.columns)
+    for column in columns:
+        if column.is_text and column not in kept:
+            _check_text(grid, column, column.place in inside)
+    grid.leave_out([column for column in grid.columns if _is_no_machine(column.heading)])
+
+
+def check_machine_rows(grid: Grid, dropped: list[Column]) -> None:
+    """Where a row is a machine, no row may be something else, and no job may be left out."""
+    for row, name in enumerate(grid.names.cells if grid.names else ()):
+        if _is_no_machine(str(name)) or words.heads_quantities(str(name)):
+            raise grid.error_at(row, None, "seems to be no machine; delete it, or else rename it")
+    for column in dropped:
+        if not column.is_text and _is_no_machine(column.heading):
+            cause = "may be a job or not; delete it, or else rename it"
+            raise grid.error(f"the column {column.name} {cause}")
+
+
+def _is_no_machine(heading: str) -> bool:
+    own = set(words.words_of(heading)) - {"time", "day", "delivery", "total"}
+    return bool(own) and (own <= _NO_MACHINE or not own.isdisjoint(_NEVER_MACHINE))
+
+
+def _holds_times(column: Column) -> bool:
+    tests = words.heads_names, words.heads_quantities, totals.is_summary, _is_no_machine
+    return not column.is_text and not any(test(column.heading) for test in tests)
+
+
+def _check_one_table(grid: Grid, columns: list[Column], inside: range) -> None:
+    places = {column.place for column in columns}
+    seen: set[str] = set()
+    for column in columns:
+        heading, heads_names = words.folded(column.heading), words.heads_names(column.heading)
+        follows_gap = column.place - 1 not in places and column.place + 1 in places
+        is_again = heading in seen and (heads_names or follows_gap)
+        if column.place in inside and (is_again or (follows_gap and heads_names)):
+            raise grid.error(
+                f"a second table seems to start at the column {column.name}; put its rows below "
+                "those of the first, or in a file of their own"
+            )
+        seen |= {heading} - {""}
+
+
+def _is_station(grid: Grid, column: Column, is_inside: bool) -> bool:
+    """Whether numbers under a heading like those of ids are times, as under `Print label`."""
+    own, is_first = words.words_of(column.heading), column is grid.columns[0]
+    cells = [cell for cell in column.cells if numbers.is_number(cell)]
+    ids = [numbers.whole(cell) for cell in cells]
+    are_ids = None not in ids and len({*ids}) == len(ids)
+    is_plain = not own or words.says(column.heading, words.HEADING)
+    if own and own[-1] in words.TWO_FACED and not (is_plain and len(own) > 1):
+        are_long = all(number is not None and number >= _LONG_ID for number in ids)
+        if own[-1] == "label" and not is_first and not are_long:
+            return True
+        is_in_doubt = not (is_first and are_ids and (is_plain or own[-1] != "label"))
+    else:
+        is_in_doubt = not is_plain and not is_first and (is_inside or None in ids)
+    if is_in_doubt:
+        cause = "may hold times or ids; head it ID, or like Machine 3"
+        raise grid.error(f"the column {column.name} {cause}")
+    return False
+
+
+def _check_text(grid: Grid, column: Column, is_inside: bool) -> None:
+    """Text may be what became of a machine's times."""
+    heading, own = column.heading, words.words_of(column.heading)
+    cells = {row: text_of(cell) for row, cell in enumerate(column.cells) if cell != ""}
+    is_plain = words.heads_names(heading) and (
+        own[-1:] != ["label"] or words.says(heading, words.HEADING)
+    )
+    is_plain |= any(word in _HEADS_TEXT or word.endswith(_COMPOUNDS) for word in own[-1:])
+    if is_plain or _is_no_machine(heading) or totals.is_summary(heading):
+        return
+    has_unit = len(words.words_of(heading, brackets=True)) > 1
+    if NUMBERED_MACHINE.fullmatch(words.folded(heading.partition("(")[0])) or (
+        has_unit and words.unit_of(heading) in words.TIME_UNITS.values()
+    ):
+        why = "is headed like a machine"
+    elif is_inside:
+        why = "lies between columns of times"
+    elif column is grid.names and _is_before(grid, column):
+        why = "seems to hold times" * (2 * sum(map(_is_damaged, cells.values())) > len(cells))
+    else:
+        why = "has digits" * (2 * sum(map(numbers.has_digit, cells.values())) > len(cells))
+    if why:
+        row = next((row for row, cell in cells.items() if not numbers.is_number(cell)), 0)
+        cause = (
+            f"{shown(column.cells[row])!r} is not a number, but the column {why}; write plain "
+            "numbers if it is a machine, or else head it Name or Notes"
+        )
+        raise grid.error_at(row, column, cause)
+
+
+def _is_before(grid: Grid, column: Column) -> bool:
+    return all(column.place < other.place for other in grid.columns if _holds_times(other))
+
+
+def _is_damaged(text: str) -> bool:
+    return bool(_DAMAGED.fullmatch(text[:60]))

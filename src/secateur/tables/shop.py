@@ -1,0 +1,149 @@
+"""A table of times, with a row for each job or for each machine."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from secateur.tables import numbers, totals, words
+from secateur.tables.grid import Grid, abridged, shown
+from secateur.tables.headers import check_first_row
+from secateur.tables.machines import NUMBERED_MACHINE, check_machine_rows, take_job_names
+from secateur.tables.rows import check_no_footer, check_single, quantities
+
+_MOST = 2000  # rows or columns; the problem has the exact limits
+_NUMBERED_JOB = re.compile(r"(j|job|order|task|auftrag)[ _-]?\d+")
+_LISTED = 8  # machines in the account
+_SURELY_IDS = 4  # numbers from 1 in a row
+
+
+class Shop(NamedTuple):
+    """What `flowshop` takes."""
+
+    times: np.ndarray
+    jobs: list[Any] | None
+    machines: list[Any] | None
+    account: list[str]
+
+
+def looks_like_shop(grid: Grid) -> bool:
+    """Whether its headings speak of jobs or machines."""
+    headings = [column.heading for column in grid.columns]
+    named = [h for h in headings if words.heads_names(h)]
+    return (
+        any(words.mentions(heading, words.JOB | words.MACHINE) for heading in named)
+        or _are_all(NUMBERED_MACHINE, headings[1:])
+        or _are_all(_NUMBERED_JOB, headings[1:])
+    )
+
+
+def read_shop(grid: Grid, rows: str | None = None) -> Shop:
+    """`rows` is `jobs` or `machines`. By default the names tell, or else a row is a job."""
+    _check_not_a_list(grid)
+    counts, columns = quantities(grid), grid.columns
+    take_job_names(grid)
+    grid.leave_out(counts)
+    sums = totals.take_total_columns(grid)
+    if not 1 <= len(grid.columns) <= _MOST:
+        raise grid.error(f"there are {len(grid.columns):,} columns of times")
+    if len(grid.columns) > 1:
+        _take_ids(grid)
+    check_single(grid, counts)
+    lines = grid.lines
+    totals.drop_total_rows(grid, grid.columns)
+    grid.check_size("rows of times", _MOST)
+    _check_headings(grid)
+
+    is_turned = rows == "machines" or (rows is None and _has_machines_for_rows(grid))
+    names = [str(cell) for cell in grid.names.cells] if grid.names else []
+    _check_units(grid, names if is_turned else [column.heading for column in grid.columns])
+    if is_turned:
+        check_machine_rows(grid, [c for c in columns if c not in grid.columns])
+    elif rows is None and len(names) > 1 and _are_all(NUMBERED_MACHINE, names):
+        raise grid.error("the rows are named like machines; give --rows jobs or --rows machines")
+    times = grid.numbers(grid.columns, "job" if is_turned else "machine")
+    grid.check_not_negative(times, grid.columns)
+    check_first_row(grid)
+    totals.check_total_columns(grid, sums, lines)
+    totals.check_no_unnamed_sums(grid, grid.columns, times)
+    totals.check_no_unnamed_sum_column(grid, times)
+    check_no_footer(grid, "a machine" if is_turned else "a job")
+    jobs, machines = grid.labels(), grid.headings()
+    if is_turned:
+        times, jobs, machines = times.T, machines, jobs
+    if is_turned or grid.names is None:
+        grid.remarks.append("a row is a machine" if is_turned else "a row is a job")
+    if machines is not None:
+        grid.remarks.insert(0, f"through {abridged([*map(shown, machines)], _LISTED)}")
+    return Shop(times, jobs, machines, grid.account())
+
+
+def _check_not_a_list(grid: Grid) -> None:
+    named = [c.heading for c in grid.columns if words.heads_names(c.heading)]
+    jobs, machines = (
+        [h for h in named if words.mentions(h, w)] for w in (words.JOB, words.MACHINE)
+    )
+    if jobs and machines and jobs != machines:
+        raise grid.error(
+            "this lists operations; give a row to each job and a column to each machine"
+        )
+
+
+def _take_ids(grid: Grid) -> None:
+    """The first column may number the rows, though no heading says so."""
+    first, *others = grid.columns
+    cells = [cell for cell in first.cells[: _MOST + 1] if not totals.is_summary(cell)]
+    has_names = grid.names is not None and grid.names.is_text
+    is_series = numbers.counts_up(cells, (0, 1))
+    is_before_names = grid.names is None or first.place < grid.names.place
+    if grid.header is None and len(cells) >= _SURELY_IDS and is_series and is_before_names:
+        grid.names, grid.columns = grid.names or first, others
+        grid.remarks.append("the first column numbers the rows")
+        return
+    ids = {number for number in map(numbers.whole, cells) if number is not None}
+    if len(ids) < max(len(cells), 2) or _are_all(NUMBERED_MACHINE, [first.heading]):
+        return
+    if grid.names is not None and not has_names and not grid.names.is_index:
+        return
+    if is_before_names or not has_names:
+        is_series = numbers.counts_up(cells, None if len(cells) > 2 else (1,))
+    else:
+        is_series = len(cells) > _SURELY_IDS and numbers.counts_up(cells)
+    digits = (re.split("[.,]", str(cell))[0] for c in others for cell in c.cells[: len(ids)])
+    are_long = len(str(min(ids))) >= max(4, max(map(len, digits)) + 2)
+    if is_series or are_long or any(re.fullmatch(r"0\d+", str(cell)) for cell in cells):
+        raise grid.error(
+            f"the column {first.name} may hold ids or times; head it ID, or else like Machine 1"
+        )
+
+
+def _check_headings(grid: Grid) -> None:
+    for column in grid.columns if grid.header is not None else ():
+        if not column.heading:
+            raise grid.error(f"the column {column.name} has no heading; name it or delete it")
+
+
+def _check_units(grid: Grid, machines: list[str]) -> None:
+    found: dict[str, str] = {}
+    for name in machines:
+        own = words.words_of(name, brackets=True)
+        is_bracketed = len(own) > len(words.words_of(name))
+        if len(own) > 1 and own[-1] in words.TIME_UNITS and (is_bracketed or len(own[-1]) > 1):
+            found.setdefault(words.TIME_UNITS[own[-1]], shown(name))
+    if len(found) > 1:
+        listed = " and ".join(f"{name} in {unit}" for unit, name in found.items())
+        raise grid.error(f"the times must have one unit, not {listed}")
+
+
+def _has_machines_for_rows(grid: Grid) -> bool:
+    corner = words.words_of(grid.names.heading) if grid.names else []
+    if corner[:1] and corner[0] in words.JOB | words.MACHINE:
+        return corner[0] in words.MACHINE
+    return _are_all(_NUMBERED_JOB, [column.heading for column in grid.columns]) or (
+        grid.names is not None and _are_all(NUMBERED_MACHINE, grid.names.cells)
+    )
+
+
+def _are_all(pattern: re.Pattern[str], names: Sequence[object]) -> bool:
+    return bool(names) and all(pattern.fullmatch(words.folded(name)) for name in names)

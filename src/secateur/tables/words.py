@@ -1,0 +1,153 @@
+"""The words by which rows and columns are recognised, in lower case and without accents."""
+
+import re
+import unicodedata
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+JOB = _set(
+    "job jobs order orders task tasks batch lot workorder auftrag auftrage tache commande trabajo "
+    "pedido tarea tarefa lavoro commessa opdracht"
+)
+MACHINE = _set("machine machines station stage workstation maschine maschinen maquina macchina")
+NAME = _set("name names label title bezeichnung nom nombre nome naam")
+NUMBER = _set("id ids no nr num number nummer numero index idx code key ref sku ticket serial")
+PLACE = _set("city place stop node site location customer point town ort stadt ville ciudad")
+THING = PLACE | _set(
+    "item items product part article artikel produkt teil produit producto facility department "
+    "from to von nach"
+)
+HEADING = JOB | MACHINE | NAME | NUMBER | THING
+TWO_FACED = _set("label title code key ref index ticket serial place stop point")
+"""These head names or ids, but also end the names of goods and of stations."""
+TOTAL = _set(
+    "total totals sum sums subtotal summe gesamt gesamtsumme insgesamt zwischensumme somme totale "
+    "gesamtzeit totaal suma soma summa razem итого 合計 合计 \u03c3 ∑"
+)
+STATISTIC = _set(
+    "average avg mean median minimum maximum mittelwert durchschnitt moyenne promedio \u00f8"
+)
+QUANTITY = _set(
+    "quantity quantities qty qnty count copies pieces pcs amount units menge anzahl stuck stk "
+    "stuckzahl losgrosse quantite qte cantidad unidades quantita aantal"
+)
+REMARK = _set(
+    "note notes remark remarks comment comments description bemerkung due deadline release date "
+    "priority prio termin prioritat rank year week datum fecha"
+)
+LATITUDE = _set("lat latitude latitud latitudine breite breitengrad")
+LONGITUDE = _set("lon lng long longitude longitud longitudine lange laenge langengrad")
+DIMENSION = _set("length width height depth thickness diameter lange laenge breite hohe dicke")
+X = _set("x xcoord xpos easting east")
+Y = _set("y ycoord ypos northing north")
+Z = _set("z zcoord zpos")
+WEIGHT = _set("weight weights wt mass gewicht masse poids peso")
+SIZE = _set("w size volume cost costs hours time duration bytes kg kosten")
+PROFIT = _set("value values profit profits benefit utility wert gewinn nutzen valeur valor valore")
+WORTH = _set("v p price revenue gain worth score points preis")
+CAPACITY = _set("capacity budget kapazitat capacite capacidad")
+FLOW = _set("flow flows fluss flusse materialfluss flux flujo")
+MISSING = frozenset({"-", "--", "?", "n/a", "na", "nan", "null", "none", "tbd", "\u2013", "\u2014"})
+TIME_UNITS = {
+    word: unit
+    for unit, spellings in {
+        "seconds": "s sec secs second seconds sek",
+        "minutes": "min mins minute minutes minuten",
+        "hours": "h hr hrs hour hours std stunden",
+        "days": "day days tage",
+    }.items()
+    for word in spellings.split()
+}
+UNITS = _set("unit units einheit mm cm m km mi g kg t lb lbs deg degrees eur usd") | {*TIME_UNITS}
+_SPELLINGS = TIME_UNITS | {
+    word: spellings.split()[0]
+    for spellings in (
+        "kg kgs kilo kilos kilogram kilograms kilogramm",
+        "g gram grams gramm",
+        "t ton tons tonne tonnes tonnen",
+        "lb lbs pounds",
+        "m metres meters meter",
+        "eur euro euros €",
+        "usd dollars $",
+        "gbp £",
+        *("mm", "cm", "km", "mi", "ft", "oz", "mg", "ml", "bytes", "kb", "mb", "gb", "tb"),
+    )
+    for word in spellings.split()
+}
+_NO_UNIT = _set("in max maximum total net gross netto brutto each per item piece unit approx")
+_LONGEST = 200  # characters of a heading that are looked at
+_WORD = re.compile(r"[^\W\d_]+|\d+|∑")
+_HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
+
+
+def folded(text: object) -> str:
+    """For comparing names: in one letter case, with one kind of accent and of blank."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+
+
+def words_of(heading: object, *, brackets: bool = False) -> list[str]:
+    """`Stop_Lat (deg)` and `stopLat` give stop and lat; with `brackets`, the first deg too."""
+    text = str(heading)[:_LONGEST]
+    if not text.isascii():
+        apart = unicodedata.normalize("NFKD", text)
+        text = "".join(char for char in apart if not unicodedata.combining(char))
+    if not brackets:
+        text = text.partition("(")[0].partition("[")[0]
+    return _WORD.findall(_HUMP.sub(" ", text).casefold())
+
+
+def mentions(heading: object, words: frozenset[str]) -> bool:
+    """Whether one of the words is in it."""
+    return not words.isdisjoint(words_of(heading))
+
+
+def says(heading: object, words: frozenset[str]) -> bool:
+    """Whether it is made of these words alone."""
+    own = words_of(heading)
+    return bool(own) and words.issuperset(own)
+
+
+def heads_names(heading: str) -> bool:
+    """`Job`, `Order no.`, `Site ID`, `#`; but not `Job 1` or `Part washing`."""
+    own = words_of(heading)
+    if not own:
+        return heading.startswith("#")
+    return own[-1] in NAME | NUMBER or says(heading, HEADING)
+
+
+def summary_word(name: object) -> str:
+    """What `Grand total`, `Average time` or `All jobs` comes down to; or "" for a longer name."""
+    own = words_of(name)
+    if own[:1] == ["all"] and HEADING.issuperset(own[1:]):
+        return "total"
+    if len(own) == 2 and own[0] in STATISTIC and own[1] in {"time", "duration", *TIME_UNITS}:
+        return own[0]
+    return own[-1] if own and own[:-1] in ([], ["grand"], ["sub"]) else ""
+
+
+def heads_data(heading: object) -> bool:
+    """Whether it is one of the headings by which a problem is recognised."""
+    return says(heading, HEADING | LATITUDE | LONGITUDE | X | Y | WEIGHT | PROFIT)
+
+
+def heads_quantities(heading: str) -> bool:
+    """`Qty ordered`, `Lot size`, `Number of parts`, `Bestellmenge`."""
+    own = words_of(heading)
+    if not own or "per" in own or own[-1] in TIME_UNITS or own[-1] == "time":
+        return False
+    is_number_of = own[0] in ("no", "nr", "num", "number") and own[1:2] == ["of"]
+    is_size = own[-1] == "size" and says(heading, JOB | {"size", "run"}) and len(own) > 1
+    is_compound = own[-1].endswith(("menge", "anzahl"))
+    return is_number_of or is_size or is_compound or own == ["ordered"] or bool(QUANTITY & {*own})
+
+
+def unit_of(heading: object) -> str:
+    """What stands in brackets, or a known unit as the last word, in one spelling."""
+    name, *brackets = re.split(r"[(\[]", str(heading)[:_LONGEST], maxsplit=1)
+    if brackets:
+        parts = re.findall(r"\w+|[$€£]", folded(brackets[0]))
+        return " ".join(_SPELLINGS.get(part, part) for part in parts if part not in _NO_UNIT)
+    return "".join(_SPELLINGS.get(word, "") for word in words_of(name)[-1:])

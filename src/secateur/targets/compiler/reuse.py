@@ -1,0 +1,83 @@
+"""Functions that this process has lowered before.
+
+Most of a kernel's helpers are the same from one problem or method to the next. Given the same
+dispatcher again, Numba lowers them only for types of arguments that it has not yet seen.
+"""
+
+import enum
+import types
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from secateur.targets.capture import Function, Namespace, Snapshot
+from secateur.targets.lanes import Width
+
+MAX_SNAPSHOTS = 24  # after so many all is forgotten, as each can add 30 MB
+_SCALARS = (type(None), bool, int, float, complex, str, bytes)
+_BY_IDENTITY = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, np.ufunc)
+
+
+class _UnsettledError(Exception):
+    """A function is recursive, or reaches something that can change, such as an array."""
+
+
+class Lowered:
+    """The dispatchers of one target, by all that their functions reach."""
+
+    def __init__(self) -> None:
+        self._snapshots = 0
+        self._numbers: dict[Hashable, int] = {}
+        self._dispatchers: dict[int, Any] = {}
+
+    def rebuild(
+        self,
+        snapshot: Snapshot,
+        decorate: Callable[[types.FunctionType], Any],
+        substitute: Callable[[Any], Any],
+    ) -> list[Any]:
+        """Like `Snapshot.rebuild`. The two functions must do the same at every call."""
+        self._snapshots += 1
+        if self._snapshots % MAX_SNAPSHOTS == 0:
+            self._numbers, self._dispatchers = {}, {}
+        seen: dict[Function, int | None] = {}
+        numbers = {f: n for f in snapshot.functions if (n := self._number(f, seen)) is not None}
+        built: dict[Function | Namespace, Any] = {
+            f: self._dispatchers[n] for f, n in numbers.items() if n in self._dispatchers
+        }
+        kernels = snapshot.rebuild(decorate, substitute, built)
+        self._dispatchers.update({n: built[f] for f, n in numbers.items() if f in built})
+        return kernels
+
+    def _number(self, function: Function, seen: dict[Function, int | None]) -> int | None:
+        """The same number for functions that compile alike, or None if that cannot be known."""
+        if function not in seen:
+            seen[function] = None
+            original, code = function.original, function.original.__code__
+            reached = original.__defaults__, *function.names.items(), *function.cells
+            try:
+                key = code, code.co_filename, original.__name__, self._key(reached, seen)
+            except _UnsettledError:
+                return None
+            seen[function] = self._numbers.setdefault(key, len(self._numbers))
+        return seen[function]
+
+    def _key(self, value: Any, seen: dict[Function, int | None]) -> tuple[Any, ...] | int:
+        if isinstance(value, Function) and (number := self._number(value, seen)) is not None:
+            return number
+        if isinstance(value, Namespace):
+            # Modules may refer to each other, so those within modules are not followed.
+            if not any(isinstance(each, Namespace) for each in value.attributes.values()):
+                return Namespace, self._key(tuple(value.attributes.items()), seen)
+        elif isinstance(value, Width):
+            return Width, value.needed, value.bits
+        elif isinstance(value, tuple):
+            return type(value), *(self._key(each, seen) for each in value)
+        elif isinstance(value, np.number | np.bool_):
+            return value.dtype, value.tobytes()
+        elif type(value) in _SCALARS or isinstance(value, enum.Enum):
+            return type(value), repr(value)
+        elif isinstance(value, _BY_IDENTITY):
+            return "itself", value
+        raise _UnsettledError

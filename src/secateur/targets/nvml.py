@@ -1,0 +1,73 @@
+"""What NVIDIA's management library says about a card. It is only ever read."""
+
+import contextlib
+import importlib
+from typing import Any
+
+from secateur.targets import cuda
+from secateur.targets.cuda import GpuError
+
+
+class Instruments:
+    """The sensors of the card that CUDA numbers `index`. What fails raises `GpuError`.
+
+    NVML numbers cards in its own way and ignores CUDA_VISIBLE_DEVICES, so the card is found by its
+    address on the PCI bus.
+    """
+
+    def __init__(self, index: int) -> None:
+        address = _bus_address(index)
+        try:
+            self._library = importlib.import_module("pynvml")
+        except ImportError:
+            raise GpuError(f"nvidia-ml-py is not installed; {cuda._INSTALL}") from None
+        self._call("nvmlInit")
+        try:
+            self._handle = self._call("nvmlDeviceGetHandleByPciBusId", address)
+        except GpuError:
+            self.close()
+            raise
+
+    def model(self) -> str:
+        return str(self._ask("nvmlDeviceGetName"))
+
+    def uuid(self) -> str:
+        return str(self._ask("nvmlDeviceGetUUID"))
+
+    def joules(self) -> float:
+        """Since the driver was loaded."""
+        return float(self._ask("nvmlDeviceGetTotalEnergyConsumption")) / 1000
+
+    def watts(self) -> float:
+        return float(self._ask("nvmlDeviceGetPowerUsage")) / 1000
+
+    def clock(self) -> int:
+        """The graphics clock in MHz."""
+        return int(self._ask("nvmlDeviceGetClockInfo", self._library.NVML_CLOCK_GRAPHICS))
+
+    def supported_clocks(self) -> tuple[int, ...]:
+        """The graphics clocks in MHz that go with the fastest memory clock, lowest first."""
+        memory = self._ask("nvmlDeviceGetSupportedMemoryClocks")
+        if not memory:
+            return ()
+        return tuple(sorted(self._ask("nvmlDeviceGetSupportedGraphicsClocks", max(memory))))
+
+    def close(self) -> None:
+        """NVML counts its users, so this leaves other instances working."""
+        with contextlib.suppress(GpuError):
+            self._call("nvmlShutdown")
+
+    def _ask(self, name: str, *arguments: Any) -> Any:
+        return self._call(name, self._handle, *arguments)
+
+    def _call(self, name: str, *arguments: Any) -> Any:
+        try:
+            return getattr(self._library, name)(*arguments)
+        except self._library.NVMLError as error:
+            raise GpuError(f"{name} failed: {error}") from error
+
+
+def _bus_address(index: int) -> bytes:
+    cuda.cards()  # starts the driver
+    address = cuda._call("cuDeviceGetPCIBusId", 32, cuda._call("cuDeviceGet", index))
+    return bytes(address).partition(b"\0")[0].strip()

@@ -1,0 +1,80 @@
+"""Where a run takes place: on this machine, or on the workers of a cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from secateur.errors import InputError
+from secateur.heuristics.course import Course
+from secateur.request import Request
+from secateur.runtime.expedition import Stops
+from secateur.runtime.monitor import Monitor
+from secateur.runtime.plan import Plan, choose_hardware
+from secateur.runtime.recruiting import Seed, in_python, recruits, reinforcements
+from secateur.runtime.roster import Party
+from secateur.schemes.choice import check_effect, make_plan
+
+
+class Venue(Protocol):
+    """The devices of a run, for either kind of search."""
+
+    @property
+    def uses_cpu(self) -> bool:
+        """Whether plain Python may take over from code that does not compile."""
+
+    def plan(self) -> Plan:
+        """For a proof."""
+
+    def party(self, course: Course, stops: Stops, seed: Seed, is_plain: bool) -> Party:
+        """For a heuristic."""
+
+
+class Home:
+    """This machine."""
+
+    def __init__(self, request: Request, monitor: Monitor) -> None:
+        self._request, self._monitor = request, monitor
+        self._hardware = choose_hardware(request.device, request.threads)
+        self.uses_cpu = self._hardware.uses_cpu
+        check_effect(self._hardware, request.exact)
+        if request.energy_limit is not None:
+            self._require_sensors()
+
+    def plan(self) -> Plan:
+        """See `Venue`."""
+        return make_plan(self._hardware, self._request.exact)
+
+    def party(self, course: Course, stops: Stops, seed: Seed, is_plain: bool) -> Party:
+        """See `Venue`."""
+        hardware, notify = self._hardware, self._monitor.notice
+        if is_plain:
+            return Party([lambda: in_python(course, hardware.threads, (*seed, 0), notify)])
+        where = course, hardware, seed, notify
+        return Party(recruits(*where), (lambda: reinforcements(*where)) if stops.may_grow else list)
+
+    def _require_sensors(self) -> None:
+        meter = self._monitor.meter
+        for card in self._hardware.cards:
+            meter.watch(f"gpu:{card.index}")
+        if obstacle := meter.obstacle():
+            hint = "; with a GPU, name it as a device" * (not self._hardware.cards)
+            raise InputError(
+                f"no energy limit can be kept, as nothing is measured ({obstacle}){hint}"
+            )
+        for name, reading in meter.readings().items():
+            if not reading.is_working:
+                tell = self._monitor.notice if name == "cpu" else self._monitor.warn
+                tell(f"the energy limit leaves out {name}: {reading.reason}")
+
+
+@contextmanager
+def venue_for(request: Request, monitor: Monitor) -> Iterator[Venue]:
+    """Whatever is started for the run ends with it."""
+    monitor.meter.watch("cpu")
+    if request.cluster is None:
+        yield Home(request, monitor)
+        return
+    from secateur.cluster.venue import abroad
+
+    with abroad(request, monitor) as venue:
+        yield venue

@@ -1,0 +1,62 @@
+"""Colonies for tests to run and to look into."""
+
+from contextlib import closing
+from typing import NamedTuple
+
+import backends
+import numpy as np
+from backends import silent
+
+from secateur.heuristics.colony.layout import FIRST_ANT
+from secateur.heuristics.course import Course
+from secateur.model.scale import UNBOUNDED, Scale
+from secateur.runtime import recruiting
+
+SIZE = 40  # more than the near items of a row, so that far ones are drawn too
+
+
+def table(size=SIZE, seed=0, symmetric=True):
+    """Distances within a factor of three, so that no arc is too rare to be counted."""
+    distances = np.random.default_rng(seed).integers(50, 150, (size, size))
+    return np.minimum(distances, distances.T) if symmetric else distances
+
+
+def colonies(kind, problem, method, seed=0, threads=2):
+    is_real = problem.data[0].dtype.kind == "f"
+    course = Course(problem, Scale(problem.maximize, is_real), method)
+    if kind == "cpu":
+        return closing(recruiting.on_threads(course, threads, (seed,), silent))
+    if kind == "python":
+        return closing(recruiting.in_python(course, 1, (seed,), silent))
+    options = {"lockstep": 2, "threads": 4} if kind == "simulator" else {}
+    return closing(recruiting.on_device(course, backends.device(kind, **options), (seed,), silent))
+
+
+def run(runner, iterations, seconds=1.0, target=UNBOUNDED):
+    while runner.marks["iterations"].min() < iterations and runner.marks["cost"].min() > target:
+        runner.advance(seconds, iterations, target)
+    return runner.best()
+
+
+def tours_of(runner):
+    """What the ants built last."""
+    return runner._device.download(runner._bank.ants)["solution"][FIRST_ANT:].astype(int)
+
+
+def trails_of(runner):
+    """[row, item], and NaN where no trail is kept."""
+    rows, trails = map(runner._device.download, (runner._bank.rows, runner._bank.trails))
+    size = len(rows)
+    dense = np.full((size, size + 1), np.nan)
+    if trails["far_trail"].shape[1] > 1:
+        dense[:, :size] = trails["far_trail"][:, :size]
+    np.put_along_axis(dense, rows["items"].astype(int), trails["trail"], axis=1)
+    return dense[:, :size]
+
+
+def lengths_of(distances, tours):
+    return distances[tours, np.roll(tours, -1, axis=1)].sum(axis=1)
+
+
+class Prices(NamedTuple):
+    price: np.ndarray
