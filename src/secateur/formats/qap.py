@@ -9,7 +9,6 @@ from secateur.errors import InputError
 from secateur.formats.text import Line, numbers_in, without_titles
 from secateur.problems.qap.data import check_size
 
-_INTEGER = re.compile(r"[-+]?[0-9]{1,19}")
 _SIZE = re.compile(r"\+?([0-9]{1,19})([.,]00?)?")
 _LONGEST_HEADER = 3  # some copies add the optimum and the best known cost to the size
 
@@ -48,10 +47,3 @@ def looks_like_matrices(path: Path, lines: list[Line]) -> bool:
     count = sum(len(line.words) for line in lines[1:])
     fits = count == 2 * int(size[1]) ** 2
     return path.suffix.lower() == ".qap" or (path.suffix.lower() == ".dat" and fits)
-
-
-def _integers(path: Path, line: Line) -> list[int]:
-    for word in line.words:
-        if not _INTEGER.fullmatch(word):
-            raise InputError(f"{path}, line {line.number}: {word[:30]!r} is not an integer")
-    return [int(word) for word in line.words]
