@@ -62,6 +62,5 @@ def widened(work: Parcel) -> Parcel:
 
 
 def _strays(work: Parcel) -> np.ndarray:
-    starts = np.cumsum(work.rows, dtype=np.int64) - work.rows
-    row = np.arange(len(work.positions)) - np.repeat(starts, work.rows)
+    row = work.row_numbers()
     return np.asarray((row > 0) & (work.positions != row - 1))

@@ -17,9 +17,9 @@ from collections.abc import Iterator
 
 from secateur.cluster.keys import Keys
 from secateur.cluster.shares import Share
+from secateur.signals import ENDINGS
 
-_NAMES = "SIGINT", "SIGTERM", "SIGUSR1", "SIGHUP"
-SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
+SIGNALS = [signal.SIGINT, *ENDINGS]
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import main; main()"
 _REAP_SECONDS = 5.0
 

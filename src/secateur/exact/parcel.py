@@ -96,12 +96,17 @@ class Parcel:
         """Of so many units each, but for the last."""
         return (self[start : start + units] for start in range(0, len(self), units))
 
+    def row_numbers(self) -> np.ndarray:
+        """For each row of each path, its place in that path."""
+        firsts = np.repeat(self.starts[0][:-1], self.rows)
+        return np.asarray(np.arange(len(firsts)) - firsts, np.int16)
+
     def narrowed(self, masks: np.ndarray) -> Parcel:
         """With these subsets for its masks. Rows and units that this leaves idle are dropped."""
         stays, firsts = masks.any(axis=1), self.starts[0][:-1]
         is_open = np.zeros_like(self.is_open)
         is_open[np.flatnonzero(self.is_open)[stays]] = True
-        row = (np.arange(len(is_open)) - np.repeat(firsts, self.rows)).astype(np.int16)
+        row = self.row_numbers()
         rows = np.maximum.reduceat((row + 1) * is_open, firsts)
         used = row < np.repeat(rows, self.rows)
         by_row = self.positions[used], self.items[used], is_open[used]

@@ -10,6 +10,7 @@ from secateur.runtime.host import Host
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.recruiting import Recruit, Seed
 from secateur.runtime.runner import Departure, Runner
+from secateur.runtime.team import doing_without
 
 SLICE, TICK = 0.1, 0.02  # seconds
 REINFORCE_AFTER = 1.0  # seconds
@@ -57,18 +58,19 @@ class Roster:
 
     def newcomers(self, now: float) -> list[Host]:
         """Those that have just become ready. They are among the hosts from now on."""
+        extra = "a worker" if self._party.is_elastic else "a GPU"
         if self._party.is_elastic:
             self._coming += map(self._host, self._spare())
         elif now > REINFORCE_AFTER:
             spare, self._spare = self._spare, list
-            with self._doing_without():
+            with doing_without(extra, self._monitor.notice):
                 self._coming += map(self._host, spare())
         joined = []
         for host in [host for host in self._coming if host.ready.done()]:
             self._coming.remove(host)
             if host.ready.exception():
                 host.close()
-            with self._doing_without():
+            with doing_without(extra, self._monitor.notice):
                 host.ready.result()
                 joined.append(host)
         self.hosts += joined
@@ -107,11 +109,3 @@ class Roster:
 
         self._made += 1
         return Host(enlist, (*self._seed, self._made))
-
-    @contextmanager
-    def _doing_without(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            extra = "a worker" if self._party.is_elastic else "a GPU"
-            self._monitor.notice(f"going on without {extra}: {error}")
