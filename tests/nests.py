@@ -7,6 +7,7 @@ import backends
 import numpy as np
 from backends import silent
 
+import secateur as sc
 from secateur.heuristics.colony.layout import FIRST_ANT
 from secateur.heuristics.course import Course
 from secateur.model.scale import UNBOUNDED, Scale
@@ -60,3 +61,42 @@ def lengths_of(distances, tours):
 
 class Prices(NamedTuple):
     price: np.ndarray
+
+
+def assigned(data, order):
+    total = 0
+    for position in range(len(order)):
+        total += data.price[position, order[position]]
+    return sc.INFEASIBLE if order[1] < order[2] else total
+
+
+def cheapness(data, position, item):
+    return 1 / abs(data.price[position, item])
+
+
+def travelled(data, order):
+    total = 0
+    for position in range(len(order)):
+        total += data.price[order[position - 1], order[position]]
+    return total
+
+
+def priced(data, one, other):
+    return data.price[one, other]
+
+
+def own(space, cost, shift=0, **options):
+    prices = Prices(table(space.size, 4, False) + shift)
+    return sc.Problem(space, data=prices, cost=cost, **options)
+
+
+OWN = {
+    "positions": lambda n: own(sc.Permutation(n), assigned),
+    "desirability": lambda n: own(sc.Permutation(n), assigned, desirability=cheapness),
+    "maximum": lambda n: own(sc.Permutation(n), assigned, 0.5, maximize=True),
+    "negative": lambda n: own(sc.Permutation(n), assigned, -100),
+    "tour": lambda n: own(sc.Tour(n), travelled),
+    "longest tour": lambda n: own(sc.Tour(n), travelled, distance=priced, maximize=True),
+    "qap": lambda n: sc.qap(table(n, 1) // 20, table(n, 2) // 20),
+    "flowshop": lambda n: sc.flowshop(table(n, 1, False)),
+}

@@ -1,0 +1,76 @@
+"""The kernels of ant colonies: compiled without a card, and run on one."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from backends import silent
+from nests import OWN, colonies, run, table, tours_of
+
+import secateur as sc
+from secateur.heuristics.course import Course
+from secateur.model.scale import Scale
+from secateur.runtime import recruiting
+from secateur.targets.capture import capture
+
+
+def test_the_kernels_compile_without_a_card():
+    pytest.importorskip("numba_cuda")
+    from secateur.targets.compiler import cuda
+
+    class Card:
+        name, lockstep = "gpu", 32
+
+        def free_memory(self):
+            return 1 << 30
+
+        def compile(self, source, notify):
+            raise StopIteration(cuda.to_ptx(capture(source), (8, 0)))
+
+    with pytest.raises(StopIteration) as stop:
+        recruiting.on_device(Course(OWN["tour"](5), Scale(), sc.AntSystem()), Card(), (0,), silent)
+    for ptx in stop.value.value:
+        assert cuda.assemble(ptx, (8, 0)).startswith(b"\x7fELF")
+    assert "st.shared" in stop.value.value[0]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("method", ["ant-system", "mmas"])
+def test_a_card_and_threads_work_side_by_side(method):
+    result = sc.solve(sc.tsp(table()), method, device="gpu:0,cpu", threads=2, iterations=20)
+    assert [worker.device for worker in result.workers] == ["gpu:0", "cpu"]
+
+
+@pytest.mark.gpu
+def test_older_cards_reduce_to_the_same_tours(monkeypatch):
+    from secateur.targets import cache
+    from secateur.targets.compiler import ptx
+
+    with colonies("gpu", sc.tsp(table()), sc.MMAS()) as runner:
+        expected = run(runner, 3), tours_of(runner).tolist()
+    monkeypatch.setattr(cache, "key", lambda *_: None)
+    monkeypatch.setattr(ptx, "REDUCTIONS_FROM", (99, 0))
+    with colonies("gpu", sc.tsp(table()), sc.MMAS()) as runner:
+        assert (run(runner, 3), tours_of(runner).tolist()) == expected
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
+def test_the_kernels_pass_compute_sanitizer(tool):
+    sanitizer = shutil.which("compute-sanitizer") or pytest.skip("needs compute-sanitizer")
+    command = [sanitizer, "--tool", tool, "--error-exitcode", "9", sys.executable, Path(__file__)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "SUMMARY: 0 " in done.stdout
+
+
+if __name__ == "__main__":  # small runs of every kernel, for compute-sanitizer to watch
+    for problem, method in (
+        (sc.tsp(table()), sc.AntSystem(walks=2, ants=7)),
+        (sc.tsp(table(), end=3), sc.MMAS(ants=7)),
+        (OWN["qap"](5), sc.MMAS(ants=7)),
+    ):
+        with colonies("gpu", problem, method) as runner:
+            run(runner, 3)
