@@ -96,10 +96,10 @@ class Judge:
                 f"{device.name} has room for {fit:,} nodes of {each:,} bytes, not {most:,}"
             )
         size = min(most, fit)
-        self.queries = records.zeros(size, types.queries)
+        self._copy = Batch(*(device.staging(size, kind) for kind in types))
+        self.queries = self._copy.queries
         """For the host to fill in."""
         self._batch = Batch(*(device.allocate(size, kind) for kind in types))
-        self._no_ranks = records.zeros(size, types.ranks)
         threads = min(size, kernel.resident_threads, max(1, min(free, _MEMORY) // bench.itemsize))
         self._control = device.allocate(layout.CONTROL_WORDS, np.dtype(np.int64))
         data, benches = device.allocate(1, task.packed.dtype), device.allocate(threads, bench)
@@ -107,18 +107,20 @@ class Judge:
         self._run = kernel.bind(threads, data, self._control, self._batch, benches)
 
     def __call__(self, control: np.ndarray, count: int) -> tuple[Batch, int]:
-        """The first queries with their verdicts, and the solutions counted by weight."""
+        """The first queries with their verdicts, until the next call; and the weight counted."""
         device, words = self._device, control[: layout.CONTROL_WORDS].copy()
         words[[ABORTED, COUNTED, RANKED, DEFERRED]] = 0, 0, 0, count
         device.upload(self._control, words)
         device.upload(self._batch.queries, self.queries[:count])
         self._run()
-        verdicts = device.download(self._batch.verdicts, 0, count)
+        batch = Batch(*(each[:count] for each in self._copy))
+        device.download_to(batch.verdicts, self._batch.verdicts)
         words = device.download(self._control)
         if words[ABORTED]:
             raise VerificationError(RAISED)
-        ranks = device.download(self._batch.ranks, 0, count) if words[RANKED] else self._no_ranks
-        return Batch(self.queries, verdicts, ranks), int(words[COUNTED])
+        if words[RANKED]:
+            device.download_to(batch.ranks, self._batch.ranks)
+        return batch, int(words[COUNTED])
 
     def close(self) -> None:
         """Give back the device."""

@@ -38,6 +38,12 @@ class HostMemory:
     def download(self, array: np.ndarray, start: int = 0, count: int | None = None) -> np.ndarray:
         return array[start:][:count].copy()
 
+    def staging(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
+        return records.zeros(count, dtype)
+
+    def download_to(self, values: np.ndarray, array: np.ndarray, start: int = 0) -> None:
+        values[...] = array[start : start + len(values)]
+
     def free_memory(self) -> int:
         return 1 << 62  # left to the operating system, which commits only the pages in use
 

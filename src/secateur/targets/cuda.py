@@ -4,10 +4,12 @@ Going to the driver directly keeps a launch at a few microseconds, and lets cach
 importing a compiler. Nothing here changes a setting of a card or uses managed memory.
 """
 
+import contextlib
 import ctypes
 import functools
 import glob
 import importlib.util
+import mmap
 import os
 import re
 import struct
@@ -121,6 +123,7 @@ class Gpu:
         self.stream = _call("cuStreamCreate", _driver().CUstream_flags.CU_STREAM_NON_BLOCKING)
         self._arrays: set[GpuArray] = set()
         self._modules: list[Any] = []
+        self._locked: list[np.ndarray] = []
 
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], GpuKernel]:
         kernels = {}
@@ -150,10 +153,22 @@ class Gpu:
 
     def download(self, array: GpuArray, start: int = 0, count: int | None = None) -> np.ndarray:
         values = np.empty(len(array) - start if count is None else count, array.dtype)
+        self.download_to(values, array, start)
+        return values
+
+    def staging(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
+        values = np.frombuffer(mmap.mmap(-1, max(1, count * dtype.itemsize)), dtype, count)
+        with contextlib.suppress(GpuError):  # pages that cannot be locked are only slower
+            _call("cuMemHostRegister", values.ctypes.data, values.nbytes, 0)
+            self._locked.append(values)
+        return values
+
+    def download_to(self, values: np.ndarray, array: GpuArray, start: int = 0) -> None:
+        assert values.dtype == array.dtype
+        assert start + len(values) <= len(array)
         origin = array.address + start * array.dtype.itemsize
         _call("cuMemcpyDtoHAsync", values.ctypes.data, origin, values.nbytes, self.stream)
         _call("cuStreamSynchronize", self.stream)
-        return values
 
     def free_memory(self) -> int:
         return int(_call("cuMemGetInfo")[0])
@@ -164,6 +179,9 @@ class Gpu:
         driver.cuStreamSynchronize(self.stream)
         while self._arrays:
             driver.cuMemFree(self._arrays.pop().address)
+        while self._locked:
+            driver.cuMemHostUnregister(self._locked[-1].ctypes.data)
+            self._locked.pop()  # only now may its pages go
         while self._modules:
             driver.cuModuleUnload(self._modules.pop())
         driver.cuStreamDestroy(self.stream)

@@ -63,6 +63,12 @@ class Device(Protocol):
     def download(self, array: Any, start: int = 0, count: int | None = None) -> np.ndarray:
         """Wait for all that is queued, then copy a stretch of `array` to the host."""
 
+    def staging(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
+        """A host array for frequent transfers. Once uploaded, leave it alone until a download."""
+
+    def download_to(self, values: np.ndarray, array: Any, start: int = 0) -> None:
+        """Like `download`, into a contiguous array that the host has already."""
+
     def free_memory(self) -> int:
         """Bytes that can still be allocated."""
 
