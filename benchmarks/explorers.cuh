@@ -70,6 +70,14 @@ struct Bank {
 __device__ inline int highest(u32 bits) { return 31 - __clz(bits); }
 __device__ inline int highest(u64 bits) { return 63 - __clzll(bits); }
 
+// The unit for logic is the busy one, so products stand in for shifts where they can. The compiler
+// would turn one with `1 << place` back into a shift.
+__device__ inline u32 bit_of(int place) {
+    u32 bit;
+    asm("bmsk.clamp.b32 %0, %1, 1;" : "=r"(bit) : "r"(place));
+    return bit;
+}
+
 template <class Problem>
 __device__ void ran_dry(const Bank<Problem> &bank, int index) {
     bank.idle[atomicAdd(&bank.round->idle, 1)] = index;

@@ -69,14 +69,6 @@ __device__ u32 signs(u32 low, u32 high = 0) {
     return lanes;
 }
 
-// The unit for logic is the busy one, so products stand in for shifts where they can. The compiler
-// would turn one with `1 << job` back into a shift.
-__device__ inline u32 bit_of(int job) {
-    u32 bit;
-    asm("bmsk.clamp.b32 %0, %1, 1;" : "=r"(bit) : "r"(job));
-    return bit;
-}
-
 __device__ inline u32 lifted(u32 jobs, u32 factor) { return jobs * factor; }
 __device__ inline u32 lifted(u64 jobs, u32 shift) { return jobs << shift >> 32; }
 

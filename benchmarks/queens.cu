@@ -37,10 +37,11 @@ struct Queens {
     static __device__ u32 descend(Node &node, int child) {
         const int line = node.notes & FIELD;
         const int row = node.notes & ON_COLUMN ? child : line, column = child ^ line ^ row;
-        node.rising |= 1ull << (row + column);
-        node.falling |= 1ull << (column - row + LAST);
-        node.rows ^= 1u << row;
-        node.columns ^= 1u << column;
+        const u32 down = bit_of(row), across = bit_of(column);
+        node.rising += u64(down) * across;
+        node.falling += u64(across) * bit_of(LAST - row);
+        node.rows ^= down;
+        node.columns ^= across;
         node.notes &= ~(FIELD | ON_COLUMN);
         u32 branching = tightest(node);
         if (!(node.notes & WEIGHED)) {

@@ -101,10 +101,9 @@ def weigh(data: Any, bench: Bench, rules: Rules, depth: int, branching: int) -> 
     """When counting by weight, take the children that are leaves: the solutions they stand for."""
     total = 0
     while rules.weighs and depth + 1 == model.size and not bitset.is_empty(bench.children):
-        leaf = sets.least(bench.children)
-        sets.remove(bench.children, leaf)
-        position, item = decision(branching, leaf)
+        position, item = decision(branching, sets.take_least(bench.children))
         total += model.weight(data, bench.state, item, position, bench.scratch)
         if model.distinct:  # there was just one, which spares the loop
             bitset.clear(bench.children)
+    sets.narrow(bench.children)
     return total

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from secateur.exact import sets
-from secateur.exact.expansion import Bench, descend, expand, rules_of
+from secateur.exact.expansion import Bench, Rules, descend, expand, rules_of
+from secateur.exact.frames import read_frame, write_frame, write_head
 from secateur.exact.layout import CONTRADICTED, COUNTING, FOUND, GIVEN, LISTED, TURN, Bank
 from secateur.model import bitset
 from secateur.model.problem import decision
@@ -37,12 +38,32 @@ def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
     deepest row stays in `state`, `free` and `children`, which a GPU holds in registers; it gets a
     frame only if the search has to come back to it. The path is private for as long.
     """
-    explorer, store = bank.explorers[index], bank.stores[index]
+    store, rules = bank.stores[index], rules_of(bank.control)
     state, free, children = private(store.state), private(store.free), private(store.open)
-    scratch, rules = private(store.scratch), rules_of(bank.control)
-    bench = Bench(state, free, children, scratch, private(store.spare))
-    path, base = private(store.path), index * model.rows
+    bench = Bench(state, free, children, private(store.scratch), private(store.spare))
+    path = private(store.path)
     _keep(path, store.path)
+    if rules.weighs and model.screened and not model.defers:
+        unranked = Rules(rules.control, np.int32(-(2**31)), rules.exhaustive, True)
+        _search(data, bank, index, steps, bench, path, unranked, True)
+    else:
+        _search(data, bank, index, steps, bench, path, rules, False)
+    _keep(store.path, path)
+
+
+def _search(
+    data: Any,
+    bank: Bank,
+    index: int,
+    steps: int,
+    bench: Bench,
+    path: np.ndarray,
+    rules: Rules,
+    is_tally: bool,
+) -> None:
+    """`is_tally` is a constant. In a tally the limit stays, and `branch` does all the pruning."""
+    explorer, base = bank.explorers[index], index * model.rows
+    state, free, children, scratch, _ = bench
     # Numbers are cast to 32 bits throughout, since a GPU takes two instructions for 64.
     bottom, top = np.uint32(base + explorer.bottom), np.uint32(base + explorer.top)
     limit, row, position = limit_for(bank, index), np.int32(0), np.int32(0)
@@ -56,36 +77,33 @@ def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
             left = np.int32(left - 1)
             if not in_hand:
                 top = np.uint32(top - 1)
-                frame = bank.frames[top]
-                row, position = np.int32(frame.row), np.int32(frame.position)
-                ranked, bound = frame.ranked != 0, int(frame.bound)
-                copy(children, frame.open)
-                copy(free, frame.free)
-                copy(state, frame.state)
+                row, position, ranked, bound = read_frame(bank.frames[top], state, free, children)
+                ranked = ranked and not is_tally
             sets.narrow(children)
             sets.narrow(free)
 
-            item, item_bound = sets.least(children), bound
             if ranked:
-                item, item_bound, bound = best_child(children, bank.ranks[base + row].of, bound)
-            sets.remove(children, item)
-            if bound < limit and not bitset.is_empty(children):
+                ranks = bank.ranks[np.uint32(base + row)].of
+                item, item_bound, bound = best_child(children, ranks, bound)
+                sets.remove(children, item)
+            else:
+                item, item_bound = sets.take_least(children), bound
+            if (is_tally or bound < limit) and not bitset.is_empty(children):
                 frame = bank.frames[top]
                 if in_hand:
-                    write_frame(frame, state, free, children, row, position, ranked, bound)
-                else:
-                    copy(frame.open, children)
-                    frame.bound = bound
+                    copy(frame.state, state)
+                write_head(frame, free, children, row, position, ranked, bound)
                 top = np.uint32(top + 1)
 
             in_hand, bound = False, item_bound
             path[np.uint32(row)] = position << 16 | item
-            if bound < limit and row == model.size:
-                limit = evaluate(data, bank, index, path, bound, limit, scratch)
-            elif bound < limit:
+            if row == model.size:
+                if bound < limit:
+                    limit = evaluate(data, bank, index, path, bound, limit, scratch)
+            elif is_tally or bound < limit:
                 if row > 0:
                     descend(data, state, free, item, as_integer(position), scratch)
-                ranks = bank.ranks[base + row + 1].of
+                ranks = bank.ranks[np.uint32(base + row + 1)].of
                 branching, ranked, bound, weight = model.expand(
                     data, bench, rules, as_integer(row), bound, limit, ranks
                 )
@@ -104,34 +122,15 @@ def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
             model.ran_dry(bank, index)
         if model.must_pause(bank, index) or is_dry or is_deferred:
             break
-        limit = limit_for(bank, index)
+        limit = limit if is_tally else limit_for(bank, index)
 
     if in_hand:
         write_frame(bank.frames[top], state, free, children, row, position, ranked, bound)
         top = np.uint32(top + 1)
-    _keep(store.path, path)
     explorer.top = top - base
     explorer.nodes += nodes
     if rules.weighs:
         explorer.counted += weights
-
-
-def write_frame(
-    frame: Any,
-    state: np.ndarray,
-    free: np.ndarray,
-    children: np.ndarray,
-    row: Any,
-    position: Any,
-    ranked: bool,
-    bound: int,
-) -> None:
-    """Keep a row for later."""
-    copy(frame.state, state)
-    frame.row, frame.position, frame.ranked = row, position, ranked
-    copy(frame.free, free)
-    copy(frame.open, children)
-    frame.bound = bound
 
 
 def limit_for(bank: Bank, index: int) -> int:

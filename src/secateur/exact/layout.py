@@ -13,7 +13,7 @@ import numpy as np
 from secateur.exact.task import Task
 from secateur.model import bitset, spaces
 from secateur.model.problem import ArraySpec, scratch_of
-from secateur.targets.records import record
+from secateur.targets.records import record, with_head
 
 # The words of `Bank.control`. The host writes these, between launches or at any time on a CPU:
 GIVEN = 0  # the limit that the cutoff and all other devices have set
@@ -95,13 +95,13 @@ def bank_type(task: Task) -> Bank:
     size, count = task.space.size, spaces.item_count(task.space)
     items, solution = set_type(task), (size, np.int64)
     frame = record(
-        state=task.steps.state,
+        bound=np.int64,  # holds for every open child
         row=np.int16,
-        position=np.int16,
         ranked=np.int16,
+        position=np.int32,
         free=items,
         open=items,
-        bound=np.int64,  # holds for every open child
+        state=task.steps.state,
     )
     store = record(
         **bench_fields(task),
@@ -113,7 +113,7 @@ def bank_type(task: Task) -> Bank:
     return Bank(
         np.dtype(np.int64),
         EXPLORER,
-        frame,
+        with_head(frame, 4),  # see `frames`
         record(of=(count, np.int64)),
         store,
         record(of=solution),

@@ -4,25 +4,32 @@ import numpy as np
 
 from secateur.model import bitset
 from secateur.targets.capture import model
+from secateur.targets.steering import word
+
+_ONE = np.uint64(1)
 
 
 def narrow(items: np.ndarray) -> None:
     """Change nothing, but let the compiler know which bits are never set."""
     if model.items <= 32:
-        items[0] = np.uint32(items[0])
+        items[0] = word(items[0])
 
 
-def least(items: np.ndarray) -> int:
-    """The first member of a set that has one."""
+def take_least(items: np.ndarray) -> int:
+    """Take the first member out of a set that has one."""
     if model.items <= 32:
-        word = np.uint32(items[0])
-        return bitset.popcount(np.uint64(np.uint32(~word & word - np.uint32(1))))
-    return bitset.first(items)
+        members = word(items[0])
+        below = word(members - _ONE)
+        items[0] = word(members & below)
+        return bitset.popcount(np.uint64(word(~members & below)))
+    item = bitset.first(items)
+    bitset.remove(items, item)
+    return item
 
 
 def remove(items: np.ndarray, item: int) -> None:
     """Take a member out."""
     if model.items <= 32:
-        items[0] = np.uint32(np.uint32(items[0]) & ~np.uint32(1 << (item & 31)))
+        items[0] = word(word(items[0]) & ~word(1 << (item & 31)))
     else:
         bitset.remove(items, item)

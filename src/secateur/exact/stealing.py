@@ -1,6 +1,6 @@
 """Moving work from one explorer to another on the same device."""
 
-from secateur.exact.explorer import write_frame
+from secateur.exact.frames import write_frame
 from secateur.exact.layout import NO_OFFER, Bank
 from secateur.model import bitset
 from secateur.targets.capture import model

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from secateur.exact.expansion import descend
-from secateur.exact.explorer import write_frame
+from secateur.exact.frames import write_frame
 from secateur.exact.layout import ABORTED, BUSY, COUNTED, FINDER, FOUND, LEAST_BOUND, NODES, Bank
 from secateur.model import bitset
 from secateur.model.scale import WORST

@@ -22,6 +22,7 @@ from secateur.problems import plain_queens
 from secateur.problems.given import GivenBoard
 from secateur.targets.lockstep import in_lockstep
 from secateur.targets.primitives import as_integer
+from secateur.targets.steering import unrolled, word
 
 MAX_SIZE = 27  # the largest board whose count is known to fit 64 bits
 MAX_GRANULARITY = 100_000  # a stop waits for several nodes
@@ -127,21 +128,23 @@ def root(board: Board, state: np.ndarray) -> None:
 
 
 def extend(board: Board, state: np.ndarray, column: int, row: int) -> None:
-    """Place a queen."""
+    """Place a queen on a safe square. A GPU adds a product to 64 bits in one instruction."""
     last, row, column = len(board.rows) - 1, row & 31, column & 31  # a GPU then works in 32 bits
-    state[_RISING] |= 1 << (row + column)
-    state[_BY_COLUMN] |= 1 << (column - row + last)
-    state[_BY_ROW] |= 1 << (row - column + last)
-    state[_NOTES] = _noted(last, state[_NOTES], row, column) ^ 1 << row
+    down, across = as_integer(word(1 << row)), as_integer(word(1 << column))
+    state[_RISING] += down * across
+    state[_BY_COLUMN] += across * as_integer(word(1 << last >> row))
+    state[_BY_ROW] += down * as_integer(word(1 << last >> column))
+    state[_NOTES] = _noted(last, state[_NOTES], row, column) ^ down
 
 
 def branch(board: Board, state: np.ndarray, node: Node) -> int:
     """The lines first, and then wherever there are the fewest safe squares."""
     last, free = len(board.rows) - 1, as_integer(node.free[0]) & _WORD
     branching, children = _tightest(last, state, free)
-    if node.depth < _LINES and last > 0 and children and not node.exhaustive:
+    lines, wanted = word(0 if node.exhaustive else _LINES), word(-1 if node.limit > 0 else 0)
+    if np.uint32(node.depth) < lines and last > 0 and word(children):
         branching, children = _next_line(last, state, free, branching, children)
-    node.children[0] = children if node.limit > 0 else 0
+    node.children[0] = word(children) & wanted
     return branching
 
 
@@ -197,7 +200,8 @@ def _tightest(last: int, state: np.ndarray, free: int) -> Branching:
     if once != columns:
         return row, 0
     if least >> 10 > 1 and twice != columns:
-        column = trailing_zeros(np.uint64(once ^ twice)) - spare & 31
+        single = word(once ^ twice)
+        column = popcount(np.uint64(word(~single & single - np.uint64(1)))) - spare & 31
         return ~column, _safe_rows(last, state, column)
     return row, _safe_columns(last, state, free, row)
 
@@ -220,11 +224,8 @@ def _with_empty_rows(last: int, state: np.ndarray, free: int, seen: Survey) -> S
 
 def _with_all_rows(last: int, state: np.ndarray, columns: np.uint32, seen: Survey) -> Survey:
     """The same with constant shifts. Some thread of a warp needs almost any row but the lines."""
-    near, row = max(last - 1, 0) // 2, last
-    while row >= 0:  # a GPU unrolls this, but not a `for`
-        if row != near and row != last - near:
-            seen = _if_empty(last, state, columns, row, seen)
-        row -= 1
+    near = max(last - 1, 0) // 2
+    seen = unrolled(_if_no_line, MAX_SIZE, seen, (last, state, columns))
     if state[_NOTES] & (1 << near | 1 << last - near):
         seen = _if_empty(last, state, columns, near, seen)
         if last > 0:
@@ -232,8 +233,15 @@ def _with_all_rows(last: int, state: np.ndarray, columns: np.uint32, seen: Surve
     return seen
 
 
+def _if_no_line(row: int, seen: Survey, given: tuple[int, np.ndarray, np.uint32]) -> Survey:
+    last, state, columns = given
+    if row > last or min(row, last - row) == max(last - 1, 0) // 2:
+        return seen
+    return _if_empty(last, state, columns, row, seen)
+
+
 def _if_empty(last: int, state: np.ndarray, columns: np.uint32, row: int, seen: Survey) -> Survey:
-    if not np.uint32(state[_NOTES] & _WORD) & np.uint32(1 << row):
+    if not word(state[_NOTES]) & np.uint32(1 << row):
         return seen
     attacked = _at_top(last, state[_RISING], row) | _at_top(last, state[_BY_COLUMN], last - row)
     return _with_row(last, row, np.uint32(columns & ~attacked), seen)

@@ -23,6 +23,17 @@ def record(**fields: Any) -> np.dtype[Any]:
     return _layout({name: _field(spec) for name, spec in fields.items()}, list(fields))
 
 
+def with_head(dtype: np.dtype[Any], words: int) -> np.dtype[Any]:
+    """With a field `head`, which is the first bytes of the record again, as so many int64s.
+
+    A GPU moves these in one piece, where it would take the fields one by one.
+    """
+    fields = {key: value[:2] for key, value in (dtype.fields or {}).items()}
+    formats, offsets = zip(*fields.values(), (_field((words, np.int64)), 0), strict=True)
+    layout = {"names": [*fields, "head"], "formats": formats, "offsets": offsets}
+    return np.dtype(layout | {"itemsize": dtype.itemsize}, align=True)  # type: ignore[no-any-return, call-overload]
+
+
 def alignment(size: int) -> int:
     """The alignment that `record` gives to a field of `size` bytes."""
     return min(ALIGNMENT, 1 << max(size - 1, 0).bit_length())

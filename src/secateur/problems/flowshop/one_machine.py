@@ -17,6 +17,7 @@ from secateur.problems.flowshop.data import Shop, half_of, row_length
 from secateur.problems.flowshop.partial import BACK, end_of, position_at
 from secateur.targets import lanes
 from secateur.targets.primitives import popcount, zeros_like
+from secateur.targets.steering import word
 
 _ONE = np.uint64(1)
 
@@ -31,8 +32,8 @@ def screen(shop: Shop, choose: Callable[..., int]) -> Callable[..., int]:
         limit = max(0, min(node.limit, shop.ceiling))
         lanes.either(all_jobs, _free_jobs)(shop, state, node.free, limit, front, back)
         end = choose(shop, state, node, bitset.count(front), bitset.count(back))
-        for word in range(len(front)):
-            front[word] = back[word] if end == BACK else front[word]
+        for index in range(len(front)):
+            front[index] = back[index] if end == BACK else front[index]
         return position_at(shop, state, node, end)
 
     return branch
@@ -92,9 +93,9 @@ def _all_jobs(shop: Shop) -> Callable[..., None]:
 def _free_jobs(
     shop: Shop, state: np.ndarray, free: np.ndarray, limit: int, front: Any, back: Any
 ) -> None:
-    """A screen that takes one job at a time.
+    """The same screen, one job at a time.
 
-    Past the middle machine the two ends change lanes, and so read the same times again backwards.
+    Past the middle machine the two ends change lanes, so that both chains read the same times.
     """
     jobs, machines = shop.times.shape
     edges, rests = zeros_like(state), zeros_like(state)
@@ -108,30 +109,38 @@ def _free_jobs(
         lanes.store(rests, 2 * k, work + other)
 
     for first in range(0, jobs, 32):
-        waiting = np.uint32(bitset.window(free, first))
-        at_front = at_back = np.uint32(0)
+        waiting = at_front = at_back = word(bitset.window(free, first))
         while waiting:
-            others = np.uint32(waiting & (waiting - _ONE))
-            bit, waiting = np.uint32(waiting - others), others
-            times = shop.folded[np.uint32(first + popcount(np.uint64(np.uint32(bit - _ONE))))]
-            time = lanes.load(edges, 0, 2)
-            alive = time + lanes.load(rests, 0, 2)
-            for k in range(1, half_of(machines)):
-                time = lanes.maximum(
-                    time + lanes.load(times, 2 * k - 2, 2), lanes.load(edges, 2 * k, 2)
-                )
-                alive &= time + lanes.load(rests, 2 * k, 2)
-            time = lanes.reverse(time + lanes.load(times, 2 * half_of(machines) - 2, 2))
-            alive = lanes.reverse(alive)
-            for k in range(half_of(machines), machines):
-                time = lanes.maximum(time, lanes.load(edges, 2 * k, 2))
-                alive &= time + lanes.load(rests, 2 * k, 2)
-                time += lanes.load(times, 2 * (machines - 1 - k), 2)
-            signs = alive < 0
-            at_front = np.uint32(at_front + bit * (signs >> _ONE))
-            at_back = np.uint32(at_back + bit * (signs & _ONE))
+            others = word(waiting & word(waiting - _ONE))
+            bit, waiting = word(waiting - others), others
+            job = np.uint32(first + popcount(np.uint64(word(bit - _ONE))))
+            slacks = _slacks(machines, edges, rests, shop.folded[job])
+            if lanes.total(lanes.evens(slacks)) >= 0:
+                at_front = word(at_front - bit)
+            if lanes.total(lanes.odds(slacks)) >= 0:
+                at_back = word(at_back - bit)
         bitset.merge(front, first, np.uint64(at_front))
         bitset.merge(back, first, np.uint64(at_back))
+
+
+def _slacks(machines: int, edges: np.ndarray, rests: np.ndarray, times: np.ndarray) -> Any:
+    """A pair that is negative at each end where a job with these times can go next."""
+    middle, last = machines // 2, 2 * machines - 2
+    time, need = lanes.load(edges, 0, 2), lanes.load(rests, last, 2)
+    early = late = time + lanes.load(rests, 0, 2)
+    for k in range(2, 2 * middle, 2):
+        time = lanes.maximum(time + lanes.load(times, k - 2, 2), lanes.load(edges, k, 2))
+        need = lanes.maximum(need + lanes.load(times, k, 2), lanes.load(rests, last - k, 2))
+        early &= time + lanes.load(rests, k, 2)
+        late &= need + lanes.load(edges, last - k, 2)
+    if machines > 1:
+        time += lanes.load(times, 2 * middle - 2, 2)
+        if machines % 2:
+            time = lanes.maximum(time, lanes.load(edges, 2 * middle, 2))
+            early &= time + lanes.load(rests, 2 * middle, 2)
+            time += lanes.load(times, 2 * middle, 2)
+        early &= time + lanes.reverse(need)
+    return early & lanes.reverse(late)
 
 
 def bounder(shop: Shop) -> Callable[..., None]:

@@ -16,6 +16,7 @@ from secateur.problems.flowshop.data import Shop, half_of, johnson_orders
 from secateur.problems.flowshop.partial import FRONT, position_at
 from secateur.targets import lanes
 from secateur.targets.primitives import copy, zeros_like
+from secateur.targets.steering import unrolled
 
 PAIRS = 8
 JOBS = range(12, 65)  # with fewer any bound will do, and the free jobs must fit one word
@@ -93,19 +94,18 @@ def before(shop: Shop, screen: Callable[..., int]) -> Callable[..., int]:
     """A `branch` that leaves no child where a pair reaches the limit, and otherwise screens."""
     jobs, has_two_words = len(shop.times), _words(shop) == 2
 
+    def with_rank(rank: int, longest: Any, given: tuple[Any, Any]) -> Any:
+        step, free = given[0].pair_steps[rank], given[1]
+        is_free = lanes.load(step, 2 * PAIRS, PAIRS) & free
+        if has_two_words:
+            is_free |= lanes.load(step, 3 * PAIRS, PAIRS) & free >> np.uint64(32)
+        longer = longest + lanes.load(step, 0, PAIRS)
+        return lanes.where(is_free, lanes.maximum(longer, lanes.load(step, PAIRS, PAIRS)), longest)
+
     def rule_out(shop: Any, node: Node, scratch: np.ndarray) -> bool:
-        free = node.free[0]
         # Starting from zero adds the path that stays on `k`, which the last job's way covers.
         longest = lanes.load(shop.pair_steps[0], 0, PAIRS) & 0
-        for rank in range(jobs):
-            step = shop.pair_steps[np.uint32(rank)]
-            is_free = lanes.load(step, 2 * PAIRS, PAIRS) & free
-            if has_two_words:
-                is_free |= lanes.load(step, 3 * PAIRS, PAIRS) & free >> np.uint64(32)
-            longer = lanes.maximum(
-                longest + lanes.load(step, 0, PAIRS), lanes.load(step, PAIRS, PAIRS)
-            )
-            longest = lanes.where(is_free, longer, longest)
+        longest = unrolled(with_rank, jobs, longest, (shop, node.free[0]))
         limit = max(0, min(node.limit, shop.ceiling))
         return bool(longest + lanes.load(scratch, 0, PAIRS) >= limit)
 

@@ -26,6 +26,7 @@ from secateur.targets.compiler.intrinsics import Intrinsics
 from secateur.targets.compiler.lanes import LaneIntrinsics
 from secateur.targets.compiler.reuse import Lowered
 from secateur.targets.compiler.signatures import numba_type
+from secateur.targets.compiler.steering import Steering
 from secateur.targets.lanes import MAX_WIDTH, Width
 
 _REGISTERS_AT_ONCE = 4  # independent chains that hide latency, yet leave no register to spill
@@ -107,7 +108,7 @@ def start_runtime() -> None:
 
 def lower(snapshot: Snapshot, register_bits: int, allocating: bool = False) -> Any:
     """One LLVM module that exports the kernels, and nothing else."""
-    primitives = {**Intrinsics().table(), **LaneIntrinsics(register_bits).table()}
+    primitives = Intrinsics().table() | LaneIntrinsics(register_bits).table() | Steering().table()
 
     def substitute(value: Any) -> Any:
         if isinstance(value, Width):

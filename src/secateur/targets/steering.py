@@ -1,0 +1,28 @@
+"""Primitives that change no result, but settle what each version of a compiler would guess anew."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from secateur.targets.primitives import primitive
+
+Value = TypeVar("Value")
+
+
+@primitive
+def unrolled(step: Callable[..., Value], count: int, value: Value, given: Any) -> Value:
+    """Pass `value` through `step(index, value, given)` for each index below a constant."""
+    for index in range(count):
+        value = step(index, value, given)
+    return value
+
+
+@primitive
+def word(number: Any) -> np.uint32:
+    """The lowest 32 bits, as a value of which a GPU's compiler knows nothing more.
+
+    After a plain cast it would go on in 64 bits, at two instructions each, and would turn a product
+    with a power of two into a shift.
+    """
+    return np.uint32(int(number) & 0xFFFFFFFF)
