@@ -12,6 +12,7 @@ better incumbent changes the tree that the numbers refer to. So intervals are on
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -27,9 +28,13 @@ from secateur.targets import records
 
 def unit_type(space: Space) -> np.dtype[Any]:
     """The record of one unit."""
-    rows = space.size + 1
+    return _unit_type(space.size + 1, bitset.words_for(spaces.item_count(space)))
+
+
+@functools.cache
+def _unit_type(rows: int, words: int) -> np.dtype[Any]:
     return records.record(
-        open=((rows, bitset.words_for(spaces.item_count(space))), np.uint64),
+        open=((rows, words), np.uint64),
         bounds=(rows, np.int64),
         positions=(rows, np.int16),
         items=(rows, np.int16),

@@ -32,6 +32,7 @@ class ThreadWorker(Worker):
             kernel.bind(1, self._data, self._bank, index, random.seeded(index))
             for index in range(count)
         ]
+        self._effort = Effort.of((Effort(),) * count)
         self._pool = ThreadPoolExecutor(count, "secateur-explorer")
 
     def _source(self, task: Task) -> Source:

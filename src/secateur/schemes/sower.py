@@ -2,6 +2,8 @@
 
 import time
 
+import numpy as np
+
 from secateur.exact import layout
 from secateur.exact.parcel import Parcel
 from secateur.exact.task import Task
@@ -12,7 +14,8 @@ from secateur.schemes import roots
 from secateur.targets.cpu import Cpu
 from secateur.targets.device import Notify
 
-_EXPLORERS = 256
+_EXPLORERS = 2048
+_FEWEST_STEPS = 256
 _MEMORY = 32 << 20
 _CALL = 0.01  # seconds between looks at the clock
 
@@ -34,7 +37,8 @@ class Sower(Worker):
         """Roots, up to a batch."""
         self._batch, self._deepest, self._notify = batch, self._size - 1, notify
         self._depth, self._widest = min(depth or 1, self._deepest), 0
-        self._is_settled, self._steps = depth is not None, _EXPLORERS
+        self._is_settled, self._steps = depth is not None, _FEWEST_STEPS
+        self._blank = Work.blank(task.space, min(batch, self._most_units())).units
 
     @property
     def is_ready(self) -> bool:
@@ -72,12 +76,12 @@ class Sower(Worker):
         return self._batch - sum(map(len, self.ripe))
 
     def _run(self, seconds: float) -> None:
-        blank = Work.blank(self._task.space, min(self._room(), self._most_units()))
+        blank = self._blank[: self._room()]
         self._control[layout.STEPS], began = self._steps, time.perf_counter()
-        self._launch(
-            self._kernels[roots.sow].bind(1, self._data, self._bank, blank.units, self._depth)
-        )
+        self._launch(self._kernels[roots.sow].bind(1, self._data, self._bank, blank, self._depth))
         speed = (self._bank.explorers["nodes"].sum() + 1) / (time.perf_counter() - began)
-        self._steps = max(_EXPLORERS, min(4 * self._steps, int(speed * _CALL)))
+        self._steps = max(_FEWEST_STEPS, min(4 * self._steps, int(speed * _CALL)))
         if count := int(self._control[roots.SOWN]):
-            self.ripe.append(blank[:count])
+            sown = blank[:count].view(np.uint8)
+            self.ripe.append(Work(self._task.space, sown.copy().view(blank.dtype)))
+            sown[:] = 0
