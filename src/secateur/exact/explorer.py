@@ -29,6 +29,7 @@ from secateur.targets.primitives import (
     copy,
     private,
 )
+from secateur.targets.steering import on_chip
 
 
 def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
@@ -42,13 +43,11 @@ def explore(data: Any, bank: Bank, index: int, steps: int) -> None:
     state, free, children = private(store.state), private(store.free), private(store.open)
     bench = Bench(state, free, children, private(store.scratch), private(store.spare))
     path = private(store.path)
-    _keep(path, store.path)
     if rules.weighs and model.screened and not model.defers:
         unranked = Rules(rules.control, np.int32(-(2**31)), rules.exhaustive, True)
-        _search(data, bank, index, steps, bench, path, unranked, True)
+        _search(data, bank, index, steps, bench, on_chip(path), unranked, True)
     else:
         _search(data, bank, index, steps, bench, path, rules, False)
-    _keep(store.path, path)
 
 
 def _search(
@@ -64,6 +63,7 @@ def _search(
     """`is_tally` is a constant. In a tally the limit stays, and `branch` does all the pruning."""
     explorer, base = bank.explorers[index], index * model.rows
     state, free, children, scratch, _ = bench
+    _keep(path, bank.stores[index].path)
     # Numbers are cast to 32 bits throughout, since a GPU takes two instructions for 64.
     bottom, top = np.uint32(base + explorer.bottom), np.uint32(base + explorer.top)
     limit, row, position = limit_for(bank, index), np.int32(0), np.int32(0)
@@ -127,6 +127,7 @@ def _search(
     if in_hand:
         write_frame(bank.frames[top], state, free, children, row, position, ranked, bound)
         top = np.uint32(top + 1)
+    _keep(bank.stores[index].path, path)
     explorer.top = top - base
     explorer.nodes += nodes
     if rules.weighs:

@@ -42,7 +42,7 @@ class HostMemory:
         return records.zeros(count, dtype)
 
     def download_to(self, values: np.ndarray, array: np.ndarray, start: int = 0) -> None:
-        values[...] = array[start : start + len(values)]
+        values.view(np.uint8)[:] = array[start : start + len(values)].view(np.uint8)
 
     def free_memory(self) -> int:
         return 1 << 62  # left to the operating system, which commits only the pages in use

@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from secateur.targets import abi, cache
+from secateur.targets import abi, cache, records
 from secateur.targets.capture import Snapshot, capture
 from secateur.targets.device import Notify, Source
 
@@ -157,7 +157,7 @@ class Gpu:
         return values
 
     def staging(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
-        values = np.frombuffer(mmap.mmap(-1, max(1, count * dtype.itemsize)), dtype, count)
+        values = records.zeros(count, dtype, mmap.PAGESIZE)
         with contextlib.suppress(GpuError):  # pages that cannot be locked are only slower
             _call("cuMemHostRegister", values.ctypes.data, values.nbytes, 0)
             self._locked.append(values)

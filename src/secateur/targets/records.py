@@ -52,11 +52,11 @@ def pack(data: Any) -> np.ndarray:
     return packed
 
 
-def zeros(count: int, dtype: np.dtype[Any]) -> np.ndarray:
-    """A zeroed array that starts on a cache line. Pages take memory only once they are touched."""
+def zeros(count: int, dtype: np.dtype[Any], line: int = 64) -> np.ndarray:
+    """A zeroed array with cache lines of its own. Pages take memory only once they are touched."""
     size = count * dtype.itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    raw = np.zeros(size + 2 * line, np.uint8)
+    start = -raw.ctypes.data % line
     return raw[start : start + size].view(dtype)
 
 

@@ -26,3 +26,13 @@ def word(number: Any) -> np.uint32:
     with a power of two into a shift.
     """
     return np.uint32(int(number) & 0xFFFFFFFF)
+
+
+@primitive
+def on_chip(field: np.ndarray) -> np.ndarray:
+    """In place of a thread's own array that registers cannot hold, as its index varies.
+
+    The content is unspecified, and `copy` does not take it. A GPU uses shared memory if the array
+    is small, so that stores do not travel to the card's cache. Otherwise it is the array itself.
+    """
+    return field

@@ -122,6 +122,9 @@ def _free_jobs(
         bitset.merge(front, first, np.uint64(at_front))
         bitset.merge(back, first, np.uint64(at_back))
 
+    for k in range(half_of(machines), machines):  # no change, but frees their registers until now
+        lanes.store(state, 2 * k, lanes.reverse(lanes.load(edges, 2 * k, 2)))
+
 
 def _slacks(machines: int, edges: np.ndarray, rests: np.ndarray, times: np.ndarray) -> Any:
     """A pair that is negative at each end where a job with these times can go next."""

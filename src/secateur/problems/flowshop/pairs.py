@@ -15,8 +15,8 @@ from secateur.model.problem import Node
 from secateur.problems.flowshop.data import Shop, half_of, johnson_orders
 from secateur.problems.flowshop.partial import FRONT, position_at
 from secateur.targets import lanes
-from secateur.targets.primitives import copy, zeros_like
-from secateur.targets.steering import unrolled
+from secateur.targets.primitives import zeros_like
+from secateur.targets.steering import on_chip, unrolled
 
 PAIRS = 8
 JOBS = range(12, 65)  # with fewer any bound will do, and the free jobs must fit one word
@@ -111,7 +111,7 @@ def before(shop: Shop, screen: Callable[..., int]) -> Callable[..., int]:
 
     def branch(shop: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
         # The room is made here: the compiler would let a helper's share memory with the screen's.
-        lanes.either(_gather, _gather_from_a_copy)(shop, state, zeros_like(state), scratch)
+        lanes.either(_gather, _gather_from_a_copy)(shop, state, on_chip(zeros_like(state)), scratch)
         if rule_out(shop, node, scratch):
             bitset.clear(node.children)
             return position_at(shop, state, node, FRONT)
@@ -153,7 +153,8 @@ def _gather(shop: Any, state: np.ndarray, room: np.ndarray, out: np.ndarray) -> 
 
 def _gather_from_a_copy(shop: Any, state: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
     """Registers have no index, so a GPU would move the state itself to memory for good."""
-    copy(room, state)
+    for pair in range(len(state) // 2):
+        lanes.store(room, 2 * pair, lanes.load(state, 2 * pair, 2))
     _gather(shop, room, room, out)
 
 

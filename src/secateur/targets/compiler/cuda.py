@@ -12,9 +12,9 @@ from secateur.targets.capture import Snapshot
 from secateur.targets.compiler.diagnosis import explained
 from secateur.targets.compiler.lanes import LaneIntrinsics
 from secateur.targets.compiler.numba_cuda import cuda
-from secateur.targets.compiler.ptx import PtxIntrinsics, assembly
+from secateur.targets.compiler.ptx import PtxIntrinsics
 from secateur.targets.compiler.signatures import numba_type
-from secateur.targets.compiler.steering import Steering
+from secateur.targets.compiler.steering import PtxSteering
 from secateur.targets.lanes import Width
 
 Capability = tuple[int, int]
@@ -26,8 +26,7 @@ def to_ptx(snapshot: Snapshot, capability: Capability) -> list[str]:
     """One PTX module per kernel."""
     pairs = capability >= PAIRS_FROM
     lanes = LaneIntrinsics("pairs" if pairs else "scalars")
-    steering = Steering(lambda builder, word: assembly(builder, "mov.b32 $0, $1;", word))
-    primitives = PtxIntrinsics(capability).table() | lanes.table() | steering.table()
+    primitives = PtxIntrinsics(capability).table() | lanes.table() | PtxSteering().table()
 
     def substitute(value: Any) -> Any:
         return _width(value, pairs) if isinstance(value, Width) else primitives[value.__name__]

@@ -1,18 +1,25 @@
 """The primitives of `targets.steering`."""
 
-from collections.abc import Callable
 from typing import Any
 
 from numba import types
 
-from secateur.targets.compiler.intrinsics import I64, IntrinsicTable, Typed
+from secateur.targets.compiler.intrinsics import (
+    I32,
+    I64,
+    IntrinsicTable,
+    Typed,
+    field_size,
+    make_array,
+)
+from secateur.targets.compiler.ptx import _register, _shared, assembly
+from secateur.targets.cuda import BLOCK
+
+ON_CHIP_BYTES = 128  # for each thread
 
 
 class Steering(IntrinsicTable):
-    """`hide(builder, word)` copies 32 bits in a way that the optimiser cannot see through."""
-
-    def __init__(self, hide: Callable[[Any, Any], Any] = lambda _, word: word) -> None:
-        self._hide = hide
+    """For a CPU, and for any target that wants no more than the right results."""
 
     def unrolled(self, typing: Any, step: Any, count: Any, value: Any, given: Any) -> Typed:
         if not isinstance(count, types.IntegerLiteral):
@@ -32,3 +39,30 @@ class Steering(IntrinsicTable):
             return self._hide(builder, context.cast(builder, values[0], number, types.uint32))
 
         return (types.uint32(number), generate) if isinstance(number, types.Integer) else None
+
+    def on_chip(self, typing: Any, field: Any) -> Typed:
+        return field(field), lambda context, builder, signature, values: values[0]
+
+    def _hide(self, builder: Any, word: Any) -> Any:
+        return word
+
+
+class PtxSteering(Steering):
+    """For NVIDIA's compilers."""
+
+    def on_chip(self, typing: Any, field: Any) -> Typed:
+        if field_size(field) > ON_CHIP_BYTES or field.dtype.bitwidth > 32:
+            return super().on_chip(typing, field)
+        stride = 4 * (
+            -(-field_size(field) // 4) | 1
+        )  # odd, in words: each thread's is another bank
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            start, thread = _shared(builder, "own", stride * BLOCK), _register(builder, "tid")
+            own = builder.gep(start, [builder.mul(thread, I32(stride))], inbounds=True)
+            return make_array(context, builder, field, own, field.shape)
+
+        return field(field), generate
+
+    def _hide(self, builder: Any, word: Any) -> Any:
+        return assembly(builder, "mov.b32 $0, $1;", word)
