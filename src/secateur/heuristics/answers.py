@@ -203,7 +203,7 @@ def _tabu_list(moves: Numbered) -> dict[str, Function]:
     def forbid(data: Any, solution: np.ndarray, number: int, until: Any, end: int) -> None:
         move = move_of(data, number)
         for k in range(len(move) - extras):
-            until[(move[k] * model.items + solution[move[k]]) % len(until)] = end
+            until[_slot(move[k], solution[move[k]], len(until))] = end
 
     def is_forbidden(
         data: Any, solution: Any, number: int, until: Any, now: int, trial: Any
@@ -211,10 +211,15 @@ def _tabu_list(moves: Numbered) -> dict[str, Function]:
         move, returning = move_of(data, number), 0
         for k in range(len(move) - extras):
             item = lands(data, solution, move, k, trial)
-            returning += until[(move[k] * model.items + item) % len(until)] > now
+            returning += until[_slot(move[k], item, len(until))] > now
         return returning >= (len(move) - extras if model.distinct else 1)
 
     return {"forbid": forbid, "is_forbidden": is_forbidden}
+
+
+def _slot(position: int, item: int, slots: int) -> int:
+    """The mask lets a GPU divide in 32 bits. A list for more pairs has a power of two of slots."""
+    return int((position * model.items + item & 0xFFFFFFFF) % slots)
 
 
 UNASKED: dict[str, Function] = {"scan": lambda *_: (WORST, -1), "mend": lambda *_: None}

@@ -68,15 +68,15 @@ def numbered(neighbourhood: Neighbourhood, space: spaces.Space) -> Numbered:
 
 def _combinations(low: int, count: int, order: int) -> Callable[[Any, int], Move]:
     """Rising tuples of positions. Up to three have closed forms."""
-    length = np.uint64(max(1, count))
+    length, mask = np.uint64(max(1, count)), _mask(math.comb(count, 2))
 
     def single(data: Any, number: int) -> Move:
         return (low + number,)
 
     def pair(data: Any, number: int) -> Move:
         """The triangle's rows, folded: the `k`-th longest and `k`-th shortest fill one line."""
-        line = int(np.int64(np.uint64(number) // length))
-        place = number - line * count
+        line = int(np.int64(np.uint64(number & mask) // length))
+        place = int(np.int64(np.uint64(number & mask) % length))
         if line + place + 1 < count:
             return low + line, low + line + place + 1
         return low + count - 2 - line, low + place
@@ -92,11 +92,13 @@ def _triples(low: int, count: int) -> Callable[[Any, int], Move]:
     widest = (count - 1) // 3
     width, shapes = 2 * count - 3 * (widest + 1), math.comb(count, 3) // max(1, count)
     length, breadth = np.uint64(max(1, count)), np.uint64(max(1, width))
+    mask = _mask(math.comb(count, 3))
 
     def triple(data: Any, number: int) -> Move:
-        shape = int(np.int64(np.uint64(number) // length))
+        shape = int(np.int64(np.uint64(number & mask) // length))
         line = int(np.int64(np.uint64(shape) // breadth))
-        one, gap, extra = number - shape * count, line + 1, shape - line * width
+        one = int(np.int64(np.uint64(number & mask) % length))
+        gap, extra = line + 1, int(np.int64(np.uint64(shape) % breadth))
         if extra >= count - 3 * gap:
             gap, extra = widest + 1 - gap, extra - (count - 3 * gap)
         if count % 3 == 0 and shape == shapes:  # equal gaps, which have a third of the turns
@@ -109,6 +111,11 @@ def _triples(low: int, count: int) -> Callable[[Any, int], Move]:
         return low + one, low + two, low + three
 
     return triple
+
+
+def _mask(size: int) -> int:
+    """It changes no number of a move, but tells the compiler where 32 bits are enough."""
+    return 2**31 - 1 if size < 2**31 else -1
 
 
 def _colex(low: int, order: int) -> Callable[[Any, int], Move]:

@@ -161,7 +161,7 @@ def update(
     falling, held = bitset.empty_like(scratch), bitset.empty_like(scratch)
     _find_falling(puzzle, bits, move, 1, falling)
     start, last = _ends(state, len(move))
-    lowest, highest, total = puzzle.span[0], puzzle.span[1], 0
+    lowest, highest, total = np.int32(puzzle.span[0]), np.int32(puzzle.span[1]), np.int32(0)
     while start <= last:
         step = 0
         while step < _TURN:  # a GPU unrolls a `while`, and so keeps the sets in registers
@@ -172,9 +172,9 @@ def update(
                 state[np.uint64(level), word] = rows
                 count += bitset.popcount(rows)
                 word += 1
-            total += _charge(puzzle, level, count)
-            if count:
-                lowest, highest = min(lowest, level), max(highest, level)
+            total = np.int32(total + _charge(puzzle, level, count))
+            if np.int32(count):
+                lowest, highest = min(lowest, np.int32(level)), max(highest, np.int32(level))
             step += 1
         start = np.uint32(start + _TURN)
     state[_LOWEST, 0], state[_HIGHEST, 0], state[_COST, 0] = lowest, highest, total
@@ -243,7 +243,7 @@ def _pass(
     while flip < flips:
         slot = 2 * flip + parity
         below, held[slot, word] = held[slot, word], rows
-        rows = rows & falling[flip, word] | below & ~falling[flip, word]
+        rows = below ^ (rows ^ below) & falling[flip, word]
         flip += 1
     if 64 * word + 32 >= len(puzzle.rows):
         rows &= np.uint64(0xFFFFFFFF)  # a GPU then spares the empty half
