@@ -113,6 +113,16 @@ class Course:
         return self.recipe.asks and self.searched[0][0].delta is not None
 
     @property
+    def most_moves(self) -> int:
+        """Of a neighbourhood that the method searches."""
+        return max(each.size for _, each in self.searched)
+
+    @property
+    def summary_parts(self) -> int:
+        """That threads may share."""
+        return (self.problem.summary.parts if self.problem.summary else None) or 1
+
+    @property
     def suits_gpu(self) -> bool:
         """Only a problem's own heuristic may not."""
         return self.own is None or (self.own.on_gpu or self.own).suits_gpu
@@ -174,7 +184,7 @@ class Course:
             **answers.functions(problem, entries, in_terms),
             "cost": levels.cost_of(problem),
             "part": levels.part_of(problem),
-            "parts": (problem.summary.parts if problem.summary else None) or 1,
+            "parts": self.summary_parts,
             "sizes": tuple(each.size for _, each in entries),
             "drifts": self.scale.real and any(each.delta for each, _ in entries),
             "searched": len(self.searched),

@@ -2,6 +2,7 @@
 
 A walker that is alone does all three, many rounds a call. With a team, they are three kernels that
 a GPU takes from its queue, with no word to the host; CPU threads run the same in `threads`.
+Where a walker fits a GPU's fast memory, `replicas` runs many rounds of its team in one kernel.
 """
 
 from typing import Any
@@ -47,18 +48,18 @@ def walk(packed: Any, bank: Bank, first: int) -> None:
     trial, scratch, chunk = private(desk.trial), private(desk.scratch), control[CHUNK]
     bank.marks[index].unfinished += 1
     for _ in range(control[ROUNDS]):
-        if not _decide(data, w, memory, control):
+        if not decide(data, w, memory, control):
             break
         if model.asks and w.rank < w.count:
-            _begin_mending(w)
+            begin_mending(w)
             for part in range(model.parts if w.mending != FRESH else 0):
                 model.mend(data, w, part, scratch)
             stop = min(w.count, w.rank + chunk)
             cost, rank = model.scan(data, w, memory, (w.rank, stop, 1), trial, scratch)
-            _hear(w, cost, rank, stop)
+            hear(w, cost, rank, stop)
         if model.on_cpu and atomic_load(control, STOP):
             break
-    _mark(bank, index)
+    mark(bank, index)
 
 
 def run_leaders(packed: Any, bank: Bank) -> None:
@@ -91,12 +92,12 @@ def lead(data: Any, bank: Bank, index: int) -> bool:
     if w.is_out and model.in_terms:
         ranks = w.rank, w.rank + 1, 1
         cost, rank = model.scan(data, w, memory, ranks, desk.trial, desk.scratch)
-        _hear(w, cost, rank, w.rank + 1)
+        hear(w, cost, rank, w.rank + 1)
     elif w.is_out:
         cost, rank = _best_offer(bank.offers[first : first + w.shared[OFFERS]], w.wants_first)
-        _hear(w, cost, rank, min(w.count, w.rank + _reach(w, control)))
+        hear(w, cost, rank, min(w.count, w.rank + reach(w, control)))
 
-    is_active = _decide(data, w, memory, control)
+    is_active = decide(data, w, memory, control)
     w.is_out, w.mending = is_active and w.rank < w.count, FRESH
     w.shared[BAR], w.shared[OFFERS] = WORST, 0
     if w.is_out and model.in_terms:
@@ -104,10 +105,10 @@ def lead(data: Any, bank: Bank, index: int) -> bool:
         w.shared[OFFERS] = write_trial(data, w, number, desk.trial)
         w.age = w.age if w.kind == STAY else FRESH
     elif w.is_out:
-        _begin_mending(w)
+        begin_mending(w)
         if model.parts == 1 and w.mending != FRESH:
             model.mend(data, w, 0, desk.scratch)
-    _mark(bank, index)
+    mark(bank, index)
     return is_active
 
 
@@ -134,7 +135,7 @@ def answer(data: Any, bank: Bank, seat: int, thread: int) -> None:
             is_move = w.shared[OFFERS] != 0
             w.sums[part] = model.part(data, trial, part, scratch) if is_move else INFEASIBLE
         return
-    ranks = w.rank + member, min(w.count, w.rank + _reach(w, bank.control)), team
+    ranks = w.rank + member, min(w.count, w.rank + reach(w, bank.control)), team
     cost, rank = model.scan(data, w, bank.memories[index], ranks, private(desk.trial), scratch)
     merit = WORST if rank < 0 else rank if w.wants_first else cost
     if is_least_nearby(merit, rank) and rank >= 0 and merit <= atomic_min(w.shared, BAR, merit):
@@ -152,11 +153,11 @@ def migrate(bank: Bank) -> None:
         elif post.cost < WORST:
             model.immigrate(w, memory, post, policy)
         bank.marks[index].unfinished += 1
-        _mark(bank, index)
+        mark(bank, index)
         index += thread_count()
 
 
-def _decide(data: Any, w: Any, memory: Any, control: Any) -> bool:
+def decide(data: Any, w: Any, memory: Any, control: Any) -> bool:
     """Let the method act once its question is answered. False if the walker rests instead."""
     if w.iterations >= control[UNTIL] or w.best_cost <= control[TARGET]:
         return False
@@ -165,14 +166,14 @@ def _decide(data: Any, w: Any, memory: Any, control: Any) -> bool:
     return True
 
 
-def _begin_mending(w: Any) -> None:
+def begin_mending(w: Any) -> None:
     """A summary is mended only once a question needs it."""
     w.mending = FRESH
     if w.kind != STAY:
         w.mending, w.age = w.age, FRESH
 
 
-def _reach(w: Any, control: Any) -> int:
+def reach(w: Any, control: Any) -> int:
     """The moves of a team's round. A search for the first widens as it fails."""
     most = control[TEAM] * control[CHUNK]
     return int(min(most, max(control[TEAM], w.rank)) if w.wants_first else most)
@@ -188,7 +189,7 @@ def _best_offer(offers: Any, wants_first: int) -> tuple[int, int]:
     return cost, rank
 
 
-def _hear(w: Any, cost: int, rank: int, stop: int) -> None:
+def hear(w: Any, cost: int, rank: int, stop: int) -> None:
     """Take in what the moves up to a rank have given."""
     w.rank = w.count if rank >= 0 and w.wants_first else stop
     if rank >= 0:
@@ -198,9 +199,10 @@ def _hear(w: Any, cost: int, rank: int, stop: int) -> None:
         parts.note_best(w)
 
 
-def _mark(bank: Bank, index: int) -> None:
-    w, mark = bank.walkers[index], bank.marks[index]
-    mark.cost, mark.iterations, mark.improved_at = w.best_cost, w.iterations, w.improved_at
+def mark(bank: Bank, index: int) -> None:
+    """Tell the host how a walker stands, and that its kernel has come to the end."""
+    w, told = bank.walkers[index], bank.marks[index]
+    told.cost, told.iterations, told.improved_at = w.best_cost, w.iterations, w.improved_at
     if w.is_out and w.kind == STAY and w.iterations >= bank.control[UNTIL]:
-        mark.iterations -= 1  # it does not rest before it has heard a cost that may be its best
-    mark.unfinished -= 1  # on a GPU, a raise only ends the thread
+        told.iterations -= 1  # it does not rest before it has heard a cost that may be its best
+    told.unfinished -= 1  # on a GPU, a raise only ends the thread

@@ -13,6 +13,7 @@ from secateur.heuristics.squad import Squad
 from secateur.heuristics.walk import ALONE, chunk_for
 from secateur.model.moves import terms_of
 from secateur.runtime.gpu import LONGEST_ROUND, MEMORY_SHARE
+from secateur.runtime.replication import Replication
 from secateur.targets.cpu import Cpu
 from secateur.targets.device import Device, Notify
 from secateur.wording import counted
@@ -67,6 +68,12 @@ def level_of(course: Course, has_teams: Callable[[int], bool]) -> str:
     if terms is not None and terms.count >= MANY_TERMS and not course.has_deltas:
         return "solution"
     return "iteration" if has_teams(course.searched[0][1].size) else "algorithm"
+
+
+def _few_walks(course: Course, level: str) -> int | None:
+    """Of a GPU's teams, unless there are to be as many as it can run."""
+    is_one = course.parallel or level == "solution" or course.most_moves >= MOVES_FOR_A_GPU
+    return course.method.walks or (1 if is_one else None)
 
 
 class ThreadRunner(SquadRunner):
@@ -144,25 +151,34 @@ class GpuRunner(SquadRunner):
         course = course.for_gpu()
         wanted, recipe = course.method.walks, course.recipe
         level = level_of(course, lambda moves: recipe.scans_all and moves >= MOVES_FOR_A_TEAM)
-        has_parts = bool(course.problem.summary and (course.problem.summary.parts or 1) > 1)
         stages = [rounds.run_leaders, rounds.run_menders, rounds.run_teams]
-        if not has_parts or level == "solution":
+        if course.summary_parts == 1 or level == "solution":
             del stages[1]
         kernels = ALONE if level == "algorithm" else dict.fromkeys(stages, ("data", "bank"))
-        super().__init__(course, device, course.source(kernels, False, level == "solution"), notify)
-        self._interrupted, self._rounds = threading.Event(), 1
         memory = MEMORY_SHARE * device.free_memory() - course.packed.nbytes
         memory = min(memory, 2 * HOST_MEMORY)  # the host writes out their first state
+        chunk = 64 if course.has_deltas else 8 if level == "algorithm" else 4
+        few = _few_walks(course, level) if level == "iteration" else None
+        replication = Replication.of(course, device, few, chunk, memory) if few else None
+        if replication:
+            code = replication.source(course)
+        else:
+            code = course.source(kernels, False, level == "solution")
+        super().__init__(course, device, code, notify)
+        self._interrupted, self._rounds = threading.Event(), 1
 
         self._round: Sequence[Callable[[], None]]
         if level == "algorithm":
             usual = min(self._kernels[rounds.walk].resident_threads, MOST_ALONE)
             walks = self._fitting(wanted, usual, 1, memory)
-            self._allocate(walks, 1, seed, 64 if course.has_deltas else 8)
+            self._allocate(walks, 1, seed, chunk)
             self._round = [self._kernels[rounds.walk].bind(walks, self._data, self._bank, 0)]
+        elif replication:
+            self._allocate(replication.walks, replication.team, seed, chunk)
+            self._round = [replication.bind(self._kernels, self._data, self._bank)]
         else:
             walks, team = self._teams(level, memory)
-            self._allocate(walks, team, seed, 64 if course.has_deltas else 4)
+            self._allocate(walks, team, seed, chunk)
             sizes = [walks] + [walks * team] * (len(stages) - 1)
             self._round = [
                 self._kernels[stage].bind(size, self._data, self._bank)
@@ -176,30 +192,25 @@ class GpuRunner(SquadRunner):
             self._kernels[rounds.run_teams].resident_threads,
             terms_of(course.problem.cost),
         )
-        work = (
-            terms.parts
-            if terms and level == "solution"
-            else max(m.size for _, m in course.searched)
-        )
-        is_one = course.parallel is not None or level == "solution" or work >= MOVES_FOR_A_GPU
-        walks = course.method.walks or (1 if is_one else max(1, resident // TEAM))
+        work = terms.parts if terms and level == "solution" else course.most_moves
+        walks = _few_walks(course, level) or max(1, resident // TEAM)
         fit = int(memory) // walks // (self._bytes_each(2) - self._bytes_each(1)) // 2
         team = unit * max(1, min(-(-work // unit), min(resident // walks, fit) // unit))
         return self._fitting(course.method.walks, walks, team, memory), team
 
     def _run(self, seconds: float) -> None:
         now = time.perf_counter()
-        deadline, is_alone = now + seconds, len(self._round) == 1
+        deadline, loops = now + seconds, len(self._round) == 1
         while True:
             self._control[layout.ROUNDS] = self._rounds
             self._device.upload(self._bank.control, self._control)
-            for kernel in list(self._round) * (1 if is_alone else self._rounds):
+            for kernel in list(self._round) * (1 if loops else self._rounds):
                 kernel()
             self._read_marks()
             began, now = now, time.perf_counter()
             if self.is_resting() or self.marks["cost"].min() <= self._control[layout.TARGET]:
                 return
-            ratio = LONGEST_ROUND / (1 if is_alone else 2) / max(now - began, 1e-6)
+            ratio = LONGEST_ROUND / (1 if loops else 2) / max(now - began, 1e-6)
             self._rounds = max(1, min(2 * self._rounds, int(self._rounds * ratio)))
             if now >= deadline or self._interrupted.is_set():
                 return

@@ -22,9 +22,11 @@ import numpy as np
 
 from secateur.targets import abi, cache, records
 from secateur.targets.capture import Snapshot, capture
-from secateur.targets.device import Notify, Source
+from secateur.targets.device import Notify, Room, Source
 
 BLOCK = 128  # threads
+LARGE_BLOCK = 512  # threads that have a multiprocessor to themselves, with 128 registers each
+SHARED_BYTES = 24 * 1024  # of data a block; more would cost resident blocks or most of the L1 cache
 OLDEST = (7, 5)  # the least compute capability that current CUDA compilers accept
 _INSTALL = 'install the extra in a copy of the source: pip install ".[gpu]"'
 
@@ -101,13 +103,22 @@ class GpuKernel:
         return int(blocks) * BLOCK * self._gpu.card.multiprocessors
 
     def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
+        return self._bind("cuLaunchKernel", Room(-(-threads // BLOCK), BLOCK, 0), arguments, 0)
+
+    def bind_blocks(self, needs: Room, *arguments: Any) -> Callable[[], None]:
+        """See `Cooperative`."""
+        limit = _driver().CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        _call("cuFuncSetAttribute", self._function, limit, needs.memory)
+        return self._bind("cuLaunchCooperativeKernel", needs, arguments)
+
+    def _bind(self, name: str, needs: Room, arguments: Any, *extra: int) -> Callable[[], None]:
         words = np.array(abi.flatten(arguments), np.int64)
         pointers = words.ctypes.data + 8 * np.arange(len(words), dtype=np.int64)
-        shape = (-(-threads // BLOCK), 1, 1, BLOCK, 1, 1, 0, self._gpu.stream)
+        shape = (needs.blocks, 1, 1, needs.threads, 1, 1, needs.memory, self._gpu.stream)
         parameters = pointers.ctypes.data
 
         def launch(_alive: Any = (words, pointers)) -> None:
-            _call("cuLaunchKernel", self._function, *shape, parameters, 0)
+            _call(name, self._function, *shape, parameters, *extra)
 
         return launch
 
@@ -133,6 +144,15 @@ class Gpu:
             self._modules.append(module)
             kernels[kernel] = GpuKernel(_call("cuModuleGetFunction", module, symbol), self)
         return kernels
+
+    def room(self) -> Room:
+        device = _call("cuDeviceGet", self.card.index)
+        blocks = self.card.multiprocessors if _attribute(device, "COOPERATIVE_LAUNCH") else 0
+        memory = _attribute(device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN") - SHARED_BYTES
+        return Room(blocks, LARGE_BLOCK, memory)
+
+    def bind_blocks(self, kernel: GpuKernel, needs: Room, *arguments: Any) -> Callable[[], None]:
+        return kernel.bind_blocks(needs, *arguments)
 
     def allocate(self, count: int, dtype: np.dtype[Any]) -> GpuArray:
         array = GpuArray(int(_call("cuMemAlloc", max(1, count * dtype.itemsize))), count, dtype)
@@ -210,7 +230,7 @@ def machine_code(
         for ptx in cuda.to_ptx(snapshot, capability):
             entry = re.search(r"\.entry\s+(\w+)", ptx)
             assert entry is not None
-            parts += [entry[1].encode(), cuda.assemble(ptx, capability)]
+            parts += [entry[1].encode(), cuda.assemble(_bounded(ptx), capability)]
         return b"".join(struct.pack("<Q", len(part)) + part for part in parts), True
 
     code, parts = cache.fetch(cache.key(snapshot, f"cuda {capability}"), build)[0], []
@@ -219,6 +239,13 @@ def machine_code(
         parts.append(code[8:end])
         code = code[end:]
     return list(zip(parts[::2], parts[1::2], strict=True))
+
+
+def _bounded(ptx: str) -> str:
+    """A kernel with `blocks.block_memory` gets no more registers than a large block has."""
+    if ".extern .shared" not in ptx:
+        return ptx
+    return re.sub(r"\.entry\s+\w+\s*\([^)]*\)", rf"\g<0>\n.maxntid {LARGE_BLOCK}, 1, 1", ptx)
 
 
 def _missing_software() -> str | None:
@@ -250,13 +277,14 @@ def _context(index: int) -> Any:
     return _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", index))
 
 
+def _attribute(device: Any, name: str) -> int:
+    which = getattr(_driver().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+    return int(_call("cuDeviceGetAttribute", which, device))
+
+
 def _describe(index: int) -> Card:
     device = _call("cuDeviceGet", index)
-
-    def attribute(name: str) -> int:
-        which = getattr(_driver().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-        return int(_call("cuDeviceGetAttribute", which, device))
-
+    attribute = functools.partial(_attribute, device)
     return Card(
         index,
         _call("cuDeviceGetName", 256, device).partition(b"\0")[0].decode().strip(),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -74,3 +74,24 @@ class Device(Protocol):
 
     def close(self) -> None:
         """Give back everything."""
+
+
+class Room(NamedTuple):
+    """What a device can keep running at once, whatever the kernel."""
+
+    blocks: int
+    threads: int
+    """Of a block: whole groups, and no more groups than one has threads."""
+    memory: int
+    """The bytes that a block may have for `blocks.block_memory`."""
+
+
+@runtime_checkable
+class Cooperative(Protocol):
+    """A device that can start blocks together, so that they may wait for each other."""
+
+    def room(self) -> Room:
+        """The most that `bind_blocks` takes."""
+
+    def bind_blocks(self, kernel: Any, needs: Room, *arguments: Any) -> Callable[[], None]:
+        """Like `Kernel.bind`, for one of its kernels that uses `blocks.block_memory`."""

@@ -2,19 +2,21 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from secateur.targets import lockstep, primitives, records
+from secateur.targets import blocks, lockstep, primitives, records
 from secateur.targets.capture import capture
 from secateur.targets.cpu import HostMemory
-from secateur.targets.device import Notify, Source
+from secateur.targets.device import Notify, Room, Source
 from secateur.targets.lanes import Width, either
 from secateur.targets.python import PLAIN, with_attributes
 
 BLOCK = 4
+NO_ROOM = Room(0, 0, 0)
 _adding = threading.Lock()
 _own = threading.local()  # of a simulated thread
 
@@ -41,6 +43,11 @@ class _Group:
         _own.turn.acquire()
         return self._heard
 
+    def step_aside(self) -> None:
+        """Before waiting for anything else."""
+        with self._lock:
+            self._pass_on()
+
     def leave(self) -> None:
         with self._lock:
             self._running -= 1
@@ -54,30 +61,68 @@ class _Group:
             self._due.pop().release()  # so the order is reversed at each meeting
 
 
+class _Block:
+    """Its memory and its barrier."""
+
+    def __init__(self, size: int, memory: int) -> None:
+        self.size, self.memory = size, _junk(memory, np.dtype(np.uint8))
+        self._change, self._running = threading.Condition(), size
+        self._votes: list[bool] = []
+        self._outcomes: list[bool] = []
+
+    def meet(self, is_well: bool) -> bool:
+        _own.group.step_aside()
+        with self._change:
+            meeting = len(self._outcomes)
+            self._votes.append(is_well)
+            self._open()
+            self._change.wait_for(lambda: len(self._outcomes) > meeting)
+            return self._outcomes[meeting]
+
+    def leave(self) -> None:
+        with self._change:
+            self._running -= 1
+            self._open()
+
+    def _open(self) -> None:
+        if len(self._votes) == self._running:
+            self._outcomes.append(sum(self._votes) == self.size)
+            self._votes = []
+            self._change.notify_all()
+
+
 class SimulatedKernel:
-    """A kernel that has ended by the time its launch returns. It runs a block at a time."""
+    """A kernel that has ended by the time its launch returns."""
 
     def __init__(self, function: Callable[..., None], resident_threads: int, group: int) -> None:
         self._function = np.errstate(over="ignore")(function)  # as random numbers need
         self.resident_threads, self._group = resident_threads, group
 
     def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
+        """It runs a block at a time."""
         views = [with_attributes(argument) for argument in arguments]
         block = math.lcm(BLOCK, self._group)
         count = -(-threads // block) * block
 
         def launch() -> None:
             for first in range(0, count, block):
-                self._run_block(range(first, first + block), count, views)
+                self._run(range(first, first + block), count, Room(1, block, 0), views)
 
         return launch
 
-    def _run_block(self, indices: range, count: int, views: list[Any]) -> None:
+    def bind_blocks(self, needs: Room, *arguments: Any) -> Callable[[], None]:
+        """It runs all blocks at once."""
+        views, count = list(map(with_attributes, arguments)), needs.blocks * needs.threads
+        return lambda: self._run(range(count), count, needs, views)
+
+    def _run(self, indices: range, count: int, needs: Room, views: list[Any]) -> None:
+        running = [_Block(needs.threads, needs.memory) for _ in range(needs.blocks)]
         groups, failures = [_Group(self._group) for _ in indices[:: self._group]], []
 
         def run(index: int) -> None:
             _own.index, _own.count, _own.turn = index, count, threading.Lock()
             _own.group = groups[(index - indices.start) // self._group]
+            _own.block = running[(index - indices.start) // needs.threads]
             _own.turn.acquire()
             try:
                 self._function(*views)
@@ -85,6 +130,7 @@ class SimulatedKernel:
                 failures.append(failure)
             finally:
                 _own.group.leave()
+                _own.block.leave()
 
         threads = [threading.Thread(target=run, args=(index,), daemon=True) for index in indices]
         for thread in threads:
@@ -98,20 +144,34 @@ class SimulatedKernel:
 class Simulator(HostMemory):
     """See `Device`. New memory is filled with junk, as it may be on a card.
 
-    `lanes` is its choice for every `lanes.width`.
+    `lanes` is its choice for every `lanes.width`, and `room` what it has as a `Cooperative`.
     """
 
     name = "simulator"
 
     def __init__(
-        self, threads: int = 8, memory: int = 1 << 30, lockstep: int = 1, lanes: int = 8
+        self,
+        threads: int = 8,
+        memory: int = 1 << 30,
+        lockstep: int = 1,
+        lanes: int = 8,
+        room: Room = NO_ROOM,
     ) -> None:
         self._threads, self._memory, self.lockstep, self._lanes = threads, memory, lockstep, lanes
+        self._room = room
 
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], SimulatedKernel]:
         functions = capture(source).rebuild(lambda f: f, self._substitute)
         kernels = (SimulatedKernel(each, self._threads, self.lockstep) for each in functions)
         return dict(zip(source.kernels, kernels, strict=True))
+
+    def room(self) -> Room:
+        return self._room
+
+    def bind_blocks(self, kernel: Any, needs: Room, *arguments: Any) -> Callable[[], None]:
+        assert all(0 < need <= most for need, most in zip(needs, self._room, strict=True))
+        assert needs.threads % self.lockstep == 0
+        return SimulatedKernel.bind_blocks(kernel, needs, *arguments)
 
     def allocate(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
         return _junk(count, dtype)
@@ -138,7 +198,20 @@ def _is_least_nearby(first: int, second: int) -> bool:
     return bool((first, second) == min(_own.group.exchange((first, second))))
 
 
+def _copy_in_block(destination: Any, source: Any) -> None:
+    to, origin = (np.asarray(each).reshape(1).view(np.uint8) for each in (destination, source))
+    share = slice(_own.index % _own.block.size, None, _own.block.size)
+    to[share] = origin[share]
+
+
 _ON_GPU: dict[Any, Any] = {
+    blocks.block_size: lambda: _own.block.size,
+    blocks.block_index: lambda: _own.index // _own.block.size,
+    blocks.thread_in_block: lambda: _own.index % _own.block.size,
+    blocks.block_memory: lambda like: with_attributes(_own.block.memory.view(like.dtype))[0],
+    blocks.meet_block: lambda is_well: _own.block.meet(bool(is_well)),
+    blocks.copy_in_block: _copy_in_block,
+    primitives.relax: lambda: time.sleep(1e-4),
     lockstep.in_lockstep: lambda: True,
     either: lambda across, in_turn: in_turn,
     lockstep.meet: lambda: _own.group.exchange(None),

@@ -8,9 +8,8 @@ from numba.core import cgutils
 
 from secateur.targets import records
 from secateur.targets.compiler.intrinsics import I8, I32, I64, Intrinsics, Typed, call, field_size
-from secateur.targets.cuda import BLOCK, Gpu
+from secateur.targets.cuda import BLOCK, SHARED_BYTES, Gpu
 
-SHARED_BYTES = 24 * 1024  # per block; more would cost resident blocks or most of the L1 cache
 LOCAL_BYTES = 8192  # per array; the driver reserves local memory for every thread it could run
 COMMON_BYTES = 24 * 1024  # per block; with the staged data, all that a kernel gets without asking
 REDUCTIONS_FROM = (8, 0)  # the first cards that reduce over a warp in one instruction
@@ -104,6 +103,36 @@ class PtxIntrinsics(Intrinsics):
             return super().common(typing, array, index)
         return array.dtype(array, types.int64), generate
 
+    def block_size(self, typing: Any) -> Typed:
+        return _reading("ntid")
+
+    def block_index(self, typing: Any) -> Typed:
+        return _reading("ctaid")
+
+    def thread_in_block(self, typing: Any) -> Typed:
+        return _reading("tid")
+
+    def block_memory(self, typing: Any, array: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            start = _shared(builder, "block_memory", 0)
+            return builder.bitcast(start, context.get_value_type(array.dtype))
+
+        return array.dtype(array), generate
+
+    def meet_block(self, typing: Any, is_well: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            count = call(builder, "llvm.nvvm.barrier0.popc", I32, builder.zext(values[0], I32))
+            return builder.icmp_unsigned("==", count, _register(builder, "ntid"))
+
+        return types.boolean(types.boolean), generate
+
+    def copy_in_block(self, typing: Any, destination: Any, source: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            _copy_in_block(builder, values[0], values[1], source.size // 16)
+
+        fits = isinstance(source, types.Record) and source == destination
+        return (types.void(source, source), generate) if fits else None
+
     def _add(self, builder: Any, pointer: Any, value: Any) -> None:
         builder.atomic_rmw("add", pointer, value, self._ordering)
 
@@ -120,10 +149,7 @@ class PtxIntrinsics(Intrinsics):
             return start, 0
         quads = -(-size // 16)
         staged = _shared(builder, "staged", 16 * quads)
-        first, step = _register(builder, "tid"), _register(builder, "ntid")
-        with cgutils.for_range_slice(builder, first, I32(quads), step) as (index, _):
-            quad = builder.load(_element(builder, start, _QUAD, index), align=16)
-            builder.store(quad, _element(builder, staged, _QUAD, index), align=16)
+        _copy_in_block(builder, staged, start, quads)
         builder.asm(ir.FunctionType(ir.VoidType(), []), "bar.sync 0;", "~{memory}", [], True)
         return staged, size
 
@@ -161,13 +187,20 @@ class PtxIntrinsics(Intrinsics):
 
 
 def _shared(builder: Any, name: str, size: int) -> Any:
-    """A pointer to so many new bytes of the block's shared memory."""
+    """A pointer to so many new bytes of the block's shared memory, or for 0 to the launch's."""
     storage = ir.ArrayType(I8, size)
     shared = cgutils.add_global_variable(builder.module, storage, name, _SHARED_SPACE)
-    shared.align, shared.linkage = 16, "internal"
-    shared.initializer = ir.Constant(storage, ir.Undefined)
+    shared.align, shared.linkage = 16, "internal" if size else "external"
+    shared.initializer = ir.Constant(storage, ir.Undefined) if size else None
     start = builder.bitcast(shared, I8.as_pointer(_SHARED_SPACE))
     return builder.addrspacecast(start, I8.as_pointer())
+
+
+def _copy_in_block(builder: Any, destination: Any, source: Any, quads: int) -> None:
+    first, step = _register(builder, "tid"), _register(builder, "ntid")
+    with cgutils.for_range_slice(builder, first, I32(quads), step) as (index, _):
+        quad = builder.load(_element(builder, source, _QUAD, index), align=16)
+        builder.store(quad, _element(builder, destination, _QUAD, index), align=16)
 
 
 def _exchanged(builder: Any, value: Any, distance: int) -> Any:
@@ -202,6 +235,10 @@ def _least_by_reductions(builder: Any, value: Any) -> Any:
 
 def _register(builder: Any, name: str) -> Any:
     return call(builder, f"llvm.nvvm.read.ptx.sreg.{name}.x", I32)
+
+
+def _reading(name: str) -> Typed:
+    return types.int64(), lambda _, builder, *__: builder.zext(_register(builder, name), I64)
 
 
 def _element(builder: Any, pointer: Any, unit: Any, index: Any) -> Any:
