@@ -36,14 +36,18 @@ class PtxIntrinsics(Intrinsics):
 
     def thread_index(self, typing: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            first = builder.mul(_register(builder, "ctaid"), _register(builder, "ntid"))
-            return builder.zext(builder.add(first, _register(builder, "tid")), I64)
+            first = builder.mul(
+                special_register(builder, "ctaid"), special_register(builder, "ntid")
+            )
+            return builder.zext(builder.add(first, special_register(builder, "tid")), I64)
 
         return types.int64(), generate
 
     def thread_count(self, typing: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            count = builder.mul(_register(builder, "nctaid"), _register(builder, "ntid"))
+            count = builder.mul(
+                special_register(builder, "nctaid"), special_register(builder, "ntid")
+            )
             return builder.zext(count, I64)
 
         return types.int64(), generate
@@ -94,8 +98,8 @@ class PtxIntrinsics(Intrinsics):
         size, warps = array.dtype.size, BLOCK // Gpu.lockstep
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            warp = builder.udiv(_register(builder, "tid"), I32(Gpu.lockstep))
-            start = _shared(builder, "common", size * warps)
+            warp = builder.udiv(special_register(builder, "tid"), I32(Gpu.lockstep))
+            start = shared_memory(builder, "common", size * warps)
             own = builder.gep(start, [builder.mul(warp, I32(size))], inbounds=True)
             return builder.bitcast(own, context.get_value_type(array.dtype))
 
@@ -114,7 +118,7 @@ class PtxIntrinsics(Intrinsics):
 
     def block_memory(self, typing: Any, array: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            start = _shared(builder, "block_memory", 0)
+            start = shared_memory(builder, "block_memory", 0)
             return builder.bitcast(start, context.get_value_type(array.dtype))
 
         return array.dtype(array), generate
@@ -122,7 +126,7 @@ class PtxIntrinsics(Intrinsics):
     def meet_block(self, typing: Any, is_well: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             count = call(builder, "llvm.nvvm.barrier0.popc", I32, builder.zext(values[0], I32))
-            return builder.icmp_unsigned("==", count, _register(builder, "ntid"))
+            return builder.icmp_unsigned("==", count, special_register(builder, "ntid"))
 
         return types.boolean(types.boolean), generate
 
@@ -148,7 +152,7 @@ class PtxIntrinsics(Intrinsics):
         if size == 0:
             return start, 0
         quads = -(-size // 16)
-        staged = _shared(builder, "staged", 16 * quads)
+        staged = shared_memory(builder, "staged", 16 * quads)
         _copy_in_block(builder, staged, start, quads)
         builder.asm(ir.FunctionType(ir.VoidType(), []), "bar.sync 0;", "~{memory}", [], True)
         return staged, size
@@ -186,7 +190,7 @@ class PtxIntrinsics(Intrinsics):
         builder.atomic_rmw("xchg", pointer, value, self._ordering)
 
 
-def _shared(builder: Any, name: str, size: int) -> Any:
+def shared_memory(builder: Any, name: str, size: int) -> Any:
     """A pointer to so many new bytes of the block's shared memory, or for 0 to the launch's."""
     storage = ir.ArrayType(I8, size)
     shared = cgutils.add_global_variable(builder.module, storage, name, _SHARED_SPACE)
@@ -197,7 +201,7 @@ def _shared(builder: Any, name: str, size: int) -> Any:
 
 
 def _copy_in_block(builder: Any, destination: Any, source: Any, quads: int) -> None:
-    first, step = _register(builder, "tid"), _register(builder, "ntid")
+    first, step = special_register(builder, "tid"), special_register(builder, "ntid")
     with cgutils.for_range_slice(builder, first, I32(quads), step) as (index, _):
         quad = builder.load(_element(builder, source, _QUAD, index), align=16)
         builder.store(quad, _element(builder, destination, _QUAD, index), align=16)
@@ -233,12 +237,12 @@ def _least_by_reductions(builder: Any, value: Any) -> Any:
     return builder.or_(builder.shl(builder.zext(upper, I64), I64(32)), lower)
 
 
-def _register(builder: Any, name: str) -> Any:
+def special_register(builder: Any, name: str) -> Any:
     return call(builder, f"llvm.nvvm.read.ptx.sreg.{name}.x", I32)
 
 
 def _reading(name: str) -> Typed:
-    return types.int64(), lambda _, builder, *__: builder.zext(_register(builder, name), I64)
+    return types.int64(), lambda _, builder, *__: builder.zext(special_register(builder, name), I64)
 
 
 def _element(builder: Any, pointer: Any, unit: Any, index: Any) -> Any:

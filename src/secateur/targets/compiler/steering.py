@@ -12,7 +12,7 @@ from secateur.targets.compiler.intrinsics import (
     field_size,
     make_array,
 )
-from secateur.targets.compiler.ptx import _register, _shared, assembly
+from secateur.targets.compiler.ptx import assembly, shared_memory, special_register
 from secateur.targets.cuda import BLOCK
 
 ON_CHIP_BYTES = 128  # for each thread
@@ -58,7 +58,10 @@ class PtxSteering(Steering):
         )  # odd, in words: each thread's is another bank
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            start, thread = _shared(builder, "own", stride * BLOCK), _register(builder, "tid")
+            start, thread = (
+                shared_memory(builder, "own", stride * BLOCK),
+                special_register(builder, "tid"),
+            )
             own = builder.gep(start, [builder.mul(thread, I32(stride))], inbounds=True)
             return make_array(context, builder, field, own, field.shape)
 
