@@ -174,7 +174,7 @@ struct FlowShop {
             time = __viaddmax_u16x2(time, row[k - 1], node.near[k]);
             need = __viaddmax_u16x2(need, row[k], rests.far[k]);
             if (k < MACHINES / 2) {
-                early |= time + rests.near[k];
+                early = __viaddmax_u16x2(time, rests.near[k], early);  // evens out the units
                 late |= need + node.far[k];
             }
         }

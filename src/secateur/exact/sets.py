@@ -22,6 +22,9 @@ def take_least(items: np.ndarray) -> int:
         below = word(members - _ONE)
         items[0] = word(members & below)
         return bitset.popcount(np.uint64(word(~members & below)))
+    if model.items <= 64:
+        item, items[0] = bitset.trailing_zeros(items[0]), items[0] & items[0] - _ONE
+        return item
     item = bitset.first(items)
     bitset.remove(items, item)
     return item
@@ -31,5 +34,7 @@ def remove(items: np.ndarray, item: int) -> None:
     """Take a member out."""
     if model.items <= 32:
         items[0] = word(word(items[0]) & ~word(1 << (item & 31)))
+    elif model.items <= 64:
+        items[0] ^= _ONE << np.uint64(item & 63)
     else:
         bitset.remove(items, item)

@@ -13,7 +13,6 @@ from secateur.runtime.worker import Effort, Worker, source
 from secateur.targets.device import Device, Notify, Source
 
 MEMORY_SHARE = 0.4  # of what is free: leaves room for transfers, and for a second worker
-MOST_EXPLORERS = 132 * 768  # by default: the frames of more would push each other out of the cache
 LONGEST_ROUND = 0.02  # seconds; a stop or a new incumbent waits for no more than this
 
 
@@ -144,6 +143,6 @@ class GpuWorker(RoundWorker):
     def __init__(self, task: Task, device: Device, notify: Notify, tuning: Tuning = USUAL) -> None:
         super().__init__(task, device, gpu_source(task, tuning), notify)
         run = self._kernels[rounds.run_explorers]
-        count = self._fit(tuning, min(run.resident_threads, MOST_EXPLORERS))
+        count = self._fit(tuning, run.resident_threads)
         self._allocate(count, words=count)
         self._arrange(tuning, run.bind(count, self._data, self._bank))

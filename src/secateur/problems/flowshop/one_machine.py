@@ -108,13 +108,17 @@ def _free_jobs(
         lanes.store(edges, 2 * k, edge)
         lanes.store(rests, 2 * k, work + other)
 
+    if (lanes.load(edges, 0, 2) + lanes.load(rests, 0, 2) >= 0) != 0:
+        return  # on the first machine and on the last, all jobs have the same bound
     for first in range(0, jobs, 32):
         waiting = at_front = at_back = word(bitset.window(free, first))
+        below = word(waiting - _ONE)
+        job = word(first + popcount(np.uint64(word(~waiting & below))))
         while waiting:
-            others = word(waiting & word(waiting - _ONE))
-            bit, waiting = word(waiting - others), others
-            job = np.uint32(first + popcount(np.uint64(word(bit - _ONE))))
             slacks = _slacks(machines, edges, rests, shop.folded[job])
+            others = word(waiting & below)
+            bit, waiting, below = word(waiting - others), others, word(others - _ONE)
+            job = word(first + popcount(np.uint64(word(~waiting & below))))
             if lanes.total(lanes.evens(slacks)) >= 0:
                 at_front = word(at_front - bit)
             if lanes.total(lanes.odds(slacks)) >= 0:
@@ -122,15 +126,12 @@ def _free_jobs(
         bitset.merge(front, first, np.uint64(at_front))
         bitset.merge(back, first, np.uint64(at_back))
 
-    for k in range(half_of(machines), machines):  # no change, but frees their registers until now
-        lanes.store(state, 2 * k, lanes.reverse(lanes.load(edges, 2 * k, 2)))
-
 
 def _slacks(machines: int, edges: np.ndarray, rests: np.ndarray, times: np.ndarray) -> Any:
     """A pair that is negative at each end where a job with these times can go next."""
     middle, last = machines // 2, 2 * machines - 2
     time, need = lanes.load(edges, 0, 2), lanes.load(rests, last, 2)
-    early = late = time + lanes.load(rests, 0, 2)
+    early = late = time | -1
     for k in range(2, 2 * middle, 2):
         time = lanes.maximum(time + lanes.load(times, k - 2, 2), lanes.load(edges, k, 2))
         need = lanes.maximum(need + lanes.load(times, k, 2), lanes.load(rests, last - k, 2))
