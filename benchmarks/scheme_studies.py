@@ -35,7 +35,14 @@ class Case(NamedTuple):
 def schemes(cores):
     for panel, name in MIDDLING.items():
         for scheme in SCHEMES:
-            yield Case(panel, scheme, name, "gpu", {"scheme": scheme}, patience=6)
+            yield Case(panel, scheme, name, "gpu", {"scheme": scheme}, patience=2)
+
+
+def levels(cores):
+    names = "nug15", "nug20", "ftv47", "kroA100", "ta030 bound=johnson"
+    for name in (*names, *(f"ta{number:03} bound=both" for number in (30, 21, 56, 81))):
+        for scheme in ("ivm", "two-level"):
+            yield Case(name, scheme, name, "gpu", {"scheme": scheme}, patience=1.5)
 
 
 def stacks(cores):
@@ -103,5 +110,5 @@ def portfolio(cores):
             yield Case(name, scheme, name, "cpu", {"scheme": scheme}, goal="find", patience=3)
 
 
-_ALL = schemes, granularity, stealing, trigger, explorers, tours, stacks, threads, portfolio
+_ALL = schemes, levels, granularity, stealing, trigger, explorers, tours, stacks, threads, portfolio
 STUDIES = {study.__name__: study for study in _ALL}

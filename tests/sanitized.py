@@ -17,3 +17,4 @@ for settings in (
     {"scheme": "multi-pool", "batch": (1, 300)},
 ):
     assert sc.solve(sc.queens(8), sc.Exact(**settings), threads=2, **where).count == 92
+assert sc.solve(sc.read("ta021"), method, cutoff=2100, **where).status == "cutoff"  # with pairs

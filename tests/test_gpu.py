@@ -49,7 +49,7 @@ def test_the_pairs_of_a_flow_shop_compile_and_leave_the_state_in_registers():
     (ptx,) = cuda.to_ptx(capture(explorers), (9, 0))
     assert cuda.assemble(ptx, (9, 0)).startswith(b"\x7fELF")
     (local,) = re.findall(r"__local_depot\d+\[(\d+)\]", ptx)
-    assert int(local) == 96 + 128, "only the path is there, and the copy that the pairs index"
+    assert int(local) == 96, "only the path is there; the copy that the pairs index is on the chip"
 
 
 def test_the_explorers_fit_the_free_memory():
