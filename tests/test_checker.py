@@ -29,13 +29,27 @@ def paid(data, solution, fixed):
 @pytest.mark.parametrize("bound", ["one-machine", "johnson", "both"])
 def test_a_sample_of_the_flow_shop_passes(bound):
     problem = sc.flowshop(oracles.random_table(7, 3, 0), bound=bound)
-    assert sc.check(problem, time_limit=0.5) is False
+    assert sc.check(problem, time_limit=0.5) == "sampled"
 
 
 @pytest.mark.parametrize("size", [4, 12])
 def test_a_sound_bound_passes(size):
     problem, is_small = priced(size, incremental=None, bound=paid), size == 4
-    assert sc.check(problem, time_limit=60 if is_small else 0.3) is is_small
+    verdict = sc.check(problem, time_limit=60 if is_small else 0.3)
+    assert verdict == ("whole" if is_small else "sampled")
+
+
+def test_a_loose_screen_is_found_in_a_large_space_where_it_would_falsify_a_count():
+    def keep_all(board, state, node):
+        return node.depth
+
+    def beyond_the_limit(board, state, node, row, out):
+        out[:] = node.limit
+
+    steps = sc.queens(9, symmetry=False).incremental
+    steps = dataclasses.replace(steps, branch=keep_all, bounds=beyond_the_limit)
+    with pytest.raises(sc.VerificationError, match="branch keeps the child 0, whose bound"):
+        sc.check(dataclasses.replace(sc.queens(9), incremental=steps))
 
 
 def only_the_first_child(data, state, node):

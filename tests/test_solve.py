@@ -16,7 +16,7 @@ from secateur.exact.task import Task
 from secateur.exact.work import Work
 from secateur.request import Request
 from secateur.running import run
-from secateur.runtime import search, team
+from secateur.runtime import strategy, team
 from secateur.runtime.estimate import Estimator
 from secateur.runtime.monitor import Monitor
 from secateur.targets import cuda
@@ -67,16 +67,16 @@ def test_ctrl_c_returns_the_best_so_far_and_is_then_restored(monkeypatch):
 
 
 def test_auto_gives_up_and_says_how_to_go_on(monkeypatch):
-    monkeypatch.setattr(search, "AUTO_SECONDS", 0.2)
-    monkeypatch.setattr(search, "IN_SIGHT_SECONDS", -1)
+    monkeypatch.setattr(strategy, "AUTO_SECONDS", 0.2)
+    monkeypatch.setattr(strategy, "IN_SIGHT_SECONDS", -1)
     result, notices = listen(HARD)
     assert_stopped_honestly(result, "time_limit")
     assert "give a time limit or choose the method exact" in notices
 
 
 def test_auto_goes_on_when_a_proof_is_in_sight(monkeypatch):
-    monkeypatch.setattr(search, "AUTO_SECONDS", 0.0)
-    monkeypatch.setattr(search.Search, "_in_sight", lambda _: True)
+    monkeypatch.setattr(strategy, "AUTO_SECONDS", 0.0)
+    monkeypatch.setattr(strategy.Strategy, "_in_sight", lambda _: True)
     result, notices = listen("ta030")
     assert (result.status, result.objective) == ("optimal", 2178)
     assert "a proof is in sight" in notices

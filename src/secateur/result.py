@@ -38,7 +38,7 @@ class Share:
 
     device: str
     explorers: int
-    """Its threads."""
+    """The searches that it runs at once: on a GPU, one a thread."""
     nodes: int
     share: float
     """Of all nodes, or for a heuristic of all iterations, from 0 to 1."""

@@ -32,7 +32,8 @@ from secateur.runtime.expedition import Expedition, Stops
 from secateur.runtime.ladder import Ascent
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.scoreboard import Scoreboard
-from secateur.runtime.search import AUTO_SECONDS, Search, Settings
+from secateur.runtime.search import Search, Settings
+from secateur.runtime.strategy import AUTO_SECONDS
 from secateur.venue import Venue, venue_for
 from secateur.wandering import wander
 

@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from secateur.checking.bounds import look_for_contradictions
 from secateur.checking.moves import look_for_wrong_moves
@@ -141,7 +141,7 @@ def solve(
         return run(request, Display(signals) if progress else Monitor(signals))
 
 
-def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> bool:
+def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal["whole", "sampled"]:
     """Test a problem's functions against each other, in plain Python.
 
     Bounds are compared with the completions that they stand for, the incremental state and each
@@ -158,8 +158,8 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> bool:
 
     Returns
     -------
-    bool
-        Whether the whole space was tried.
+    str
+        `whole` if all of the space was tried, and else `sampled`. Either means no fault was found.
 
     Raises
     ------
@@ -171,4 +171,5 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> bool:
     task, began = Task(problem, probe.scale()), time.perf_counter()
     look_for_wrong_moves(Course.of(problem, task.scale), seconds / 2, 5000, seed)
     seconds -= time.perf_counter() - began
-    return look_for_contradictions(task, probe.value, seconds, math.inf, seed)
+    is_whole = look_for_contradictions(task, probe.value, seconds, math.inf, seed)
+    return "whole" if is_whole else "sampled"

@@ -78,16 +78,25 @@ class Path:
         node = Node(depth, self._limit, read_only(self._free), self._free.copy(), self._exhaustive)
         branching = call(self, steps.branch, self._state, node)
         children = self._children(branching)
-        if towards:
-            children = {
-                child: (p, item) for child, (p, item) in children.items() if towards[p] == item
-            }
-        kept = [child for child in children if bitset.has(node.children, child)]
+        wanted = {c: (p, i) for c, (p, i) in children.items() if not towards or towards[p] == i}
+        is_tallied = steps.screened and steps.weight is not None
+        kept = [c for c in (children if is_tallied else wanted) if bitset.has(node.children, c)]
         node.children[:] = bitset.from_members(kept, self._items)
         bounds = self._ask("bounds", kept, node, int(branching))
+        if is_tallied:
+            self._compare_screen(bounds)
         if steps.part and kept:
             self._compare_parts(bounds, node, int(branching))
-        return {step: bounds.get(child) for child, step in children.items()}
+        return {step: bounds.get(child) for child, step in wanted.items()}
+
+    def _compare_screen(self, bounds: dict[int, int]) -> None:
+        """Counting by weight asks neither `bounds` nor `cost`, and so rests on `branch` alone."""
+        for child, bound in bounds.items():
+            if bound >= self._limit_key:
+                raise VerificationError(
+                    f"for {self}, branch keeps the child {child}, whose bound does not beat the "
+                    f"limit {self._limit}; with screened=True it must remove it"
+                )
 
     def _ask(self, name: str, kept: list[int], *arguments: Any) -> dict[int, int]:
         """What `bounds` or `part` says of these children."""
@@ -142,7 +151,7 @@ class Path:
         """The solutions below this node that the explorer would reach, with their weights."""
         steps, size = self._steps, self._space.size
         for (position, item), bound in self.expand().items():
-            if bound is not None and (bound < limit or (steps.screened and steps.weight)):
+            if bound is not None and bound < limit:
                 child = copy.copy(self)
                 child._free, child._state = self._free.copy(), self._state.copy()
                 child.decided = dict(self.decided)

@@ -31,7 +31,7 @@ class Rules(NamedTuple):
 
     control: np.ndarray
     ranked_rows: np.int32
-    """At least 2: the root's children always get their bounds."""
+    """At least 2, so that the root's children get their bounds. A tally has no use for any."""
     exhaustive: bool
     weighs: bool
 

@@ -8,10 +8,26 @@ from typing import Any
 
 import numpy as np
 
+from secateur.model.problem import ArraySpec
+from secateur.targets import records
 from secateur.targets.lockstep import in_lockstep
 from secateur.targets.primitives import as_integer, copy, zeros_like
 
-_BOUND, _ROW, _FREE, _OPEN = range(4)  # the words of the head; see `layout.bank_type`
+_BOUND, _ROW, _FREE, _OPEN = range(4)  # the words of the head
+
+
+def frame_type(state: ArraySpec, items: ArraySpec) -> np.dtype[Any]:
+    """The fields before the state are in the order in which `write_head` packs them."""
+    frame = records.record(
+        bound=np.int64,  # holds for every open child
+        row=np.int16,
+        ranked=np.int16,
+        position=np.int32,
+        free=items,
+        open=items,
+        state=state,
+    )
+    return records.with_head(frame, _OPEN + 1)
 
 
 def write_frame(

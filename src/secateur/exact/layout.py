@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from secateur.exact.frames import frame_type
 from secateur.exact.task import Task
 from secateur.model import bitset, spaces
 from secateur.model.problem import ArraySpec, scratch_of
-from secateur.targets.records import record, with_head
+from secateur.targets.records import record
 
 # The words of `Bank.control`. The host writes these, between launches or at any time on a CPU:
 GIVEN = 0  # the limit that the cutoff and all other devices have set
@@ -94,15 +95,6 @@ def bank_type(task: Task) -> Bank:
     """The dtypes of a bank for this task."""
     size, count = task.space.size, spaces.item_count(task.space)
     items, solution = set_type(task), (size, np.int64)
-    frame = record(
-        bound=np.int64,  # holds for every open child
-        row=np.int16,
-        ranked=np.int16,
-        position=np.int32,
-        free=items,
-        open=items,
-        state=task.steps.state,
-    )
     store = record(
         **bench_fields(task),
         path=(size + 1, np.int32),  # position << 16 | item
@@ -113,7 +105,7 @@ def bank_type(task: Task) -> Bank:
     return Bank(
         np.dtype(np.int64),
         EXPLORER,
-        with_head(frame, 4),  # see `frames`
+        frame_type(task.steps.state, items),
         record(of=(count, np.int64)),
         store,
         record(of=solution),

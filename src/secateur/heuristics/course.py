@@ -125,11 +125,12 @@ class Course:
     @property
     def suits_gpu(self) -> bool:
         """Only a problem's own heuristic may not."""
-        return self.own is None or (self.own.on_gpu or self.own).suits_gpu
+        return self.own is None or bool(self.own.on_gpu)
 
     def for_gpu(self) -> "Course":
         """With the heuristic that the problem has for one, if that is another."""
-        return replace(self, own=self.own.on_gpu) if self.own and self.own.on_gpu else self
+        other = self.own and self.own.on_gpu
+        return replace(self, own=other) if isinstance(other, Heuristic) else self
 
     def bank_type(self) -> layout.Bank:
         """The dtypes of a bank."""

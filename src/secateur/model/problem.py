@@ -26,7 +26,7 @@ _NUMBERS = "bhilqBHILQfd"  # NumPy's codes for the integers and floats that ever
 
 
 class Node(NamedTuple):
-    """A subproblem whose children are about to be bounded."""
+    """A subproblem whose children are about to be bounded. Read its fields by name."""
 
     depth: int
     """The number of positions that are filled."""
@@ -149,17 +149,15 @@ class Heuristic:
     replaces
         The method that this is a faster form of, such as `ils`. It then runs in that one's place,
         unless a setting of the method is given.
-    suits_gpu
-        True if a GPU thread can take its steps. Otherwise it runs on CPU threads only.
     on_gpu
-        A lighter heuristic, which a GPU runs in this one's place.
+        True if a GPU thread can take its steps, or a lighter heuristic that a GPU runs in this
+        one's place. Otherwise it runs on CPU threads only.
     """
 
     memory: Mapping[str, Any]
     step: Callable[..., int]
     replaces: str = ""
-    suits_gpu: bool = False
-    on_gpu: "Heuristic | None" = None
+    on_gpu: "bool | Heuristic" = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,17 +25,10 @@ from secateur.runtime.plan import Plan
 from secateur.runtime.pool import Pool
 from secateur.runtime.proof import Books, Cut, Proof, Tally
 from secateur.runtime.scoreboard import Standing
+from secateur.runtime.strategy import AUTO_SECONDS, Strategy
 from secateur.runtime.team import SLICE, LocalTeam, Team, doing_without, rows_to_rank
 
 TICK = 0.02  # seconds between looks at the clock and for signals
-
-AUTO_SECONDS = 60.0  # `auto` stops here, unless
-IN_SIGHT_SECONDS = 120.0  # the proof is expected within this time,
-AUTO_LONGEST_SECONDS = 300.0  # and then here at the latest
-# Times the time there is, for the proof that is expected; wide, as forecasts are rough:
-OUT_OF_REACH = 30  # the bound is raised in steps, if it can be, and the heuristic gets most time
-HOPELESS = 1000  # the heuristic gets most time in any case
-FORECAST_WITHIN = 5.0  # seconds, for which a missing forecast says nothing
 LATE = 1.0  # seconds, before a heuristic that is not the problem's own is compiled
 
 
@@ -121,6 +114,7 @@ class Search:
         self._crew = Crew(self._ledger)
         self._forecaster = forecast.Forecaster(task, self._ledger, SLICE)
         self._lookout: Lookout | None = None
+        self._strategy = Strategy(settings, self._ledger, monitor, self._forecast)
 
     def run(self) -> Outcome:
         """Search until the work is done, time is up or the monitor is interrupted."""
@@ -182,39 +176,33 @@ class Search:
         elif monitor.wants_forecasts or settings.gives_up or settings.relief:
             self._crew.enlist(self._make_forecasts)
 
-        deadline = AUTO_SECONDS if settings.gives_up else settings.time_limit
-        spell = min(max(deadline / 20, 0.5), 10.0)  # of the proof, between two reliefs
-        relieve_at = spell
+        strategy = self._strategy
         while not ledger.stopping and not monitor.interrupted:
             if ledger.incumbent and ledger.limit <= settings.target:
                 return "target"
             if self._ladder:
-                self._ladder.allow(self._seconds_for_bound(deadline, spell, relieve_at))
-                if self._should_climb(deadline, spell):
+                self._ladder.allow(strategy.seconds_for_bound())
+                if strategy.should_climb():
                     monitor.notice("a proof is out of reach, so the bound is raised in steps")
                     self._climb(self._ladder)
-                    relieve_at = ledger.seconds + spell  # the first steps gain the most
-            if (
-                settings.relief
-                and deadline > ledger.seconds > relieve_at
-                and self._is_hopeless(deadline)
-            ):
+                    strategy.begin_spell()  # the first steps gain the most
+            if settings.relief and (until := strategy.relief_until()):
                 monitor.notice("a proof is out of reach, so most time goes to the heuristic")
-                until = min(deadline, ledger.seconds + self._stint(spell))
                 with ledger.pausing():
                     settings.relief(ledger, until, self._report)
-                relieve_at = ledger.seconds + spell
+                strategy.begin_spell()
                 continue
-            if ledger.seconds >= deadline:
-                if not (settings.gives_up and deadline == AUTO_SECONDS and self._in_sight()):
+            if ledger.seconds >= strategy.deadline:
+                if not strategy.extend():
                     break
-                deadline = AUTO_LONGEST_SECONDS
-                monitor.notice(f"a proof is in sight, so going on, until {deadline:g} s at most")
-            ledger.wait(min(TICK, deadline - ledger.seconds))
+                monitor.notice(
+                    f"a proof is in sight, so going on, until {strategy.deadline:g} s at most"
+                )
+            ledger.wait(min(TICK, strategy.deadline - ledger.seconds))
             self._report()
         if settings.gives_up and not ledger.stopping and not monitor.interrupted:
             monitor.notice(
-                f"stopping without a proof, as auto does after {deadline:g} s; "
+                f"stopping without a proof, as auto does after {strategy.deadline:g} s; "
                 "to search for longer, give a time limit or choose the method exact"
             )
         return monitor.stop_reason
@@ -227,24 +215,9 @@ class Search:
     def _forecast(self, standing: Standing) -> Forecast | None:
         return (self._lookout and self._lookout.closing(standing)) or self._forecaster.latest
 
-    def _should_climb(self, deadline: float, spell: float) -> bool:
-        """Steps find no solutions but the best. So a proof goes on until there is one, and for half
-        of the time if it may be the better heuristic.
-
-        A proof that neither ends nor is stored proves next to nothing, so then its reach shrinks
-        with the time left.
-        """
-        ledger, settings = self._ledger, self._settings
-        may_rest = settings.heuristic or ledger.seconds > deadline / 2
-        if self._lookout or not may_rest or ledger.limit == WORST:
-            return False
-        reach = OUT_OF_REACH * (deadline if settings.keep else deadline - ledger.seconds)
-        reach = max(reach, 2 * IN_SIGHT_SECONDS) if settings.gives_up else reach
-        return deadline > ledger.seconds > spell and self._is_beyond(reach, deadline)
-
     def _climb(self, ladder: Ladder) -> None:
         lookout = self._lookout = Lookout(self._task, ladder, SLICE)
-        self._forecaster.is_retired = True
+        self._forecaster.is_retired = self._strategy.is_climbing = True
         ladder.climb()
 
         def look() -> None:
@@ -253,41 +226,9 @@ class Search:
 
         self._crew.enlist(look)
 
-    def _stint(self, spell: float) -> float:
-        """The seconds of a relief."""
-        share = self._settings.relief_share
-        return spell * share / (1 - share)
-
-    def _seconds_for_bound(self, deadline: float, spell: float, relieve_at: float) -> float:
-        """What the workers will still have, between reliefs and before the energy is spent."""
-        monitor, now = self._monitor, self._ledger.seconds
-        if monitor.energy_limit < math.inf and (joules := monitor.meter.joules):
-            deadline = min(deadline, now + monitor.searched * (monitor.energy_limit / joules - 1))
-        if not (self._settings.relief and deadline < math.inf and self._is_hopeless(deadline)):
-            return deadline - now
-        first, stint = min(deadline, max(now, relieve_at)), self._stint(spell)
-        turns, rest = divmod(deadline - first, stint + spell)
-        return first - now + turns * spell + max(0.0, rest - stint)
-
-    def _is_hopeless(self, deadline: float) -> bool:
-        """A bound gains little from time, so once steps have begun the heuristic has its share."""
-        return self._is_beyond((OUT_OF_REACH if self._lookout else HOPELESS) * deadline, deadline)
-
-    def _is_beyond(self, reach: float, deadline: float) -> bool:
-        """Whether the proof would take more seconds. A tree too costly to sample is beyond any."""
-        standing = self._ledger.standing()
-        if (latest := self._forecast(standing)) is None:
-            return standing.seconds > max(deadline / 4, FORECAST_WITHIN)
-        return latest.seconds_left(standing) > reach
-
     def _announce(self) -> None:
         while self._ledger.improvements:
             self._monitor.improved(*self._ledger.improvements.popleft())
-
-    def _in_sight(self) -> bool:
-        standing = self._ledger.standing()
-        latest = self._forecast(standing)
-        return latest is not None and latest.seconds_left(standing) <= IN_SIGHT_SECONDS
 
     def _ranked_rows(self) -> int:
         """Best bound first finds good solutions sooner, but only costs time once none is left.

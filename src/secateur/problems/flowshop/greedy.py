@@ -50,7 +50,7 @@ def heuristic(shop: Shop) -> Heuristic:
         "pair_rows": insertion.rows_field(shop, 2),
         "vector_rows": insertion.rows_field(shop, width),
     }
-    return Heuristic(memory=memory, step=step, replaces="iterated-greedy", suits_gpu=True)
+    return Heuristic(memory=memory, step=step, replaces="iterated-greedy", on_gpu=True)
 
 
 def _stepper(best_move: Callable[..., tuple[int, int]], tried: int) -> Callable[..., int]:

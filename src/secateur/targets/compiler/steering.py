@@ -12,7 +12,7 @@ from secateur.targets.compiler.intrinsics import (
     field_size,
     make_array,
 )
-from secateur.targets.compiler.ptx import assembly, shared_memory, special_register
+from secateur.targets.compiler.ptx import COMMON_BYTES, assembly, shared_memory, special_register
 from secateur.targets.cuda import BLOCK
 
 ON_CHIP_BYTES = 128  # for each thread
@@ -50,14 +50,17 @@ class Steering(IntrinsicTable):
 class PtxSteering(Steering):
     """For NVIDIA's compilers."""
 
+    def __init__(self) -> None:
+        self._room = COMMON_BYTES  # for all calls of `on_chip`, as one kernel may make them all
+
     def on_chip(self, typing: Any, field: Any) -> Typed:
-        if field_size(field) > ON_CHIP_BYTES or field.dtype.bitwidth > 32:
-            return super().on_chip(typing, field)
-        stride = 4 * (
-            -(-field_size(field) // 4) | 1
-        )  # odd, in words: each thread's is another bank
+        stride = 4 * (-(-field_size(field) // 4) | 1)  # odd in words, to spread over the banks
+        fits = field_size(field) <= ON_CHIP_BYTES and field.dtype.bitwidth <= 32
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            if not fits or stride * BLOCK > self._room:
+                return values[0]
+            self._room -= stride * BLOCK
             start, thread = (
                 shared_memory(builder, "own", stride * BLOCK),
                 special_register(builder, "tid"),
