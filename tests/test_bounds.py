@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 import random
+import types
 from contextlib import closing
 
 import backends
@@ -35,6 +36,7 @@ from secateur.runtime.plan import Plan
 from secateur.runtime.proof import Tally
 from secateur.runtime.scoreboard import Standing
 from secateur.runtime.search import Search, Settings
+from secateur.runtime.strategy import Strategy
 
 TA011, TA023, TA030 = 1582, 2326, 2178  # the optima
 
@@ -243,6 +245,28 @@ def test_a_stored_step_goes_on_and_a_proof_takes_over_the_bound(tmp_path, monkey
     assert (again.status, again.objective, again.workers) == ("optimal", TA030, ())
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_stored_bound_serves_under_any_cutoff(tmp_path):
+    path = tmp_path / "steps"
+    for cutoff, proved in ((1560, 1560), (1500, 1560), (1575, 1575)):
+        assert solve("ta011", cutoff=cutoff, checkpoint=path).bound == cutoff
+        assert solve("ta011", cutoff=1580, checkpoint=path, time_limit=0).bound >= proved
+    assert_climbed_to(solve("ta011", checkpoint=path), TA011)
+
+
+def test_the_cost_of_closing_lies_between_the_last_step_and_the_whole_space(monkeypatch):
+    task = Task(sc.read("ta011"))
+    step = types.SimpleNamespace(nodes=5000)
+    ladder = types.SimpleNamespace(pace=1.0, step=step, is_at_top=False)
+    watch, standing = (
+        lookout.Lookout(task, ladder, 0.1),
+        types.SimpleNamespace(closed=False, nodes=0),
+    )
+    for guess, expected in ((3.0, 5000), (1e6, 1e6), (1e90, 2 * math.factorial(20))):
+        monkeypatch.setattr(watch, "_nodes_to_close", lambda guess=guess: guess)
+        assert watch.closing(standing).nodes_left == pytest.approx(expected)
+
+
 def test_steps_leave_a_stored_proof_its_work(tmp_path, monkeypatch):
     options = {"cutoff": TA030, "checkpoint": tmp_path / "c"}
     before = solve("ta030", "exact", time_limit=0.005, **options).nodes
@@ -299,7 +323,7 @@ def test_progress_marks_the_cost_of_closing_as_an_estimate(capsys):
 
 def test_auto_takes_steps_where_a_proof_is_out_of_reach(monkeypatch):
     cutoffs = set()
-    monkeypatch.setattr(Search, "_should_climb", lambda it, *_: it._lookout is None)
+    monkeypatch.setattr(Strategy, "should_climb", lambda it: not it.is_climbing)
     monkeypatch.setattr("secateur.runtime.team.SLICE", 0.001)
     after_each_slice(monkeypatch, lambda it: cutoffs.add(it.step.cutoff))
     assert_climbed_to(solve("ta030", "auto"), TA030)
@@ -323,10 +347,11 @@ def test_auto_gives_up_a_proof_that_the_time_left_is_far_too_short_for(
     """Unless a checkpoint keeps its work, or it is so near that `auto` would go on."""
     task = Task(sc.flowshop(oracles.random_table(6, 4, seed=3)))
     given = {"limit": 10**6, "heuristic": True, "ascent": Ascent(at_once=False), **changes}
+    given["time_limit"] = 60
     search = Search(task, Settings(backends.whole(task.space), **given), Plan([]), Monitor())
     search._forecaster.latest = Forecast(nodes=proof, speed=1)
     monkeypatch.setattr(Ladder, "seconds", now)
-    assert search._should_climb(deadline=60, spell=3) == climbs
+    assert search._strategy.should_climb() == climbs
 
 
 def test_a_problem_without_a_heuristic_gets_an_incumbent_too():
@@ -393,10 +418,11 @@ def test_a_tree_that_never_grows_takes_few_steps(real):
     assert ascend(lambda cutoff: 50, real=real)[1] < 60
 
 
+@pytest.mark.parametrize("budget", [math.inf, 15 * 1.2**80])
 @pytest.mark.parametrize("real", [False, True])
-def test_a_large_tree_that_has_stopped_growing_is_searched_only_a_few_times(real):
+def test_a_large_tree_that_has_stopped_growing_is_searched_only_a_few_times(real, budget):
     """As that of an infeasible problem does, with no incumbent to end the steps."""
-    spent = ascend(lambda cutoff: 1.2 ** min(cutoff - 1000, 80), real=real)[2]
+    spent = ascend(lambda cutoff: 1.2 ** min(cutoff - 1000, 80), WORST, budget, real)[2]
     assert spent < 7 * 1.2**80
 
 

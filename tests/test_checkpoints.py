@@ -127,9 +127,16 @@ def test_another_tree_searches_again_what_it_cannot_replay(path, any_prefix):
 def test_a_mistyped_cutoff_leaves_a_copy_of_the_progress(path):
     shutil.copy(SAMPLE, path)
     with pytest.warns(RuntimeWarning, match="tighter cutoff"):
-        assert prove("ta011", checkpoint=path, cutoff=158).status == "cutoff"
-    prove("ta011", checkpoint=path, cutoff=158)
+        assert prove("ta011", checkpoint=path, cutoff=1573).status == "cutoff"
+    prove("ta011", checkpoint=path, cutoff=1573)
     assert path.with_suffix(".checkpoint.previous").read_bytes() == SAMPLE.read_bytes()
+
+
+def test_a_cutoff_that_the_stored_bound_has_passed_changes_nothing(path):
+    shutil.copy(SAMPLE, path)
+    result = prove("ta011", checkpoint=path, cutoff=158)
+    assert (result.status, result.bound) == ("cutoff", 158)
+    assert path.read_bytes() == SAMPLE.read_bytes()
 
 
 def test_a_solution_that_beats_the_stored_proof_exposes_it(path):

@@ -18,8 +18,8 @@ from secateur.model.solution import Solution
 from secateur.runtime import expedition, roster
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.scoreboard import Scoreboard
-from secateur.runtime.search import Search
 from secateur.runtime.squads import GpuRunner, ThreadRunner
+from secateur.runtime.strategy import Strategy
 
 METHODS = [kind for kind in HEURISTICS.values() if issubclass(kind, MoveMethod)]
 VARIANTS = [
@@ -301,7 +301,7 @@ class TestSolve:
 
 
 def test_auto_turns_to_the_heuristic_where_a_proof_is_hopeless_and_keeps_the_bound(monkeypatch):
-    monkeypatch.setattr(Search, "_is_hopeless", lambda search, deadline: True)
+    monkeypatch.setattr(Strategy, "_is_hopeless", lambda strategy, end: True)
     result = sc.solve(sc.read("ta023"), device="cpu", time_limit=1.5)
     proof, walks = result.workers
     assert proof.nodes == result.nodes > 0

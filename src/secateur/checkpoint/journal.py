@@ -92,6 +92,9 @@ class Journal:
             stage, loss = stages.for_proof(stored, best, task, settings, interval)
         except container.UnusableError as error:
             raise self._store.refusal(str(error)) from None
+        if stages.answers(stored, settings.limit):
+            nothing = Parcel.empty(task.space)
+            return task, dataclasses.replace(settings, work=nothing, earlier=stage.tally)
         if loss:
             self._monitor.warn(
                 f"{loss}. The checkpoint as it was is in {self._store.keep_previous()}"

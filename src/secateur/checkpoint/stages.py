@@ -30,7 +30,11 @@ def for_proof(
     fresh = replace(_fresh(task, settings), interval=interval)
     if stored is None:
         return fresh, None
-    _check_fit(stored, fresh, best, task)
+    _check_fit(stored, fresh, task)
+    in_steps = bool(settings.ascent and settings.ascent.at_once)
+    if _is_looser(stored, fresh, best) and not in_steps:
+        cutoff = number(task.scale.shown(stored.limit))
+        raise UnusableError(f"is of a search with the cutoff {cutoff}; give that one")
     known = min(filter(None, (best, settings.initial)), key=lambda each: each.cost, default=None)
     proved = min(stored.limit, stored.work.bound)
     if known and settings.is_whole and task.scale.last_tie(known.cost) < proved:
@@ -38,10 +42,13 @@ def for_proof(
             f"a bound that the checkpoint's search used is wrong, as {list(known.order)} beats "
             "what it proved; mend the bound, and delete the checkpoint"
         )
+    if _is_looser(stored, fresh, best):
+        return _above_its_cutoff(stored, fresh, task)
     if not len(stored.work):
         return stored, None
     stage, loss = replace(stored, is_pruned=stored.is_pruned or fresh.is_pruned), None
-    if settings.limit < min(stored.limit, known.cost if known else WORST):
+    is_tighter = settings.limit < min(stored.limit, known.cost if known else WORST)
+    if is_tighter and (_is_under_way(stored) or not in_steps):
         loss = "with a tighter cutoff, the checkpoint will no longer serve a looser one"
     if stage.tree == fresh.tree:
         return stage, loss
@@ -52,6 +59,11 @@ def for_proof(
         f"{'and its decisions from left to right ' * task.steps.any_prefix}carry over, and the "
         "rest is searched again; Incremental(tree=) says that two versions branch alike"
     )
+
+
+def answers(stored: Stage | None, limit: int) -> bool:
+    """Whether a search with a looser limit has already proved that nothing is below this one."""
+    return stored is not None and limit < stored.limit and limit <= stored.work.bound
 
 
 def for_step(stored: Stage | None, proof: Stage) -> Unfinished | None:
@@ -110,14 +122,31 @@ def _fresh(task: Task, settings: Settings) -> Stage:
     )
 
 
-def _check_fit(stored: Stage, fresh: Stage, best: Solution | None, task: Task) -> None:
+def _check_fit(stored: Stage, fresh: Stage, task: Task) -> None:
     if stored.interval != fresh.interval:
         raise UnusableError("is of another interval of this problem")
     if stored.is_pruned and not task.prune:
         raise UnusableError("is of a search with bounds, so enumerate cannot go on from it")
-    if stored.limit < min(fresh.limit, best.cost if best else WORST):
-        cutoff = number(task.scale.shown(stored.limit))
-        raise UnusableError(f"is of a search with the cutoff {cutoff}; give that one")
+
+
+def _is_looser(stored: Stage, fresh: Stage, best: Solution | None) -> bool:
+    """Whether solutions are sought that the stored search has pruned."""
+    return stored.limit < min(fresh.limit, best.cost if best else WORST)
+
+
+def _above_its_cutoff(stored: Stage, fresh: Stage, task: Task) -> tuple[Stage, str | None]:
+    """Steps start from the root, so the bound is all that they need."""
+    first_tie = task.scale.functions()["first_tie"]
+    bound = min(stored.work.bound, int(first_tie(stored.limit)))
+    work = replace(fresh.work, bounds=np.full_like(fresh.work.bounds, bound))
+    loss = "with a looser cutoff, only the bound of the checkpoint's proof carries over"
+    stage = replace(fresh, work=work, tally=stored.tally)
+    return stage, loss if _is_under_way(stored) else None
+
+
+def _is_under_way(proof: Stage) -> bool:
+    """Whether it has gone below the root's children, so that it has more to lose than its bound."""
+    return bool(proof.work.rows.max(initial=0) > 2)
 
 
 def _started_again(stage: Stage, fresh: Stage, task: Task) -> Stage:

@@ -90,15 +90,15 @@ class Growth:
         this run. On a plateau the full proof may be no dearer than a step, so it gets a brief try.
         """
         nodes = self.last_nodes
+        if self._flat_steps >= _PLATEAU and nodes > self._worth_a_try:
+            self._worth_a_try = RATIO * nodes
+            return Choice(WORST, nodes / RATIO)
         if self.measures and budget <= LONGEST_LEAP * nodes:
             aim = max(FILL * budget, _FLAT * nodes)
             cutoff = self._above(level, self._stride_to(aim, level, limit))
             if not may_outlast or max(nodes, self.size(min(cutoff, limit)) or 0) <= budget:
                 return Choice(cutoff if cutoff < limit else WORST, aim, is_last=True)
             budget = math.inf
-        if self._flat_steps >= _PLATEAU and nodes > self._worth_a_try:
-            self._worth_a_try = RATIO * nodes
-            return Choice(WORST, nodes / RATIO)
         ratio = RATIO
         if self.measures and budget < math.inf:  # in even steps, to where the leap starts
             way = budget / (LEAP + 1) / nodes

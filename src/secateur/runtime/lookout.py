@@ -10,9 +10,11 @@ import numpy as np
 
 from secateur.exact.parcel import Parcel
 from secateur.exact.task import Task
+from secateur.model import spaces
 from secateur.model.scale import WORST
 from secateur.runtime.estimate import Estimator
 from secateur.runtime.forecast import Closing
+from secateur.runtime.growth import BEYOND_REACH
 from secateur.runtime.ladder import Ladder, Step
 from secateur.runtime.proof import Sample
 from secateur.runtime.scoreboard import Standing
@@ -27,6 +29,7 @@ LOOK_EVERY = 1 / 20  # of the time left, at the last step
 # mostly low, so near the end there must be time to spare.
 FIRST_TOLERANCE, LAST_TOLERANCE = 3.0, 0.6
 SCATTERED = 1.0  # the deviation of the logarithms of estimates that miss most of their tree
+ENDGAME = 1 / 20  # of its nodes so far, the least that is said to be left of the full proof
 NEAR = 1000  # times the last step: so far the growth is believed, until there are a few estimates
 
 
@@ -35,6 +38,7 @@ class Lookout:
 
     def __init__(self, task: Task, ladder: Ladder, longest_slice: float) -> None:
         self._task, self._ladder, self._patience = task.but(room=0), ladder, 3 * longest_slice
+        self._most_nodes = float(min(2 * spaces.solution_count(task.space), BEYOND_REACH))
         self._step = Step()
         self._looks: deque[tuple[float, int]] = deque(maxlen=LOOKS)  # nodes left, and nodes done
         self._proofs: tuple[int, tuple[float, ...]] = WORST, ()  # a limit, and sizes below it
@@ -65,6 +69,9 @@ class Lookout:
         nodes, pace = self._nodes_to_close(), self._ladder.pace
         if nodes is None or pace is None or standing.closed:
             return None
+        ladder = self._ladder  # a tree holds those of lower cutoffs, and no more than the space
+        least = ladder.step.nodes * ENDGAME if ladder.is_at_top else ladder.step.nodes
+        nodes = min(max(nodes, least), self._most_nodes)
         return Closing(standing.nodes + nodes, pace, nodes)
 
     def _nodes_to_close(self) -> float | None:
