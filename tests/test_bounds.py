@@ -249,8 +249,9 @@ def test_a_stored_step_goes_on_and_a_proof_takes_over_the_bound(tmp_path, monkey
 def test_the_stored_bound_serves_under_any_cutoff(tmp_path):
     path = tmp_path / "steps"
     for cutoff, proved in ((1560, 1560), (1500, 1560), (1575, 1575)):
-        assert solve("ta011", cutoff=cutoff, checkpoint=path).bound == cutoff
-        assert solve("ta011", cutoff=1580, checkpoint=path, time_limit=0).bound >= proved
+        result = solve("ta011", cutoff=cutoff, checkpoint=path)
+        assert result.bound == cutoff
+        assert solve("ta011", cutoff=proved, checkpoint=path).nodes == result.nodes
     assert_climbed_to(solve("ta011", checkpoint=path), TA011)
 
 
