@@ -330,3 +330,19 @@ def test_other_problems_and_a_time_limit_on_a_card(scheme, data):
         assert sc.solve(problem, method, cutoff=optimum + 9, **usual).objective == optimum
     stopped = sc.solve(sc.read("ta051"), method, time_limit=1, **usual)
     assert (stopped.status, stopped.stop_reason) == ("feasible", "time_limit")
+
+
+@pytest.mark.parametrize(
+    ("size", "scheme", "prune", "worker"),
+    [
+        (6, "auto", True, "TwoLevelWorker"),
+        (6, "ivm", True, "GpuWorker"),
+        (6, "auto", False, "GpuWorker"),
+        (31, "auto", True, "GpuWorker"),
+    ],
+)
+def test_auto_gives_a_gpu_two_levels_for_a_qap_that_can_be_proved(size, scheme, prune, worker):
+    table = oracles.random_table(size, size, 0)
+    task, device = Task(sc.qap(table, table.T), prune=prune), backends.device("simulator")
+    chosen = on_device(task, device, backends.silent, sc.Exact(scheme=scheme))
+    assert type(chosen).__name__ == worker

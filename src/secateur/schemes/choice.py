@@ -93,7 +93,8 @@ def on_device(task: Task, device: Device, notify: Notify, exact: Exact, sharers:
         from secateur.schemes.offload import OffloadWorker
 
         return OffloadWorker(task, device, notify, tuning)
-    if exact.scheme == "two-level":
+    steps = task.problem.incremental if task.prune else None
+    if exact.scheme == "two-level" or (exact.scheme == "auto" and steps and steps._two_level):
         from secateur.schemes.two_level import TwoLevelWorker
 
         return TwoLevelWorker(task, device, notify, tuning)

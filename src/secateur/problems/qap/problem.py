@@ -63,6 +63,7 @@ def qap(
             screened=True,
             tree="orbits",
             scratch=(table.scratch_shape(size), plant.a.dtype),
+            _two_level=size <= 30,  # beyond, a copy of the scratch for each child would be dear
         ),
         heuristic="tabu",
         neighbourhoods=[swaps.neighbourhood(size)],
