@@ -46,7 +46,7 @@ class Exact:
         those of each host thread.
     scheme
         How the search runs in parallel: `ivm`, `two-level`, `active-set`, `multi-pool`, `offload`
-        or `portfolio`. `auto` is the fastest: `two-level` for a small QAP on a GPU, else `ivm`.
+        or `portfolio`. `auto` is `ivm`, but on a GPU `two-level` for a QAP of 21 to 30.
     stealing
         Whom an idle explorer takes work from. Between CPU threads: `random`, `ring`, `largest` or
         `honest`. Within a GPU: `global`, `ring` or `hypercube`. One of each is `honest,hypercube`.

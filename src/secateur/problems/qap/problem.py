@@ -63,7 +63,7 @@ def qap(
             screened=True,
             tree="orbits",
             scratch=(table.scratch_shape(size), plant.a.dtype),
-            _two_level=size <= 30,  # beyond, a copy of the scratch for each child would be dear
+            _two_level=20 < size <= 30,  # see docs/schemes.md
         ),
         heuristic="tabu",
         neighbourhoods=[swaps.neighbourhood(size)],
