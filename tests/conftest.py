@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import secateur as sc
 from secateur.formats.solutions import read_solution
+from secateur.signals import ENDINGS
 
 ROOT = Path(__file__).parent.parent
 os.environ.setdefault("SECATEUR_CACHE", str(ROOT / ".pytest_cache" / "code"))
@@ -58,3 +60,13 @@ def read_start(tmp_path):
         return read_solution(tmp_path / "start", problem)
 
     return read_start
+
+
+@pytest.fixture(autouse=True)
+def own_signals():
+    """A command that runs in this process leaves its handlers behind, which would end it later."""
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, *ENDINGS)}
+    yield
+    for number, handler in before.items():
+        if signal.getsignal(number) is not handler:
+            signal.signal(number, handler)
