@@ -1,6 +1,7 @@
 """The devices that one suite runs on."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -10,12 +11,13 @@ from secateur.exact.parcel import Parcel
 from secateur.exact.task import Task
 from secateur.exact.work import Work
 from secateur.model.scale import WORST
-from secateur.runtime.gpu import GpuWorker, Tuning
+from secateur.runtime.gpu import GpuWorker, Tuning, gpu_source
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.plan import Plan
 from secateur.runtime.search import Search, Settings
 from secateur.runtime.threads import ThreadWorker
 from secateur.targets import cuda
+from secateur.targets.capture import capture
 from secateur.targets.cpu import Cpu
 from secateur.targets.simulator import Simulator
 
@@ -79,3 +81,14 @@ def run_kernel(kind, kernel, arrays, threads=1):
             where.upload(copy, array)
         compiled.bind(threads, *copies)()
         return [where.download(copy) for copy in copies]
+
+
+def explorers_ptx(problem):
+    """The explorers' kernel alone, for an H100. No card is needed."""
+    pytest.importorskip("numba_cuda")
+    from secateur.targets.compiler.cuda import to_ptx
+
+    source = gpu_source(Task(problem))
+    explorers = replace(source, kernels=dict(list(source.kernels.items())[:1]))
+    (ptx,) = to_ptx(capture(explorers), (9, 0))
+    return ptx

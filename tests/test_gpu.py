@@ -1,6 +1,5 @@
 """What is particular to GPUs. Tests marked `gpu` need a card; the others only its compiler."""
 
-import dataclasses
 import re
 import shutil
 import subprocess
@@ -44,9 +43,7 @@ def test_the_pairs_of_a_flow_shop_compile_and_leave_the_state_in_registers():
 
     problem = sc.read("ta021")
     assert problem.incremental.prepare
-    source = gpu_source(Task(problem))
-    explorers = dataclasses.replace(source, kernels=dict(list(source.kernels.items())[:1]))
-    (ptx,) = cuda.to_ptx(capture(explorers), (9, 0))
+    ptx = backends.explorers_ptx(problem)
     assert cuda.assemble(ptx, (9, 0)).startswith(b"\x7fELF")
     (local,) = re.findall(r"__local_depot\d+\[(\d+)\]", ptx)
     assert int(local) == 96, "only the path is there; the copy that the pairs index is on the chip"

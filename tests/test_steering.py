@@ -1,6 +1,5 @@
 """The primitives that steer a compiler must change no result, and must have their effect."""
 
-import dataclasses
 import re
 
 import backends
@@ -8,10 +7,7 @@ import numpy as np
 import pytest
 
 import secateur as sc
-from secateur.exact.task import Task
-from secateur.runtime.gpu import gpu_source
 from secateur.targets import records
-from secateur.targets.capture import capture
 from secateur.targets.primitives import private, thread_index
 from secateur.targets.steering import on_chip, unrolled, word
 
@@ -47,12 +43,7 @@ def test_they_give_what_plain_code_does(kind):
 
 
 def test_the_rows_of_queens_are_unrolled_and_a_frame_moves_in_wide_stores():
-    pytest.importorskip("numba_cuda")
-    from secateur.targets.compiler import cuda
-
-    source = gpu_source(Task(sc.queens(19)))
-    explorers = dataclasses.replace(source, kernels=dict(list(source.kernels.items())[:1]))
-    (ptx,) = cuda.to_ptx(capture(explorers), (9, 0))
+    ptx = backends.explorers_ptx(sc.queens(19))
     assert ptx.count("popc") >= 2 * 19, "each row has its own, in the search and in the tally"
     assert "st.shared" in ptx, "the tally's path"
     assert not re.search(r"st\.global\.[bsu]16", ptx)

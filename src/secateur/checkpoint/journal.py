@@ -93,8 +93,7 @@ class Journal:
         except container.UnusableError as error:
             raise self._store.refusal(str(error)) from None
         if stages.answers(stored, settings.limit):
-            nothing = Parcel.empty(task.space)
-            return task, dataclasses.replace(settings, work=nothing, earlier=stage.tally)
+            return task, _answered(settings, stage)
         if loss:
             self._monitor.warn(
                 f"{loss}. The checkpoint as it was is in {self._store.keep_previous()}"
@@ -112,8 +111,7 @@ class Journal:
             self._record.stages.get(name), task, settings, self._monitor.notice
         )
         if len(stage.tally.listed) >= settings.enough:
-            nothing = Parcel.empty(task.space)
-            return task, dataclasses.replace(settings, work=nothing, earlier=stage.tally)
+            return task, _answered(settings, stage)
         return self._keeping(name, stage, task, settings)
 
     def walks(self, method: str) -> Walks | None:
@@ -226,6 +224,11 @@ class _Keeper:
 
     def __call__(self, cut: Cut | None, ledger: Proof) -> None:
         self.keep(cut, ledger)
+
+
+def _answered(settings: Settings, stage: Stage) -> Settings:
+    """A search with nothing left to do, and so nothing to store."""
+    return dataclasses.replace(settings, work=Parcel.empty(stage.work.space), earlier=stage.tally)
 
 
 def _costs_the_same(problem: Problem, scale: Scale, solution: Solution) -> bool:

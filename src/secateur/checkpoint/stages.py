@@ -32,7 +32,8 @@ def for_proof(
         return fresh, None
     _check_fit(stored, fresh, task)
     in_steps = bool(settings.ascent and settings.ascent.at_once)
-    if _is_looser(stored, fresh, best) and not in_steps:
+    is_looser = stored.limit < min(fresh.limit, best.cost if best else WORST)
+    if is_looser and not in_steps:
         cutoff = number(task.scale.shown(stored.limit))
         raise UnusableError(f"is of a search with the cutoff {cutoff}; give that one")
     known = min(filter(None, (best, settings.initial)), key=lambda each: each.cost, default=None)
@@ -42,7 +43,7 @@ def for_proof(
             f"a bound that the checkpoint's search used is wrong, as {list(known.order)} beats "
             "what it proved; mend the bound, and delete the checkpoint"
         )
-    if _is_looser(stored, fresh, best):
+    if is_looser:
         return _above_its_cutoff(stored, fresh, task)
     if not len(stored.work):
         return stored, None
@@ -129,18 +130,12 @@ def _check_fit(stored: Stage, fresh: Stage, task: Task) -> None:
         raise UnusableError("is of a search with bounds, so enumerate cannot go on from it")
 
 
-def _is_looser(stored: Stage, fresh: Stage, best: Solution | None) -> bool:
-    """Whether solutions are sought that the stored search has pruned."""
-    return stored.limit < min(fresh.limit, best.cost if best else WORST)
-
-
 def _above_its_cutoff(stored: Stage, fresh: Stage, task: Task) -> tuple[Stage, str | None]:
     """Steps start from the root, so the bound is all that they need."""
     first_tie = task.scale.functions()["first_tie"]
     bound = min(stored.work.bound, int(first_tie(stored.limit)))
-    work = replace(fresh.work, bounds=np.full_like(fresh.work.bounds, bound))
     loss = "with a looser cutoff, only the bound of the checkpoint's proof carries over"
-    stage = replace(fresh, work=work, tally=stored.tally)
+    stage = replace(fresh, work=_bounded(fresh.work, bound), tally=stored.tally)
     return stage, loss if _is_under_way(stored) else None
 
 
@@ -153,5 +148,9 @@ def _started_again(stage: Stage, fresh: Stage, task: Task) -> Stage:
     if task.steps.any_prefix:
         work = replay.widened(stage.work)
         return replace(stage, work=work, tree=fresh.tree, is_mixed=bool(work.rows.max() > 1))
-    work = replace(fresh.work, bounds=np.full_like(fresh.work.bounds, stage.work.bound))
+    work = _bounded(fresh.work, stage.work.bound)
     return replace(stage, work=work, tree=fresh.tree, is_mixed=False)
+
+
+def _bounded(work: Parcel, bound: int) -> Parcel:
+    return replace(work, bounds=np.full_like(work.bounds, bound))
