@@ -84,10 +84,10 @@ def johnson_bound(times, front, back):
 
 def _lead(times, jobs):
     edge = finish_times(times, jobs, _earliest(times.tolist()))
-    return min(edge[3 * len(edge) // 4] - edge[0], 2**51) + 1
+    return min(edge[3 * len(edge) // 4] - edge[0], 2**47) + 1
 
 
-def tree_size(times, cutoff, bound="one-machine", branching="adaptive", front=(), back=()):
+def tree_size(times, cutoff, bound="one-machine", branching="adaptive", front=(), back=(), dial=0):
     """The nodes of a search that no solution survives."""
     screen = johnson_bound if bound == "johnson" else one_machine_bound
     free = [job for job in range(len(times)) if job not in front + back]
@@ -96,6 +96,7 @@ def tree_size(times, cutoff, bound="one-machine", branching="adaptive", front=()
         bounds = [(screen(times, *child), child) for child in children]
         sides.append([(value, child) for value, child in bounds if value < cutoff])
     leads = [_lead(times, front), _lead(times[:, ::-1], back[::-1])]
+    leads = [leads[0] * (5 + max(0, dial)), leads[1] * (5 + max(0, -dial))]
     chosen = {
         "forward": sides[0],
         "alternating": sides[len(front + back) % 2],
@@ -104,4 +105,4 @@ def tree_size(times, cutoff, bound="one-machine", branching="adaptive", front=()
     kept = [
         child for _, child in chosen if bound != "both" or johnson_bound(times, *child) < cutoff
     ]
-    return 1 + sum(tree_size(times, cutoff, bound, branching, *child) for child in kept)
+    return 1 + sum(tree_size(times, cutoff, bound, branching, *child, dial) for child in kept)

@@ -1,6 +1,7 @@
 """Walking down a problem's tree in plain Python, with the calls that the explorer would make."""
 
 import copy
+import random
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -57,14 +58,14 @@ class Caller:
 
 
 class Path:
-    """One walk from the root."""
+    """One walk from the root. Each node gets a random setting of the dial."""
 
     def __init__(self, call: Caller, limit: int, junk: int, exhaustive: bool = True) -> None:
         self._call, self._space, self._steps = call, call.task.space, call.task.steps
         self._limit, self._exhaustive = call.task.scale.functions()["value_of"](limit), exhaustive
         self._limit_key, self._items = limit, spaces.item_count(self._space)
         self._free = bitset.from_members(range(self._items), self._items)
-        self._state = interpreted.junk(*self._steps.state, junk)
+        self._state, self._chance = interpreted.junk(*self._steps.state, junk), random.Random(junk)
         self.decided: dict[int, int] = {}
         call(self, self._steps.root, self._state)
 
@@ -75,7 +76,8 @@ class Path:
     def expand(self, towards: Items | None = None) -> dict[tuple[int, int], int | None]:
         """The bound of each child, or of one, by position and item; None if branch rules it out."""
         call, steps, depth = self._call, self._steps, len(self.decided)
-        node = Node(depth, self._limit, read_only(self._free), self._free.copy(), self._exhaustive)
+        free, dial = read_only(self._free), self._chance.randint(-steps.dial, steps.dial)
+        node = Node(depth, self._limit, free, free.copy(), self._exhaustive, dial)
         branching = call(self, steps.branch, self._state, node)
         children = self._children(branching)
         wanted = {c: (p, i) for c, (p, i) in children.items() if not towards or towards[p] == i}

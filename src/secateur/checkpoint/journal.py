@@ -100,7 +100,7 @@ class Journal:
             )
         if settings.ascent:
             step = stages.for_step(self._record.stages.get("step"), stage)
-            ascent = Ascent(settings.ascent.at_once, self._record.steps, step)
+            ascent = Ascent(settings.ascent.at_once, self._record.steps, step, self._record.dial)
             settings = dataclasses.replace(settings, ascent=ascent)
         return self._keeping("proof", stage, task, settings)
 
@@ -160,7 +160,8 @@ class Journal:
             if isinstance(ledger, Ladder):
                 kept = stages.after_step(self._record.stages, stage, cut, ledger)
                 stage = kept["proof"]
-                self._write(ledger, True, stages=kept, steps=ledger.growth.measures)
+                steps, dial = ledger.growth.measures, ledger.dial.setting
+                self._write(ledger, True, stages=kept, steps=steps, dial=dial)
                 return
             work = cut.work()
             if work.bound >= ledger.limit:

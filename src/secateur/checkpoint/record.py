@@ -68,6 +68,8 @@ class Record:
     walks: Walks | None = None
     steps: tuple[Measure, ...] = ()
     """Those that have raised the bound."""
+    dial: int = 0
+    """The setting that they have led to."""
 
 
 def to_fields(record: Record) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -82,6 +84,7 @@ def to_fields(record: Record) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "stages": {},
         "walks": walks and {"method": walks.method, "iterations": walks.iterations},
         "steps": [(str(step.cutoff), step.nodes, step.was_lowered) for step in record.steps],
+        "dial": record.dial,
     }
     for name, stage in record.stages.items():
         header["stages"][name] = {
@@ -118,6 +121,7 @@ def from_fields(
         tuple((float(seconds), cost, bound) for seconds, cost, bound in header["history"]),
         {name: _stage(name, stage, arrays, space) for name, stage in header["stages"].items()},
         steps=tuple(Measure(int(c), int(n), bool(low)) for c, n, low in header.get("steps", ())),
+        dial=int(header.get("dial", 0)),
     )
     if walks is None:
         return record

@@ -84,7 +84,7 @@ def after_step(
         stages.pop("step", None)
     if step.cutoff >= limit and len(proof.work):
         proof = replace(proof, work=work, limit=limit)
-    elif step.level is not None and len(work):
+    elif step.level is not None and step.trial is None and len(work):
         unfinished = replace(proof, work=work, tally=Tally(step.nodes), limit=step.cutoff)
         stages["step"] = replace(unfinished, was_lowered=step.was_lowered)
     work = replace(proof.work, bounds=np.maximum(proof.work.bounds, bound))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.exact import sets
-from secateur.exact.layout import BY_WEIGHT, COUNTING, EXHAUSTIVE, RANKED_ROWS
+from secateur.exact.layout import BY_WEIGHT, COUNTING, DIAL, EXHAUSTIVE, RANKED_ROWS
 from secateur.model import bitset
 from secateur.model.problem import Node, decision
 from secateur.model.scale import WORST
@@ -71,7 +71,8 @@ def expand(
 
 def node_of(bench: Bench, rules: Rules, depth: int, limit: int) -> Node:
     """What the problem's functions are told."""
-    return Node(depth, model.value_of(limit), bench.free, bench.children, rules.exhaustive)
+    dial = int(rules.control[DIAL]) if model.has_dial else 0
+    return Node(depth, model.value_of(limit), bench.free, bench.children, rules.exhaustive, dial)
 
 
 def screen(data: Any, bench: Bench, rules: Rules, depth: int, limit: int) -> tuple[int, bool]:

@@ -28,9 +28,10 @@ START, END = 7, 8  # the items at a tour's ends, or -1: words, so that all tours
 TURN = 9  # see `spaces.turning_point`
 EXHAUSTIVE = 10  # see `Node.exhaustive`
 POLICY = 11  # CPU: how thieves choose their victims; see `threads`
+DIAL = 12  # see `Node.dial`
 # Explorers write these:
-FOUND = 12  # the cost of the best solution found on this device
-CONTRADICTED = 13  # 1 + an explorer whose best solution cost less than a bound above it
+FOUND = 13  # the cost of the best solution found on this device
+CONTRADICTED = 14  # 1 + an explorer whose best solution cost less than a bound above it
 # These change often, so they have a cache line of their own:
 BUSY = 16  # explorers that hold work
 IDLE = 17  # GPU: the length of the list of idle explorers

@@ -73,6 +73,7 @@ class Task:
             "weight": steps.weight or _unweighted,
             "weighted": steps.weight is not None,
             "screened": steps.screened,
+            "has_dial": steps.dial > 0,
             "distinct": spaces.is_distinct(self.space),
             "items": spaces.item_count(self.space),
             "size": size,

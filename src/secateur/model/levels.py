@@ -89,6 +89,7 @@ class Steps:
     prepare: Callable[[Any], Any] | None = None
     part: Callable[..., None] | None = None
     parts: int = 0
+    dial: int = 0
 
     def data_for(self, problem: Problem) -> Any:
         """What these functions get as `data`."""
@@ -117,6 +118,7 @@ def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
             given.prepare,
             given.part and _part_in_keys(_with_scratch(takes, given.part), keys, scale.real),
             int(given.parts),
+            int(given.dial),
         )
     distinct, state = spaces.is_distinct(problem.space), (problem.space.size, np.int64)
     root, extend = (_any_order(problem.space), _swap_in) if distinct else (_zeros, _write)

@@ -21,6 +21,7 @@ from secateur.targets.primitives import read_only
 
 ArraySpec = tuple[int | tuple[int, ...], Any]  # a shape and a dtype
 MAX_DECIMALS = 60
+MAX_DIAL = 1000
 MAX_PARTS = 1 << 15
 _NUMBERS = "bhilqBHILQfd"  # NumPy's codes for the integers and floats that every target has
 
@@ -38,6 +39,8 @@ class Node(NamedTuple):
     """The items worth trying next, as a `bitset`. `branch` receives it equal to `free`."""
     exhaustive: bool
     """Every solution that beats the limit is wanted: use no dominance and no symmetry."""
+    dial: int = 0
+    """How the method `bound` has set the problem's `Incremental.dial`. Other searches leave it."""
 
 
 class NoData(NamedTuple):
@@ -95,6 +98,11 @@ class Incremental:
         A name for the way that `branch` chooses positions and leaves out children by symmetry or
         dominance. Searches with the same name go on from each other's checkpoints, whatever their
         bounds. Without one, the source of all these functions but `bounds` stands for it.
+    dial
+        If `branch` has a rule that suits one instance with one setting and the next with another:
+        how far `node.dial` may be turned to either side of 0. The method `bound` tries adjacent
+        settings on its early steps, and goes on with the one that has the smallest tree. A proof
+        must hold even if each node has another setting.
     weight
         `weight(data, state, item, position)` says how many solutions are counted for the one that
         this last placement completes. With it, optima are counted without `node.exhaustive` and
@@ -117,6 +125,7 @@ class Incremental:
     parts: int = 0
     any_prefix: bool = False
     tree: str | None = None
+    dial: int = 0
     weight: Callable[..., int] | None = None
     prepare: Callable[[Any], Any] | None = None
     scratch: ArraySpec | None = None
@@ -128,6 +137,8 @@ class Incremental:
             array_spec("scratch", self.scratch)
         if self.screened and self.branch is None:
             raise InputError("screened=True says that branch removes children, but there is none")
+        if whole_number("dial", self.dial, 0, MAX_DIAL) and self.branch is None:
+            raise InputError("a dial is for branch to read, but there is none")
         if (self.part is None) != (whole_number("parts", self.parts, 0, MAX_PARTS) == 0):
             raise InputError("part and parts go together: the function, and how many there are")
 

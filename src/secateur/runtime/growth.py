@@ -71,6 +71,12 @@ class Growth:
         self._flat_steps = self._flat_steps + 1 if is_flat else 0
         self.measures = (*kept, new)
 
+    def rescale(self, factor: float) -> None:
+        """All trees have become so many times as large."""
+        self.measures = tuple(
+            each._replace(nodes=max(1, round(each.nodes * factor))) for each in self.measures
+        )
+
     def unlowered(self) -> "Growth":
         """For looking far ahead. The next step had better expect the worst instead."""
         return Growth(self._scale, (each for each in self.measures if not each.was_lowered))

@@ -4,6 +4,9 @@ Within a step, every solution is outstanding, or ruled out by the limit or by th
 the bound is the least of the three, and once the work is done it is the cutoff. A cutoff may be
 lowered at any time, as what is ruled out stays so. It rises only when no work is left, for a
 search from the root. The same workers take every step, and the limit remains the incumbent's.
+
+Between two steps there may be trials of the problem's dial. They search below a cutoff that has
+been reached already, so they prove nothing and may be dropped.
 """
 
 import math
@@ -15,6 +18,7 @@ from dataclasses import dataclass, field
 from secateur.exact.parcel import Parcel
 from secateur.exact.work import Work
 from secateur.model.scale import UNBOUNDED, WORST
+from secateur.runtime.dial import Dial
 from secateur.runtime.growth import RATIO, Growth, Measure
 from secateur.runtime.ledger import Account, Ledger
 from secateur.runtime.proof import Cut
@@ -44,6 +48,8 @@ class Ascent:
     """False for a plain proof, until `climb` is called."""
     measures: tuple[Measure, ...] = ()
     unfinished: Unfinished | None = None
+    dial: int = 0
+    """The setting that those are of."""
 
 
 @dataclass(eq=False)
@@ -65,6 +71,8 @@ class Step:
     was_lowered: bool = False
     is_telling: bool = False
     """Whether its nodes say how the tree grows. Not if it was lowered for lack of time."""
+    trial: int | None = None
+    """The setting of the dial, if the step is only there to try that."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -72,6 +80,9 @@ class Ladder(Ledger):
     """Its first pool is the work of the full proof, which is also the top step."""
 
     ascent: Ascent
+    notches: int = 0
+    """Of the problem's dial."""
+    dial: Dial = field(init=False)
     growth: Growth = field(init=False)
     proof: Parcel = field(init=False)
     step: Step = field(default_factory=Step)
@@ -92,7 +103,7 @@ class Ladder(Ledger):
         self.growth, self._counted = Growth(self.scale, ascent.measures), self.tally.nodes
         self.proof = Parcel.join(space, self.pool.contents())
         self._root, self._unfinished = Parcel.of(Work.whole(space)), ascent.unfinished
-        self.is_climbing = ascent.at_once
+        self.is_climbing, self.dial = ascent.at_once, Dial(self.notches, ascent.dial)
 
     @property
     def bound(self) -> int:
@@ -137,6 +148,8 @@ class Ladder(Ledger):
 
     def shrink(self, step: Step, factor: float) -> None:
         """Make what is left of a step about so many times less, if it is still under way."""
+        if step.trial is not None:
+            return
         with self._changed:
             if step is self.step and step.level is not None and not self.stopping:
                 self._lower(self.growth.shrunk(step.level, self._ceiling(), factor))
@@ -151,6 +164,7 @@ class Ladder(Ledger):
     def join(self, worker: Worker) -> Account:
         with self._changed:
             worker.tighten(self._ceiling())
+            worker.turn(self._setting())
             if self.is_climbing and self._bound == UNBOUNDED:
                 worker.interrupt()  # the root's bound is all that is wanted of its first slice
             self._forget_pace()
@@ -177,6 +191,14 @@ class Ladder(Ledger):
         """What the workers search below."""
         return min(self.limit, self.step.cutoff)
 
+    def _setting(self) -> int:
+        return self.dial.setting if self.step.trial is None else self.step.trial
+
+    def _budget(self) -> float:
+        """The nodes that there is still time for."""
+        pace = self.pace
+        return math.inf if pace is None else pace * self.seconds_left
+
     def _outstanding(self) -> int:
         """With floats, a problem's own rules may spend the tolerance at any cutoff."""
         if self.is_at_top:
@@ -199,6 +221,8 @@ class Ladder(Ledger):
             self.pool.take(len(self.pool))
         if not len(self.pool) and not any(account.holds_work for account in self.accounts):
             self._advance()
+        elif step.trial is not None and step.nodes >= self.dial.to_beat:
+            self._lower(UNBOUNDED)
         elif step.level is not None and step.nodes > step.due:
             step.due = step.nodes + step.patience
             self._lower(self.growth.shortened(step.level, self._ceiling(), CUT_BACK))
@@ -223,21 +247,34 @@ class Ladder(Ledger):
     def _advance(self) -> None:
         """Begin the next step. The bound has taken in the last one, and every worker is idle."""
         done, left = self.step, self._unfinished
-        if done.is_telling:
-            self.growth.record(Measure(done.cutoff, done.nodes, done.was_lowered))
-        if done.level is not None:
-            self._climbed += done.nodes
-        level, self._unfinished = max(self._bound, done.cutoff), None
+        self._learn_from(done)
+        reached = done.cutoff if done.level is None else max(done.cutoff, done.level)
+        level, self._unfinished = max(self._bound, reached), None
         if left and left.cutoff > level:
             self.step, work = self._resumed(left, level), left.work
+        elif self.dial.trial is not None:
+            cutoff = self.growth.measures[-1].cutoff
+            self.step, work = Step(cutoff, level, trial=self.dial.trial), self._root
         else:
             self.step = self._next_step(level)
             work = self.proof if self.is_at_top else self._root
-        self.step.is_telling = True
+        self.step.is_telling = self.step.trial is None
         for account in self.accounts:
             account.worker.loosen(self._ceiling())
+            account.worker.turn(self._setting())
         self.pool.add(work)
         self._changed.notify_all()
+
+    def _learn_from(self, done: Step) -> None:
+        if done.trial is not None:
+            self.growth.rescale(self.dial.judge(done.nodes))
+        elif done.level is not None:
+            self._climbed += done.nodes
+        if done.is_telling:
+            self.growth.record(Measure(done.cutoff, done.nodes, done.was_lowered))
+        if done.is_telling and not done.was_lowered:
+            proof = self.growth.size(self.limit) if self.limit < WORST else None
+            self.dial.consider(done.nodes, min(self._budget(), proof or math.inf))
 
     def _resumed(self, left: Unfinished, level: int) -> Step:
         """However many runs it is spread over, it is cut back as often as in one."""
@@ -247,9 +284,7 @@ class Ladder(Ledger):
 
     def _next_step(self, level: int) -> Step:
         """Patience grows with the steps so far, so that cutting back cannot go on for ever."""
-        pace = self.pace
-        budget = math.inf if pace is None else pace * self.seconds_left
-        choice = self.growth.choose(level, self.limit, budget, may_outlast=self.keeps_work)
-        patience = max(OVERRUN * choice.nodes, LEAST_PATIENCE * (pace or 0), self._climbed)
+        choice = self.growth.choose(level, self.limit, self._budget(), may_outlast=self.keeps_work)
+        patience = max(OVERRUN * choice.nodes, LEAST_PATIENCE * (self.pace or 0), self._climbed)
         must_end = choice.is_last or not self.keeps_work
         return Step(choice.cutoff, level, 0, patience, patience, self.own_seconds, must_end)

@@ -39,7 +39,7 @@ class Lookout:
     def __init__(self, task: Task, ladder: Ladder, longest_slice: float) -> None:
         self._task, self._ladder, self._patience = task.but(room=0), ladder, 3 * longest_slice
         self._most_nodes = float(min(2 * spaces.solution_count(task.space), BEYOND_REACH))
-        self._step = Step()
+        self._step, self._setting = Step(), 0
         self._looks: deque[tuple[float, int]] = deque(maxlen=LOOKS)  # nodes left, and nodes done
         self._proofs: tuple[int, tuple[float, ...]] = WORST, ()  # a limit, and sizes below it
         self._left: tuple[Step, float, int] | None = None  # the same of a step, from all looks
@@ -54,6 +54,7 @@ class Lookout:
             proof, due, rest = _evenly(ladder.proof), 0.0, 1.0
             while not ladder.stopping:
                 began = time.thread_time()
+                self._follow_dial(estimator)
                 if self._is_near_end() or (ladder.is_at_top and ladder.seconds >= due):
                     self._look_at_step(estimator)
                 if ladder.seconds >= due:
@@ -93,6 +94,11 @@ class Lookout:
         elif grown and len(sizes) < LOOKS:
             size = max(size, min(grown, NEAR * growth.last_nodes))
         return max(size, 1.0)
+
+    def _follow_dial(self, estimator: Estimator) -> None:
+        if (setting := self._ladder.dial.setting) != self._setting:
+            self._setting, self._proofs = setting, (WORST, ())
+            estimator.turn(setting)
 
     def _is_near_end(self) -> bool:
         """Whether the step is one that the time limit could spoil."""

@@ -105,7 +105,9 @@ class Search:
             "enough": settings.enough,
             "keeps_work": settings.keep is not None,
         }
-        self._ladder = settings.ascent and Ladder(**books, ascent=settings.ascent)
+        self._ladder = settings.ascent and Ladder(
+            **books, ascent=settings.ascent, notches=task.steps.dial
+        )
         if self._ladder:
             self._team: Team = LocalTeam(task, plan, self._ladder, self._ranked_rows, monitor)
         else:

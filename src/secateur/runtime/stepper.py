@@ -33,6 +33,7 @@ class Stepper(ThreadWorker):
         control = self._bank.control
         control[: layout.CONTROL_WORDS] = self._control
         control[[layout.GIVEN, layout.STOP]] = limit, 1  # a stopped explorer takes one step
+        control[layout.DIAL] = self._dial
         self._mailboxes[:, threads.REQUEST] = 0
         self._mailboxes[:, threads.STATUS] = threads.WORKING
         for call in self._calls[:count]:

@@ -95,7 +95,7 @@ def bare_source(
 
 
 class Worker(abc.ABC):
-    """Use it from the thread that made it; `tighten` and `interrupt` may come from any."""
+    """Use it from the thread that made it; `tighten`, `turn` and `interrupt` may come from any."""
 
     is_lane = False
     """Whether it is one of several workers that have a host thread each and share a device."""
@@ -106,7 +106,7 @@ class Worker(abc.ABC):
         self._kernels = device.compile(code, notify)
         self._interrupted = threading.Event()
         self._types: Bank = code.kernels[transfer.survey][0]
-        self._limit, self._effort = WORST, Effort()
+        self._limit, self._dial, self._effort = WORST, 0, Effort()
         self._best: Solution | None = None
 
     def _allocate(self, explorers: int, words: int, frames: int = 0) -> None:
@@ -149,6 +149,10 @@ class Worker(abc.ABC):
     def loosen(self, limit: int) -> None:
         """Likewise, but the limit may be higher than before. The worker must hold no work."""
         self._limit = limit
+
+    def turn(self, dial: int) -> None:
+        """Set `Node.dial`, from the next slice on."""
+        self._dial = dial
 
     def interrupt(self) -> None:
         """End the current slice soon, or the next one if there is none."""
@@ -244,7 +248,7 @@ class Worker(abc.ABC):
 
     def _launch(self, *kernels: Callable[[], None]) -> None:
         """Send the control words, run kernels, and fetch the control words again."""
-        self._control[layout.GIVEN] = self._limit
+        self._control[layout.GIVEN], self._control[layout.DIAL] = self._limit, self._dial
         self._device.upload(self._bank.control, self._control)
         for kernel in kernels:
             kernel()

@@ -18,7 +18,8 @@ from secateur.problems.flowshop.data import Shop, half_of
 from secateur.targets import lanes
 
 FRONT, BACK = 0, 1
-_LONGEST_LEAD = 2**51  # times a number of jobs, it fits 64 bits
+NOTCHES = 5  # of the dial; at the last one, an end counts double
+_LONGEST_LEAD = 2**47  # times a number of jobs and a weight, it fits 64 bits
 
 
 def makespan(shop: Shop, order: np.ndarray, scratch: np.ndarray) -> int:
@@ -133,11 +134,15 @@ def adaptive(shop: Shop, state: np.ndarray, node: Node, at_front: int, at_back: 
     The first alone is MinBranch, of Gmys et al. (2020). The lead is how far the edge rises over the
     first three quarters of the machines. A long one is work in stock, which keeps machines busy
     whatever job comes next, so that more will survive at that end in the rows below too.
+
+    The dial leans to the back, or below 0 to the front. Which is better depends on the instance.
     """
     far = 3 * shop.times.shape[1] // 4
     lead = lanes.load(state, 2 * far, 2) - lanes.load(state, 0, 2)
     front = min(lanes.total(lanes.evens(lead)), _LONGEST_LEAD) + 1
     back = min(lanes.total(lanes.odds(lead)), _LONGEST_LEAD) + 1
+    at_front *= NOTCHES + max(0, node.dial)
+    at_back *= NOTCHES + max(0, -node.dial)
     return BACK if back * at_back < front * at_front else FRONT
 
 

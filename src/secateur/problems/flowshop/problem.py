@@ -99,6 +99,7 @@ def flowshop(
             prepare=pairs.prepare if has_pairs else None,
             any_prefix=True,
             tree="ends",
+            dial=partial.NOTCHES if branching == "adaptive" else 0,
         ),
         heuristic=heuristic(shop),
         scratch=scratch,
