@@ -4,6 +4,7 @@
     python benchmarks/flowshop.py proof 21-30 56 --device gpu --cuda
     python benchmarks/flowshop.py proof 28-30 --device cpu --threads 1 --pbb path/to/bb
     python benchmarks/flowshop.py find 21-30 56 --device gpu
+    python benchmarks/flowshop.py find 21-30 56 --device gpu --method bound
     python benchmarks/flowshop.py scratch 1-20 --device cpu
     python benchmarks/flowshop.py scratch 1-120 --threads 2 --time-limit 10
 
@@ -61,7 +62,7 @@ def run_secateur(number, options):
     where = {"device": options.device, "threads": options.threads}
     sc.solve(problem, "exact", cutoff=cutoff, time_limit=0, **where)  # compiles
     began = time.perf_counter()
-    result = sc.solve(problem, "exact", cutoff=cutoff, **where)
+    result = sc.solve(problem, options.method, cutoff=cutoff, **where)
     expected = ("cutoff", None) if options.mode == "proof" else ("optimal", optimum)
     if (result.status, result.objective) != expected:
         raise SystemExit(f"ta{number:03}: expected {expected}, but got\n{result}")
@@ -73,7 +74,7 @@ def count_proofs(options):
     where = {"device": options.device, "threads": options.threads}
     for number in instances:
         problem, known = sc.read(f"ta{number:03}", bound=options.bound), BEST_KNOWN[number]
-        result = sc.solve(problem, "exact", time_limit=options.time_limit, **where)
+        result = sc.solve(problem, options.method, time_limit=options.time_limit, **where)
         if result.bound > known or (result.status == "optimal" and result.objective != known):
             raise SystemExit(f"ta{number:03}: the best known is {known}, but got\n{result}")
         proved += result.status == "optimal"
@@ -130,6 +131,7 @@ def main():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--bound", default="auto")
+    parser.add_argument("--method", choices=["exact", "bound"], default="exact")
     parser.add_argument("--repeat", type=int, default=1, help="report the median of so many runs")
     peers = parser.add_mutually_exclusive_group()
     peers.add_argument("--pbb", help="the absolute path of pbb's multi-core program")
@@ -138,6 +140,8 @@ def main():
     options = parser.parse_args()
     if options.cuda and (options.mode != "proof" or options.bound not in ("auto", "one-machine")):
         parser.error("--cuda needs the mode proof, and the bound auto or one-machine")
+    if (options.cuda or options.pbb) and options.method != "exact":
+        parser.error("a peer needs the method exact")
     if options.time_limit is not None:
         if options.mode != "scratch":
             parser.error("--time-limit needs the mode scratch")
