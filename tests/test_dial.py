@@ -18,7 +18,8 @@ from secateur.checkpoint.store import Store
 from secateur.exact.work import Work
 from secateur.runtime import dial
 from secateur.runtime.dial import Dial
-from secateur.runtime.ladder import Ascent, Ladder
+from secateur.runtime.ladder import Ascent
+from secateur.runtime.worker import Worker
 
 MANY = 10**6
 
@@ -177,7 +178,13 @@ def test_every_checkpoint_among_trials_leads_to_the_optimum(tmp_path):
             assert_climbed_to(result, oracles.optimum(times))
 
 
-def test_a_checkpoint_keeps_the_setting_as_far_as_the_problem_has_it(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("method", "branching", "setting"),
+    [("bound", "adaptive", 4), ("exact", "adaptive", 4), ("bound", "forward", 0)],
+)
+def test_a_checkpoint_keeps_the_setting_as_far_as_the_problem_has_it(
+    method, branching, setting, tmp_path, monkeypatch
+):
     path, settings_used = tmp_path / "c", set()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Dial, "judge", lambda knob, _: knob.__init__(5, 4) or 1.0)
@@ -185,13 +192,14 @@ def test_a_checkpoint_keeps_the_setting_as_far_as_the_problem_has_it(tmp_path, m
         after_each_slice(patch, lambda it: it.dial.setting and it.stop())
         solve("ta030", cutoff=TA030, checkpoint=path)
     assert header(path)["dial"] == 4
-    join = Ladder.join
+    explore = Worker.explore
     monkeypatch.setattr(
-        Ladder, "join", lambda it, worker: settings_used.add(it.dial.setting) or join(it, worker)
+        Worker, "explore", lambda it, *rest: settings_used.add(it._dial) or explore(it, *rest)
     )
-    assert solve("ta030", cutoff=TA030 + 1, checkpoint=path).objective == TA030
-    assert settings_used == {4}
-    assert [Dial(notches, 4).setting for notches in (0, 2)] == [0, 2]
+    monkeypatch.setattr(Dial, "consider", lambda *_: None)
+    problem = sc.read("ta030", branching=branching)
+    sc.solve(problem, method, cutoff=TA030, checkpoint=path, device="cpu", time_limit=0.2)
+    assert settings_used == {setting}
 
 
 def wrong_at_one_setting(data, state, node):
@@ -202,8 +210,26 @@ def wrong_at_one_setting(data, state, node):
 
 def test_check_tries_the_settings():
     assert sc.check(incremental(4, branch=wrong_at_one_setting, dial=1)) == "whole"
-    with pytest.raises(sc.VerificationError, match="branch"):
+    with pytest.raises(sc.VerificationError, match=r"branch rules out .* \(node.dial is -2\)"):
         sc.check(incremental(4, branch=wrong_at_one_setting, dial=2))
+
+
+def test_check_tries_the_settings_in_a_large_space_too():
+    with pytest.raises(sc.VerificationError, match=r"node.dial is"):
+        sc.check(incremental(8, branch=wrong_at_one_setting, dial=2), time_limit=60)
+
+
+@pytest.mark.parametrize(("wrong_at", "said"), [(0, ""), (-3, " (node.dial is -3)")])
+@pytest.mark.parametrize("seed", range(3))
+def test_check_finds_a_false_dominance_at_any_one_setting(wrong_at, said, seed):
+    def branch(data, state, node):
+        if node.dial == wrong_at and node.depth == 0 and not node.exhaustive:
+            node.children[:] = 0
+        return node.depth
+
+    with pytest.raises(sc.VerificationError, match="every optimal solution") as caught:
+        sc.check(incremental(4, branch=branch, dial=5), seed=seed)
+    assert str(caught.value).endswith(f"]{said}")
 
 
 @pytest.mark.parametrize(
@@ -212,7 +238,7 @@ def test_check_tries_the_settings():
         ({"dial": 1}, "for branch to read"),
         ({"dial": -1, "branch": wrong_at_one_setting}, "dial"),
         ({"dial": 0.5, "branch": wrong_at_one_setting}, "dial"),
-        ({"dial": 1001, "branch": wrong_at_one_setting}, "dial"),
+        ({"dial": 17, "branch": wrong_at_one_setting}, "dial"),
     ],
 )
 def test_a_dial_that_makes_no_sense_is_refused(changes, message):

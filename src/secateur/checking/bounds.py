@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from secateur.checking.plain import Caller, Items, OutOfTimeError, Path, brief
+from secateur.checking.plain import Caller, Items, OutOfTimeError, Path, brief, dialled
 from secateur.errors import VerificationError
 from secateur.exact.task import Task
 from secateur.model import levels, spaces
@@ -23,6 +23,7 @@ from secateur.model.scale import UNBOUNDED, WORST, allowance
 from secateur.targets.primitives import read_only
 
 EXHAUSTIVE = 720  # a space with no more solutions than this is tried whole
+_MIXTURES = 3  # passes over such a space with a random setting of the dial at each node
 _COMPARED = 1000  # values that compiled code must agree on
 
 
@@ -42,11 +43,15 @@ def look_for_contradictions(
     is_whole = False
     with np.errstate(over="raise"), contextlib.suppress(OutOfTimeError):
         for count, solution in enumerate(checker.solutions(), 1):
-            checker.follow(solution)
+            checker.follow(solution, 0 if checker.is_small else checker.any_setting())
             if count >= most and not (task.prune and checker.is_small):
                 break
         else:
-            checker.search()
+            for setting in (0, *checker.turned):
+                checker.search(setting)
+            for setting in checker.turned:
+                for solution in checker.solutions():
+                    checker.follow(solution, setting)
             is_whole = True
     for (solution, fixed), plain in checker.values.items():
         value = compiled(solution, fixed) if compiled else plain
@@ -75,6 +80,16 @@ class _Checker:
         self._bound = levels.bound_of(problem) if prune and problem.bound else None
         self.values: dict[tuple[Items, int], float] = {}
         """Some costs and bounds, by solution and fixed positions."""
+        self._notches = problem.incremental.dial if prune and problem.incremental else 0
+        self.turned: list[int | None] = [
+            *(side * notch for notch in range(1, self._notches + 1) for side in (1, -1)),
+            *[None] * (_MIXTURES if self._notches else 0),
+        ]
+        """The settings of the dial but 0. None stands for a random one at each node."""
+
+    def any_setting(self) -> int | None:
+        """Half of the time 0, which most searches use."""
+        return self.random.choice((0, self.random.choice(self.turned))) if self.turned else 0
 
     def solutions(self) -> Iterator[Items]:
         """A random solution or a dive, then the neighbours that are no worse; and again."""
@@ -92,14 +107,14 @@ class _Checker:
                     current, key = trial, trial_key
                     yield current
 
-    def follow(self, solution: Items) -> None:
+    def follow(self, solution: Items, setting: int | None) -> None:
         """Raise for the deepest node that misjudges the solution: it has the least left open."""
         key, finding = self._key(solution), None
         self._reverse(solution, key)
         self._compare_overall(solution, key)
         if not self._has_bounds:
             return
-        path = self._path(self._past(key))
+        path = self._path(self._past(key), setting)
         truth = (
             f"{brief(solution)} {'is infeasible' if key == WORST else f'costs {self._say(key)}'}"
         )
@@ -125,7 +140,7 @@ class _Checker:
             if finding:
                 raise VerificationError(finding) from None
 
-    def search(self) -> None:
+    def search(self, setting: int | None) -> None:
         """Search a small space as a proof does: dominance and symmetry must spare an optimum."""
         task = self.call.task
         if task.problem.incremental is None or not task.prune:
@@ -133,16 +148,18 @@ class _Checker:
         keys = {solution: self._key(solution) for solution in spaces.every_solution(self.space)}
         limit = self._past(min(keys.values()))
         optima = [solution for solution, key in keys.items() if key < limit]
-        leaves = list(self._path(limit, exhaustive=False).leaves(limit))
+        leaves = list(self._path(limit, setting, exhaustive=False).leaves(limit))
+        dial = " (node.dial changes from node to node)" if setting is None else dialled((setting,))
         if optima and not any(keys[spaces.canonical(self.space, x)] < limit for x, _ in leaves):
             raise VerificationError(
                 "branch rules out every optimal solution when node.exhaustive is False, "
-                f"such as {brief(optima[0])}"
+                f"such as {brief(optima[0])}{dial}"
             )
         total = sum(weight for _, weight in leaves)
         if task.steps.weight is not None and total != len(optima):
             raise VerificationError(
-                f"the weights add up to {total}, but there are {len(optima)} optimal solutions"
+                f"the weights add up to {total}, "
+                f"but there are {len(optima)} optimal solutions{dial}"
             )
 
     def _compare_overall(self, solution: Items, key: int) -> None:
@@ -170,8 +187,12 @@ class _Checker:
     def _past(self, key: int) -> int:
         return min(WORST, self.scale.last_tie(key) + 1)
 
-    def _path(self, limit: int, exhaustive: bool = True) -> Path:
-        return Path(self.call, limit, self.random.randrange(64), exhaustive)
+    def _path(self, limit: int, setting: int | None, exhaustive: bool = True) -> Path:
+        def dial() -> int:
+            notches = self._notches
+            return self.random.randint(-notches, notches) if setting is None else setting
+
+        return Path(self.call, limit, self.random.randrange(64), dial, exhaustive)
 
     def _key(self, solution: Items) -> int:
         array = read_only(np.array(solution, np.int64))
@@ -190,7 +211,7 @@ class _Checker:
         """Take the best child so often, and any feasible one otherwise. At a dead end, anything."""
         decided: dict[int, int] = {}
         if greed and self._has_bounds:
-            path = self._path(WORST)
+            path = self._path(WORST, self.any_setting())
             decided = path.decided
             for _ in range(self.space.size):
                 bounds = {step: b for step, b in path.expand().items() if b not in (None, WORST)}

@@ -1,7 +1,6 @@
 """Walking down a problem's tree in plain Python, with the calls that the explorer would make."""
 
 import copy
-import random
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -58,25 +57,29 @@ class Caller:
 
 
 class Path:
-    """One walk from the root. Each node gets a random setting of the dial."""
+    """One walk from the root. `dial()` gives the setting for each node in turn."""
 
-    def __init__(self, call: Caller, limit: int, junk: int, exhaustive: bool = True) -> None:
+    def __init__(
+        self, call: Caller, limit: int, junk: int, dial: Callable[[], int], exhaustive: bool = True
+    ) -> None:
         self._call, self._space, self._steps = call, call.task.space, call.task.steps
         self._limit, self._exhaustive = call.task.scale.functions()["value_of"](limit), exhaustive
         self._limit_key, self._items = limit, spaces.item_count(self._space)
         self._free = bitset.from_members(range(self._items), self._items)
-        self._state, self._chance = interpreted.junk(*self._steps.state, junk), random.Random(junk)
+        self._state, self._dial = interpreted.junk(*self._steps.state, junk), dial
+        self._settings: Items = ()
         self.decided: dict[int, int] = {}
         call(self, self._steps.root, self._state)
 
     def __str__(self) -> str:
         shown = [self.decided.get(position, "_") for position in range(self._space.size)]
-        return brief(shown) if self.decided else "the root"
+        return (brief(shown) if self.decided else "the root") + dialled(self._settings)
 
     def expand(self, towards: Items | None = None) -> dict[tuple[int, int], int | None]:
         """The bound of each child, or of one, by position and item; None if branch rules it out."""
         call, steps, depth = self._call, self._steps, len(self.decided)
-        free, dial = read_only(self._free), self._chance.randint(-steps.dial, steps.dial)
+        free, dial = read_only(self._free), self._dial()
+        self._settings += (dial,)
         node = Node(depth, self._limit, free, free.copy(), self._exhaustive, dial)
         branching = call(self, steps.branch, self._state, node)
         children = self._children(branching)
@@ -173,6 +176,15 @@ class _Bounds(np.ndarray):
         if np.any(np.asarray(value) % 1):
             raise ValueError(f"{value} is no integer, as the cost is; round it to the safe side")
         super().__setitem__(index, value)
+
+
+def dialled(settings: Items) -> str:
+    """For a message: the settings of the dial from the root down, unless all were 0."""
+    if not any(settings):
+        return ""
+    if len(set(settings)) == 1:
+        return f" (node.dial is {settings[0]})"
+    return f" (node.dial is {brief(settings)} from the root down)"
 
 
 def brief(items: Any) -> str:

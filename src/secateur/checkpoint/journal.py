@@ -100,9 +100,10 @@ class Journal:
             )
         if settings.ascent:
             step = stages.for_step(self._record.stages.get("step"), stage)
-            ascent = Ascent(settings.ascent.at_once, self._record.steps, step, self._record.dial)
+            ascent = Ascent(settings.ascent.at_once, self._record.steps, step)
             settings = dataclasses.replace(settings, ascent=ascent)
-        return self._keeping("proof", stage, task, settings)
+        dial = max(-task.steps.dial, min(self._record.dial, task.steps.dial))
+        return self._keeping("proof", stage, task.but(dial=dial), settings)
 
     def counting(self, task: Task, settings: Settings) -> tuple[Task, Settings]:
         """Likewise for a count or a list."""

@@ -27,6 +27,8 @@ class Task:
     """How many of the counted solutions each worker keeps."""
     exhaustive: bool = False
     """Use no dominance and no symmetry, though not counting: other rules have pruned before."""
+    dial: int = 0
+    """The setting of the problem's dial that workers start with."""
 
     @property
     def space(self) -> spaces.Space:

@@ -21,7 +21,7 @@ from secateur.targets.primitives import read_only
 
 ArraySpec = tuple[int | tuple[int, ...], Any]  # a shape and a dtype
 MAX_DECIMALS = 60
-MAX_DIAL = 1000
+MAX_DIAL = 16
 MAX_PARTS = 1 << 15
 _NUMBERS = "bhilqBHILQfd"  # NumPy's codes for the integers and floats that every target has
 
@@ -40,7 +40,7 @@ class Node(NamedTuple):
     exhaustive: bool
     """Every solution that beats the limit is wanted: use no dominance and no symmetry."""
     dial: int = 0
-    """How the method `bound` has set the problem's `Incremental.dial`. Other searches leave it."""
+    """The setting of the problem's `Incremental.dial`: 0 until tuned, but any in any search."""
 
 
 class NoData(NamedTuple):
@@ -100,9 +100,9 @@ class Incremental:
         bounds. Without one, the source of all these functions but `bounds` stands for it.
     dial
         If `branch` has a rule that suits one instance with one setting and the next with another:
-        how far `node.dial` may be turned to either side of 0. The method `bound` tries adjacent
-        settings on its early steps, and goes on with the one that has the smallest tree. A proof
-        must hold even if each node has another setting.
+        how far `node.dial` may be turned to either side of 0, at most 16. Steps that raise the
+        bound turn it notch by notch while each makes the tree 2% smaller, so make notches coarse.
+        A proof must hold even if each node has another setting.
     weight
         `weight(data, state, item, position)` says how many solutions are counted for the one that
         this last placement completes. With it, optima are counted without `node.exhaustive` and

@@ -15,7 +15,7 @@ class Dial:
     """A hill climb over the settings from `-notches` to `notches`."""
 
     def __init__(self, notches: int, setting: int = 0) -> None:
-        self._notches, self.setting = notches, max(-notches, min(setting, notches))
+        self._notches, self.setting = notches, setting
         self._heading, self._nodes = 1, 0
         self._turns: list[int] = []
 

@@ -48,8 +48,6 @@ class Ascent:
     """False for a plain proof, until `climb` is called."""
     measures: tuple[Measure, ...] = ()
     unfinished: Unfinished | None = None
-    dial: int = 0
-    """The setting that those are of."""
 
 
 @dataclass(eq=False)
@@ -80,9 +78,7 @@ class Ladder(Ledger):
     """Its first pool is the work of the full proof, which is also the top step."""
 
     ascent: Ascent
-    notches: int = 0
-    """Of the problem's dial."""
-    dial: Dial = field(init=False)
+    dial: Dial
     growth: Growth = field(init=False)
     proof: Parcel = field(init=False)
     step: Step = field(default_factory=Step)
@@ -103,7 +99,7 @@ class Ladder(Ledger):
         self.growth, self._counted = Growth(self.scale, ascent.measures), self.tally.nodes
         self.proof = Parcel.join(space, self.pool.contents())
         self._root, self._unfinished = Parcel.of(Work.whole(space)), ascent.unfinished
-        self.is_climbing, self.dial = ascent.at_once, Dial(self.notches, ascent.dial)
+        self.is_climbing = ascent.at_once
 
     @property
     def bound(self) -> int:

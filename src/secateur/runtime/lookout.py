@@ -39,7 +39,7 @@ class Lookout:
     def __init__(self, task: Task, ladder: Ladder, longest_slice: float) -> None:
         self._task, self._ladder, self._patience = task.but(room=0), ladder, 3 * longest_slice
         self._most_nodes = float(min(2 * spaces.solution_count(task.space), BEYOND_REACH))
-        self._step, self._setting = Step(), 0
+        self._step, self._setting = Step(), task.dial
         self._looks: deque[tuple[float, int]] = deque(maxlen=LOOKS)  # nodes left, and nodes done
         self._proofs: tuple[int, tuple[float, ...]] = WORST, ()  # a limit, and sizes below it
         self._left: tuple[Step, float, int] | None = None  # the same of a step, from all looks

@@ -17,6 +17,7 @@ from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.solution import Solution
 from secateur.runtime import forecast, walking
 from secateur.runtime.crew import Crew
+from secateur.runtime.dial import Dial
 from secateur.runtime.ladder import Ascent, Ladder
 from secateur.runtime.ledger import Ledger
 from secateur.runtime.lookout import Lookout
@@ -106,7 +107,7 @@ class Search:
             "keeps_work": settings.keep is not None,
         }
         self._ladder = settings.ascent and Ladder(
-            **books, ascent=settings.ascent, notches=task.steps.dial
+            **books, ascent=settings.ascent, dial=Dial(task.steps.dial, task.dial)
         )
         if self._ladder:
             self._team: Team = LocalTeam(task, plan, self._ladder, self._ranked_rows, monitor)

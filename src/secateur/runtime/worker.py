@@ -106,7 +106,7 @@ class Worker(abc.ABC):
         self._kernels = device.compile(code, notify)
         self._interrupted = threading.Event()
         self._types: Bank = code.kernels[transfer.survey][0]
-        self._limit, self._dial, self._effort = WORST, 0, Effort()
+        self._limit, self._dial, self._effort = WORST, task.dial, Effort()
         self._best: Solution | None = None
 
     def _allocate(self, explorers: int, words: int, frames: int = 0) -> None:
