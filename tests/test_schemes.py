@@ -333,17 +333,11 @@ def test_other_problems_and_a_time_limit_on_a_card(scheme, data):
 
 
 @pytest.mark.parametrize(
-    ("size", "scheme", "prune", "worker"),
-    [
-        (21, "auto", True, "TwoLevelWorker"),
-        (21, "ivm", True, "GpuWorker"),
-        (21, "auto", False, "GpuWorker"),
-        (20, "auto", True, "GpuWorker"),
-        (31, "auto", True, "GpuWorker"),
-    ],
+    ("scheme", "worker"),
+    [("auto", "GpuWorker"), ("ivm", "GpuWorker"), ("two-level", "TwoLevelWorker")],
 )
-def test_auto_gives_a_gpu_two_levels_for_a_qap_with_a_long_proof(size, scheme, prune, worker):
-    table = oracles.random_table(size, size, 0)
-    task, device = Task(sc.qap(table, table.T), prune=prune), backends.device("simulator")
+def test_a_gpu_gets_the_worker_of_its_scheme(scheme, worker):
+    table = oracles.random_table(5, 5, 0)
+    task, device = Task(sc.qap(table, table.T)), backends.device("simulator")
     chosen = on_device(task, device, backends.silent, sc.Exact(scheme=scheme))
     assert type(chosen).__name__ == worker

@@ -46,7 +46,7 @@ class Exact:
         those of each host thread.
     scheme
         How the search runs in parallel: `ivm`, `two-level`, `active-set`, `multi-pool`, `offload`
-        or `portfolio`. `auto` is `ivm`, but on a GPU `two-level` for a QAP of 21 to 30.
+        or `portfolio`. `auto` leaves the choice to secateur, and today is `ivm`.
     stealing
         Whom an idle explorer takes work from. Between CPU threads: `random`, `ring`, `largest` or
         `honest`. Within a GPU: `global`, `ring` or `hypercube`. One of each is `honest,hypercube`.

@@ -129,7 +129,6 @@ class Incremental:
     weight: Callable[..., int] | None = None
     prepare: Callable[[Any], Any] | None = None
     scratch: ArraySpec | None = None
-    _two_level: bool = field(default=False, repr=False)  # what `auto` chooses on a GPU
 
     def __post_init__(self) -> None:
         array_spec("state", self.state)

@@ -93,8 +93,7 @@ def on_device(task: Task, device: Device, notify: Notify, exact: Exact, sharers:
         from secateur.schemes.offload import OffloadWorker
 
         return OffloadWorker(task, device, notify, tuning)
-    steps = task.problem.incremental if task.prune else None
-    if exact.scheme == "two-level" or (exact.scheme == "auto" and steps and steps._two_level):
+    if exact.scheme == "two-level":
         from secateur.schemes.two_level import TwoLevelWorker
 
         return TwoLevelWorker(task, device, notify, tuning)

@@ -63,7 +63,6 @@ def qap(
             screened=True,
             tree="orbits",
             scratch=(table.scratch_shape(size), plant.a.dtype),
-            _two_level=20 < size <= 30,  # see docs/schemes.md
         ),
         heuristic="tabu",
         neighbourhoods=[swaps.neighbourhood(size)],
