@@ -3,9 +3,11 @@
     python benchmarks/closing.py ta022=2099 ta051=3770 nug17.dat=1732 --device cpu --threads 1
 
 Each cutoff must be one that no solution beats. The method gets a share of the time of the proof.
+The true size is that of a proof which resumes its checkpoint, and so has its setting of the dial.
 """
 
 import argparse
+import tempfile
 from pathlib import Path
 
 import secateur as sc
@@ -29,10 +31,13 @@ def main():
         if proof.status != "cutoff":
             raise SystemExit(f"{instance}: {proof.objective} beats the cutoff")
         seconds = options.share * proof.search_seconds
-        result = sc.solve(problem, "bound", time_limit=seconds, **common)
-        ratio = f"{result.nodes_to_close / proof.nodes:.2f}" if result.nodes_to_close else "-"
+        with tempfile.TemporaryDirectory() as folder:
+            common["checkpoint"] = Path(folder, "checkpoint")
+            result = sc.solve(problem, "bound", time_limit=seconds, **common)
+            nodes = sc.solve(problem, "exact", **common).nodes - result.nodes
+        ratio = f"{result.nodes_to_close / nodes:.2f}" if result.nodes_to_close else "-"
         name, bound = Path(instance).stem, result.bound
-        print(f"{name:<12} {cutoff:>8} {bound:>8} {proof.nodes:>18,} {ratio:>16}", flush=True)
+        print(f"{name:<12} {cutoff:>8} {bound:>8} {nodes:>18,} {ratio:>16}", flush=True)
 
 
 if __name__ == "__main__":
