@@ -92,7 +92,8 @@ def test_a_cost_that_kills_workers_spares_the_rest():
             pytest.raises(sc.VerificationError, match="workers keep dying"),
         ):
             sc.solve(sc.Problem(sc.Binary(2), cost=cost), "tabu", **options)
-        assert sum(is_running(worker.pid) for worker in workers) == 1
+        wait_until(lambda: sum(is_running(worker.pid) for worker in workers) < 2)  # exits take time
+        assert any(is_running(worker.pid) for worker in workers)
 
 
 def test_a_proof_goes_from_threads_to_a_cluster_whose_coordinator_is_killed_and_back(
