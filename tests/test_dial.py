@@ -127,10 +127,7 @@ def test_it_may_change_at_any_node():
 
 
 def float_cost(data, solution) -> float:
-    total = 0.0
-    for position, item in enumerate(solution):
-        total += data.price[position, item]
-    return total
+    return toy.cost(data, solution)
 
 
 def empty(data, state):

@@ -41,7 +41,8 @@ def check(problem):
 
 @pytest.mark.parametrize("size", range(1, 12))
 def test_the_weights_add_up_to_the_published_count(size):
-    root = Path(Caller(Task(sc.queens(size)), math.inf), 1, 0, lambda: 0, exhaustive=False)
+    call = Caller(Task(sc.queens(size)), math.inf)
+    root = Path(call, limit=1, junk=0, dial=lambda: 0, exhaustive=False)
     assert sum(weight for _, weight in root.leaves(1)) == COUNTS[size - 1]
 
 

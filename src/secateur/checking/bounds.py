@@ -24,6 +24,7 @@ from secateur.targets.primitives import read_only
 
 EXHAUSTIVE = 720  # a space with no more solutions than this is tried whole
 _MIXTURES = 3  # passes over such a space with a random setting of the dial at each node
+_MIXED = " (node.dial changes from node to node)"
 _COMPARED = 1000  # values that compiled code must agree on
 
 
@@ -47,8 +48,7 @@ def look_for_contradictions(
             if count >= most and not (task.prune and checker.is_small):
                 break
         else:
-            for setting in (0, *checker.turned):
-                checker.search(setting)
+            checker.search()
             for setting in checker.turned:
                 for solution in checker.solutions():
                     checker.follow(solution, setting)
@@ -140,7 +140,7 @@ class _Checker:
             if finding:
                 raise VerificationError(finding) from None
 
-    def search(self, setting: int | None) -> None:
+    def search(self) -> None:
         """Search a small space as a proof does: dominance and symmetry must spare an optimum."""
         task = self.call.task
         if task.problem.incremental is None or not task.prune:
@@ -148,19 +148,20 @@ class _Checker:
         keys = {solution: self._key(solution) for solution in spaces.every_solution(self.space)}
         limit = self._past(min(keys.values()))
         optima = [solution for solution, key in keys.items() if key < limit]
-        leaves = list(self._path(limit, setting, exhaustive=False).leaves(limit))
-        dial = " (node.dial changes from node to node)" if setting is None else dialled((setting,))
-        if optima and not any(keys[spaces.canonical(self.space, x)] < limit for x, _ in leaves):
-            raise VerificationError(
-                "branch rules out every optimal solution when node.exhaustive is False, "
-                f"such as {brief(optima[0])}{dial}"
-            )
-        total = sum(weight for _, weight in leaves)
-        if task.steps.weight is not None and total != len(optima):
-            raise VerificationError(
-                f"the weights add up to {total}, "
-                f"but there are {len(optima)} optimal solutions{dial}"
-            )
+        for setting in (0, *self.turned):
+            leaves = list(self._path(limit, setting, exhaustive=False).leaves(limit))
+            dial = _MIXED if setting is None else dialled((setting,))
+            if optima and not any(keys[spaces.canonical(self.space, x)] < limit for x, _ in leaves):
+                raise VerificationError(
+                    "branch rules out every optimal solution when node.exhaustive is False, "
+                    f"such as {brief(optima[0])}{dial}"
+                )
+            total = sum(weight for _, weight in leaves)
+            if task.steps.weight is not None and total != len(optima):
+                raise VerificationError(
+                    f"the weights add up to {total}, "
+                    f"but there are {len(optima)} optimal solutions{dial}"
+                )
 
     def _compare_overall(self, solution: Items, key: int) -> None:
         if self._overall is not None and self._floor is None:

@@ -161,7 +161,7 @@ def _variant(task: Task, problem: Problem, number: int) -> Task:
     """One rival with a wrong bound would end the race with a false proof."""
     if why := difference(identity_of(task.problem, task.scale), identity_of(problem, task.scale)):
         raise InputError(f"rival {number} is not the problem that is being solved: {why}")
-    variant = replace(task, problem=problem, dial=0)
+    variant = replace(task, problem=problem)
     if not (problem.trusted or task.counting):
         try:
             look_for_contradictions(variant, None, QUICK_CHECK_SECONDS, QUICK_CHECK_SOLUTIONS, 0)
