@@ -22,7 +22,8 @@ from pathlib import Path
 from scheme_studies import STUDIES
 
 import secateur as sc
-from secateur.targets import cpu, cuda
+from secateur.errors import GpuError
+from secateur.targets import cpu, gpu
 
 
 @functools.cache
@@ -104,8 +105,8 @@ def show(row):
 
 def card():
     try:
-        return cuda.cards()[0].model
-    except cuda.GpuError:
+        return gpu.cards()[0].model
+    except GpuError:
         return None
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from secateur.conclusion import conclude
+from secateur.errors import GpuError
 from secateur.exact import layout
 from secateur.exact.parcel import Parcel
 from secateur.exact.task import Task
@@ -16,9 +17,10 @@ from secateur.runtime.monitor import Monitor
 from secateur.runtime.plan import Plan
 from secateur.runtime.search import Search, Settings
 from secateur.runtime.threads import ThreadWorker
-from secateur.targets import cuda
-from secateur.targets.capture import capture
+from secateur.targets import cuda, gpu
 from secateur.targets.cpu import Cpu
+from secateur.targets.device import run_on_copies
+from secateur.targets.gpu_code import program_for
 from secateur.targets.simulator import Simulator
 
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
@@ -33,7 +35,7 @@ def silent(text):
 def device(kind, **options):
     if kind == "simulator":
         return Simulator(**options)
-    return Cpu() if kind == "cpu" else cuda.Gpu(cuda.cards()[0])
+    return Cpu() if kind == "cpu" else gpu.Gpu(gpu.cards()[0])
 
 
 class SteppedThreads(ThreadWorker):
@@ -71,24 +73,32 @@ def search(problem, *kinds, cutoff=WORST, **options):
 
 def run_kernel(kind, kernel, arrays, threads=1):
     """Run a kernel on copies of the arrays, and return them as it left them."""
-    from secateur.targets.device import Source
-
     with closing(device(kind)) as where:
-        source = Source({kernel: tuple(array.dtype for array in arrays)}, {})
-        compiled = where.compile(source, silent)[kernel]
-        copies = [where.allocate(len(array), array.dtype) for array in arrays]
-        for copy, array in zip(copies, arrays, strict=True):
-            where.upload(copy, array)
-        compiled.bind(threads, *copies)()
-        return [where.download(copy) for copy in copies]
+        return run_on_copies(where, kernel, arrays, threads)
+
+
+def gpu_program(source, architecture="sm_90"):
+    """No card is needed, only the extra."""
+    try:
+        cuda.maths_library()
+    except GpuError as error:
+        pytest.skip(str(error))
+    return program_for(source, architecture, silent)
+
+
+def assembled(source, architecture="sm_90"):
+    """The PTX of each kernel, once NVIDIA's assembler has accepted it."""
+    kernels = list(gpu_program(source, architecture).kernels.values())
+    for ptx in kernels:
+        assert cuda.resources(ptx, architecture)["registers"] > 0
+    return kernels
+
+
+def explorers_source(problem):
+    """The explorers' kernel alone."""
+    source = gpu_source(problem if isinstance(problem, Task) else Task(problem))
+    return replace(source, kernels=dict(list(source.kernels.items())[:1]))
 
 
 def explorers_ptx(problem):
-    """The explorers' kernel alone, for an H100. No card is needed."""
-    pytest.importorskip("numba_cuda")
-    from secateur.targets.compiler.cuda import to_ptx
-
-    source = gpu_source(Task(problem))
-    explorers = replace(source, kernels=dict(list(source.kernels.items())[:1]))
-    (ptx,) = to_ptx(capture(explorers), (9, 0))
-    return ptx
+    return assembled(explorers_source(problem))[0]

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import secateur as sc
+from secateur.errors import GpuError
 from secateur.formats.solutions import read_solution
 from secateur.signals import ENDINGS
 
@@ -21,12 +22,12 @@ settings.load_profile("seeded")
 
 
 def pytest_runtest_setup(item):
-    from secateur.targets import cuda
+    from secateur.targets import gpu
 
     if item.get_closest_marker("gpu"):
         try:
-            cuda.cards()
-        except cuda.GpuError as error:
+            gpu.cards()
+        except GpuError as error:
             pytest.skip(f"needs a GPU: {error}")
 
 

@@ -10,30 +10,16 @@ from backends import silent
 from nests import OWN, colonies, run, table, tours_of
 
 import secateur as sc
-from secateur.heuristics.course import Course
-from secateur.model.scale import Scale
-from secateur.runtime import recruiting
-from secateur.targets.capture import capture
+from secateur.precompiling import precompile
+from secateur.request import Request
+from secateur.targets import cuda
 
 
 def test_the_kernels_compile_without_a_card():
-    pytest.importorskip("numba_cuda")
-    from secateur.targets.compiler import cuda
-
-    class Card:
-        name, lockstep = "gpu", 32
-
-        def free_memory(self):
-            return 1 << 30
-
-        def compile(self, source, notify):
-            raise StopIteration(cuda.to_ptx(capture(source), (8, 0)))
-
-    with pytest.raises(StopIteration) as stop:
-        recruiting.on_device(Course(OWN["tour"](5), Scale(), sc.AntSystem()), Card(), (0,), silent)
-    for ptx in stop.value.value:
-        assert cuda.assemble(ptx, (8, 0)).startswith(b"\x7fELF")
-    assert "st.shared" in stop.value.value[0]
+    kernels = precompile(Request(problem=OWN["tour"](5), method="ant-system"), "sm_80", silent)
+    assert [name for name, _ in kernels] == ["run_ants", "run_elections", "run_rows"]
+    assert all(cuda.resources(ptx, "sm_80")["registers"] for _, ptx in kernels)
+    assert "st.shared" in kernels[0][1]
 
 
 @pytest.mark.gpu

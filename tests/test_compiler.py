@@ -10,6 +10,8 @@ import pytest
 
 from secateur.targets import cpu
 from secateur.targets.capture import capture
+from secateur.targets.compiler import cpu as cpu_back_end
+from secateur.targets.compiler import frontend
 from secateur.targets.device import Source
 
 TABLE = np.array([1, 2, 3])
@@ -43,10 +45,8 @@ def looking_up(out):
 
 @pytest.fixture
 def compiler(monkeypatch):
-    from secateur.targets.compiler import cpu as compiler
-
-    monkeypatch.setattr(compiler, "_lowered", defaultdict(compiler.Lowered))
-    return compiler
+    monkeypatch.setattr(frontend, "_lowered", defaultdict(frontend.Lowered))
+    return cpu_back_end
 
 
 def code(compiler, kernel):
@@ -57,16 +57,16 @@ def code(compiler, kernel):
 def test_neither_shortcuts_nor_reuse_change_a_byte(compiler, monkeypatch):
     first, second = code(compiler, kernel_with(3)), code(compiler, kernel_with(5))
     assert gc.isenabled()
-    compiler._lowered.clear()
-    monkeypatch.setattr(compiler.shortcuts, "taken", contextlib.nullcontext)
+    frontend._lowered.clear()
+    monkeypatch.setattr(frontend.shortcuts, "taken", contextlib.nullcontext)
     assert code(compiler, kernel_with(5)) == second != first
 
 
 def test_only_what_has_changed_is_lowered_again(compiler, monkeypatch):
     code(compiler, kernel_with(3))
-    names, decorate = [], compiler._decorate
+    names, decorate = [], frontend._decorate
     monkeypatch.setattr(
-        compiler, "_decorate", lambda flag, f: names.append(f.__name__) or decorate(flag, f)
+        frontend, "_decorate", lambda flag, f: names.append(f.__name__) or decorate(flag, f)
     )
     code(compiler, kernel_with(5))
     assert names == ["kernel"]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import types
 from contextlib import closing
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from secateur.energy.meter import Meter
 from secateur.energy.reading import Reading
 from secateur.energy.report import describe, summarise
 from secateur.energy.sensors import Sensor, SensorError, open_rapl
-from secateur.targets import cuda
+from secateur.targets import gpu
 
 ROOT = Path(__file__).parent.parent
 
@@ -309,9 +310,8 @@ class FakeNvml:
 
 @pytest.fixture
 def nvml(monkeypatch):
-    driver = {("cuDeviceGet", 1): "one", ("cuDeviceGetPCIBusId", 32, "one"): b"0000:3B:00.0\0  "}
-    monkeypatch.setattr(cuda, "cards", list)
-    monkeypatch.setattr(cuda, "_call", lambda *call: driver[call])
+    cards = [types.SimpleNamespace(bus=f"0000:{slot}:00.0") for slot in ("1A", "3B")]
+    monkeypatch.setattr(gpu, "cards", lambda: cards)
     monkeypatch.setitem(sys.modules, "pynvml", library := FakeNvml())
     return library
 
@@ -354,7 +354,7 @@ def test_a_missing_library_is_named(nvml, monkeypatch):
 def test_measuring_a_cpu_imports_nothing_heavy():
     code = (
         "import sys; from secateur.energy.meter import Meter; meter = Meter(); meter.watch('cpu');"
-        "meter.start(); meter.close(); print({'pynvml', 'numpy', 'cuda'} & set(sys.modules))"
+        "meter.start(); meter.close(); print({'pynvml', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
@@ -391,7 +391,7 @@ def test_a_real_card_agrees_with_its_own_power():
         print(json.dumps(report), describe(report), watts, sep="\n")
         (device,) = report["devices"]
         assert device["status"] == "measured"
-        assert device["model"] in cuda.cards()[0].model
+        assert device["model"] in gpu.cards()[0].model
         assert 0.7 * min(watts) < device["watts"] < 1.3 * max(watts)
         assert device["estimated_joules"] < 0.25 * device["joules"]
         clock = device["clock_mhz"]

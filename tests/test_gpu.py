@@ -4,6 +4,8 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import backends
@@ -14,23 +16,18 @@ import secateur as sc
 from secateur.exact import layout
 from secateur.exact.task import Task
 from secateur.runtime.gpu import GpuWorker, Pace, Tuning, gpu_source
-from secateur.targets.capture import capture
+from secateur.targets import gpu, self_test
 
 
 @pytest.mark.parametrize(
-    ("capability", "bound", "largest"),
-    [((9, 0), "one-machine", 99), ((7, 5), "both", 99), ((9, 0), "johnson", 2**40)],
+    ("architecture", "bound", "largest"),
+    [("sm_90", "one-machine", 99), ("sm_70", "both", 99), ("sm_90", "johnson", 2**40)],
 )
-def test_every_kernel_compiles_without_a_card(capability, bound, largest):
-    pytest.importorskip("numba_cuda")
-    from secateur.targets.compiler import cuda
-
+def test_every_kernel_compiles_without_a_card(architecture, bound, largest):
     source = gpu_source(Task(sc.flowshop(oracles.random_table(50, 20, 0, largest), bound=bound)))
-    modules = cuda.to_ptx(capture(source), capability)
+    modules = backends.assembled(source, architecture)
     assert len(modules) == len(source.kernels)
-    for ptx in modules:
-        assert cuda.assemble(ptx, capability).startswith(b"\x7fELF")
-    assert ("max.s16x2" in modules[0]) == (capability == (9, 0) and largest == 99)
+    assert ("max.s16x2" in modules[0]) == (architecture == "sm_90" and largest == 99)
     assert "ld.shared" in modules[0]
     if bound == "one-machine":
         (local,) = re.findall(r"__local_depot\d+\[(\d+)\]", modules[0])
@@ -38,13 +35,9 @@ def test_every_kernel_compiles_without_a_card(capability, bound, largest):
 
 
 def test_the_pairs_of_a_flow_shop_compile_and_leave_the_state_in_registers():
-    pytest.importorskip("numba_cuda")
-    from secateur.targets.compiler import cuda
-
     problem = sc.read("ta021")
     assert problem.incremental.prepare
     ptx = backends.explorers_ptx(problem)
-    assert cuda.assemble(ptx, (9, 0)).startswith(b"\x7fELF")
     (local,) = re.findall(r"__local_depot\d+\[(\d+)\]", ptx)
     assert int(local) == 96, "only the path is there; the copy that the pairs index is on the chip"
 
@@ -104,12 +97,14 @@ def test_auto_adds_the_gpu_to_a_search_that_lasts():
 
 
 @pytest.mark.gpu
-def test_the_portable_lanes_give_the_same_tree(monkeypatch):
-    from secateur.targets import cache
-    from secateur.targets.compiler import cuda
-
-    monkeypatch.setattr(cache, "key", lambda *_: None)
-    monkeypatch.setattr(cuda, "PAIRS_FROM", (99, 0))
+@pytest.mark.parametrize("architecture", ["sm_70", "sm_80"])
+def test_the_code_for_older_cards_passes_the_self_test_and_has_the_same_tree(
+    architecture, monkeypatch
+):
+    card = replace(gpu.cards()[0], architecture=architecture)
+    monkeypatch.setattr(gpu, "cards", lambda: [card])
+    with closing(gpu.Gpu(card)) as device:
+        assert all(self_test.thorough(device).values())
     assert sc.solve(sc.read("ta030"), "exact", device="gpu", cutoff=2178).nodes == 2_341_353
 
 

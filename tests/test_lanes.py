@@ -95,7 +95,7 @@ def test_every_register_width_gives_the_same_lanes(bits, monkeypatch):
 )
 def test_lanes_become_vector_instructions(triple, processor, bits, instruction):
 
-    from secateur.targets.compiler.cpu import lower, optimise
+    from secateur.targets.compiler import cpu, frontend
 
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -104,9 +104,10 @@ def test_lanes_become_vector_instructions(triple, processor, bits, instruction):
     except RuntimeError:
         pytest.skip(f"this LLVM has no code generator for {triple}")
     types = tuple(map(np.dtype, (np.int16, np.int64, np.int16, np.uint64)))
-    module = lower(capture(Source({every_operation(32): types}, {})), bits)
+    (unit,) = frontend.lower(capture(Source({every_operation(32): types}, {})), cpu._dialect(bits))
+    module = unit.module
     module.triple, module.data_layout = triple, str(machine.target_data)
-    optimise(module, machine)
+    frontend.optimise(module, machine)
     assert re.search(instruction, machine.emit_assembly(module))
 
 

@@ -170,13 +170,8 @@ def in_scratch(data, order, scratch):
 
 def test_numpy_works_on_the_cpu_and_a_gpu_names_the_line():
     assert sc.solve(with_cost(in_numpy), device="cpu").objective == 10
-    pytest.importorskip("numba_cuda")
-    from secateur.runtime.gpu import gpu_source
-    from secateur.targets.capture import capture
-    from secateur.targets.compiler import cuda
-
     with pytest.raises(sc.InputError, match=r"in_numpy .* GPU, .*line \d+ .*cumsum.*scratch"):
-        cuda.to_ptx(capture(gpu_source(Task(with_cost(in_numpy)))), (9, 0))
+        backends.explorers_ptx(with_cost(in_numpy))
 
 
 @pytest.mark.parametrize("device", backends.COMPILED)

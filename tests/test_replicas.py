@@ -15,9 +15,8 @@ from secateur.heuristics.course import Course
 from secateur.model.scale import UNBOUNDED, Scale
 from secateur.runtime import replication
 from secateur.runtime.squads import GpuRunner
-from secateur.targets import cuda
-from secateur.targets.capture import capture
 from secateur.targets.device import Room
+from secateur.targets.gpu_code import LARGE_BLOCK
 from secateur.targets.simulator import NO_ROOM, Simulator
 
 ROOM = Room(blocks=3, threads=8, memory=1 << 20)
@@ -146,12 +145,11 @@ FAULTS = {
 
 @pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_raise_holds_up_no_block_and_leaves_its_mark(fault):
+def test_a_raise_holds_up_no_block(fault):
     squad = squad_on(simulated(), dataclasses.replace(SWAPS, neighbourhoods=FAULTS[fault]), TABU)
     with pytest.raises(ValueError):  # noqa: PT011
         squad.advance(60, 9, UNBOUNDED)
-    with pytest.raises(VerificationError, match="raised an exception"):
-        squad._read_marks()
+    assert not squad._bank.marks["iterations"].any(), "nothing is written back"
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -168,21 +166,17 @@ def test_the_wait_for_a_block_that_has_ended_as_a_whole_is_bounded(monkeypatch):
     squad = squad_on(simulated(), SWAPS, TABU)
     with pytest.raises(ValueError):  # noqa: PT011
         squad.advance(60, 9, UNBOUNDED)
-    assert squad._bank.marks["unfinished"].all()
+    assert not squad._bank.marks["iterations"].any(), "nothing is written back"
 
 
 def test_the_kernel_compiles_without_a_card_and_keeps_the_walker_in_shared_memory():
-    pytest.importorskip("numba_cuda")
-    from secateur.targets.compiler import cuda as compiler
-
     course = Course.of(SWAPS, Scale(), TABU)
-    device = Simulator(lockstep=32, room=Room(2, cuda.LARGE_BLOCK, 1 << 20))
+    device = Simulator(lockstep=32, room=Room(2, LARGE_BLOCK, 1 << 20))
     source = replication.Replication.of(course, device, 1, 64, 1 << 30).source(course)
-    ptx = cuda._bounded(compiler.to_ptx(capture(source), (7, 5))[0])
-    assert compiler.assemble(ptx, (7, 5)).startswith(b"\x7fELF")
-    assert f".maxntid {cuda.LARGE_BLOCK}" in ptx
+    ptx = backends.assembled(source, "sm_70")[0]
+    assert f".maxntid {LARGE_BLOCK}" in ptx
     assert ptx.count("bar.red.popc") == 7, "a copy of a barrier could split a warp"
-    assert "ld.u64" not in ptx, "every address is known to be shared, local or global"
+    assert "ld.b64" not in ptx, "every address is known to be shared, local or global"
 
 
 @pytest.mark.gpu

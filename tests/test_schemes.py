@@ -25,7 +25,6 @@ from secateur.schemes.active_set import roots_source
 from secateur.schemes.choice import on_device, on_threads
 from secateur.schemes.judge import judge_source
 from secateur.schemes.two_level import two_level_source
-from secateur.targets.capture import capture
 from secateur.targets.cpu import Cpu
 
 SCHEMES = ["ivm", "two-level", "active-set", "multi-pool", "offload"]
@@ -292,9 +291,6 @@ def test_rounds_that_explorers_cut_short_do_not_lengthen_the_next():
 
 
 def test_the_kernels_of_the_schemes_compile_without_a_card():
-    pytest.importorskip("numba_cuda")
-    from secateur.targets.compiler import cuda
-
     task, in_parts = Task(toy.assignment(prices(10, 0))), Task(toy.in_parts(prices(10, 0)))
     for source, wanted in [
         (two_level_source(task, Tuning(stealing="ring")), slice(0, 4)),
@@ -303,8 +299,7 @@ def test_the_kernels_of_the_schemes_compile_without_a_card():
         (judge_source(task), slice(0, 1)),
     ]:
         own = replace(source, kernels=dict(list(source.kernels.items())[wanted]))
-        for ptx in cuda.to_ptx(capture(own), (9, 0)):
-            assert cuda.assemble(ptx, (9, 0)).startswith(b"\x7fELF")
+        assert len(backends.assembled(own)) == len(own.kernels)
 
 
 @pytest.mark.gpu

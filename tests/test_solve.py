@@ -12,6 +12,7 @@ import oracles
 import pytest
 
 import secateur as sc
+from secateur.errors import GpuError
 from secateur.exact.task import Task
 from secateur.exact.work import Work
 from secateur.request import Request
@@ -19,7 +20,7 @@ from secateur.running import run
 from secateur.runtime import strategy, team
 from secateur.runtime.estimate import Estimator
 from secateur.runtime.monitor import Monitor
-from secateur.targets import cuda
+from secateur.targets import gpu
 
 HARD, ITS_OPTIMUM = "ta023", 2326
 
@@ -82,14 +83,14 @@ def test_auto_goes_on_when_a_proof_is_in_sight(monkeypatch):
     assert "a proof is in sight" in notices
 
 
-@pytest.mark.parametrize("error", [cuda.GpuError, ImportError])
+@pytest.mark.parametrize("error", [GpuError, ImportError])
 def test_auto_goes_on_without_a_gpu_that_fails(monkeypatch, error):
     def cards():
         raise error("it fell off the bus")
 
     monkeypatch.setattr(team, "REINFORCE_AFTER", 0)
-    monkeypatch.setattr(cuda, "likely_cards", lambda: 1)
-    monkeypatch.setattr(cuda, "cards", cards)
+    monkeypatch.setattr(gpu, "likely_cards", lambda: 1)
+    monkeypatch.setattr(gpu, "cards", cards)
     result, notices = listen("ta030", "auto")
     assert result.status == "optimal"
     assert "going on without a GPU: it fell off the bus" in notices
@@ -97,10 +98,10 @@ def test_auto_goes_on_without_a_gpu_that_fails(monkeypatch, error):
 
 def test_a_worker_that_fails_fails_the_search(monkeypatch):
     def explore(*_):
-        raise cuda.GpuError("lost with its work")
+        raise GpuError("lost with its work")
 
     monkeypatch.setattr("secateur.runtime.threads.ThreadWorker.explore", explore)
-    with pytest.raises(cuda.GpuError, match="lost with its work"):
+    with pytest.raises(GpuError, match="lost with its work"):
         sc.solve(sc.read("ta030"), device="cpu")
 
 

@@ -4,6 +4,7 @@ import itertools
 import math
 import types
 
+import backends
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -16,8 +17,10 @@ from secateur.model import spaces
 from secateur.model.problem import neighbourhoods_of
 from secateur.problems.tsp import boxes, spanning
 from secateur.problems.tsp.metrics import ALL_METRICS, distance_table
+from secateur.problems.tsp.places import measures
 from secateur.problems.tsp.problem import from_places
 from secateur.targets import interpreted, records
+from secateur.targets.primitives import thread_count, thread_index, unpack
 
 each_metric = pytest.mark.parametrize("metric", ALL_METRICS)
 
@@ -228,3 +231,33 @@ def test_a_large_grid_is_routed_between_its_bound_and_a_hundredth_above_the_opti
     assert result.objective == pytest.approx(length, rel=1e-12)
     assert 0.99 < result.bound / (46 * 46 / 3) <= 1
     assert result.objective / (46 * 46 / 3) < 1.01
+
+
+def all_pairs(distance):
+    def kernel(packed, out):
+        data = unpack(packed)
+        for pair in range(thread_index(), len(out), thread_count()):
+            out[pair] = distance(data, pair // data.size, pair % data.size)
+
+    return kernel
+
+
+@pytest.mark.parametrize("kind", backends.COMPILED)
+@pytest.mark.parametrize("metric", ALL_METRICS)
+def test_every_pair_of_cities_has_the_same_distance_on_every_device(metric, kind):
+    size = 150 if kind == "cpu" else 500
+    points = scattered(1, size, metric)
+    points[::2] = points[::2].round(1)  # on a grid, where roundings tie
+    data, distance = tableless(points, metric).data, measures(ALL_METRICS[metric]).distance
+    arrays = records.pack(data), np.zeros(size * size)
+    found = backends.run_kernel(kind, all_pairs(distance), arrays, 1 if kind == "cpu" else 4096)[1]
+    assert found.tolist() == [distance(data, a, b) for a in range(size) for b in range(size)]
+    found = found.reshape(size, size) * (1 - np.eye(size))
+    np.testing.assert_allclose(found, distance_table(metric, points), rtol=1e-14, atol=1e-11)
+
+
+def test_places_within_millimetres_keep_their_digits_without_a_table():
+    points = np.array([48.1, 11.6]) + np.random.default_rng(0).uniform(0, 1e-8, (9, 2))
+    with_table = sc.tsp(points=points, metric="great-circle").evaluate(range(9))
+    found = tableless(points, "great-circle").evaluate(range(9))
+    assert found == pytest.approx(with_table, rel=1e-13, abs=0)

@@ -16,5 +16,13 @@ class CompileError(InputError):
     """A function of the problem cannot be compiled for a device."""
 
 
+class LastBitError(CompileError):
+    """A GPU's maths library could round the problem into another one, so it may not prove it."""
+
+
+class GpuError(RuntimeError):
+    """No GPU can be used, or the driver refused a call."""
+
+
 class BreakdownError(RuntimeError):
     """The machines of a search have failed, through no fault of the problem."""

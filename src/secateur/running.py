@@ -13,7 +13,7 @@ from secateur.checking.quick import QUICK_CHECK_MOVES, QUICK_CHECK_SECONDS, QUIC
 from secateur.checkpoint.identity import instance_id
 from secateur.conclusion import conclude, verified
 from secateur.counting import Census
-from secateur.errors import NOT_AN_INTEGER, CompileError, InputError
+from secateur.errors import NOT_AN_INTEGER, CompileError, InputError, LastBitError
 from secateur.exact.parcel import Parcel
 from secateur.exact.probe import Probe, declared_scale, scale_of
 from secateur.exact.task import Task
@@ -66,10 +66,18 @@ def run(request: Request, monitor: Monitor) -> Result:
 
 
 def _run(request: Request, monitor: Monitor, venue: Venue, journal: "Journal | None") -> Result:
-    """A heuristic goes on in plain Python if the cost cannot be compiled. A proof does not."""
+    """A heuristic goes on in plain Python if the cost cannot be compiled. A proof does not.
+
+    A proof goes to the CPU if the GPUs that were asked for could round their way to a false one.
+    """
     job = _Job(request, monitor, venue, journal)
     try:
         return job.run()
+    except LastBitError as error:
+        if not venue.prove_on_cpu():
+            raise
+        monitor.warn(f"proving on the CPU, since {error}")
+        obstacle = None
     except CompileError as error:
         has_proof = request.wants_proof or request.counts or (job.is_exact and request.has_bound)
         is_final = has_proof or not venue.uses_cpu or str(error) == NOT_AN_INTEGER

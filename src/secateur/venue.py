@@ -25,6 +25,9 @@ class Venue(Protocol):
     def plan(self) -> Plan:
         """For a proof."""
 
+    def prove_on_cpu(self) -> bool:
+        """From now on, plan proofs without GPUs. False if that cannot be done here."""
+
     def party(self, course: Course, stops: Stops, seed: Seed, is_plain: bool) -> Party:
         """For a heuristic."""
 
@@ -34,7 +37,7 @@ class Home:
 
     def __init__(self, request: Request, monitor: Monitor) -> None:
         self._request, self._monitor = request, monitor
-        self._hardware = choose_hardware(request.device, request.threads)
+        self._hardware = self._provers = choose_hardware(request.device, request.threads)
         self.uses_cpu = self._hardware.uses_cpu
         check_effect(self._hardware, request.exact)
         if request.energy_limit is not None:
@@ -42,7 +45,12 @@ class Home:
 
     def plan(self) -> Plan:
         """See `Venue`."""
-        return make_plan(self._hardware, self._request.exact)
+        return make_plan(self._provers, self._request.exact)
+
+    def prove_on_cpu(self) -> bool:
+        """See `Venue`. Heuristics keep their GPUs."""
+        self._provers = choose_hardware("cpu", self._request.threads)
+        return True
 
     def party(self, course: Course, stops: Stops, seed: Seed, is_plain: bool) -> Party:
         """See `Venue`."""

@@ -7,6 +7,8 @@ import typer
 
 from secateur import __version__
 from secateur.cli.compare import compare
+from secateur.cli.compile import compile
+from secateur.cli.devices import devices
 from secateur.cli.exits import BAD_INPUT
 from secateur.cli.solve import solve
 from secateur.cli.verify import verify
@@ -53,11 +55,5 @@ def _common(
 app.command()(solve)
 app.command()(verify)
 app.command()(compare)
-
-
-@app.command()
-def devices() -> None:
-    """Say what hardware is usable, and why not."""
-    from secateur.cli.devices import describe
-
-    print("\n".join(describe()))
+app.command()(compile)
+app.command()(devices)

@@ -1,31 +1,63 @@
-"""What `secateur devices` prints."""
+"""`secateur devices`."""
 
 from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
 
-from secateur.targets import cache, cpu, cuda
+import typer
+
+from secateur.cli.exits import FAILURE, end_on_signals
+from secateur.errors import GpuError
 from secateur.wording import counted
 
+if TYPE_CHECKING:
+    from secateur.targets.device import Card
 
-def describe() -> list[str]:
-    """A line for each device, usable or not, and one for the cache."""
+
+def devices(
+    test: Annotated[
+        bool, typer.Option("--test", help="Check that each card computes what the CPU does.")
+    ] = False,
+) -> None:
+    """Say what hardware is usable, and why not.
+
+    With --test, the exit status is 1 unless there is a card and all of them pass.
+    """
+    end_on_signals()
+
+    from secateur.targets import cache, cpu, gpu
+
     cores = counted(cpu.available_cores(), "thread")
-    processor = f"{cpu.model_name()}, {cores}, {cpu.vector_unit()[0]}"
-    rows = [("cpu", f"usable: {processor}")]
+    _show("cpu", f"usable: {cpu.model_name()}, {cores}, {cpu.vector_unit()[0]}")
     try:
-        rows += [(f"gpu:{card.index}", _verdict(card)) for card in cuda.cards()]
-    except cuda.GpuError as error:
-        rows.append(("gpu", f"not usable: {error}"))
-    rows.append(("cache", str(cache.directory())))
-    return [f"{name:<6} {text}" for name, text in rows]
+        are_usable = [_report(card, test) for card in gpu.cards()]
+    except GpuError as error:
+        _show("gpu", f"not usable: {error}")
+        are_usable = [False]
+    _show("cache", str(cache.directory()))
+    raise typer.Exit(FAILURE if test and not all(are_usable) else 0)
 
 
-def _verdict(card: cuda.Card) -> str:
-    major, minor = card.capability
-    facts = f"{card.model}, {card.memory / 2**30:.0f} GiB, compute capability {major}.{minor}"
-    if card.obstacle:
-        return f"not usable: {card.model}: {card.obstacle}"
+def _report(card: "Card", test: bool) -> bool:
+    from secateur.checking.cards import examine
+    from secateur.targets import gpu
+
+    name, outcomes = f"gpu:{card.index}", {}
+    facts = f"{card.model}, {card.memory / 2**30:.0f} GiB, {card.architecture}, {card.driver}"
     try:
-        with closing(cuda.Gpu(card)) as gpu:
-            return f"usable: {facts}, {gpu.free_memory() / 2**30:.0f} GiB free"
-    except cuda.GpuError as error:
-        return f"not usable: {facts}: {error}"
+        if test and not card.obstacle:
+            outcomes = examine(card)
+        if obstacle := gpu.obstacle(card):
+            raise GpuError(obstacle)
+        with closing(gpu.Gpu(card)) as device:
+            _show(name, f"usable: {facts}, {device.free_memory() / 2**30:.0f} GiB free")
+        is_usable = True
+    except GpuError as error:
+        _show(name, f"not usable: {facts}: {error}")
+        is_usable = False
+    for subject, has_passed in outcomes.items():
+        _show("", f"{subject}: {'passed' if has_passed else 'FAILED'}")
+    return is_usable
+
+
+def _show(name: str, text: str) -> None:
+    print(f"{name:<6} {text}", flush=True)

@@ -1,21 +1,14 @@
 """INSTANCE and the options that describe it, for every command that reads one."""
 
-import dataclasses
-import functools
-import inspect
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from secateur.cli.options import option
+
 if TYPE_CHECKING:
     from secateur.model.problem import Problem
-
-
-def option(metavar: str, text: str) -> Any:
-    """One that takes a value."""
-    return typer.Option(metavar=metavar, help=text)
 
 
 @dataclass(frozen=True)
@@ -81,19 +74,3 @@ class Instance:
         """Whatever may name a file that is read, with or without a choice after a colon."""
         texts = [value for value in vars(self).values() if isinstance(value, str)]
         return [name for text in texts for name in (text, text.rpartition(":")[0]) if name]
-
-
-def with_instance(command: Callable[..., None]) -> Callable[..., None]:
-    """The command line gets the fields of `Instance` in place of a command's first parameter."""
-
-    @functools.wraps(command)
-    def spread(**given: Any) -> None:
-        described = {each.name: given.pop(each.name) for each in dataclasses.fields(Instance)}
-        command(Instance(**described), **given)
-
-    _, *own = inspect.signature(command).parameters.values()
-    listed = [*inspect.signature(Instance).parameters.values(), *own]
-    named = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in listed]
-    spread.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
-    spread.__annotations__ = {each.name: each.annotation for each in named}
-    return spread

@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from secateur.cli.exits import FAILURE, end_on_signals
-from secateur.cli.instance import Instance, with_instance
+from secateur.cli.instance import Instance
+from secateur.cli.options import with_groups
 from secateur.wording import encodable, printable
 
 
-@with_instance
+@with_groups
 def verify(
     instance: Instance,
     solution: Annotated[

@@ -19,14 +19,13 @@ from secateur.cluster.messages import Amendment, Order, Reply
 from secateur.cluster.post import Post
 from secateur.cluster.proof import ClusterProof
 from secateur.cluster.salvage import Salvager
-from secateur.errors import InputError, VerificationError
+from secateur.errors import GpuError, InputError, VerificationError
 from secateur.exact.settings import Exact
 from secateur.exact.task import Task
 from secateur.runtime.crew import Crew
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.plan import Plan
 from secateur.runtime.proof import Books
-from secateur.targets.cuda import GpuError
 
 # All in seconds.
 PATIENCE = 10.0  # with a late reply; it doubles for a worker each time that it was not enough

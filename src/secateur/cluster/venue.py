@@ -30,6 +30,10 @@ class Abroad:
         request = self._request
         return cluster_plan(self._fleet, request.device, request.threads, request.exact)
 
+    def prove_on_cpu(self) -> bool:
+        """See `Venue`. A cluster's GPUs are not left idle unless its user says so."""
+        return False
+
     def party(self, course: Course, stops: Stops, seed: Seed, is_plain: bool) -> Party:
         """See `Venue`."""
         request = self._request

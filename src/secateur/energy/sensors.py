@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from secateur.errors import GpuError
+
 POWERCAP = Path("/sys/class/powercap")
 
 Answer = TypeVar("Answer")
@@ -65,7 +67,6 @@ def open_rapl(folder: Path) -> Sensor:
 
 def open_nvml(index: int) -> Sensor:
     """A card's counter of energy or, if it has none, the integral of its power."""
-    from secateur.targets.cuda import GpuError
     from secateur.targets.nvml import Instruments
 
     def optional(ask: Callable[[], Answer]) -> Answer | None:

@@ -43,9 +43,7 @@ def run_in_turn(packed: np.ndarray, bank: Bank) -> None:
 def _run(data: Any, bank: Bank, index: int) -> None:
     explorer = bank.explorers[index]
     if explorer.top > explorer.bottom:
-        explorer.unfinished += 1
         model.explore(data, bank, index, bank.control[STEPS])
-        explorer.unfinished -= 1
     else:
         ran_dry(bank, index)
     explorer.offer = offer(bank, index)

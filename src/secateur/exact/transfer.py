@@ -6,7 +6,7 @@ import numpy as np
 
 from secateur.exact.expansion import descend
 from secateur.exact.frames import write_frame
-from secateur.exact.layout import ABORTED, BUSY, COUNTED, FINDER, FOUND, LEAST_BOUND, NODES, Bank
+from secateur.exact.layout import BUSY, COUNTED, FINDER, FOUND, LEAST_BOUND, NODES, Bank
 from secateur.model import bitset
 from secateur.model.scale import WORST
 from secateur.targets.capture import model
@@ -28,7 +28,6 @@ def load(packed: np.ndarray, bank: Bank, units: Any, indices: np.ndarray) -> Non
         unit, index = units[slot], int(indices[slot])
         explorer, store = bank.explorers[index], bank.stores[index]
         top = int(explorer.top) if explorer.top > explorer.bottom else 0
-        explorer.unfinished += 1
         model.root(data, store.state, store.scratch)
         bitset.clear(store.free)
         for item in range(model.items):
@@ -43,7 +42,6 @@ def load(packed: np.ndarray, bank: Bank, units: Any, indices: np.ndarray) -> Non
                 store.path[row] = position << 16 | item
                 if row > 0:
                     descend(data, store.state, store.free, item, position, store.scratch)
-        explorer.unfinished -= 1
         explorer.bottom, explorer.top = 0, top
         explorer.offer = model.offer(bank, index)
 
@@ -92,8 +90,6 @@ def survey(bank: Bank) -> None:
             atomic_add(control, BUSY, 1)
         if explorer.nodes:
             atomic_add(control, NODES, explorer.nodes)
-        if explorer.unfinished:
-            atomic_store(control, ABORTED, 1)
         if explorer.counted:
             atomic_add(control, COUNTED, explorer.counted)
         if explorer.best_cost == control[FOUND] != WORST:

@@ -32,7 +32,7 @@ FRESH, ONE_MOVE_OLD, OUTDATED = range(3)  # a summary
 START, ADOPTED, OWN_PHASES = range(3)  # a method numbers its further phases from the last
 BAR, OFFERS = 0, 1  # `shared`: the best offer of this round so far, and their number
 
-MARK = record(cost=np.int64, iterations=np.int64, improved_at=np.int64, unfinished=np.int64)
+MARK = record(cost=np.int64, iterations=np.int64, improved_at=np.int64)
 OFFER = record(cost=np.int64, rank=np.int64)
 
 

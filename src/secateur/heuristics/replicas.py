@@ -4,7 +4,7 @@ A team is some blocks, each with a replica of the walker in its own fast memory.
 and mend alike, so they stay equal, and a round passes one offer from each block to the others.
 
 On a GPU, a raise only ends its thread. The rest of the block learn of it when they next meet, tell
-the other blocks, and return. Nothing is then written back, and the walker's mark stays unfinished.
+the other blocks, and end as well. Nothing is then written back.
 """
 
 from typing import Any
@@ -62,14 +62,13 @@ def run_replicas(packed: Any, bank: Bank, board: np.ndarray, likeness: np.ndarra
     data, replica = unpack(packed), block_memory(likeness)
     blocks = bank.control[TEAM] // block_size()
     index, block = block_index() // blocks, block_index() % blocks
-    if block == 0 and thread_in_block() == 0:
-        bank.marks[index].unfinished += 1
     copy_in_block(replica.walker, bank.walkers[index])
     copy_in_block(replica.memory, bank.memories[index])
     if not _walk(data, bank, replica, board, block & _LOW, blocks & _LOW):  # for 32-bit arithmetic
         for word in range(BOARD_WORDS):
             atomic_store(board, BOARD_WORDS * block_index() + word, _GIVEN_UP)
-    elif block == 0:  # the others have read theirs, unless there was no round to change it
+        raise RuntimeError("a thread of the team has ended")
+    if block == 0:  # the others have read theirs, unless there was no round to change it
         copy_in_block(bank.walkers[index], replica.walker)
         copy_in_block(bank.memories[index], replica.memory)
         if meet_block(True) and thread_in_block() == 0:

@@ -46,7 +46,6 @@ def walk(packed: Any, bank: Bank, first: int) -> None:
         return
     w, memory, desk = bank.walkers[index], bank.memories[index], bank.desks[index]
     trial, scratch, chunk = private(desk.trial), private(desk.scratch), control[CHUNK]
-    bank.marks[index].unfinished += 1
     for _ in range(control[ROUNDS]):
         if not decide(data, w, memory, control):
             break
@@ -88,7 +87,6 @@ def lead(data: Any, bank: Bank, index: int) -> bool:
     w, memory, control = bank.walkers[index], bank.memories[index], bank.control
     first = index * control[TEAM]
     desk = bank.desks[first]
-    bank.marks[index].unfinished += 1
     if w.is_out and model.in_terms:
         ranks = w.rank, w.rank + 1, 1
         cost, rank = model.scan(data, w, memory, ranks, desk.trial, desk.scratch)
@@ -152,7 +150,6 @@ def migrate(bank: Bank) -> None:
             model.emigrate(w, memory, post, policy == SEND_BEST)
         elif post.cost < WORST:
             model.immigrate(w, memory, post, policy)
-        bank.marks[index].unfinished += 1
         mark(bank, index)
         index += thread_count()
 
@@ -200,9 +197,8 @@ def hear(w: Any, cost: int, rank: int, stop: int) -> None:
 
 
 def mark(bank: Bank, index: int) -> None:
-    """Tell the host how a walker stands, and that its kernel has come to the end."""
+    """Tell the host how a walker stands."""
     w, told = bank.walkers[index], bank.marks[index]
     told.cost, told.iterations, told.improved_at = w.best_cost, w.iterations, w.improved_at
     if w.is_out and w.kind == STAY and w.iterations >= bank.control[UNTIL]:
         told.iterations -= 1  # it does not rest before it has heard a cost that may be its best
-    told.unfinished -= 1  # on a GPU, a raise only ends the thread

@@ -4,7 +4,6 @@ from random import Random
 
 import numpy as np
 
-from secateur.errors import RAISED, VerificationError
 from secateur.heuristics import layout, rounds
 from secateur.heuristics.course import Course
 from secateur.heuristics.layout import Bank
@@ -22,6 +21,7 @@ class Squad:
         self.name = device.name
         self._course, self._device, self._types = course, device, course.bank_type()
         self._kernels = device.compile(code, notify)
+        self.agrees_with_host = self._kernels[rounds.migrate].agrees_with_host
 
     def _bytes_each(self, team: int) -> int:
         sizes = {name: dtype.itemsize for name, dtype in self._types._asdict().items()}
@@ -103,5 +103,3 @@ class Squad:
 
     def _read_marks(self) -> None:
         self.marks = self._device.download(self._bank.marks)
-        if self.marks["unfinished"].any():
-            raise VerificationError(RAISED)

@@ -15,6 +15,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from secateur.targets.primitives import as_integer, bits_of_float, float_of_bits, is_float
 
 WORST = 2**63 - 1  # above every cost: no incumbent, no cutoff, or the bound of no work
@@ -126,7 +128,7 @@ def _integer_bound(number: Any) -> int:
         return int(number)
     if not abs(number) < 9e18:
         return WORST if number > 0 else UNBOUNDED  # NaN bounds nothing
-    return int(math.ceil(number - allowance(float(number))))  # noqa: RUF046 (a float on a GPU)
+    return math.ceil(float(number) - allowance(float(number)))
 
 
 def _same(key: int) -> int:
@@ -145,7 +147,7 @@ def _float_bound(number: Any) -> int:
     real = float(number)
     if not abs(real) < math.inf:
         return WORST if real > 0 else UNBOUNDED
-    return _float_key(real if real % 1.0 == 0.0 else real - allowance(real))
+    return _float_key(real if np.floor(real) == real else real - allowance(real))
 
 
 def _float_value(key: int) -> float:

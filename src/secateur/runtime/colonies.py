@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from secateur.errors import RAISED, VerificationError
 from secateur.heuristics.colony import kernels, layout
 from secateur.heuristics.colony.nest import HOST_MEMORY, Nest, ThreadNest
 from secateur.heuristics.course import Course
@@ -123,6 +122,7 @@ class GpuColonies(Nest):
         }
         source = self._source(stages, 256 if course.has_deltas else 4)
         ants, elections, rows = map(device.compile(source, notify).__getitem__, stages)
+        self.agrees_with_host = ants.agrees_with_host
 
         members, count = device.lockstep, self.walks * self.ants
         builders = max(1, min(count, ants.resident_threads // members))
@@ -171,8 +171,6 @@ class GpuColonies(Nest):
         self._read_marks()
         self._rounds = max(self._rounds, launches * each)
         self._pace = launches * each / max(time.perf_counter() - began, 1e-6)
-        if self._device.download(self._bank.unfinished).any():
-            raise VerificationError(RAISED)
 
     def _update_rows(self) -> None:
         self._stages[-1]()

@@ -131,8 +131,7 @@ class RoundWorker(Worker):
                 now - started, idle, min(idle, taken), favoured, int(control[layout.DEFERRED])
             )
             steals, working = steals + min(idle, taken), working + pace.working * (now - started)
-            is_over = idle == self.explorers or control[layout.ABORTED]
-            if is_over or now >= deadline or self._interrupted.is_set():
+            if idle == self.explorers or now >= deadline or self._interrupted.is_set():
                 self._effort += Effort(0, steals, working)
                 return
 

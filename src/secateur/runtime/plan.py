@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from secateur.errors import InputError
+from secateur.errors import GpuError, InputError
 from secateur.exact.task import Task
 from secateur.model.checks import whole_number
 from secateur.runtime.worker import Worker
-from secateur.targets import cpu, cuda
-from secateur.targets.device import Notify
+from secateur.targets import cpu, gpu
+from secateur.targets.device import Card, Notify
 from secateur.wording import counted
 
 if TYPE_CHECKING:
@@ -44,9 +44,9 @@ class Hardware:
 
     threads: int
     uses_cpu: bool
-    cards: list[cuda.Card]
+    cards: list[Card]
     """Those that were asked for by name."""
-    spare_cards: Callable[[], list[cuda.Card]] = list
+    spare_cards: Callable[[], list[Card]] = list
     """Those that `auto` adds if the run lasts."""
     has_spare_core: bool = False
 
@@ -62,7 +62,7 @@ def choose_hardware(device: str, threads: int | None, cores: int | None = None) 
         threads = whole_number(name, threads, 1, max(16, 4 * cores))
     if device == "auto":
         # A GPU's host thread must never wait for a core, and one more is left to the heuristic.
-        likely = cuda.likely_cards()
+        likely = gpu.likely_cards()
         count = threads or max((cores + 1) // 2, cores - likely - 1 if likely else cores)
         spare = not threads and count + likely < cores
         return Hardware(count, True, [], _usable_cards if likely else list, spare)
@@ -84,25 +84,25 @@ def device_names(device: str) -> list[str]:
     return names
 
 
-def _cards(name: str) -> list[cuda.Card]:
+def _cards(name: str) -> list[Card]:
     try:
-        cards = cuda.cards()
-    except cuda.GpuError as error:
+        cards = gpu.cards()
+    except GpuError as error:
         raise InputError(
             f"cannot use {name}: {error}. The device cpu needs none of this"
         ) from error
     if name == "gpu":
-        cards = [card for card in cards if not card.obstacle] or cards[:1]
+        cards = [card for card in cards if not gpu.obstacle(card)] or cards[:1]
     else:
         index = int(name.partition(":")[2])
         if index >= len(cards):
             present = ", ".join(f"gpu:{card.index}" for card in cards)
             raise InputError(f"cannot use {name}: this machine has only {present}")
         cards = [cards[index]]
-    if cards[0].obstacle:
-        raise InputError(f"cannot use {name}: {cards[0].obstacle}. Use the device cpu")
+    if obstacle := gpu.obstacle(cards[0]):
+        raise InputError(f"cannot use {name}: {obstacle}. Use the device cpu")
     return cards
 
 
-def _usable_cards() -> list[cuda.Card]:
-    return [card for card in cuda.cards() if not card.obstacle]
+def _usable_cards() -> list[Card]:
+    return [card for card in gpu.cards() if not gpu.obstacle(card)]

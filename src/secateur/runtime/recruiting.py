@@ -7,10 +7,11 @@ from secateur.heuristics.course import Course
 from secateur.runtime.colonies import GpuColonies, PlainColonies, ThreadColonies
 from secateur.runtime.plan import Hardware
 from secateur.runtime.processes import ProcessRunner
+from secateur.runtime.recosting import Recosted
 from secateur.runtime.runner import Runner
 from secateur.runtime.squads import GpuRunner, ThreadRunner
-from secateur.targets import cuda
-from secateur.targets.device import Device, Notify
+from secateur.targets import gpu
+from secateur.targets.device import Card, Device, Notify
 
 Recruit = Callable[[], Runner]
 Seed = tuple[int, ...]
@@ -30,7 +31,8 @@ def in_python(course: Course, count: int, seed: Seed, notify: Notify) -> Runner:
 
 def on_device(course: Course, device: Device, seed: Seed, notify: Notify) -> Runner:
     """For a GPU or its simulator."""
-    return (GpuColonies if course.colony else GpuRunner)(course, device, seed, notify)
+    runner = (GpuColonies if course.colony else GpuRunner)(course, device, seed, notify)
+    return runner if runner.agrees_with_host else Recosted(runner, course, notify)
 
 
 def recruits(course: Course, hardware: Hardware, seed: Seed, notify: Notify) -> list[Recruit]:
@@ -51,5 +53,5 @@ def reinforcements(course: Course, hardware: Hardware, seed: Seed, notify: Notif
     return [_on_card(course, card, (*seed, -1 - k), notify) for k, card in enumerate(cards)]
 
 
-def _on_card(course: Course, card: cuda.Card, seed: Seed, notify: Notify) -> Recruit:
-    return lambda: cuda.hand_over(card, lambda gpu: on_device(course, gpu, seed, notify))
+def _on_card(course: Course, card: Card, seed: Seed, notify: Notify) -> Recruit:
+    return lambda: gpu.hand_over(card, lambda device: on_device(course, device, seed, notify))

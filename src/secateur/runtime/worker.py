@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.errors import RAISED, VerificationError
+from secateur.errors import VerificationError
 from secateur.exact import confinement, explorer, layout, stealing, transfer
 from secateur.exact.layout import Bank
 from secateur.exact.parcel import Parcel
@@ -91,7 +91,7 @@ def bare_source(
     }
     usual = {**explorer.MODEL, **stealing.MODEL, "shelve": transfer.shelve}
     usual["confine"] = confinement.confiner(task.space)
-    return Source(typed, {**task.model(), **usual, **model})
+    return Source(typed, {**task.model(), **usual, **model}, proves=True)
 
 
 class Worker(abc.ABC):
@@ -187,8 +187,6 @@ class Worker(abc.ABC):
         control[[layout.BUSY, layout.NODES, layout.COUNTED]] = 0
         control[layout.LEAST_BOUND] = WORST
         self._launch(self._survey)
-        if control[layout.ABORTED]:
-            raise VerificationError(RAISED)
         if control[layout.CONTRADICTED]:
             order = list(self._solution_of(control[layout.CONTRADICTED] - 1))
             raise VerificationError(

@@ -6,7 +6,7 @@ The modules of the schemes are imported only when they are chosen.
 import functools
 from dataclasses import replace
 
-from secateur.errors import InputError
+from secateur.errors import GpuError, InputError
 from secateur.exact.settings import ON_GPUS, ON_THREADS, Exact, policies, policy
 from secateur.exact.task import Task
 from secateur.model.problem import Problem
@@ -14,9 +14,9 @@ from secateur.runtime.gpu import GpuWorker, Tuning
 from secateur.runtime.plan import MOST_WALKS, Hardware, Plan, Recruit
 from secateur.runtime.threads import ThreadWorker
 from secateur.runtime.worker import Worker
-from secateur.targets import cuda
+from secateur.targets import gpu
 from secateur.targets.cpu import Cpu
-from secateur.targets.device import Device, Notify
+from secateur.targets.device import Card, Device, Notify
 
 _USUAL_RIVALS = Exact(sort_children=True), Exact(sort_children=False)
 _WITH_HOST_THREADS = "multi-pool", "offload"
@@ -71,10 +71,10 @@ def _suited(hardware: Hardware, exact: Exact) -> Hardware:
     return replace(hardware, cards=hardware.cards or spare, uses_cpu=uses_cpu, spare_cards=list)
 
 
-def _spare(hardware: Hardware) -> list[cuda.Card]:
+def _spare(hardware: Hardware) -> list[Card]:
     try:
         return hardware.spare_cards()
-    except cuda.GpuError:
+    except GpuError:
         return []
 
 
@@ -119,9 +119,9 @@ def _on_cpu(count: int, exact: Exact) -> list[Recruit]:
     return [lambda task, notify: on_threads(task, count, notify, exact)]
 
 
-def _on_gpu(card: cuda.Card, exact: Exact, sharers: int) -> Recruit:
-    return lambda task, notify: cuda.hand_over(
-        card, lambda gpu: on_device(task, gpu, notify, exact, sharers)
+def _on_gpu(card: Card, exact: Exact, sharers: int) -> Recruit:
+    return lambda task, notify: gpu.hand_over(
+        card, lambda device: on_device(task, device, notify, exact, sharers)
     )
 
 

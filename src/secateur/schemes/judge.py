@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.errors import RAISED, InputError, VerificationError
+from secateur.errors import InputError
 from secateur.exact import layout
 from secateur.exact.expansion import Bench, expand, rules_of
-from secateur.exact.layout import ABORTED, COUNTED, DEFERRED, FOUND, GIVEN, OWN
+from secateur.exact.layout import COUNTED, DEFERRED, FOUND, GIVEN, OWN
 from secateur.exact.task import Task
 from secateur.model import bitset
 from secateur.runtime.worker import bare_source
@@ -52,7 +52,6 @@ def judge(packed: np.ndarray, control: np.ndarray, batch: Batch, benches: Any) -
     data, thread, threads = unpack(packed), thread_index(), min(thread_count(), len(benches))
     if thread >= min(count, threads):
         return
-    atomic_add(control, ABORTED, 1)
     own, rules, limit = benches[thread], rules_of(control), min(control[GIVEN], control[FOUND])
     state, free, children = private(own.state), private(own.free), private(own.open)
     bench = Bench(state, free, children, private(own.scratch), private(own.spare))
@@ -70,7 +69,6 @@ def judge(packed: np.ndarray, control: np.ndarray, batch: Batch, benches: Any) -
             atomic_store(control, RANKED, 1)
         if weight:
             atomic_add(control, COUNTED, weight)
-    atomic_add(control, ABORTED, -1)
 
 
 def judge_source(task: Task) -> Source:
@@ -109,15 +107,13 @@ class Judge:
     def __call__(self, control: np.ndarray, count: int) -> tuple[Batch, int]:
         """The first queries with their verdicts, until the next call; and the weight counted."""
         device, words = self._device, control[: layout.CONTROL_WORDS].copy()
-        words[[ABORTED, COUNTED, RANKED, DEFERRED]] = 0, 0, 0, count
+        words[[COUNTED, RANKED, DEFERRED]] = 0, 0, count
         device.upload(self._control, words)
         device.upload(self._batch.queries, self.queries[:count])
         self._run()
         batch = Batch(*(each[:count] for each in self._copy))
         device.download_to(batch.verdicts, self._batch.verdicts)
         words = device.download(self._control)
-        if words[ABORTED]:
-            raise VerificationError(RAISED)
         if words[RANKED]:
             device.download_to(batch.ranks, self._batch.ranks)
         return batch, int(words[COUNTED])

@@ -13,7 +13,7 @@ import numpy as np
 from secateur.exact import layout, rounds
 from secateur.exact.expansion import Bench, Rules, node_of, prune, rules_of, screen, weigh
 from secateur.exact.explorer import limit_for
-from secateur.exact.layout import ABORTED, CONTROL_WORDS, DEFERRED, OWN, Bank
+from secateur.exact.layout import CONTROL_WORDS, DEFERRED, OWN, Bank
 from secateur.exact.task import Task
 from secateur.model import bitset, spaces
 from secateur.model.scale import UNBOUNDED
@@ -63,7 +63,6 @@ def bound_children(packed: np.ndarray, bank: Bank, benches: Any, lockstep: int) 
     data, thread, threads = unpack(packed), thread_index(), min(thread_count(), len(benches))
     if thread >= min(bank.control[TASKS], threads):
         return
-    atomic_add(bank.control, ABORTED, 1)
     own, rules = benches[thread], rules_of(bank.control)
     state, free, children = private(own.state), private(own.free), private(own.open)
     scratch, spare, out = private(own.scratch), private(own.spare), private(own.out)
@@ -81,7 +80,6 @@ def bound_children(packed: np.ndarray, bank: Bank, benches: Any, lockstep: int) 
         node = node_of(bench, rules, frame.row - 1, limit_for(bank, index))
         model.bounds(data, state, node, int(frame.position), out, spare, scratch)
         ranks[child] = out[child]
-    atomic_add(bank.control, ABORTED, -1)
 
 
 def list_row(bank: Bank, index: int, bench: Bench, row: int) -> None:
@@ -103,7 +101,6 @@ def bound_parts(packed: np.ndarray, bank: Bank, benches: Any, lockstep: int) -> 
     tasks = rows * width * -(-model.parts // width)
     if thread >= min(tasks, threads):
         return
-    atomic_add(bank.control, ABORTED, 1)
     own, rules = benches[thread], rules_of(bank.control)
     state, free, children = private(own.state), private(own.free), private(own.open)
     scratch, spare, out = private(own.scratch), private(own.spare), private(own.out)
@@ -125,7 +122,6 @@ def bound_parts(packed: np.ndarray, bank: Bank, benches: Any, lockstep: int) -> 
                 if ~out[child] < atomic_load(ranks, child):
                     atomic_min(ranks, child, ~out[child])
                 child = bitset.after(children, child)
-    atomic_add(bank.control, ABORTED, -1)
 
 
 def finish(packed: np.ndarray, bank: Bank) -> None:
@@ -141,10 +137,8 @@ def finish(packed: np.ndarray, bank: Bank) -> None:
             ranks[child] = ~ranks[child]
             child = bitset.after(frame.open, child)
         frame.bound = max(frame.bound, prune(frame.open, ranks, limit_for(bank, index)))
-        explorer.unfinished += 1
         bench = Bench(frame.state, frame.free, frame.open, store.scratch, store.spare)
         explorer.counted += weigh(data, bench, rules, frame.row - 1, int(frame.position))
-        explorer.unfinished -= 1
         deferring.resume(bank, index)
 
 

@@ -1,5 +1,5 @@
 """Plain Python functions in, machine code for a CPU or a GPU out.
 
-This is the only package that knows LLVM, PTX or the name of a CUDA package. Numba is imported by
+This is the only package that knows LLVM, PTX or a GPU's driver. Numba is imported by
 the `compiler` subpackage alone, and that only when the cache has no code to offer.
 """

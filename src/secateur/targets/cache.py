@@ -6,6 +6,7 @@ import hashlib
 import importlib.util
 import os
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from secateur.errors import InputError
 from secateur.targets.capture import Snapshot
 
 MAX_FILES = 2000  # beyond this, the entries unused for longest go
@@ -32,13 +34,28 @@ def directory() -> Path:
     return Path(base) / "secateur"
 
 
+def require_writable() -> None:
+    """For when keeping code is the whole point. Elsewhere, a cache that fails only costs time."""
+    try:
+        directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=directory()).close()
+    except OSError as error:
+        raise InputError(
+            f"cannot write to the cache, {directory()}: {error.strerror}; "
+            "SECATEUR_CACHE names another folder"
+        ) from None
+
+
 def key(snapshot: Snapshot, target: str) -> str | None:
     """The name of this code for this target, or None if it must be compiled every time."""
     fingerprint = snapshot.fingerprint()
-    if fingerprint is None:
-        return None
+    return None if fingerprint is None else name_for(fingerprint, target)
+
+
+def name_for(*facts: str) -> str:
+    """A hash of these, and of the compilers with their settings."""
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
-    return hashlib.sha256(repr((fingerprint, target, _toolchain(), settings)).encode()).hexdigest()
+    return hashlib.sha256(repr((facts, _toolchain(), settings)).encode()).hexdigest()
 
 
 def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> tuple[bytes, bool]:
@@ -133,12 +150,10 @@ def _toolchain() -> str:
     """Identify the compilers, ours included, without the second that importing Numba takes."""
     digest = hashlib.sha256(f"{sys.version} {np.__version__}".encode())
     files = sorted(Path(__file__).parent.rglob("*.py"))
-    for package in ("numba", "llvmlite", "numba_cuda"):
+    for package in ("numba", "llvmlite"):
         spec = importlib.util.find_spec(package)
         if spec is not None and spec.origin is not None:
-            files += [Path(spec.origin).with_name(name) for name in ("_version.py", "VERSION")]
-            installed = Path(spec.origin).parent.parent.glob("nvidia_[nc]*.dist-info")
-            digest.update(" ".join(sorted(path.name for path in installed)).encode())
+            files.append(Path(spec.origin).with_name("_version.py"))
     for file in files:
         with contextlib.suppress(FileNotFoundError):
             digest.update(file.read_bytes())

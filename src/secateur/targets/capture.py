@@ -11,6 +11,7 @@ import dis
 import enum
 import functools
 import hashlib
+import math
 import types
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ import numpy as np
 
 from secateur.targets.device import Source
 from secateur.targets.lanes import Width
+from secateur.targets.maths import STAND_INS
 from secateur.targets.primitives import PRIMITIVES
 
 # Numba has its own implementations for these, so their versions identify them.
@@ -82,7 +84,7 @@ class Snapshot:
 
         def build(value: Any) -> Any:
             if not isinstance(value, Function | Namespace):
-                return substitute(value) if _is_per_target(value) else value
+                return substitute(value) if is_per_target(value) else value
             if value in built:
                 return built[value]
             if isinstance(value, Namespace):
@@ -111,7 +113,11 @@ def capture(source: Source, into_users: bool = True) -> Snapshot:
     def visit(value: Any, attributes: tuple[str, ...]) -> Any:
         if value is model:
             return namespace(model, source.model, attributes)
-        if _is_per_target(value) or _is_known_to_numba(value):
+        if isinstance(value, np.ndarray) and not value.flags.forc:
+            return value.copy()  # or else Numba would only point to it
+        if isinstance(value, types.BuiltinFunctionType):
+            value = STAND_INS.get(value, value)
+        if is_per_target(value) or (_is_known_to_numba(value) and value is not math):
             return value
         if isinstance(value, types.ModuleType):
             found = {name: getattr(value, name) for name in attributes if hasattr(value, name)}
@@ -162,7 +168,8 @@ def _references(code: types.CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]
     return tuple(sorted(loaded)), tuple(sorted(used))
 
 
-def _is_per_target(value: Any) -> bool:
+def is_per_target(value: Any) -> bool:
+    """Whether each target puts something of its own in the place of a value."""
     return isinstance(value, Width) or (
         isinstance(value, types.FunctionType) and value in PRIMITIVES
     )
@@ -227,6 +234,6 @@ def _describe_leaf(value: Any) -> Any:
     if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
         defaults = getattr(value, "_field_defaults", {})
         return value.__name__, value._fields, [_describe_leaf(v) for v in defaults.values()]
-    if (_is_per_target(value) or _is_known_to_numba(value)) and hasattr(value, "__name__"):
+    if (is_per_target(value) or _is_known_to_numba(value)) and hasattr(value, "__name__"):
         return getattr(value, "__module__", None), value.__name__
     raise _IndescribableError

@@ -54,7 +54,7 @@ class HostMemory:
 class CpuKernel:
     """A kernel that runs to its end on the calling thread."""
 
-    resident_threads = 1
+    resident_threads, agrees_with_host = 1, True
 
     def __init__(self, engine: Any, symbol: str) -> None:
         self._engine = engine  # owns the code

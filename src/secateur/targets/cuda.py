@@ -1,58 +1,59 @@
-"""An NVIDIA GPU as a device, through the driver's own interface.
+"""All that secateur asks of NVIDIA's driver, and where NVIDIA's other files are.
 
-Going to the driver directly keeps a launch at a few microseconds, and lets cached code run without
-importing a compiler. Nothing here changes a setting of a card or uses managed memory.
+The driver is called through ctypes, by names that CUDA 12 and 13 share, so no toolkit is needed.
+Nothing here changes a setting of a card or uses managed memory. What fails raises `GpuError`.
 """
 
-import contextlib
 import ctypes
 import functools
 import glob
-import importlib.util
-import mmap
 import os
 import re
-import struct
+import shutil
+import subprocess
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
 
-import numpy as np
+from secateur.errors import GpuError, InputError
+from secateur.targets.device import Card, Room
 
-from secateur.targets import abi, cache, records
-from secateur.targets.capture import Snapshot, capture
-from secateur.targets.device import Notify, Room, Source
-
-BLOCK = 128  # threads
-LARGE_BLOCK = 512  # threads that have a multiprocessor to themselves, with 128 registers each
-SHARED_BYTES = 24 * 1024  # of data a block; more would cost resident blocks or most of the L1 cache
-OLDEST = (7, 5)  # the least compute capability that current CUDA compilers accept
-_INSTALL = 'install the extra in a copy of the source: pip install ".[gpu]"'
-
-Owner = TypeVar("Owner")
-
-
-class GpuError(RuntimeError):
-    """No GPU can be used, or the driver refused a call."""
-
-
-@dataclass(frozen=True)
-class Card:
-    """What the driver says about a GPU."""
-
-    index: int
-    model: str
-    capability: tuple[int, int]
-    multiprocessors: int
-    memory: int
-
-    @property
-    def obstacle(self) -> str | None:
-        """Why this card cannot be used, if there is a reason."""
-        if self.capability >= OLDEST:
-            return None
-        return "its compute capability is {}.{}, below {}.{}".format(*self.capability, *OLDEST)
+WARP = 32
+ARCHITECTURES = 70, 80, 90  # that get code of their own; a card takes the newest that it can run
+INSTALL = 'install the extra in a copy of the source: pip install ".[gpu]"'
+_OLDEST_DRIVER = 12_000  # CUDA 12.0
+_CAUSES = {
+    2: "its memory is taken; nvidia-smi shows by what",
+    34: "libcuda is a toolkit's stub and not the driver; remove stubs from LD_LIBRARY_PATH",
+    46: "the card is reserved for another process, or closed to all; see nvidia-smi",
+    100: "the driver finds no card that this process may use; see nvidia-smi",
+    802: "the machine's fabric manager is not running",
+    803: "the driver's library and its kernel module differ in version, as before a reboot",
+    804: "libcuda is from a compatibility package that does not support this card",
+}
+_ATTRIBUTES = {"multiprocessors": 16, "major": 75, "minor": 76, "cooperative": 95, "shared": 97}
+_NON_BLOCKING, _DEVICE_MAP, _MOST_DYNAMIC_SHARED, _ERROR_LOG, _ERROR_LOG_SIZE = 1, 2, 8, 5, 6
+_LAUNCH = c_void_p, *[c_uint] * 7, c_void_p, c_void_p
+_PARAMETERS: dict[str, tuple[Any, ...]] = {  # of the calls that take more than ints and results
+    "cuCtxSetCurrent": (c_void_p,),
+    "cuStreamSynchronize": (c_void_p,),
+    "cuStreamDestroy_v2": (c_void_p,),
+    "cuModuleGetFunction": (c_void_p, c_void_p, c_char_p),
+    "cuModuleUnload": (c_void_p,),
+    "cuFuncSetAttribute": (c_void_p, c_int, c_int),
+    "cuOccupancyMaxActiveBlocksPerMultiprocessor": (c_void_p, c_void_p, c_int, c_size_t),
+    "cuLaunchKernel": (*_LAUNCH, c_void_p),
+    "cuLaunchCooperativeKernel": _LAUNCH,
+    "cuMemAlloc_v2": (c_void_p, c_size_t),
+    "cuMemFree_v2": (c_uint64,),
+    "cuMemcpyHtoDAsync_v2": (c_uint64, c_void_p, c_size_t, c_void_p),
+    "cuMemcpyDtoHAsync_v2": (c_void_p, c_uint64, c_size_t, c_void_p),
+    "cuMemHostRegister_v2": (c_void_p, c_size_t, c_uint),
+    "cuMemHostUnregister": (c_void_p,),
+    "cuMemHostGetDevicePointer_v2": (c_void_p, c_void_p, c_uint),
+}
 
 
 def likely_cards() -> int:
@@ -64,231 +65,200 @@ def likely_cards() -> int:
     return present if visible is None else min(present, len(re.findall(r"(?:^|,)\w", visible)))
 
 
-@functools.cache
 def cards() -> list[Card]:
-    """Every GPU that this process can see. Raises `GpuError`, with the remedy, if there is none."""
+    """Start the driver, and describe each card that it has. There is at least one."""
     if reason := _missing_software():
         raise GpuError(reason)
+    if (version := _get(c_int, "cuDriverGetVersion")) < _OLDEST_DRIVER and version:
+        raise GpuError(f"the driver is for {_release(version)}; install one for CUDA 12 or newer")
     try:
         _call("cuInit", 0)
-        found = [_describe(index) for index in range(_call("cuDeviceGetCount"))]
     except GpuError as error:
-        raise GpuError(f"{error}; check nvidia-smi and CUDA_VISIBLE_DEVICES") from error
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        setting = "" if visible is None else f" (CUDA_VISIBLE_DEVICES is {visible!r})"
+        raise GpuError(f"{error}{setting}") from None
+    found = [_describe(index, version) for index in range(_get(c_int, "cuDeviceGetCount"))]
     if not found:
-        raise GpuError("the driver lists no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES")
+        raise GpuError(_CAUSES[100])
     return found
 
 
-@dataclass(frozen=True)
-class GpuArray:
-    """A one-dimensional array in a GPU's memory."""
-
-    address: int
-    count: int
-    dtype: np.dtype[Any]
-
-    def __len__(self) -> int:
-        return self.count
-
-
-class GpuKernel:
-    """A kernel that is queued on its device's stream."""
-
-    def __init__(self, function: Any, gpu: "Gpu") -> None:
-        self._function, self._gpu = function, gpu
-
-    @property
-    def resident_threads(self) -> int:
-        blocks = _call("cuOccupancyMaxActiveBlocksPerMultiprocessor", self._function, BLOCK, 0)
-        return int(blocks) * BLOCK * self._gpu.card.multiprocessors
-
-    def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
-        return self._bind("cuLaunchKernel", Room(-(-threads // BLOCK), BLOCK, 0), arguments, 0)
-
-    def bind_blocks(self, needs: Room, *arguments: Any) -> Callable[[], None]:
-        """See `Cooperative`."""
-        limit = _driver().CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-        _call("cuFuncSetAttribute", self._function, limit, needs.memory)
-        return self._bind("cuLaunchCooperativeKernel", needs, arguments)
-
-    def _bind(self, name: str, needs: Room, arguments: Any, *extra: int) -> Callable[[], None]:
-        words = np.array(abi.flatten(arguments), np.int64)
-        pointers = words.ctypes.data + 8 * np.arange(len(words), dtype=np.int64)
-        shape = (needs.blocks, 1, 1, needs.threads, 1, 1, needs.memory, self._gpu.stream)
-        parameters = pointers.ctypes.data
-
-        def launch(_alive: Any = (words, pointers)) -> None:
-            _call(name, self._function, *shape, parameters, *extra)
-
-        return launch
+def architecture_for(name: str) -> int:
+    """The one whose code runs on a card such as `sm_86`."""
+    named = re.fullmatch(r"sm_([0-9]{2,3})[af]?", name.strip().lower())
+    if named is None or int(named[1]) < ARCHITECTURES[0]:
+        raise InputError(
+            f"a GPU's architecture must be sm_{ARCHITECTURES[0]} or newer, such as sm_70 for a "
+            f"V100, sm_80 for an A100 or sm_90 for an H100, not {name!r}"
+        )
+    return max(each for each in ARCHITECTURES if each <= int(named[1]))
 
 
-class Gpu:
-    """See `Device`. Each instance has its own stream, so one card can stand in for several."""
-
-    lockstep = 32
+class Queue:
+    """A stream on a card, which makes the card the current one of the calling thread."""
 
     def __init__(self, card: Card) -> None:
-        self.card, self.name = card, f"gpu:{card.index}"
         _call("cuCtxSetCurrent", _context(card.index))
-        self.stream = _call("cuStreamCreate", _driver().CUstream_flags.CU_STREAM_NON_BLOCKING)
-        self._arrays: set[GpuArray] = set()
-        self._modules: list[Any] = []
-        self._locked: list[np.ndarray] = []
+        self._stream = _get(c_void_p, "cuStreamCreate", _NON_BLOCKING)
 
-    def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], GpuKernel]:
-        kernels = {}
-        cubins = machine_code(capture(source), self.card.capability, notify)
-        for kernel, (symbol, cubin) in zip(source.kernels, cubins, strict=True):
-            module = _call("cuModuleLoadData", cubin)
-            self._modules.append(module)
-            kernels[kernel] = GpuKernel(_call("cuModuleGetFunction", module, symbol), self)
-        return kernels
+    def load(self, ptx: str, name: str) -> tuple[int, int]:
+        """A module and its kernel. The driver assembles the PTX, and has a cache for that."""
+        log = ctypes.create_string_buffer(1024)
+        options = (c_int * 2)(_ERROR_LOG, _ERROR_LOG_SIZE)
+        values = (c_void_p * 2)(ctypes.addressof(log), len(log))
+        try:
+            module = _get(c_void_p, "cuModuleLoadDataEx", ptx.encode(), 2, options, values)
+        except GpuError as error:
+            raise GpuError(" ".join([str(error), *log.value.decode().split()])) from None
+        return module, _get(c_void_p, "cuModuleGetFunction", module, name.encode())
 
-    def room(self) -> Room:
-        device = _call("cuDeviceGet", self.card.index)
-        blocks = self.card.multiprocessors if _attribute(device, "COOPERATIVE_LAUNCH") else 0
-        memory = _attribute(device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN") - SHARED_BYTES
-        return Room(blocks, LARGE_BLOCK, memory)
+    def unload(self, module: int) -> None:
+        _call("cuModuleUnload", module)
 
-    def bind_blocks(self, kernel: GpuKernel, needs: Room, *arguments: Any) -> Callable[[], None]:
-        return kernel.bind_blocks(needs, *arguments)
+    def resident_blocks(self, kernel: int, threads: int) -> int:
+        """On each multiprocessor."""
+        return _get(c_int, "cuOccupancyMaxActiveBlocksPerMultiprocessor", kernel, threads, 0)
 
-    def allocate(self, count: int, dtype: np.dtype[Any]) -> GpuArray:
-        array = GpuArray(int(_call("cuMemAlloc", max(1, count * dtype.itemsize))), count, dtype)
-        self._arrays.add(array)
-        return array
+    def launcher(self, kernel: int, needs: Room, table: int, together: bool) -> Callable[[], None]:
+        """`table` has the address of each argument. Blocks started `together` all run at once."""
+        shape = kernel, needs.blocks, 1, 1, needs.threads, 1, 1, needs.memory, self._stream, table
+        if not together:
+            return functools.partial(_call, "cuLaunchKernel", *shape, None)
+        _call("cuFuncSetAttribute", kernel, _MOST_DYNAMIC_SHARED, needs.memory)
+        return functools.partial(_call, "cuLaunchCooperativeKernel", *shape)
 
-    def release(self, array: GpuArray) -> None:
-        self._arrays.remove(array)
-        _call("cuStreamSynchronize", self.stream)
-        _call("cuMemFree", array.address)
+    def allocate(self, size: int) -> int:
+        return _get(c_uint64, "cuMemAlloc_v2", size)
 
-    def upload(self, array: GpuArray, values: np.ndarray, start: int = 0) -> None:
-        # The driver takes its own copy of pageable memory before it returns.
-        assert values.dtype == array.dtype
-        assert start + len(values) <= len(array)
-        values, to = np.ascontiguousarray(values), array.address + start * array.dtype.itemsize
-        _call("cuMemcpyHtoDAsync", to, values.ctypes.data, values.nbytes, self.stream)
-
-    def download(self, array: GpuArray, start: int = 0, count: int | None = None) -> np.ndarray:
-        values = np.empty(len(array) - start if count is None else count, array.dtype)
-        self.download_to(values, array, start)
-        return values
-
-    def staging(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
-        values = records.zeros(count, dtype, mmap.PAGESIZE)
-        with contextlib.suppress(GpuError):  # pages that cannot be locked are only slower
-            _call("cuMemHostRegister", values.ctypes.data, values.nbytes, 0)
-            self._locked.append(values)
-        return values
-
-    def download_to(self, values: np.ndarray, array: GpuArray, start: int = 0) -> None:
-        assert values.dtype == array.dtype
-        assert start + len(values) <= len(array)
-        origin = array.address + start * array.dtype.itemsize
-        _call("cuMemcpyDtoHAsync", values.ctypes.data, origin, values.nbytes, self.stream)
-        _call("cuStreamSynchronize", self.stream)
+    def free(self, address: int) -> None:
+        _call("cuMemFree_v2", address)
 
     def free_memory(self) -> int:
-        return int(_call("cuMemGetInfo")[0])
+        return _get(c_size_t, "cuMemGetInfo_v2", byref(c_size_t()))
+
+    def lock(self, host: int, size: int) -> int:
+        """Keep pages of the host in its memory, and return their address on the card."""
+        _call("cuMemHostRegister_v2", host, size, _DEVICE_MAP)
+        return _get(c_uint64, "cuMemHostGetDevicePointer_v2", host, 0)
+
+    def unlock(self, host: int) -> None:
+        _call("cuMemHostUnregister", host)
+
+    def upload(self, address: int, host: int, size: int) -> None:
+        """The driver takes its own copy of pages that are not locked before it returns."""
+        _call("cuMemcpyHtoDAsync_v2", address, host, size, self._stream)
+
+    def download(self, host: int, address: int, size: int) -> None:
+        _call("cuMemcpyDtoHAsync_v2", host, address, size, self._stream)
+
+    def wait(self) -> None:
+        _call("cuStreamSynchronize", self._stream)
 
     def close(self) -> None:
-        # Unchecked: after a fault every call fails, and must not hide the first error.
-        driver = _driver()
-        driver.cuStreamSynchronize(self.stream)
-        while self._arrays:
-            driver.cuMemFree(self._arrays.pop().address)
-        while self._locked:
-            driver.cuMemHostUnregister(self._locked[-1].ctypes.data)
-            self._locked.pop()  # only now may its pages go
-        while self._modules:
-            driver.cuModuleUnload(self._modules.pop())
-        driver.cuStreamDestroy(self.stream)
+        _call("cuStreamDestroy_v2", self._stream)
 
 
-def hand_over(card: Card, make_owner: Callable[[Gpu], Owner]) -> Owner:
-    """Open a card for something that will close it, or close it if that cannot be made."""
-    gpu = Gpu(card)
-    try:
-        return make_owner(gpu)
-    except BaseException:
-        gpu.close()
-        raise
+@functools.cache
+def maths_library() -> bytes:
+    """libdevice, as LLVM's bitcode."""
+    if path := _find("nvvm/libdevice/libdevice.10.bc"):
+        return path.read_bytes()
+    raise GpuError(f"NVIDIA's maths library (libdevice) was not found; {INSTALL}")
 
 
-def machine_code(
-    snapshot: Snapshot, capability: tuple[int, int], notify: Notify
-) -> list[tuple[bytes, bytes]]:
-    """Each kernel's symbol and cubin, from the cache if they are there."""
-
-    def build() -> tuple[bytes, bool]:
-        notify("compiling for the GPU (once for each size of problem)")
-        from secateur.targets.compiler import cuda
-
-        parts = []
-        for ptx in cuda.to_ptx(snapshot, capability):
-            entry = re.search(r"\.entry\s+(\w+)", ptx)
-            assert entry is not None
-            parts += [entry[1].encode(), cuda.assemble(_bounded(ptx), capability)]
-        return b"".join(struct.pack("<Q", len(part)) + part for part in parts), True
-
-    code, parts = cache.fetch(cache.key(snapshot, f"cuda {capability}"), build)[0], []
-    while code:
-        end = 8 + struct.unpack_from("<Q", code)[0]
-        parts.append(code[8:end])
-        code = code[end:]
-    return list(zip(parts[::2], parts[1::2], strict=True))
+def resources(ptx: str, architecture: str) -> dict[str, int]:
+    """What a kernel takes, by NVIDIA's assembler: registers, and shared and local bytes."""
+    if (assembler := _find("bin/ptxas" + ".exe" * (sys.platform == "win32"))) is None:
+        raise GpuError(f"NVIDIA's assembler (ptxas) was not found; {INSTALL}")
+    command = [str(assembler), "-v", f"-arch={architecture}", "-o", os.devnull, "-"]
+    done = subprocess.run(command, input=ptx, capture_output=True, text=True)
+    if done.returncode:
+        raise GpuError(" ".join(done.stderr.split()))
+    words = {"registers": "registers", "shared": "bytes smem", "stack": "bytes stack frame"}
+    found = {name: re.search(rf"(\d+) {word}", done.stderr) for name, word in words.items()}
+    return {name: int(number[1]) if number else 0 for name, number in found.items()}
 
 
-def _bounded(ptx: str) -> str:
-    """A kernel with `blocks.block_memory` gets no more registers than a large block has."""
-    if ".extern .shared" not in ptx:
-        return ptx
-    return re.sub(r"\.entry\s+\w+\s*\([^)]*\)", rf"\g<0>\n.maxntid {LARGE_BLOCK}, 1, 1", ptx)
+def _find(file: str) -> Path | None:
+    return next((root / file for root in _toolkits() if (root / file).is_file()), None)
+
+
+def _toolkits() -> Iterator[Path]:
+    """The extra's folder, and then those where a whole toolkit may be."""
+    yield from (Path(folder, "nvidia", "cuda_nvcc") for folder in sys.path if folder)
+    yield from (Path(os.environ[n]) for n in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(n))
+    if compiler := shutil.which("nvcc"):
+        yield Path(compiler).resolve().parent.parent
+    yield Path("/usr/local/cuda")
 
 
 def _missing_software() -> str | None:
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        driver = "no NVIDIA driver was found; on a machine with an NVIDIA card, install its driver"
-        return driver if importlib.util.find_spec("numba_cuda") else f"{driver}, and {_INSTALL}"
-    if importlib.util.find_spec("numba_cuda") is None:
-        return f"numba-cuda is not installed; {_INSTALL}"
-    return None
+    reasons = []
+    for load in (_driver, maths_library):
+        try:
+            load()
+        except GpuError as error:
+            reasons.append(str(error))
+    return "; and ".join(reasons) or None
 
 
 @functools.cache
 def _driver() -> Any:
-    return importlib.import_module("cuda.bindings.driver")
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        raise GpuError(
+            "no NVIDIA driver was found; on a machine with an NVIDIA card, install its driver"
+        ) from None
+    for name, parameters in _PARAMETERS.items():
+        if hasattr(driver, name):  # one that lacks it is too old, which `cards` says
+            getattr(driver, name).argtypes = parameters
+    return driver
 
 
-def _call(name: str, *arguments: Any) -> Any:
-    status, *results = getattr(_driver(), name)(*arguments)
-    if status != 0:
-        raise GpuError(f"{name} failed with {getattr(status, 'name', status)}")
-    return results[0] if len(results) == 1 else results
+def _call(name: str, *arguments: Any) -> None:
+    if status := getattr(_driver(), name)(*arguments):
+        symbol = c_char_p()
+        _driver().cuGetErrorName(status, byref(symbol))
+        failure = f"{name} failed with {(symbol.value or b'error %d' % status).decode()}"
+        raise GpuError(f"{failure}: {_CAUSES[status]}" if status in _CAUSES else failure)
+
+
+def _get(kind: Any, name: str, *arguments: Any) -> int:
+    """The number or the handle that a call gives through its first parameter."""
+    result = kind()
+    _call(name, byref(result), *arguments)
+    return int(result.value or 0)
 
 
 @functools.cache
-def _context(index: int) -> Any:
+def _context(index: int) -> int:
     """The card's primary context. It is kept, as creating one takes up to a second."""
-    return _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", index))
+    return _get(c_void_p, "cuDevicePrimaryCtxRetain", _get(c_int, "cuDeviceGet", index))
 
 
-def _attribute(device: Any, name: str) -> int:
-    which = getattr(_driver().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-    return int(_call("cuDeviceGetAttribute", which, device))
-
-
-def _describe(index: int) -> Card:
-    device = _call("cuDeviceGet", index)
-    attribute = functools.partial(_attribute, device)
+def _describe(index: int, version: int) -> Card:
+    device = _get(c_int, "cuDeviceGet", index)
+    has = {name: _get(c_int, "cuDeviceGetAttribute", n, device) for name, n in _ATTRIBUTES.items()}
+    model, bus, uuid = (ctypes.create_string_buffer(size) for size in (256, 32, 16))
+    _call("cuDeviceGetName", model, len(model), device)
+    _call("cuDeviceGetPCIBusId", bus, len(bus), device)
+    _call("cuDeviceGetUuid_v2", uuid, device)
+    capability = has["major"], has["minor"]
+    is_old = 10 * has["major"] < ARCHITECTURES[0]
     return Card(
-        index,
-        _call("cuDeviceGetName", 256, device).partition(b"\0")[0].decode().strip(),
-        (attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")),
-        attribute("MULTIPROCESSOR_COUNT"),
-        int(_call("cuDeviceTotalMem", device)),
+        index=index,
+        model=model.value.decode().strip(),
+        architecture="sm_{}{}".format(*capability),
+        multiprocessors=has["multiprocessors"],
+        memory=_get(c_size_t, "cuDeviceTotalMem_v2", device),
+        block_memory=has["shared"] * has["cooperative"],
+        bus=bus.value.decode().strip(),
+        uuid=uuid.raw.hex(),
+        driver=_release(version),
+        obstacle="its compute capability is {}.{}, below 7.0".format(*capability) * is_old or None,
     )
+
+
+def _release(version: int) -> str:
+    return f"CUDA {version // 1000}.{version % 1000 // 10}"

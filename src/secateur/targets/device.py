@@ -1,6 +1,6 @@
 """What the rest of secateur sees of a piece of hardware."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -16,14 +16,18 @@ class Source:
     Attributes
     ----------
     kernels
-        Each kernel with the types of its parameters: `int`, a dtype for a one-dimensional array
-        of it, or a named tuple of dtypes for a named tuple of such arrays.
+        Each kernel with the types of its parameters: `int`, `float`, a dtype for a one-dimensional
+        array of it, or a named tuple of dtypes for a named tuple of such arrays.
     model
         What the name `model` (see `capture.model`) stands for in these kernels.
+    proves
+        Whether a proof will rest on them. A device refuses them if it could come to other
+        decisions than the host.
     """
 
     kernels: Mapping[Callable[..., None], tuple[Any, ...]]
     model: Mapping[str, Any]
+    proves: bool = False
 
 
 class Kernel(Protocol):
@@ -32,6 +36,10 @@ class Kernel(Protocol):
     @property
     def resident_threads(self) -> int:
         """How many threads of this kernel the device runs at once."""
+
+    @property
+    def agrees_with_host(self) -> bool:
+        """False if the last bit of a logarithm or the like may lead it to other costs."""
 
     def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
         """Fix the arguments, and return a call that starts the kernel on that many threads."""
@@ -74,6 +82,42 @@ class Device(Protocol):
 
     def close(self) -> None:
         """Give back everything."""
+
+
+def run_on_copies(
+    device: Device, kernel: Callable[..., None], arrays: Sequence[np.ndarray], threads: int
+) -> list[np.ndarray]:
+    """Compile and run a kernel that takes these arrays, and return them as it left them."""
+    source = Source({kernel: tuple(array.dtype for array in arrays)}, {})
+    compiled = device.compile(source, lambda notice: None)[kernel]
+    copies = [device.allocate(len(array), array.dtype) for array in arrays]
+    for copy, array in zip(copies, arrays, strict=True):
+        device.upload(copy, array)
+    compiled.bind(threads, *copies)()
+    results = [device.download(copy) for copy in copies]
+    for copy in copies:
+        device.release(copy)
+    return results
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """What a driver says about a GPU."""
+
+    index: int
+    model: str
+    architecture: str
+    """As `secateur compile --for` takes it."""
+    multiprocessors: int
+    memory: int
+    block_memory: int
+    """The most shared memory of a block, or 0 if blocks cannot be started together."""
+    bus: str
+    """Its address on the PCI bus."""
+    uuid: str
+    driver: str
+    obstacle: str | None = None
+    """Why it can run none of our code, if there is a reason."""
 
 
 class Room(NamedTuple):

@@ -4,8 +4,8 @@ import contextlib
 import importlib
 from typing import Any
 
-from secateur.targets import cuda
-from secateur.targets.cuda import GpuError
+from secateur.errors import GpuError
+from secateur.targets import cuda, gpu
 
 
 class Instruments:
@@ -16,11 +16,11 @@ class Instruments:
     """
 
     def __init__(self, index: int) -> None:
-        address = _bus_address(index)
+        address = gpu.cards()[index].bus.encode()
         try:
             self._library = importlib.import_module("pynvml")
         except ImportError:
-            raise GpuError(f"nvidia-ml-py is not installed; {cuda._INSTALL}") from None
+            raise GpuError(f"nvidia-ml-py is not installed; {cuda.INSTALL}") from None
         self._call("nvmlInit")
         try:
             self._handle = self._call("nvmlDeviceGetHandleByPciBusId", address)
@@ -65,9 +65,3 @@ class Instruments:
             return getattr(self._library, name)(*arguments)
         except self._library.NVMLError as error:
             raise GpuError(f"{name} failed: {error}") from error
-
-
-def _bus_address(index: int) -> bytes:
-    cuda.cards()  # starts the driver
-    address = cuda._call("cuDeviceGetPCIBusId", 32, cuda._call("cuDeviceGet", index))
-    return bytes(address).partition(b"\0")[0].strip()

@@ -158,6 +158,12 @@ def zeros_like(field: np.ndarray) -> np.ndarray:
 
 
 @primitive
+def local_floats(count: int) -> np.ndarray:
+    """Room for a constant number of floats, with any content, until the caller returns."""
+    return np.empty(count)
+
+
+@primitive
 def copy(destination: np.ndarray, source: np.ndarray) -> None:
     """Copy between array fields of one shape. Both must be laid out by `records.record`."""
     destination[...] = source

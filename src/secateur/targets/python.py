@@ -16,7 +16,7 @@ from secateur.targets.device import Notify, Source
 class PythonKernel:
     """A kernel that runs to its end on the calling thread."""
 
-    resident_threads = 1
+    resident_threads, agrees_with_host = 1, True
 
     def __init__(self, function: Callable[..., None]) -> None:
         self._function = np.errstate(over="ignore")(function)  # as random numbers need

@@ -94,6 +94,8 @@ class _Block:
 class SimulatedKernel:
     """A kernel that has ended by the time its launch returns."""
 
+    agrees_with_host = True
+
     def __init__(self, function: Callable[..., None], resident_threads: int, group: int) -> None:
         self._function = np.errstate(over="ignore")(function)  # as random numbers need
         self.resident_threads, self._group = resident_threads, group

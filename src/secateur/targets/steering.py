@@ -34,5 +34,6 @@ def on_chip(field: np.ndarray) -> np.ndarray:
 
     The content is unspecified, and `copy` does not take it. A GPU uses shared memory if the array
     is small, so that stores do not travel to the card's cache. Otherwise it is the array itself.
+    A kernel may reach one call of this.
     """
     return field

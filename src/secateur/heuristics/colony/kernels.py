@@ -48,7 +48,6 @@ def run_ants(packed: Any, bank: Bank) -> None:
     bench, own = common(bank.benches, group), bank.desks[thread if model.descends else group]
     desk = (private(own.trial) if model.descends else own.trial), private(own.scratch)
     count, rounds, task = bank.colonies[0].places - FIRST_ANT, bank.control[ROUNDS], group
-    bank.unfinished[thread] += 1
     while rounds > 0 and task < len(bank.colonies) * count:
         number, place = task // count, FIRST_ANT + task % count
         if ants.has_work(bank, number, place):
@@ -56,7 +55,6 @@ def run_ants(packed: Any, bank: Bank) -> None:
             rounds -= 1
         else:
             task += len(bank.benches)
-    bank.unfinished[thread] -= 1
 
 
 def run_elections(bank: Bank) -> None:

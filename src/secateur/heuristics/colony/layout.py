@@ -89,8 +89,6 @@ class Bank(NamedTuple):
     """For each place for an ant, where local search takes the problem's neighbourhoods."""
     desks: Any
     """Each thread's memory for the problem's functions."""
-    unfinished: Any
-    """For each thread of a GPU, where a raise only ends the thread."""
 
 
 def bank_type(plan: Plan, members: int, on_cpu: bool, walking: walkers.Bank) -> Bank:
@@ -122,7 +120,6 @@ def bank_type(plan: Plan, members: int, on_cpu: bool, walking: walkers.Bank) -> 
         tallies=record(laid=(every, np.int32)),
         walkers=walking.walkers,
         desks=walking.desks,
-        unfinished=np.dtype(np.int32),
     )
 
 

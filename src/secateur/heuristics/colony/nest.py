@@ -164,7 +164,6 @@ class Nest(abc.ABC):
             tallies=layers,
             walkers=places * plan.descends,
             desks=threads if plan.descends else builders,
-            unfinished=threads,
         )
 
     def _types_for(self, plan: Plan) -> Bank:
@@ -191,7 +190,6 @@ class Nest(abc.ABC):
         self._data = device.allocate(1, course.packed.dtype)
         device.upload(self._data, course.packed)
         bank = self._bank = Bank(*map(device.allocate, counts, self._types))
-        device.upload(bank.unfinished, np.zeros(counts.unfinished, np.int32))
         self._settings = self._settings_for(survey)
 
         for block in survey.blocks():

@@ -2,16 +2,15 @@
 
 A metric takes two points, with their coordinates along the first axis. It uses only arithmetic and
 NumPy's element-wise functions, so the same text serves one pair of points and arrays of them.
-A GPU has no `np.floor` and no `np.sqrt`, so it rounds by casting and takes roots through `_root`.
+Those on a sphere have a second form for one pair, which is the same on every device.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.problems.tsp.copies import with_stand_ins
+from secateur.problems.tsp import sphere
 
 MAX_COORDINATE = 10**13  # keeps every distance below 2**52, where a float still holds halves
 MAX_ANGLE = 10**4  # up to here, rounding errors stay far within the margins of `Chart.least`
@@ -28,6 +27,13 @@ class Chart(NamedTuple):
     """No two points are closer than this, if their places differ by so much along each axis."""
 
 
+class OnSphere(NamedTuple):
+    """For a metric that needs trigonometry: the same distance by `sphere`."""
+
+    offsets: Callable[[np.ndarray], np.ndarray]
+    between: Callable[[Any, Any], Any]
+
+
 class Metric(NamedTuple):
     """A distance, and how many coordinates its points have: 0 for one, two or three."""
 
@@ -37,10 +43,7 @@ class Metric(NamedTuple):
     """The p of the p-norm that best tells which places are near."""
     chart: Chart | None = None
     is_whole: bool = True
-
-    def for_one_pair(self) -> Callable[[Any, Any], Any]:
-        """`between` as every target can compile it."""
-        return with_stand_ins(self.between, {_root: _root_of_one})
+    on_sphere: OnSphere | None = None
 
     def place(self, axes: np.ndarray) -> np.ndarray:
         """See `Chart`. Other points are their own places."""
@@ -62,19 +65,11 @@ def distance_table(metric: str, points: np.ndarray) -> np.ndarray:
     return table
 
 
-def _root(squares: Any) -> Any:
-    return np.sqrt(squares)
-
-
-def _root_of_one(square: float) -> float:
-    return math.sqrt(square)
-
-
 def _euclidean(a: Any, b: Any) -> Any:
     total = 0.0
     for axis in range(len(a)):
         total = total + (a[axis] - b[axis]) * (a[axis] - b[axis])
-    return _root(total)
+    return np.sqrt(total)
 
 
 def _great_circle(a: Any, b: Any) -> Any:
@@ -103,19 +98,19 @@ def _squared(a: Any, b: Any) -> Any:
 
 
 def _euclidean_2d(a: Any, b: Any) -> Any:
-    return _nearest(_root(_squared(a, b)))
+    return _nearest(np.sqrt(_squared(a, b)))
 
 
 def _euclidean_3d(a: Any, b: Any) -> Any:
-    return _nearest(_root(_squared(a, b) + (a[2] - b[2]) * (a[2] - b[2])))
+    return _nearest(np.sqrt(_squared(a, b) + (a[2] - b[2]) * (a[2] - b[2])))
 
 
 def _ceiling_2d(a: Any, b: Any) -> Any:
-    return _upwards(_root(_squared(a, b)))
+    return _upwards(np.sqrt(_squared(a, b)))
 
 
 def _pseudo_euclidean(a: Any, b: Any) -> Any:
-    return _upwards(_root(_squared(a, b) / 10))
+    return _upwards(np.sqrt(_squared(a, b) / 10))
 
 
 def _manhattan_2d(a: Any, b: Any) -> Any:
@@ -169,7 +164,7 @@ def _on_sphere(angles: np.ndarray) -> np.ndarray:
 
 
 def _least_angle(gaps: np.ndarray) -> Any:
-    chord = _root((gaps * gaps).sum(axis=0))
+    chord = np.sqrt((gaps * gaps).sum(axis=0))
     return 2 * np.arcsin(np.clip(chord / 2 - 1e-14, 0, 1))
 
 
@@ -191,6 +186,13 @@ _GEO = Chart(
 _GLOBE = Chart(
     lambda axes: _on_sphere(axes * _DEGREE), lambda gaps: _MEAN_RADIUS * _least_angle(gaps)
 )
+_GEO_PAIR = OnSphere(
+    lambda points: sphere.offsets(_radians(points)),
+    lambda a, b: np.int64(_EARTH_RADIUS * sphere.angle(a, b) + 1),
+)
+_GLOBE_PAIR = OnSphere(
+    lambda points: sphere.offsets(points, _DEGREE), lambda a, b: _MEAN_RADIUS * sphere.angle(a, b)
+)
 METRICS = {
     "EUC_2D": Metric(_euclidean_2d, 2),
     "EUC_3D": Metric(_euclidean_3d, 3),
@@ -199,7 +201,7 @@ METRICS = {
     "MAX_2D": Metric(_maximum_2d, 2, np.inf),
     "MAX_3D": Metric(_maximum_3d, 3, np.inf),
     "CEIL_2D": Metric(_ceiling_2d, 2),
-    "GEO": Metric(_geographical, 2, chart=_GEO),
+    "GEO": Metric(_geographical, 2, chart=_GEO, on_sphere=_GEO_PAIR),
     "ATT": Metric(_pseudo_euclidean, 2),
     "XRAY1": Metric(_xray_1, 3, np.inf, _motors(1.0, 1.0, 1.0)),
     "XRAY2": Metric(_xray_2, 3, np.inf, _motors(1.25, 1.5, 1.15)),
@@ -207,6 +209,6 @@ METRICS = {
 """TSPLIB's."""
 ALL_METRICS = {
     "euclidean": Metric(_euclidean, 0, is_whole=False),
-    "great-circle": Metric(_great_circle, 2, chart=_GLOBE, is_whole=False),
+    "great-circle": Metric(_great_circle, 2, chart=_GLOBE, is_whole=False, on_sphere=_GLOBE_PAIR),
     **METRICS,
 }

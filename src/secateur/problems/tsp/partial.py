@@ -78,7 +78,7 @@ def cut(tables: Any, node: Node) -> int:
     if limit * 1.0 * tables.scale <= -2.0 * MAX_SUM:
         return -2 * MAX_SUM
     if tables.is_real:
-        scaled = int(math.ceil((limit - abs(limit) * spared) * tables.scale))  # noqa: RUF046
+        scaled = math.ceil((limit - abs(limit) * spared) * tables.scale)
     else:
         scaled = (int(limit) - 1) * int(tables.scale) + 1
     return min(scaled, int(tables.ceiling))

@@ -23,6 +23,8 @@ class Places(NamedTuple):
 
     points: np.ndarray
     """[city, axis]."""
+    offsets: np.ndarray
+    """The same as `sphere` has them, if the metric is on one."""
     partners: np.ndarray
     """[city]: two cities that fixed edges join it to, or -1."""
     first: np.ndarray
@@ -106,7 +108,9 @@ def build(
     first = greedy.trip(spots, metric.norm, ties + edges, space.open)
     nearby = vicinity.nearby(spots, metric.norm, first)
     rules = fine, len(edges), bool(edges), space.open, True
-    return space, Places(points, partners, first, nearby, scale, *rules, ends[0], ends[1], size)
+    offsets = metric.on_sphere.offsets(points) if metric.on_sphere else np.zeros((1, 3))
+    tables = points, offsets, partners, first, nearby
+    return space, Places(*tables, scale, *rules, ends[0], ends[1], size)
 
 
 def fines_of(places: Places, one: int, other: int) -> int:
@@ -116,10 +120,11 @@ def fines_of(places: Places, one: int, other: int) -> int:
 
 def measures(metric: Metric) -> Measures:
     """Plain functions, to be compiled for this metric alone."""
-    between = metric.for_one_pair()
+    between, is_flat = (metric.on_sphere or metric).between, metric.on_sphere is None
 
     def distance(places: Places, one: int, other: int) -> Any:
-        return between(places.points[np.uint64(one)], places.points[np.uint64(other)])
+        rows = places.points if is_flat else places.offsets
+        return between(rows[np.uint64(one)], rows[np.uint64(other)])
 
     def weight(places: Places, one: int, other: int) -> int:
         scaled = int(distance(places, one, other) * places.scale)

@@ -12,6 +12,8 @@ from typing import Any
 
 from secateur.errors import CompileError
 from secateur.targets.capture import Function, Namespace, Snapshot, is_users
+from secateur.targets.compiler.frontend import Unit
+from secateur.targets.compiler.listing import CallGraph
 
 _PREAMBLES = ("Failed in", "No implementation of function", "Invalid use of")
 _REMEDIES = (
@@ -20,9 +22,19 @@ _REMEDIES = (
     (r"\bdot\(|@", "write the product as a loop"),
     (r"\btry\b|\bexcept\b|\bwith\b|\bimport\b", "keep to loops, arithmetic and indexing"),
 )
-_ON_GPU = (
-    "a GPU cannot make arrays or lists, and lacks most of NumPy: write this as a loop over single "
-    "elements, and for room to work in, give the Problem a scratch array"
+_CAUSES = (  # of a symbol that a GPU lacks
+    (r"rnd|random", "a GPU has no random numbers, and a cost must not need any"),
+    (r"^Py(Sys|Object_Call)|gil", "a GPU cannot print or call Python; leave this out"),
+    (
+        r"^numba\.dynamic",
+        "a GPU cannot reach a function of C, or a global array of more than 1 MB; "
+        "write the function out, or put the array in data",
+    ),
+    (
+        r"^NRT|^numba_(list|dict|attempt)",
+        "a GPU cannot make arrays or lists, or copy slices: write this as a loop over single "
+        "elements, and for room to work in, give the Problem a scratch array",
+    ),
 )
 _GENERAL = "use only numbers, NumPy arrays, math and plain helper functions"
 
@@ -32,6 +44,8 @@ def explained(snapshot: Snapshot, target: str) -> Iterator[None]:
     """Raise `CompileError` for what Numba cannot compile. Its own error stays as the cause."""
     try:
         yield
+    except CompileError:
+        raise
     except Exception as error:
         places = _places(snapshot, f"{error} {_lines_being_typed(error)}")
         own = [place for place in places if not _is_library(place[0].original)] or places
@@ -47,12 +61,32 @@ def explained(snapshot: Snapshot, target: str) -> Iterator[None]:
             remedies = ["functions of other libraries do not compile; write this one out"]
         elif name := _global_list(function, line):
             remedies = [f"make {name} a tuple or a NumPy array, or put it in data"]
-        advice = remedies[0] if remedies else _ON_GPU if target == "GPU" else _GENERAL
-        reason = "" if remedies or target == "GPU" else f"{_reason(str(error))}; "
-        raise CompileError(
-            f"{code.co_name} cannot be compiled for the {target}, at {code.co_filename}, line "
-            f"{number}{f' ({line})' if line else ''}: {reason}{advice}"
-        ) from error
+        advice = remedies[0] if remedies else f"{_reason(str(error))}; {_GENERAL}"
+        raise _refusal(code.co_name, target, code.co_filename, number, advice) from error
+
+
+def unresolved(symbols: list[str], units: list[Unit], target: str) -> CompileError:
+    """For code that needs symbols which the target does not have."""
+    causes = (cause for form, cause in _CAUSES if any(re.search(form, each) for each in symbols))
+    cause = next(causes, None) if target == "GPU" else None
+    cause = cause or f"it needs {symbols[0]}, which the {target} does not have; {_GENERAL}"
+    for unit in units:
+        own = {listing.symbol for listing in unit.listings}
+        needy = CallGraph(unit.module).leading_to(symbols, not_through=own)
+        for listing in unit.listings:
+            for statement in listing.statements:
+                if not needy.isdisjoint(statement.symbols):
+                    place = statement.node.loc
+                    return _refusal(listing.name, target, place.filename, place.line, cause)
+    return CompileError(f"the problem cannot be compiled for the {target}: {cause}")
+
+
+def _refusal(function: str, target: str, file: str, number: int, advice: str) -> CompileError:
+    line = linecache.getline(file, number).strip()
+    return CompileError(
+        f"{function} cannot be compiled for the {target}, at {file}, line "
+        f"{number}{f' ({line})' if line else ''}: {advice}"
+    )
 
 
 def _places(snapshot: Snapshot, message: str) -> list[tuple[Function, int]]:
@@ -84,7 +118,7 @@ def _global_list(function: Function, line: str) -> str | None:
 
 
 def _lines_being_typed(error: Exception) -> str:
-    """numba-cuda lets some errors through without a place. Its stack still has them."""
+    """Numba lets some errors through without a place. Its stack still has them."""
     owners = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
     places: list[Any] = [getattr(owner, "loc", None) for owner in owners]
     return " ".join(f"{p.filename} ({p.line})" for p in reversed(places) if hasattr(p, "filename"))

@@ -1,14 +1,13 @@
-"""Three ways to hold lanes in registers, with the code for each operation."""
+"""Ways to hold lanes in registers, with the code for each operation."""
 
 from collections.abc import Sequence
 from functools import partial, reduce
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 
 from secateur.targets.compiler.intrinsics import I32, I64, call
-from secateur.targets.compiler.ptx import assembly
 
 
 class Scalars:
@@ -25,17 +24,17 @@ class Scalars:
 
     def store(self, builder: Any, pointer: Any, value: Any) -> None:
         for lane in range(self.count):
-            narrow = _resize(builder, self.lane(builder, value, lane), self.element)
+            narrow = resize(builder, self.lane(builder, value, lane), self.element)
             builder.store(narrow, builder.gep(pointer, [I32(lane)]))
 
     def lane(self, builder: Any, value: Any, index: int) -> Any:
         return builder.extract_value(value, index)
 
     def build(self, builder: Any, lanes: Sequence[Any]) -> Any:
-        return self._join(builder, [_resize(builder, lane, self.register) for lane in lanes])
+        return self._join(builder, [resize(builder, lane, self.register) for lane in lanes])
 
     def splat(self, builder: Any, scalar: Any) -> Any:
-        return self.build(builder, [_resize(builder, scalar, self.element)] * self.count)
+        return self.build(builder, [resize(builder, scalar, self.element)] * self.count)
 
     def shuffle(self, builder: Any, source: "Scalars", value: Any, lanes: Sequence[int]) -> Any:
         """The given lanes of a value that is held in the form `source`."""
@@ -69,11 +68,11 @@ class Scalars:
 
     def total(self, builder: Any, value: Any) -> Any:
         wide = I32 if self.element.width == 16 else I64
-        lanes = [_resize(builder, lane, wide) for lane in self._split(builder, value)]
-        return _resize(builder, reduce(builder.add, lanes), I64)
+        lanes = [resize(builder, lane, wide) for lane in self._split(builder, value)]
+        return resize(builder, reduce(builder.add, lanes), I64)
 
     def least(self, builder: Any, value: Any) -> Any:
-        return _resize(builder, self._smallest(builder, self._split(builder, value)), I64)
+        return resize(builder, self._smallest(builder, self._split(builder, value)), I64)
 
     def _choose(self, builder: Any, test: Any, value: Any, other: Any) -> Any:
         return builder.select(builder.icmp_signed("!=", test, test.type(None)), value, other)
@@ -95,106 +94,6 @@ class Scalars:
         for index, register in enumerate(registers):
             value = builder.insert_value(value, register, index)
         return value
-
-
-class Pairs(Scalars):
-    """Two 16-bit lanes a register. On sm_90, an addition and a maximum fuse to one instruction."""
-
-    def __init__(self, bits: int, count: int) -> None:
-        super().__init__(bits, count)
-        self.type = ir.ArrayType(I32, count // 2)
-
-    def load(self, builder: Any, pointer: Any) -> Any:
-        return self._join(builder, [builder.load(word) for word in self._words(builder, pointer)])
-
-    def store(self, builder: Any, pointer: Any, value: Any) -> None:
-        for word, at in zip(
-            self._split(builder, value), self._words(builder, pointer), strict=True
-        ):
-            builder.store(word, at)
-
-    def lane(self, builder: Any, value: Any, index: int) -> Any:
-        word = builder.extract_value(value, index // 2)
-        return builder.ashr(word if index % 2 else builder.shl(word, I32(16)), I32(16))
-
-    def build(self, builder: Any, lanes: Sequence[Any]) -> Any:
-        wide = [_resize(builder, lane, I32) for lane in lanes]
-        pairs = zip(wide[::2], wide[1::2], strict=True)
-        return self._join(builder, [_permute(builder, *pair, 0x5410) for pair in pairs])
-
-    def shuffle(self, builder: Any, source: Scalars, value: Any, lanes: Sequence[int]) -> Any:
-        if not isinstance(source, Pairs):
-            return super().shuffle(builder, source, value, lanes)
-        words, result = source._split(builder, value), []
-        for low, high in zip(lanes[::2], lanes[1::2], strict=True):
-            if low % 2 == 0 and high == low + 1:
-                result.append(words[low // 2])
-            else:
-                selector = 0x5410 + 0x0022 * (low % 2) + 0x2200 * (high % 2)
-                result.append(_permute(builder, words[low // 2], words[high // 2], selector))
-        return self._join(builder, result)
-
-    def less(self, builder: Any, left: Any, right: Any) -> Any:
-        least = self.combine(builder, "min", left, right)
-        differs = self._split(builder, self.combine(builder, "xor", least, right))
-        flags = [assembly(builder, "min.u16x2 $0, $1, $2;", word, I32(0x10001)) for word in differs]
-        return self._collect(builder, flags, 0)
-
-    def negative(self, builder: Any, value: Any) -> Any:
-        return self._collect(builder, self._split(builder, value), 15)
-
-    def keep(self, builder: Any, value: Any, bits: Any) -> Any:
-        kept = []
-        for index, word in enumerate(self._split(builder, value)):
-            half = builder.trunc(builder.lshr(bits, I64(index // 16 * 32)), I32)
-            low, high = (builder.shl(half, I32(31 - index % 16 * 2 - lane)) for lane in (0, 1))
-            # This selector fills each half with the sign bit of one operand.
-            kept.append(builder.and_(word, _permute(builder, low, high, 0xFFBB)))
-        return self._join(builder, kept)
-
-    def total(self, builder: Any, value: Any) -> Any:
-        total = I32(0)
-        for word in self._split(builder, value):
-            total = assembly(builder, "dp2a.lo.s32.s32 $0, $1, 0x0101, $2;", word, total)
-        return builder.sext(total, I64)
-
-    def least(self, builder: Any, value: Any) -> Any:
-        pair = self._smallest(builder, self._split(builder, value))
-        both = self._operate(builder, "min", pair, builder.shl(pair, I32(16)))
-        return builder.sext(builder.ashr(both, I32(16)), I64)
-
-    def _choose(self, builder: Any, test: Any, value: Any, other: Any) -> Any:
-        flags = assembly(builder, "min.u16x2 $0, $1, $2;", test, I32(0x10001))
-        mask = builder.mul(flags, I32(0xFFFF))
-        return builder.xor(other, builder.and_(builder.xor(value, other), mask))
-
-    def _operate(self, builder: Any, operation: str, left: Any, right: Any) -> Any:
-        if operation == "mul":  # a product's low half depends on the low halves alone
-            high = builder.mul(builder.lshr(left, I32(16)), builder.lshr(right, I32(16)))
-            return _permute(builder, builder.mul(left, right), high, 0x5410)
-        if operation == "sub":  # PTX has no packed subtraction, but a - b = a + ~b + 1
-            short = self._operate(builder, "add", left, builder.not_(right))
-            return self._operate(builder, "add", short, I32(0x10001))
-        if operation in ("add", "max", "min"):
-            return assembly(builder, f"{operation}.s16x2 $0, $1, $2;", left, right)
-        return super()._operate(builder, operation, left, right)
-
-    def _words(self, builder: Any, pointer: Any) -> list[Any]:
-        first = builder.bitcast(pointer, I32.as_pointer())
-        return [builder.gep(first, [I32(index)], inbounds=True) for index in range(self.type.count)]
-
-    def _collect(self, builder: Any, words: Sequence[Any], bit: int) -> Any:
-        """One bit of each lane, in the order of the lanes."""
-        result = I64(0)
-        for first in range(0, len(words), 8):
-            woven = I32(0)
-            for index, word in enumerate(words[first : first + 8]):
-                shift = bit - 2 * index
-                moved = builder.lshr(word, I32(shift)) if bit else builder.shl(word, I32(-shift))
-                woven = builder.or_(woven, builder.and_(moved, I32(0x10001 << 2 * index)))
-            folded = builder.and_(builder.or_(woven, builder.lshr(woven, I32(15))), I32(0xFFFF))
-            result = builder.or_(result, builder.shl(builder.zext(folded, I64), I64(2 * first)))
-        return result
 
 
 class Vectors(Scalars):
@@ -224,7 +123,7 @@ class Vectors(Scalars):
             builder.store(vector, place, align=2)
 
     def splat(self, builder: Any, scalar: Any) -> Any:
-        lane = _resize(builder, scalar, self.element)
+        lane = resize(builder, scalar, self.element)
         return self._join(builder, [_broadcast(builder, lane, len(p)) for p in self._pieces])
 
     def shuffle(self, builder: Any, source: Scalars, value: Any, lanes: Sequence[int]) -> Any:
@@ -266,14 +165,14 @@ class Vectors(Scalars):
             sums.append(
                 call(builder, f"llvm.vector.reduce.add.v{length}i{wide.width}", wide, widened)
             )
-        return _resize(builder, reduce(builder.add, sums), I64)
+        return resize(builder, reduce(builder.add, sums), I64)
 
     def least(self, builder: Any, value: Any) -> Any:
         minima = []
         for length, alike in groupby(self._split(builder, value), lambda each: each.type.count):
             name = f"llvm.vector.reduce.smin.v{length}i{self.element.width}"
             minima.append(call(builder, name, self.element, self._smallest(builder, list(alike))))
-        return _resize(builder, self._smallest(builder, minima), I64)
+        return resize(builder, self._smallest(builder, minima), I64)
 
     def _places(self, builder: Any, pointer: Any) -> list[Any]:
         return [
@@ -282,14 +181,27 @@ class Vectors(Scalars):
         ]
 
 
-def _resize(builder: Any, value: Any, to: Any) -> Any:
+class Style(NamedTuple):
+    """How a target holds lanes. With neither field, it has one in each register."""
+
+    register_bits: int = 0
+    """Of a CPU's vector registers."""
+    pairs: type[Scalars] | None = None
+    """A GPU's form for an even number of 16-bit lanes."""
+
+    def form(self, bits: int, count: int) -> Scalars:
+        """The best that there is for so many lanes of this width."""
+        if self.register_bits:
+            return Vectors(bits, count, self.register_bits)
+        is_paired = bits == 16 and count % 2 == 0
+        return self.pairs(bits, count) if self.pairs and is_paired else Scalars(bits, count)
+
+
+def resize(builder: Any, value: Any, to: Any) -> Any:
+    """A signed integer in another width."""
     if value.type.width == to.width:
         return value
     return builder.sext(value, to) if value.type.width < to.width else builder.trunc(value, to)
-
-
-def _permute(builder: Any, low: Any, high: Any, selector: int) -> Any:
-    return assembly(builder, f"prmt.b32 $0, $1, $2, {selector:#x};", low, high)
 
 
 def _pick(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:

@@ -1,4 +1,4 @@
-"""The operations of `targets.primitives` in LLVM's terms, as a CPU needs them."""
+"""The primitives of `targets` in LLVM's terms, as a CPU needs them."""
 
 import math
 from collections.abc import Callable
@@ -27,7 +27,7 @@ class IntrinsicTable:
 
 
 class Intrinsics(IntrinsicTable):
-    """See `targets.primitives` for what each one means."""
+    """Each method means what the primitive of its name does."""
 
     _ordering = "seq_cst"
     _regrouping: tuple[str, ...] = ("reassoc", "nsz")
@@ -108,7 +108,8 @@ class Intrinsics(IntrinsicTable):
         return result(array), lambda context, builder, signature, values: values[0]
 
     def zeros_like(self, typing: Any, field: Any) -> Typed:
-        return self._on_stack(field, zeroed=True)
+        is_field = isinstance(field, types.NestedArray)
+        return (field(field), on_stack(field, zeroed=True)) if is_field else None
 
     def copy(self, typing: Any, destination: Any, source: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -178,23 +179,51 @@ class Intrinsics(IntrinsicTable):
 
         return types.float32(types.float32, types.float32), generate
 
+    def local_floats(self, typing: Any, count: Any) -> Typed:
+        if not isinstance(count, types.IntegerLiteral):
+            return None
+        field = types.NestedArray(types.float64, (count.literal_value,))
+        return field(count), on_stack(field, zeroed=False)
+
+    def from_c(self, typing: Any, name: Any, x: Any, y: Any) -> Typed:
+        kinds = [types.float64] * (1 if y == types.none else 2)
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return call_c(builder, name.literal_value, *values[1 : 1 + len(kinds)])
+
+        signature = types.float64(name, types.float64, y if y == types.none else types.float64)
+        return (signature, generate) if isinstance(name, types.StringLiteral) else None
+
+    def unrolled(self, typing: Any, step: Any, count: Any, value: Any, given: Any) -> Typed:
+        if not isinstance(count, types.IntegerLiteral):
+            return None
+        each = typing.resolve_function_type(step, (types.int64, value, given), {})
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            call, result = context.get_function(step, each), values[2]
+            for index in range(count.literal_value):
+                result = call(builder, (I64(index), result, values[3]))
+            return result
+
+        return (value(step, count, value, given), generate) if each.return_type == value else None
+
+    def word(self, typing: Any, number: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return self._hide(builder, context.cast(builder, values[0], number, types.uint32))
+
+        return (types.uint32(number), generate) if isinstance(number, types.Integer) else None
+
+    def on_chip(self, typing: Any, field: Any) -> Typed:
+        return field(field), lambda context, builder, signature, values: values[0]
+
+    def _hide(self, builder: Any, word: Any) -> Any:
+        return word
+
     def _add(self, builder: Any, pointer: Any, value: Any) -> None:
         builder.store(builder.add(builder.load(pointer), value), pointer)
 
     def _log_over(self, builder: Any, number: Any, divisor: Any) -> Any:
         return builder.fdiv(call(builder, "llvm.log2.f32", number.type, number), divisor)
-
-    def _on_stack(self, field: Any, zeroed: bool) -> Typed:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            storage = ir.ArrayType(context.get_data_type(field.dtype), math.prod(field.shape))
-            with builder.goto_entry_block():
-                memory = builder.alloca(storage)
-            memory.align = records.ALIGNMENT
-            if zeroed:
-                builder.store(ir.Constant(storage, None), memory)
-            return make_array(context, builder, field, memory, field.shape)
-
-        return (field(field), generate) if isinstance(field, types.NestedArray) else None
 
     def _stage(self, builder: Any, start: Any, record: Any) -> tuple[Any, int]:
         """Move the first fields of a record to faster memory; return its start and their size."""
@@ -236,6 +265,29 @@ def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     """Call an LLVM intrinsic by name."""
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def call_c(builder: Any, name: str, *numbers: Any) -> Any:
+    """Call a pure function of the C library, which LLVM may not replace by others."""
+    signature = ir.FunctionType(numbers[0].type, [number.type for number in numbers])
+    function = cgutils.insert_pure_function(builder.module, signature, name)
+    function.attributes.add("nobuiltin")
+    return builder.call(function, numbers)
+
+
+def on_stack(field: Any, zeroed: bool) -> Callable[..., Any]:
+    """The generator of an array on the stack, of the type of an array field."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        storage = ir.ArrayType(context.get_data_type(field.dtype), math.prod(field.shape))
+        with builder.goto_entry_block():
+            memory = builder.alloca(storage)
+        memory.align = records.ALIGNMENT
+        if zeroed:
+            builder.store(ir.Constant(storage, None), memory)
+        return make_array(context, builder, field, memory, field.shape)
+
+    return generate
 
 
 def address(context: Any, builder: Any, array_type: Any, array: Any) -> Any:

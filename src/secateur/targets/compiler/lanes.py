@@ -2,17 +2,15 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from numba import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from secateur.targets.compiler import forms
+from secateur.targets.compiler.forms import Style
 from secateur.targets.compiler.intrinsics import I64, IntrinsicTable, Typed, address
 from secateur.targets.lanes import MAX_WIDTH
-
-Style = int | Literal["pairs", "scalars"]  # the bits in a CPU's vector register, or a GPU's form
 
 
 class LanesType(types.Type):
@@ -21,11 +19,7 @@ class LanesType(types.Type):
     def __init__(self, dtype: Any, count: int, style: Style) -> None:
         super().__init__(f"lanes({count} x {dtype}, {style})")
         self.dtype, self.count, self.style = dtype, count, style
-        self.form = forms.Scalars(dtype.bitwidth, count)
-        if isinstance(style, int):
-            self.form = forms.Vectors(dtype.bitwidth, count, style)
-        elif style == "pairs" and dtype.bitwidth == 16 and count % 2 == 0:
-            self.form = forms.Pairs(dtype.bitwidth, count)
+        self.form = style.form(dtype.bitwidth, count)
 
 
 @register_model(LanesType)
@@ -38,10 +32,10 @@ class LaneIntrinsics(IntrinsicTable):
     """See `targets.lanes` for what each one means."""
 
     def __init__(self, style: Style) -> None:
-        self._style: Style = style
+        self._style = style
 
     def either(self, typing: Any, across: Any, in_turn: Any) -> Typed:
-        chosen = across if isinstance(self._style, int) else in_turn
+        chosen = across if self._style.register_bits else in_turn
         return chosen(across, in_turn), lambda context, *_: context.get_dummy_value()
 
     def load(self, typing: Any, array: Any, start: Any, count: Any) -> Typed:

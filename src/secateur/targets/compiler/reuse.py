@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.targets.capture import Function, Namespace, Snapshot
-from secateur.targets.lanes import Width
+from secateur.targets.capture import Function, Namespace, Snapshot, is_per_target
 
 MAX_SNAPSHOTS = 24  # after so many all is forgotten, as each can add 30 MB
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
@@ -24,12 +23,13 @@ class _UnsettledError(Exception):
 
 
 class Lowered:
-    """The dispatchers of one target, by all that their functions reach."""
+    """Dispatchers by all that their functions reach. Targets share those that use no primitive."""
 
     def __init__(self) -> None:
         self._snapshots = 0
         self._numbers: dict[Hashable, int] = {}
         self._dispatchers: dict[int, Any] = {}
+        self._seen: dict[Function, int | None] = {}
 
     def rebuild(
         self,
@@ -37,12 +37,12 @@ class Lowered:
         decorate: Callable[[types.FunctionType], Any],
         substitute: Callable[[Any], Any],
     ) -> list[Any]:
-        """Like `Snapshot.rebuild`. The two functions must do the same at every call."""
+        """Like `Snapshot.rebuild`. `decorate` must do the same at every call."""
         self._snapshots += 1
         if self._snapshots % MAX_SNAPSHOTS == 0:
             self._numbers, self._dispatchers = {}, {}
-        seen: dict[Function, int | None] = {}
-        numbers = {f: n for f in snapshot.functions if (n := self._number(f, seen)) is not None}
+        self._substitute, self._seen = substitute, {}
+        numbers = {f: n for f in snapshot.functions if (n := self._number(f)) is not None}
         built: dict[Function | Namespace, Any] = {
             f: self._dispatchers[n] for f, n in numbers.items() if n in self._dispatchers
         }
@@ -50,30 +50,31 @@ class Lowered:
         self._dispatchers.update({n: built[f] for f, n in numbers.items() if f in built})
         return kernels
 
-    def _number(self, function: Function, seen: dict[Function, int | None]) -> int | None:
+    def _number(self, function: Function) -> int | None:
         """The same number for functions that compile alike, or None if that cannot be known."""
+        seen = self._seen
         if function not in seen:
             seen[function] = None
             original, code = function.original, function.original.__code__
             reached = original.__defaults__, *function.names.items(), *function.cells
             try:
-                key = code, code.co_filename, original.__name__, self._key(reached, seen)
+                key = code, code.co_filename, original.__name__, self._key(reached)
             except _UnsettledError:
                 return None
             seen[function] = self._numbers.setdefault(key, len(self._numbers))
         return seen[function]
 
-    def _key(self, value: Any, seen: dict[Function, int | None]) -> tuple[Any, ...] | int:
-        if isinstance(value, Function) and (number := self._number(value, seen)) is not None:
+    def _key(self, value: Any) -> tuple[Any, ...] | int:
+        if isinstance(value, Function) and (number := self._number(value)) is not None:
             return number
         if isinstance(value, Namespace):
             # Modules may refer to each other, so those within modules are not followed.
             if not any(isinstance(each, Namespace) for each in value.attributes.values()):
-                return Namespace, self._key(tuple(value.attributes.items()), seen)
-        elif isinstance(value, Width):
-            return Width, value.needed, value.bits
+                return Namespace, self._key(tuple(value.attributes.items()))
+        elif is_per_target(value):
+            return "for the target", self._substitute(value)
         elif isinstance(value, tuple):
-            return type(value), *(self._key(each, seen) for each in value)
+            return type(value), *(self._key(each) for each in value)
         elif isinstance(value, np.number | np.bool_):
             return value.dtype, value.tobytes()
         elif type(value) in _SCALARS or isinstance(value, enum.Enum):

@@ -1,0 +1,78 @@
+"""`secateur compile`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from secateur.cli.exits import BAD_INPUT, end_on_signals, fail
+from secateur.cli.instance import Instance
+from secateur.cli.method import MethodOptions
+from secateur.cli.options import with_groups
+from secateur.errors import GpuError
+
+_COLUMNS = {"registers": "registers", "shared": "shared bytes", "stack": "local bytes"}
+
+
+@with_groups
+def compile(
+    instance: Instance,
+    architectures: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--for",
+            metavar="ARCHITECTURE",
+            help="Such as sm_70 (V100), sm_80 (A100) or sm_90 (H100). It may be repeated. By "
+            "default, those of this machine's cards.",
+        ),
+    ] = None,
+    *,
+    method: MethodOptions,
+) -> None:
+    """Compile an instance's GPU code into the cache. No card is needed.
+
+    A later solve with the same method finds it there, also for another instance of the same size.
+    """
+    end_on_signals()
+
+    from secateur.precompiling import precompile
+    from secateur.request import Request
+    from secateur.targets import cache, cuda
+
+    wanted = list(dict.fromkeys(name.strip().lower() for name in architectures or _present()))
+    for architecture in wanted:
+        cuda.architecture_for(architecture)
+    request = Request(problem=instance.read(), method=method.chosen())
+    try:
+        cache.require_writable()
+        for architecture in wanted:
+            kernels = precompile(request, architecture, lambda notice: None)
+            print("\n".join(_table(architecture, kernels)), flush=True)
+    except GpuError as error:
+        fail(error, BAD_INPUT)
+    print(f"kept in {cache.directory()}")
+
+
+def _present() -> list[str]:
+    from secateur.targets import gpu
+
+    try:
+        return [card.architecture for card in gpu.cards()]
+    except GpuError:
+        fail("this machine has no GPU to compile for; name one, as in --for sm_90", BAD_INPUT)
+
+
+def _table(architecture: str, kernels: list[tuple[str, str]]) -> list[str]:
+    from secateur.targets import cuda
+
+    if not kernels:
+        return [f"{architecture}: this method has no code for a GPU"]
+    try:
+        needs = [cuda.resources(code, architecture) for _, code in kernels]
+    except GpuError as error:
+        print(f"registers are not shown: {error}", file=sys.stderr)
+        needs = [{}] * len(kernels)
+    rows = [[architecture, "PTX bytes", *(_COLUMNS[key] for key in needs[0])]]
+    for (name, code), need in zip(kernels, needs, strict=True):
+        rows.append([name, *(f"{number:,}" for number in (len(code), *need.values()))])
+    return [f"{name:<16}" + "".join(f"{cell:>14}" for cell in cells) for name, *cells in rows]

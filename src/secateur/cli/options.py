@@ -1,0 +1,43 @@
+"""Declaring options, alone and in groups that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+
+def option(metavar: str, text: str) -> Any:
+    """One that takes a value."""
+    return typer.Option(metavar=metavar, help=text)
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command line gets the fields of a dataclass in place of each parameter of that type."""
+    own = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        each.name: each.annotation for each in own if dataclasses.is_dataclass(each.annotation)
+    }
+
+    @functools.wraps(command)
+    def spread(**given: Any) -> None:
+        gathered = {
+            name: group(**{each.name: given.pop(each.name) for each in dataclasses.fields(group)})
+            for name, group in groups.items()
+        }
+        command(**gathered, **given)
+
+    listed = [
+        field.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for each in own
+        for field in (_fields(groups[each.name]) if each.name in groups else [each])
+    ]
+    spread.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
+    spread.__annotations__ = {each.name: each.annotation for each in listed}
+    return spread
+
+
+def _fields(group: Any) -> list[inspect.Parameter]:
+    return list(inspect.signature(group).parameters.values())

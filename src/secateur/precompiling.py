@@ -1,0 +1,78 @@
+"""Compiling a request's GPU code into the cache, on a machine that need have no card.
+
+The workers of a real run are made for a stand-in, which stops each as it asks for its kernels. So
+the code is that which the run will look for.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+from secateur.exact.probe import Probe
+from secateur.exact.task import Task
+from secateur.heuristics.course import Course
+from secateur.request import Request
+from secateur.runtime import recruiting
+from secateur.schemes import choice
+from secateur.targets import self_test
+from secateur.targets.cpu import HostMemory
+from secateur.targets.device import Device, Notify, Room, Source
+from secateur.targets.gpu import Gpu
+from secateur.targets.gpu_code import LARGE_BLOCK, program_for
+
+Start = Callable[[Device], object]
+
+# Whether a team of walkers stays in shared memory depends on the card, so both kinds are compiled.
+_ROOMS = Room(1024, LARGE_BLOCK, 1 << 18), Room(0, 0, 0)
+
+
+def precompile(request: Request, architecture: str, notify: Notify) -> list[tuple[str, str]]:
+    """The name and the assembly of each kernel that a card such as `sm_90` may run for it."""
+    program_for(_source_of(self_test.quick, _ROOMS[0]), architecture, notify)
+    sources = (_source_of(start, room) for start in _starts(request, notify) for room in _ROOMS)
+    programs = (program_for(source, architecture, notify) for source in sources)
+    return list(dict.fromkeys(kernel for each in programs for kernel in each.kernels.items()))
+
+
+def _starts(request: Request, notify: Notify) -> Iterator[Start]:
+    problem, exact = request.problem, request.exact
+    scale = Probe(dataclasses.replace(problem, bound=None), notify).scale()
+    if request.is_exact:
+        task = Task(problem, scale, prune=request.method != "enumerate")
+        yield functools.partial(choice.on_device, task, notify=notify, exact=exact)
+    if (
+        not request.wants_proof
+        and (course := Course.of(problem, scale, request.heuristic)).suits_gpu
+    ):
+        yield functools.partial(recruiting.on_device, course, seed=(0,), notify=notify)
+
+
+def _source_of(start: Start, room: Room) -> Source:
+    try:
+        start(_StandIn(room))
+    except _AskedError as asked:
+        return asked.source
+    raise AssertionError("a worker compiles before it is ready")
+
+
+@dataclasses.dataclass
+class _AskedError(Exception):
+    source: Source
+
+
+@dataclasses.dataclass
+class _StandIn(HostMemory):
+    """A GPU, up to the moment when it would load code."""
+
+    _room: Room
+    name, lockstep = "gpu", Gpu.lockstep
+
+    def compile(self, source: Source, notify: Notify) -> NoReturn:
+        raise _AskedError(source)
+
+    def room(self) -> Room:
+        return self._room
+
+    def bind_blocks(self, kernel: Any, needs: Room, *arguments: Any) -> NoReturn:
+        raise AssertionError("it has no kernels")

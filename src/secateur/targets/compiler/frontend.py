@@ -1,0 +1,201 @@
+"""The front end of every target: from a snapshot of Python functions to unoptimised LLVM.
+
+Numba only types and lowers each function. Left to itself it would also optimise and assemble every
+one, before the sizes of its arrays are known, and again in each caller. A back end inlines all and
+optimises once, which takes a fraction of the time and unrolls loops to their true lengths.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from numba import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import register_pass
+from numba.core.errors import NumbaError
+from numba.core.typed_passes import NativeLowering
+
+from secateur.targets.capture import Snapshot, is_users
+from secateur.targets.compiler import shortcuts
+from secateur.targets.compiler.arithmetic import PythonArithmetic
+from secateur.targets.compiler.listing import Listing, ListingLower
+from secateur.targets.compiler.reuse import Lowered
+from secateur.targets.lanes import Width
+
+_lowered: defaultdict[bool, Lowered] = defaultdict(Lowered)
+
+
+class Dialect(NamedTuple):
+    """What a target puts in place of primitives. Keep one for each, so that code is reused."""
+
+    intrinsics: Mapping[str, Any]
+    width: Callable[[Width], int]
+
+    def substitute(self, value: Any) -> Any:
+        """For a primitive or a `Width`."""
+        return self.width(value) if isinstance(value, Width) else self.intrinsics[value.__name__]
+
+
+class Unit(NamedTuple):
+    """One kernel in LLVM, with all that it calls."""
+
+    name: str
+    symbol: str
+    """Of its function, which takes pointers for a result and an exception before its arguments,
+    and returns a positive status if it has raised one."""
+    module: Any
+    listings: list[Listing]
+    """Of the users' functions in it, each after those that it calls."""
+
+
+def lower(snapshot: Snapshot, dialect: Dialect) -> list[Unit]:
+    """Call this under Numba's lock."""
+    try:
+        with shortcuts.taken():
+            return _lower(snapshot, dialect, allocating=False)
+    except NumbaError:  # counting references is slow, so it is only for code that may allocate
+        return _lower(snapshot, dialect, allocating=True)
+
+
+def _lower(snapshot: Snapshot, dialect: Dialect, allocating: bool) -> list[Unit]:
+    decorate = functools.partial(_decorate, allocating)
+    dispatchers = _lowered[allocating].rebuild(snapshot, decorate, dialect.substitute)
+    units = []
+    for dispatcher, (kernel, parameters) in zip(dispatchers, snapshot.kernels, strict=True):
+        signature = tuple(map(_numba_type, parameters))
+        dispatcher.compile(signature)
+        compiled = dispatcher.overloads[signature]
+        library, symbol = compiled.library, compiled.fndesc.llvm_func_name
+        reached = (getattr(each, "listing", None) for each in (*library.callees(), library))
+        module = library.with_callees(library._final_module)
+        units.append(Unit(kernel.original.__name__, symbol, module, list(filter(None, reached))))
+    return units
+
+
+def export_only(module: Any, names: Iterable[str]) -> None:
+    """Make every other definition internal, so that the optimiser may change or drop it."""
+    # An address of this process is left alone: folded into the code, it would go unseen.
+    public, special = set(names), ("llvm.", "numba.dynamic")
+    for value in [*module.functions, *module.global_variables]:
+        if not (value.is_declaration or value.name in public or value.name.startswith(special)):
+            value.linkage = "internal"
+
+
+def undefined(module: Any) -> list[str]:
+    """The symbols that a module uses and does not define."""
+    return [v.name for v in [*module.functions, *module.global_variables] if v.is_declaration]
+
+
+def addresses(module: Any) -> list[str]:
+    """Its symbols that hold an address in this process, as of a large global array."""
+    return [v.name for v in module.global_variables if v.name.startswith("numba.dynamic")]
+
+
+def optimise(module: Any, machine: Any, vectorise: bool = True) -> None:
+    """Inline everything, then optimise for the machine."""
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization = tuning.loop_interleaving = vectorise
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+
+
+class _UnoptimisedLibrary(JITCodeLibrary):
+    """The code of one function. Numba would copy into it all that it calls, however deep."""
+
+    def finalize(self) -> None:
+        self._callees: list[Any] = self._linking_libraries
+        self._linking_libraries: list[Any] = []
+        super().finalize()
+
+    def callees(self) -> list[Any]:
+        """The libraries of all that this function calls, each after those that it calls."""
+        order: dict[Any, None] = {}
+
+        def visit(library: Any) -> None:
+            if library not in order:
+                for callee in getattr(library, "_callees", ()):
+                    visit(callee)
+                order[library] = None
+
+        for callee in self._callees:
+            visit(callee)
+        return list(order)
+
+    def with_callees(self, module: Any) -> Any:
+        """A copy of `module`, with those linked in."""
+        module = module.clone()
+        for library in reversed(self.callees()):  # the linker takes only what is needed so far
+            module.link_in(JITCodeLibrary._get_module_for_linking(library), preserve=True)
+        return module
+
+    def _get_module_for_linking(self) -> Any:
+        return self.with_callees(super()._get_module_for_linking())
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+
+class _UsersLower(ListingLower, PythonArithmetic):
+    pass
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _UsersLowering(NativeLowering):
+    _name = "secateur_users_lowering"
+    lowering_class = _UsersLower
+
+
+class _LowerOnly(Compiler):
+    def define_pipelines(self) -> list[Any]:
+        (manager,) = super().define_pipelines()
+        if is_users(self.state.func_id.filename):
+            manager.passes = [
+                (_UsersLowering if step is NativeLowering else step, description)
+                for step, description in manager.passes
+            ]
+            manager.finalize()
+        return [manager]
+
+    def compile_extra(self, function: Any) -> Any:
+        state = self.state
+        state.flags.no_compile = True
+        state.library = _UnoptimisedLibrary(state.targetctx.codegen(), function.__name__)
+        # Numba files an overload under its entry point, which must be some built-in of its own.
+        result = super().compile_extra(function)._replace(entry_point=object().__sizeof__)
+        result.library.finalize()
+        state.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
+        return result
+
+
+def _decorate(allocating: bool, function: FunctionType) -> Any:
+    return numba.njit(
+        function,
+        pipeline_class=_LowerOnly,
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=allocating and is_users(function.__code__.co_filename),
+    )
+
+
+def _numba_type(parameter: Any) -> Any:
+    """Translate one entry of `Source.kernels`."""
+    if parameter is int or parameter is float:
+        return numba.typeof(parameter())
+    if isinstance(parameter, np.dtype):
+        return types.Array(numba.from_dtype(parameter), 1, "C")
+    return types.BaseTuple.from_types([_numba_type(part) for part in parameter], type(parameter))

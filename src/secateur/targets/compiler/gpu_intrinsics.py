@@ -1,0 +1,247 @@
+"""The primitives that a GPU does differently from a CPU, from the few instructions of a vendor."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from secateur.targets import records
+from secateur.targets.compiler.intrinsics import (
+    I8,
+    I32,
+    I64,
+    Intrinsics,
+    Typed,
+    field_size,
+    make_array,
+    on_stack,
+)
+from secateur.targets.compiler.nvptx import Nvptx
+from secateur.targets.gpu_code import BLOCK, SHARED_BYTES
+
+LOCAL_BYTES = 8192  # per array; the driver reserves local memory for every thread it could run
+COMMON_BYTES = 24 * 1024  # per block; with the staged data, all that a kernel gets without asking
+ON_CHIP_BYTES = 128  # per thread, which stays within that
+BLOCK_MEMORY = "block_memory"  # the symbol of the shared memory that a launch asks for
+_UNROLLED_BYTES = 512  # a larger array does not fit in registers anyway
+_QUAD = ir.VectorType(I32, 4)
+
+
+class GpuIntrinsics(Intrinsics):
+    """Each method means what the primitive of its name does."""
+
+    _ordering = "monotonic"
+    _regrouping = ()
+
+    def __init__(self, vendor: Nvptx) -> None:
+        self._vendor = vendor
+        self._distances = [1 << bit for bit in reversed(range(vendor.WARP.bit_length() - 1))]
+
+    def thread_index(self, typing: Any) -> Typed:
+        def read(builder: Any, position: Callable[[str], Any]) -> Any:
+            first = builder.mul(position("block"), position("block_size"))
+            return builder.add(first, position("thread"))
+
+        return self._reading(read)
+
+    def thread_count(self, typing: Any) -> Typed:
+        return self._reading(lambda builder, at: builder.mul(at("block_count"), at("block_size")))
+
+    def block_size(self, typing: Any) -> Typed:
+        return self._reading(lambda _, position: position("block_size"))
+
+    def block_index(self, typing: Any) -> Typed:
+        return self._reading(lambda _, position: position("block"))
+
+    def thread_in_block(self, typing: Any) -> Typed:
+        return self._reading(lambda _, position: position("thread"))
+
+    def is_least_nearby(self, typing: Any, first: Any, second: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            leads = builder.icmp_signed("==", values[0], self._least(builder, values[0]))
+            rival = builder.select(leads, values[1], I64(2**63 - 1))
+            wins = builder.icmp_signed("==", rival, self._least(builder, rival))
+            return builder.and_(leads, wins)
+
+        return types.boolean(types.int64, types.int64), generate
+
+    def relax(self, typing: Any) -> Typed:
+        return types.void(), lambda context, builder, signature, values: None
+
+    def private(self, typing: Any, field: Any) -> Typed:
+        if field_size(field) <= LOCAL_BYTES:
+            return field(field), on_stack(field, zeroed=False)
+        return super().private(typing, field)
+
+    def on_chip(self, typing: Any, field: Any) -> Typed:
+        stride = 4 * (-(-field_size(field) // 4) | 1)  # odd in words, to spread over the banks
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            start = self._shared_memory(builder, "own", stride * BLOCK)
+            offset = builder.mul(self._vendor.position(builder, "thread"), I32(stride))
+            own = builder.gep(start, [offset], inbounds=True)
+            return make_array(context, builder, field, own, field.shape)
+
+        fits = field_size(field) <= ON_CHIP_BYTES and field.dtype.bitwidth <= 32
+        return (field(field), generate) if fits else super().on_chip(typing, field)
+
+    def in_lockstep(self, typing: Any) -> Typed:
+        return types.boolean(), lambda *_: cgutils.true_bit
+
+    def meet(self, typing: Any) -> Typed:
+        return types.void(), lambda _, builder, *__: self._vendor.meet_warp(builder)
+
+    def least_of_group(self, typing: Any, number: Any) -> Typed:
+        least = self._least_by_reductions if self._vendor.has_reductions else self._least
+        return types.int64(types.int64), lambda _, builder, __, values: least(builder, *values)
+
+    def total_of_group(self, typing: Any, number: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            total = values[0]
+            for distance in self._distances:
+                other = self._exchanged(builder, builder.bitcast(total, I64), distance)
+                total = builder.fadd(total, builder.bitcast(other, total.type))
+            return total
+
+        return types.float64(types.float64), generate
+
+    def common(self, typing: Any, array: Any, index: Any) -> Typed:
+        vendor = self._vendor
+        size, warps = array.dtype.size, BLOCK // vendor.WARP
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            warp = builder.udiv(vendor.position(builder, "thread"), I32(vendor.WARP))
+            start = self._shared_memory(builder, "common", size * warps)
+            own = builder.gep(start, [builder.mul(warp, I32(size))], inbounds=True)
+            return builder.bitcast(own, context.get_value_type(array.dtype))
+
+        if size * warps > COMMON_BYTES:
+            return super().common(typing, array, index)
+        return array.dtype(array, types.int64), generate
+
+    def block_memory(self, typing: Any, array: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            start = self._shared_memory(builder, BLOCK_MEMORY, 0)
+            return builder.bitcast(start, context.get_value_type(array.dtype))
+
+        return array.dtype(array), generate
+
+    def meet_block(self, typing: Any, is_well: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            count = self._vendor.count_in_block(builder, values[0])
+            return builder.icmp_unsigned("==", count, self._vendor.position(builder, "block_size"))
+
+        return types.boolean(types.boolean), generate
+
+    def copy_in_block(self, typing: Any, destination: Any, source: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            self._copy_in_block(builder, values[0], values[1], source.size // 16)
+
+        fits = isinstance(source, types.Record) and source == destination
+        return (types.void(source, source), generate) if fits else None
+
+    def _hide(self, builder: Any, word: Any) -> Any:
+        return self._vendor.hide(builder, word)
+
+    def _add(self, builder: Any, pointer: Any, value: Any) -> None:
+        builder.atomic_rmw("add", pointer, value, self._ordering)
+
+    def _log_over(self, builder: Any, number: Any, divisor: Any) -> Any:
+        return self._vendor.rough_log_over(builder, number, divisor)
+
+    def _stage(self, builder: Any, start: Any, record: Any) -> tuple[Any, int]:
+        ends = [field.offset + field_size(field.type) for field in record.fields.values()]
+        size = max((end for end in ends if end <= SHARED_BYTES), default=0)
+        if size == 0:
+            return start, 0
+        quads = -(-size // 16)
+        staged = self._shared_memory(builder, "staged", 16 * quads)
+        self._copy_in_block(builder, staged, start, quads)
+        self._vendor.meet_block(builder)
+        return staged, size
+
+    def _copy(self, builder: Any, destination: Any, source: Any, size: int) -> None:
+        """Word by word, so that a local array stays in registers; LLVM merges the other side."""
+
+        def move(to: Any, origin: Any, offsets: range, unit: Any, aligned: int) -> None:
+            def at(pointer: Any, offset: int) -> tuple[Any, int]:
+                element = _element(builder, pointer, unit, I32(offset * 8 // unit.width))
+                return element, min(aligned, offset & -offset or aligned)
+
+            loaded = [builder.load(at(origin, o)[0], align=at(origin, o)[1]) for o in offsets]
+            for offset, value in zip(offsets, loaded, strict=True):
+                builder.store(value, *at(to, offset))
+
+        aligned, done = records.alignment(size), 0
+        if size > _UNROLLED_BYTES:
+            done = size // 16 * 16
+            with cgutils.for_range(builder, I32(size // 16)) as loop:
+                to, origin = (
+                    _element(builder, p, _QUAD, loop.index) for p in (destination, source)
+                )
+                move(to, origin, range(0, 16, 4), I32, 16)
+        for width in (4, 2, 1):
+            end = size // width * width
+            move(destination, source, range(done, end, width), ir.IntType(8 * width), aligned)
+            done = end
+
+    def _load(self, builder: Any, pointer: Any) -> Any:
+        return self._vendor.load_fresh(builder, pointer)
+
+    def _store(self, builder: Any, pointer: Any, value: Any) -> None:
+        builder.atomic_rmw("xchg", pointer, value, self._ordering)
+
+    def _reading(self, read: Callable[[Any, Callable[[str], Any]], Any]) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            number = read(builder, lambda name: self._vendor.position(builder, name))
+            return builder.zext(number, I64)
+
+        return types.int64(), generate
+
+    def _shared_memory(self, builder: Any, name: str, size: int) -> Any:
+        """A pointer to so many new bytes of the block's shared memory, or for 0 to the launch's."""
+        storage, space = ir.ArrayType(I8, size), self._vendor.SHARED_SPACE
+        shared = cgutils.add_global_variable(builder.module, storage, name, space)
+        shared.align, shared.linkage = 16, "internal" if size else "external"
+        shared.initializer = ir.Constant(storage, ir.Undefined) if size else None
+        return builder.addrspacecast(builder.bitcast(shared, I8.as_pointer(space)), I8.as_pointer())
+
+    def _copy_in_block(self, builder: Any, destination: Any, source: Any, quads: int) -> None:
+        first, step = (self._vendor.position(builder, name) for name in ("thread", "block_size"))
+        with cgutils.for_range_slice(builder, first, I32(quads), step) as (index, _):
+            quad = builder.load(_element(builder, source, _QUAD, index), align=16)
+            builder.store(quad, _element(builder, destination, _QUAD, index), align=16)
+
+    def _exchanged(self, builder: Any, value: Any, distance: int) -> Any:
+        """The int64 of the thread whose number differs from this one's in the given bit."""
+        halves = (
+            self._vendor.exchange(builder, half, distance) for half in _halves(builder, value)
+        )
+        return _joined(builder, *halves)
+
+    def _least(self, builder: Any, value: Any) -> Any:
+        for distance in self._distances:
+            other = self._exchanged(builder, value, distance)
+            value = builder.select(builder.icmp_signed("<", other, value), other, value)
+        return value
+
+    def _least_by_reductions(self, builder: Any, value: Any) -> Any:
+        """The least upper half, and then the least lower half of those that have it."""
+        own_lower, own_upper = _halves(builder, value)
+        upper = self._vendor.least_in_warp(builder, own_upper, is_signed=True)
+        rival = builder.select(builder.icmp_signed("==", own_upper, upper), own_lower, I32(-1))
+        return _joined(builder, self._vendor.least_in_warp(builder, rival, is_signed=False), upper)
+
+
+def _halves(builder: Any, value: Any) -> tuple[Any, Any]:
+    return builder.trunc(value, I32), builder.trunc(builder.lshr(value, I64(32)), I32)
+
+
+def _joined(builder: Any, lower: Any, upper: Any) -> Any:
+    return builder.or_(builder.shl(builder.zext(upper, I64), I64(32)), builder.zext(lower, I64))
+
+
+def _element(builder: Any, pointer: Any, unit: Any, index: Any) -> Any:
+    return builder.gep(builder.bitcast(pointer, unit.as_pointer()), [index], inbounds=True)

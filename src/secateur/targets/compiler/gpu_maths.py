@@ -1,0 +1,92 @@
+"""Puts a GPU's maths library in the place of the C library that Numba's code calls."""
+
+import re
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from secateur.targets.capture import capture
+from secateur.targets.compiler import frontend
+from secateur.targets.compiler.exact_results import CORRECTIONS
+from secateur.targets.compiler.nvptx import Nvptx
+from secateur.targets.device import Source
+
+_INSTRUCTIONS = {"sqrt", "fabs", "floor", "ceil", "trunc", "rint", "copysign"}
+_EXACT = {"fmod", "remainder", "nextafter", "frexp", "ldexp"}
+_INEXACT = {
+    *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "cbrt", "hypot"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "tgamma", "lgamma"),
+}
+_KNOWN = _INSTRUCTIONS | _EXACT | _INEXACT
+_REMAINDER = re.compile(r"= frem (double|float) (\S+), (\S+)")
+
+
+def inexact_symbols(module: Any) -> list[str]:
+    """The functions that it calls whose last bit depends on the library."""
+    return [name for name in frontend.undefined(module) if _c_function(name)[0] in _INEXACT]
+
+
+def linked(module: Any, vendor: Nvptx, dialect: frontend.Dialect) -> Any:
+    """A copy of a module that has a definition of each mathematical function that it calls."""
+    # For `frem`, LLVM would divide, truncate and multiply, which rounds.
+    text, remainders = _REMAINDER.subn(r"= call \1 @frem.\1(\1 \2, \1 \3)", str(module))
+    if remainders:
+        text += (
+            "declare double @frem.double(double, double)\ndeclare float @frem.float(float, float)"
+        )
+    module = vendor.adopt(llvm.parse_assembly(text) if remainders else module.clone())
+    # The corrections call some of these functions too.
+    while calls := [each for each in module.functions if _needs_definition(each)]:
+        for function in calls:
+            _define(module, function, vendor, dialect)
+    if any(name.startswith(vendor.MATHS_PREFIX) for name in frontend.undefined(module)):
+        module.link_in(vendor.maths_library())
+    return module
+
+
+def _c_function(symbol: str) -> tuple[str, bool]:
+    """Its name in C for doubles, and whether this is the one for floats."""
+    if intrinsic := re.fullmatch(r"llvm\.(\w+)\.f(32|64)", symbol):
+        return intrinsic[1], intrinsic[2] == "32"
+    if symbol.startswith("frem."):
+        return "fmod", symbol == "frem.float"
+    name = symbol.removeprefix("numba_")
+    return (name, False) if name in _KNOWN or not name.endswith("f") else (name[:-1], True)
+
+
+def _needs_definition(function: Any) -> bool:
+    if not function.is_declaration:
+        return False
+    name = _c_function(function.name)[0]
+    return name in _KNOWN and not (name in _INSTRUCTIONS and function.name.startswith("llvm."))
+
+
+def _define(module: Any, function: Any, vendor: Nvptx, dialect: frontend.Dialect) -> None:
+    name, is_single = _c_function(function.name)
+    function.name = f"maths.{function.name}"  # an intrinsic's name cannot be given a body
+    kind = "float" if is_single else "double"
+    kinds = [str(argument.type) for argument in function.arguments]
+    given = ", ".join(f"{each} %a{index}" for index, each in enumerate(kinds))
+    if name in _INSTRUCTIONS:
+        callee = f"llvm.{name}.f{32 if is_single else 64}"
+    else:
+        callee = vendor.maths_symbol(name, is_single)
+    declarations = [f"declare {kind} @{callee}({', '.join(kinds)})"]
+    body, result = [f"%near = call {kind} @{callee}({given})"], "%near"
+    correction = None
+    if name in CORRECTIONS and not is_single:
+        source = Source({CORRECTIONS[name]: (float,) * (1 + len(kinds))}, {})
+        (correction,) = frontend.lower(capture(source), dialect)
+        parameters = f'@"{correction.symbol}"(ptr %slot, ptr %exception, double %near, {given})'
+        declarations.append(f"declare i32 {parameters}")
+        body += ["%slot = alloca double", "%exception = alloca ptr", f"call i32 {parameters}"]
+        body, result = [*body, "%result = load double, ptr %slot"], "%result"
+    head = f'define {kind} @"{function.name}"({given}) alwaysinline {{'
+    lines = *declarations, head, *body, f"ret {kind} {result}", "}"
+    module.link_in(vendor.adopt(llvm.parse_assembly("\n".join(lines))))
+    if correction:
+        correction.module.get_function(
+            correction.symbol
+        ).linkage = "linkonce_odr"  # it may be there
+        module.link_in(vendor.adopt(correction.module))

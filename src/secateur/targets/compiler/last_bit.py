@@ -1,0 +1,162 @@
+"""Whether the last bit of a logarithm, a power or the like can decide anything in a user's code.
+
+A GPU has another maths library than the CPU, and the two may round differently. That is harmless
+while such a value is only added, multiplied and so on: a float's tolerance covers it. Once it is
+compared, rounded or made an integer, the two devices may be solving different problems.
+
+The analysis follows values through variables, calls and writable arrays, in any order of the
+statements. It may see a decision where there is none, but misses none.
+"""
+
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import ir
+
+from secateur.targets.compiler.frontend import Unit
+from secateur.targets.compiler.listing import CallGraph, Listing, Statement
+from secateur.targets.maths import STAND_INS
+
+_POWERS = {operator.pow, operator.ipow, pow}
+# A small change in the arguments of these makes a small change in the result.
+_CONTINUOUS = {
+    *(getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "neg", "pos")),
+    *(getattr(operator, name) for name in ("iadd", "isub", "imul", "itruediv")),
+    *(*_POWERS, abs, min, max, sum, float, len, enumerate, zip, types.float64),
+    *((types.Array, name) for name in ("sum", "min", "max", "mean")),
+    *(
+        getattr(module, name)
+        for module in (math, np)
+        for name in (
+            *("sqrt", "cbrt", "pow", "power", "exp", "exp2", "expm1", "log", "log2", "log10"),
+            *("log1p", "erf", "erfc", "gamma", "lgamma", "degrees", "radians", "hypot", "dist"),
+            *("sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
+            *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+            *("fabs", "abs", "minimum", "maximum", "min", "max", "sum", "fsum", "prod"),
+        )
+        if hasattr(module, name)
+    ),
+}
+_REPLACED = {stand_in.__code__: original for original, stand_in in STAND_INS.items()}
+_MOVING = "an expression that only moves values"
+_MEMORY = "every writable array of floats"
+
+
+def decision(unit: Unit, inexact: Collection[str]) -> str | None:
+    """Describe a place where a result of one of these symbols decides something, if any does."""
+    listings = {listing.symbol: listing for listing in unit.listings}
+    if not (inexact and listings):
+        return None
+    flow = _Flow(listings, CallGraph(unit.module).leading_to(inexact, not_through=listings))
+    for (origin, computing), start in flow.sources:
+        if found := flow.first_decision(start):
+            listing, deciding = found
+            place = f"in {origin.name}, `{computing.text}`"
+            if deciding.node.loc.line != computing.node.loc.line:
+                place += f" and then, in {listing.name}, `{deciding.text}`"
+            return place
+    return None
+
+
+class _Flow:
+    """A graph of where floats go. A node is a variable, a function's result, or the memory."""
+
+    def __init__(self, listings: dict[str, Listing], inexact: set[str]) -> None:
+        self._listings, self._inexact = listings, inexact
+        self._onward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+        self._decisions: dict[Hashable, tuple[Listing, Statement]] = {}
+        self.sources: list[tuple[tuple[Listing, Statement], Hashable]] = []
+        for listing in listings.values():
+            for name, kind in listing.types.items():
+                if getattr(kind, "mutable", False) and _has_floats(kind):
+                    self._onward[_MEMORY].append((listing, name))
+            for statement in listing.statements:
+                self._add(listing, statement)
+
+    def first_decision(self, start: Hashable) -> tuple[Listing, Statement] | None:
+        """The nearest statement that decides by a value which came from this node."""
+        queue, seen = [start], {start}
+        for node in queue:
+            if node in self._decisions:
+                return self._decisions[node]
+            fresh = [each for each in self._onward[node] if each not in seen]
+            queue += fresh
+            seen.update(fresh)
+        return None
+
+    def _add(self, listing: Listing, statement: Statement) -> None:
+        node, kinds = statement.node, listing.types
+        if isinstance(node, ir.Return):
+            self._onward[listing, node.value.name].append(listing)
+        elif isinstance(node, ir.SetItem | ir.StaticSetItem | ir.SetAttr):
+            self._onward[listing, node.value.name].append(_MEMORY)
+            if not _is_float64(kinds[node.target.name]):
+                self._decisions.setdefault((listing, node.value.name), (listing, statement))
+        elif isinstance(node, ir.Assign):
+            self._assign(listing, statement)
+
+    def _assign(self, listing: Listing, statement: Statement) -> None:
+        node, kinds, symbols = statement.node, listing.types, statement.symbols
+        target, kind = (listing, node.target.name), kinds[node.target.name]
+        read = [each.name for each in _variables(node.value)]
+        inputs = [(listing, name) for name in read if _has_floats(kinds[name])]
+        if isinstance(node.value, ir.Arg):
+            self._onward[listing, "arguments"].append(target)
+        if callees := [self._listings[name] for name in symbols if name in self._listings]:
+            for callee in callees:
+                self._onward[callee].append(target)
+                for each in inputs:
+                    self._onward[each].append((callee, "arguments"))
+            return
+        operation = _operation(node.value, kinds)
+        is_continuous = operation is _MOVING or operation in _CONTINUOUS
+        # Numba's code for these two has a call of `pow`, but none that decides a result.
+        is_exact = operation is round or (operation in _POWERS and not _has_floats(kind))
+        if not (is_exact or symbols.isdisjoint(self._inexact)):
+            self.sources.append(((listing, statement), target))
+            if not (is_continuous and kind == types.float64):
+                self._decisions.setdefault(target, (listing, statement))
+        for each in inputs:
+            self._onward[each].append(target)
+            if not is_continuous:
+                self._decisions.setdefault(each, (listing, statement))
+
+
+def _variables(value: Any) -> Iterator[Any]:
+    if isinstance(value, ir.Var):
+        yield value
+    elif isinstance(value, ir.Expr):
+        yield from value.list_vars()
+
+
+def _operation(value: Any, kinds: Any) -> Hashable:
+    """The operator or the function of an expression, as the user wrote it."""
+    form = value.op if isinstance(value, ir.Expr) else None
+    if form in ("binop", "inplace_binop", "unary"):
+        return value.fn  # type: ignore[no-any-return]
+    if form != "call":
+        return _MOVING
+    callee = kinds[value.func.name]
+    if isinstance(callee, types.NamedTupleClass):
+        return _MOVING
+    if isinstance(callee, types.Dispatcher):
+        return _REPLACED.get(callee.dispatcher.py_func.__code__)
+    return getattr(callee, "instance_type", None) or getattr(callee, "typing_key", None)
+
+
+def _is_float64(kind: Any) -> bool:
+    return bool(getattr(kind, "dtype", kind) == types.float64)
+
+
+def _has_floats(kind: Any) -> bool:
+    if isinstance(kind, types.BaseTuple):
+        return any(map(_has_floats, kind))
+    for part in ("dtype", "yield_type", "this", "first_type", "type"):
+        if isinstance(inner := getattr(kind, part, None), types.Type):
+            return _has_floats(inner)
+    return isinstance(kind, types.Float | types.Complex | types.Record)

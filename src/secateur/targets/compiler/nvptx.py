@@ -1,0 +1,210 @@
+"""What the compiler knows of NVIDIA's GPUs: the target, its intrinsics and its maths library."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import llvmlite.binding as llvm
+from llvmlite import ir
+
+from secateur.targets import cuda
+from secateur.targets.compiler.forms import Scalars, Style, resize
+from secateur.targets.compiler.intrinsics import I32, I64, call
+
+REDUCTIONS_FROM = 80  # the first architecture that reduces over a warp in one instruction
+PAIRS_FROM = 90  # the first with instructions on two 16-bit lanes
+_TRIPLE = "nvptx64-nvidia-cuda"
+_PTX = "+ptx80"  # the version that every driver for CUDA 12 reads
+_WHOLE_WARP = I32(-1)
+_REGISTERS = {"thread": "tid", "block_size": "ntid", "block": "ctaid", "block_count": "nctaid"}
+
+
+class Nvptx:
+    """One of `cuda.ARCHITECTURES`. A method that takes a builder adds instructions to it."""
+
+    INTRINSICS, MATHS_PREFIX = "nvvm", "__nv_"
+    SHARED_SPACE = 3
+    WARP = cuda.WARP
+
+    def __init__(self, architecture: int) -> None:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+        self._architecture = architecture
+        self.has_reductions = architecture >= REDUCTIONS_FROM
+        self.lanes = Style(pairs=Pairs if architecture >= PAIRS_FROM else None)
+
+    def machine(self) -> Any:
+        """A new code generator."""
+        return llvm.Target.from_triple(_TRIPLE).create_target_machine(
+            cpu=f"sm_{self._architecture}", features=_PTX, opt=3, codemodel="small"
+        )
+
+    def adopt(self, module: Any) -> Any:
+        """Make a module one for this target. Records are laid out alike here and on the host."""
+        module.triple, module.data_layout = _TRIPLE, str(self.machine().target_data)
+        return module
+
+    def kernel_header(self, name: str, parameters: str, most_threads: int | None) -> str:
+        """The start of a kernel's definition."""
+        limit = f' "nvvm.maxntid"="{most_threads}"' if most_threads else ""
+        return f"define ptx_kernel void @{name}({parameters}){limit}"
+
+    def maths_library(self) -> Any:
+        """A new module of libdevice."""
+        return self.adopt(llvm.parse_bitcode(cuda.maths_library()))
+
+    def maths_symbol(self, name: str, is_single: bool) -> str:
+        """The library's name for a function of C."""
+        return f"{self.MATHS_PREFIX}{name}{'f' * is_single}"
+
+    def position(self, builder: Any, name: str) -> Any:
+        """The `thread` in its block, the `block`, the `block_size` or the `block_count`."""
+        return call(builder, f"llvm.nvvm.read.ptx.sreg.{_REGISTERS[name]}.x", I32)
+
+    def meet_warp(self, builder: Any) -> None:
+        call(builder, "llvm.nvvm.bar.warp.sync", ir.VoidType(), _WHOLE_WARP)
+
+    def meet_block(self, builder: Any) -> None:
+        call(builder, "llvm.nvvm.barrier0", ir.VoidType())
+
+    def count_in_block(self, builder: Any, flag: Any) -> Any:
+        """Meet, and count the threads that have not ended and whose flag is set."""
+        return call(builder, "llvm.nvvm.barrier0.popc", I32, builder.zext(flag, I32))
+
+    def exchange(self, builder: Any, word: Any, distance: int) -> Any:
+        """The word of the thread whose number in the warp differs in this bit."""
+        arguments = _WHOLE_WARP, word, I32(distance), I32(self.WARP - 1)
+        return call(builder, "llvm.nvvm.shfl.sync.bfly.i32", I32, *arguments)
+
+    def least_in_warp(self, builder: Any, word: Any, is_signed: bool) -> Any:
+        """Only if it `has_reductions`."""
+        name = "min" if is_signed else "umin"
+        return call(builder, f"llvm.nvvm.redux.sync.{name}", I32, word, _WHOLE_WARP)
+
+    def load_fresh(self, builder: Any, pointer: Any) -> Any:
+        """An int64 that other threads write."""
+        signature = ir.FunctionType(I64, [pointer.type])
+        return builder.asm(signature, "ld.volatile.u64 $0, [$1];", "=l,l", [pointer], True)
+
+    def rough_log_over(self, builder: Any, number: Any, divisor: Any) -> Any:
+        """`log2(number) / divisor` of float32s, to about six digits."""
+        logarithm = call(builder, "llvm.nvvm.lg2.approx.ftz.f", number.type, number)
+        inverse = call(builder, "llvm.nvvm.rcp.approx.ftz.f", number.type, divisor)
+        return builder.fmul(logarithm, inverse)
+
+    def hide(self, builder: Any, word: Any) -> Any:
+        """The same word, of which the optimiser knows nothing."""
+        return _assembly(builder, "mov.b32 $0, $1;", word)
+
+
+class Pairs(Scalars):
+    """Two 16-bit lanes a register. On sm_90, an addition and a maximum fuse to one instruction."""
+
+    def __init__(self, bits: int, count: int) -> None:
+        super().__init__(bits, count)
+        self.type = ir.ArrayType(I32, count // 2)
+
+    def load(self, builder: Any, pointer: Any) -> Any:
+        return self._join(builder, [builder.load(word) for word in self._words(builder, pointer)])
+
+    def store(self, builder: Any, pointer: Any, value: Any) -> None:
+        for word, at in zip(
+            self._split(builder, value), self._words(builder, pointer), strict=True
+        ):
+            builder.store(word, at)
+
+    def lane(self, builder: Any, value: Any, index: int) -> Any:
+        word = builder.extract_value(value, index // 2)
+        return builder.ashr(word if index % 2 else builder.shl(word, I32(16)), I32(16))
+
+    def build(self, builder: Any, lanes: Sequence[Any]) -> Any:
+        wide = [resize(builder, lane, I32) for lane in lanes]
+        pairs = zip(wide[::2], wide[1::2], strict=True)
+        return self._join(builder, [_permute(builder, *pair, 0x5410) for pair in pairs])
+
+    def shuffle(self, builder: Any, source: Scalars, value: Any, lanes: Sequence[int]) -> Any:
+        if not isinstance(source, Pairs):
+            return super().shuffle(builder, source, value, lanes)
+        words, result = source._split(builder, value), []
+        for low, high in zip(lanes[::2], lanes[1::2], strict=True):
+            if low % 2 == 0 and high == low + 1:
+                result.append(words[low // 2])
+            else:
+                selector = 0x5410 + 0x0022 * (low % 2) + 0x2200 * (high % 2)
+                result.append(_permute(builder, words[low // 2], words[high // 2], selector))
+        return self._join(builder, result)
+
+    def less(self, builder: Any, left: Any, right: Any) -> Any:
+        least = self.combine(builder, "min", left, right)
+        differs = self._split(builder, self.combine(builder, "xor", least, right))
+        flags = [
+            _assembly(builder, "min.u16x2 $0, $1, $2;", word, I32(0x10001)) for word in differs
+        ]
+        return self._collect(builder, flags, 0)
+
+    def negative(self, builder: Any, value: Any) -> Any:
+        return self._collect(builder, self._split(builder, value), 15)
+
+    def keep(self, builder: Any, value: Any, bits: Any) -> Any:
+        kept = []
+        for index, word in enumerate(self._split(builder, value)):
+            half = builder.trunc(builder.lshr(bits, I64(index // 16 * 32)), I32)
+            low, high = (builder.shl(half, I32(31 - index % 16 * 2 - lane)) for lane in (0, 1))
+            # This selector fills each half with the sign bit of one operand.
+            kept.append(builder.and_(word, _permute(builder, low, high, 0xFFBB)))
+        return self._join(builder, kept)
+
+    def total(self, builder: Any, value: Any) -> Any:
+        total = I32(0)
+        for word in self._split(builder, value):
+            total = _assembly(builder, "dp2a.lo.s32.s32 $0, $1, 0x0101, $2;", word, total)
+        return builder.sext(total, I64)
+
+    def least(self, builder: Any, value: Any) -> Any:
+        pair = self._smallest(builder, self._split(builder, value))
+        both = self._operate(builder, "min", pair, builder.shl(pair, I32(16)))
+        return builder.sext(builder.ashr(both, I32(16)), I64)
+
+    def _choose(self, builder: Any, test: Any, value: Any, other: Any) -> Any:
+        flags = _assembly(builder, "min.u16x2 $0, $1, $2;", test, I32(0x10001))
+        mask = builder.mul(flags, I32(0xFFFF))
+        return builder.xor(other, builder.and_(builder.xor(value, other), mask))
+
+    def _operate(self, builder: Any, operation: str, left: Any, right: Any) -> Any:
+        if operation == "mul":  # a product's low half depends on the low halves alone
+            high = builder.mul(builder.lshr(left, I32(16)), builder.lshr(right, I32(16)))
+            return _permute(builder, builder.mul(left, right), high, 0x5410)
+        if operation == "sub":  # PTX has no packed subtraction, but a - b = a + ~b + 1
+            short = self._operate(builder, "add", left, builder.not_(right))
+            return self._operate(builder, "add", short, I32(0x10001))
+        if operation in ("add", "max", "min"):
+            return _assembly(builder, f"{operation}.s16x2 $0, $1, $2;", left, right)
+        return super()._operate(builder, operation, left, right)
+
+    def _words(self, builder: Any, pointer: Any) -> list[Any]:
+        first = builder.bitcast(pointer, I32.as_pointer())
+        return [builder.gep(first, [I32(index)], inbounds=True) for index in range(self.type.count)]
+
+    def _collect(self, builder: Any, words: Sequence[Any], bit: int) -> Any:
+        """One bit of each lane, in the order of the lanes."""
+        result = I64(0)
+        for first in range(0, len(words), 8):
+            woven = I32(0)
+            for index, word in enumerate(words[first : first + 8]):
+                shift = bit - 2 * index
+                moved = builder.lshr(word, I32(shift)) if bit else builder.shl(word, I32(-shift))
+                woven = builder.or_(woven, builder.and_(moved, I32(0x10001 << 2 * index)))
+            folded = builder.and_(builder.or_(woven, builder.lshr(woven, I32(15))), I32(0xFFFF))
+            result = builder.or_(result, builder.shl(builder.zext(folded, I64), I64(2 * first)))
+        return result
+
+
+def _assembly(builder: Any, text: str, *words: Any) -> Any:
+    """One pure instruction on 32-bit registers; `$0` is the result."""
+    signature = ir.FunctionType(I32, [I32] * len(words))
+    instruction = builder.asm(signature, text, "=r" + ",r" * len(words), words, side_effect=False)
+    instruction.attributes.update(("readnone", "nounwind"))
+    return instruction
+
+
+def _permute(builder: Any, low: Any, high: Any, selector: int) -> Any:
+    return _assembly(builder, f"prmt.b32 $0, $1, $2, {selector:#x};", low, high)

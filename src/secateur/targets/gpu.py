@@ -1,0 +1,186 @@
+"""A GPU as a device.
+
+Going to the driver directly keeps a launch at a few microseconds, and lets cached code run without
+importing a compiler.
+"""
+
+import contextlib
+import functools
+import mmap
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from secateur.errors import RAISED, GpuError, VerificationError
+from secateur.targets import abi, cuda, records, self_test
+from secateur.targets.device import Card, Notify, Room, Source
+from secateur.targets.gpu_code import BLOCK, LARGE_BLOCK, SHARED_BYTES, program_for
+
+Owner = TypeVar("Owner")
+
+_tested: set[int] = set()
+_testing = threading.Lock()
+
+
+def likely_cards() -> int:
+    """A guess at the number of GPUs that takes no time."""
+    return cuda.likely_cards()
+
+
+@functools.cache
+def cards() -> list[Card]:
+    """Every GPU that this process can see. Raises `GpuError`, with the remedy, if there is none."""
+    return cuda.cards()
+
+
+def obstacle(card: Card) -> str | None:
+    """Why a card is not to be used, if there is a reason."""
+    return card.obstacle or self_test.past_failure(card)
+
+
+def hand_over(card: Card, make_owner: Callable[["Gpu"], Owner]) -> Owner:
+    """Open a card for something that will close it, or close it if that cannot be made.
+
+    A card has to pass the quick self-test first, once in each process.
+    """
+    gpu = Gpu(card)
+    try:
+        with _testing:
+            if card.index not in _tested:
+                self_test.require_agreement(gpu, card)
+                _tested.add(card.index)
+        return make_owner(gpu)
+    except BaseException:
+        gpu.close()
+        raise
+
+
+@dataclass(frozen=True)
+class GpuArray:
+    """A one-dimensional array in a GPU's memory."""
+
+    address: int
+    count: int
+    dtype: np.dtype[Any]
+
+    def __len__(self) -> int:
+        return self.count
+
+
+@dataclass(frozen=True)
+class GpuKernel:
+    """A kernel that is queued on its device's stream."""
+
+    gpu: "Gpu"
+    handle: int
+    agrees_with_host: bool
+
+    @property
+    def resident_threads(self) -> int:
+        blocks = self.gpu.queue.resident_blocks(self.handle, BLOCK)
+        return blocks * BLOCK * self.gpu.card.multiprocessors
+
+    def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
+        return self.gpu.launcher(self, Room(-(-threads // BLOCK), BLOCK, 0), arguments, False)
+
+
+class Gpu:
+    """See `Device`. Each instance has its own stream, so one card can stand in for several.
+
+    An exception only ends its thread, which then sets a word in the host's memory. Nothing leaves
+    the card but by a download, and each looks at that word.
+    """
+
+    lockstep = cuda.WARP
+
+    def __init__(self, card: Card) -> None:
+        self.card, self.name = card, f"gpu:{card.index}"
+        self.queue = cuda.Queue(card)
+        self._arrays: set[GpuArray] = set()
+        self._modules: list[int] = []
+        self._has_raised = records.zeros(1, np.dtype(np.int32), mmap.PAGESIZE)
+        self._raised_at = self.queue.lock(self._has_raised.ctypes.data, self._has_raised.nbytes)
+        self._locked = [self._has_raised]
+
+    def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], GpuKernel]:
+        program, kernels = program_for(source, self.card.architecture, notify), {}
+        for kernel in source.kernels:
+            module, handle = self.queue.load(program.kernels[kernel.__name__], kernel.__name__)
+            self._modules.append(module)
+            kernels[kernel] = GpuKernel(self, handle, program.decision is None)
+        return kernels
+
+    def room(self) -> Room:
+        blocks = self.card.multiprocessors if self.card.block_memory else 0
+        return Room(blocks, LARGE_BLOCK, self.card.block_memory - SHARED_BYTES)
+
+    def bind_blocks(self, kernel: GpuKernel, needs: Room, *arguments: Any) -> Callable[[], None]:
+        return self.launcher(kernel, needs, arguments, True)
+
+    def launcher(
+        self, kernel: GpuKernel, needs: Room, arguments: tuple[Any, ...], together: bool
+    ) -> Callable[[], None]:
+        """A call that queues the kernel."""
+        words = np.array([self._raised_at, *abi.flatten(arguments)], np.int64)
+        table = words.ctypes.data + words.itemsize * np.arange(len(words), dtype=np.int64)
+        start = self.queue.launcher(kernel.handle, needs, table.ctypes.data, together)
+        return lambda _alive=(words, table): start()  # type: ignore[misc]
+
+    def allocate(self, count: int, dtype: np.dtype[Any]) -> GpuArray:
+        array = GpuArray(self.queue.allocate(max(1, count * dtype.itemsize)), count, dtype)
+        self._arrays.add(array)
+        return array
+
+    def release(self, array: GpuArray) -> None:
+        self._wait()
+        self._arrays.remove(array)
+        self.queue.free(array.address)
+
+    def upload(self, array: GpuArray, values: np.ndarray, start: int = 0) -> None:
+        assert values.dtype == array.dtype
+        assert start + len(values) <= len(array)
+        values, to = np.ascontiguousarray(values), array.address + start * array.dtype.itemsize
+        self.queue.upload(to, values.ctypes.data, values.nbytes)
+
+    def download(self, array: GpuArray, start: int = 0, count: int | None = None) -> np.ndarray:
+        values = np.empty(len(array) - start if count is None else count, array.dtype)
+        self.download_to(values, array, start)
+        return values
+
+    def staging(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
+        values = records.zeros(count, dtype, mmap.PAGESIZE)
+        with contextlib.suppress(GpuError):  # pages that cannot be locked are only slower
+            self.queue.lock(values.ctypes.data, values.nbytes)
+            self._locked.append(values)
+        return values
+
+    def download_to(self, values: np.ndarray, array: GpuArray, start: int = 0) -> None:
+        assert values.dtype == array.dtype
+        assert start + len(values) <= len(array)
+        origin = array.address + start * array.dtype.itemsize
+        self.queue.download(values.ctypes.data, origin, values.nbytes)
+        self._wait()
+
+    def free_memory(self) -> int:
+        return self.queue.free_memory()
+
+    def close(self) -> None:
+        # After a fault every call fails, and must not hide the first error.
+        with contextlib.suppress(GpuError):
+            self.queue.wait()
+            while self._arrays:
+                self.queue.free(self._arrays.pop().address)
+            while self._locked:
+                self.queue.unlock(self._locked[-1].ctypes.data)
+                self._locked.pop()  # only now may its pages go
+            while self._modules:
+                self.queue.unload(self._modules.pop())
+            self.queue.close()
+
+    def _wait(self) -> None:
+        self.queue.wait()
+        if self._has_raised[0]:
+            raise VerificationError(RAISED)

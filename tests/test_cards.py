@@ -1,0 +1,196 @@
+"""Finding cards, testing them, and compiling for one that is elsewhere."""
+
+import ctypes
+import dataclasses
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import secateur as sc
+from secateur.cli.app import app
+from secateur.errors import GpuError
+from secateur.exact.task import Task
+from secateur.runtime.gpu import gpu_source
+from secateur.runtime.plan import choose_hardware
+from secateur.targets import cache, cuda, gpu, gpu_code, lockstep, primitives, self_test, simulator
+
+
+class Driver:
+    """As much of libcuda as lists cards."""
+
+    def __init__(self, version=12_020, status=0, capabilities=((7, 0),)):
+        self.version, self.status, self.capabilities = version, status, capabilities
+
+    def __getattr__(self, name):
+        def call(result, *arguments):
+            if name == "cuInit":
+                return self.status
+            if isinstance(result, ctypes.Array):
+                result.value = b"Card %d" % arguments[-1]
+            elif name != "cuGetErrorName":
+                result._obj.value = self._answer(name, *arguments)
+            return 0
+
+        return call
+
+    def _answer(self, name, *arguments):
+        if name == "cuDeviceGetAttribute":
+            return dict(zip((75, 76), self.capabilities[arguments[1]], strict=True)).get(
+                arguments[0], 1
+            )
+        known = {"cuDriverGetVersion": self.version, "cuDeviceGetCount": len(self.capabilities)}
+        return known.get(name, *arguments[:1])
+
+
+@pytest.fixture
+def install(monkeypatch, tmp_path):
+    monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(gpu, "cards", cuda.cards)
+    monkeypatch.setattr(gpu, "_tested", set())
+    monkeypatch.setattr(gpu, "Gpu", lambda card: simulator.Simulator(lockstep=32))
+    monkeypatch.setattr(cuda, "maths_library", bytes)
+    return lambda **facts: monkeypatch.setattr(cuda, "_driver", lambda: Driver(**facts))
+
+
+def listing(*options):
+    return CliRunner().invoke(app, ["devices", *options])
+
+
+@pytest.mark.parametrize(
+    ("facts", "said"),
+    [
+        ({}, "gpu:0  usable: Card 0, 0 GiB, sm_70, CUDA 12.2"),
+        ({"version": 13_000, "capabilities": [(12, 0)]}, "gpu:0  usable: .*sm_120, CUDA 13.0"),
+        ({"version": 11_080}, "not usable: the driver is for CUDA 11.8; install one for CUDA 12"),
+        ({"capabilities": [(6, 1)]}, "not usable: .*compute capability is 6.1, below 7.0"),
+        ({"status": 803}, "not usable: .*library and its kernel module differ"),
+        ({"status": 34, "version": 0}, "not usable: .*stub"),
+        ({"status": 999}, "not usable: cuInit failed with error 999"),
+        ({"capabilities": []}, "not usable: the driver finds no card"),
+    ],
+)
+def test_the_listing_names_the_real_cause(install, facts, said):
+    install(**facts)
+    assert re.search(said, listing().output)
+
+
+def test_cards_that_are_hidden_or_lack_the_extra_say_so(install, monkeypatch):
+    install(status=100)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "NoDevFiles")
+    assert "CUDA_VISIBLE_DEVICES is 'NoDevFiles'" in listing().output
+    assert listing("--test").exit_code == 1
+    monkeypatch.undo()
+    monkeypatch.setattr(cuda, "_toolkits", list)
+    with pytest.raises(GpuError, match=r'libdevice.*pip install ".\[gpu\]"'):
+        cuda.maths_library.__wrapped__()
+
+
+@pytest.mark.parametrize(
+    ("name", "nearest"),
+    [("sm_70", 70), ("sm_75", 70), ("SM_89", 80), ("sm_90a", 90), ("sm_120", 90)],
+)
+def test_a_card_takes_the_newest_code_that_it_can_run(name, nearest):
+    assert cuda.architecture_for(name) == nearest
+
+
+class OffByABit(simulator.Simulator):
+    """In one of the floats of the quick test."""
+
+    def download(self, array, start=0, count=None):
+        values = super().download(array, start, count)
+        if len(values) == 6 * self_test.THREADS:
+            values[6] = np.nextafter(values[6], 0)
+        return values
+
+
+def test_the_quick_test_tells_which_operations_are_wrong(monkeypatch):
+    def failed(device):
+        return [name for name, has_passed in self_test.quick(device).items() if not has_passed]
+
+    assert (
+        failed(simulator.Simulator(lockstep=32)) == failed(simulator.Simulator(lockstep=64)) == []
+    )
+    assert failed(OffByABit(lockstep=32)) == ["arithmetic"]
+    monkeypatch.setitem(simulator._ON_GPU, primitives.atomic_min, lambda *_: 0)
+    monkeypatch.setitem(simulator._ON_GPU, lockstep.least_of_group, int)
+    assert failed(simulator.Simulator(lockstep=32)) == ["atomics", "warp operations"]
+
+
+def test_a_card_that_disagrees_is_not_used_until_it_passes_or_the_driver_changes(
+    install, monkeypatch
+):
+    install(capabilities=[(7, 0), (8, 0)])
+    monkeypatch.setattr(gpu, "Gpu", lambda card: OffByABit(lockstep=32))
+    first = gpu.cards()[0]
+    with pytest.raises(GpuError, match=r"disagreed with the CPU \(arithmetic\)"):
+        gpu.hand_over(first, pytest.fail)
+    assert [card.index for card in choose_hardware("gpu", None).cards] == [1]
+    with pytest.raises(sc.InputError, match=r"cannot use gpu:0: .*secateur devices --test"):
+        choose_hardware("gpu:0", None)
+    assert re.search("gpu:0  not usable: .*self-test", listing().output)
+    assert gpu.obstacle(dataclasses.replace(first, driver="CUDA 13.0")) is None
+    self_test.note(first, {"arithmetic": True})
+    assert gpu.obstacle(first) is None
+
+
+def command(*arguments, **variables):
+    line = [sys.executable, "-m", "secateur", *arguments]
+    return subprocess.run(line, capture_output=True, text=True, env=os.environ | variables)
+
+
+@pytest.mark.gpu
+def test_a_real_card_passes_the_whole_test():
+    done = command("devices", "--test")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count(": passed") == 6 * len(gpu.cards())
+    assert re.search(r"a proof of [\d,]{6,} nodes: passed", done.stdout)
+
+
+def test_code_that_was_compiled_with_no_card_is_found_for_another_instance(tmp_path, monkeypatch):
+    monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path))
+    done = command(
+        "compile", "ta001", "--for", "sm_86", "--method", "exact", CUDA_VISIBLE_DEVICES=""
+    )
+    assert done.returncode == 0, done.stderr
+    assert re.match(r"sm_86 +PTX bytes +registers.*\nrun_explorers +[\d,]+ +\d+ ", done.stdout)
+    monkeypatch.setattr(cache, "_write", pytest.fail)
+    program = gpu_code.program_for(gpu_source(Task(sc.read("ta002"))), "sm_89", pytest.fail)
+    assert "run_explorers" in program.kernels
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("given", "limit"),
+    [
+        ("ta051", "--time-limit 2"),
+        ("queens:9", ""),
+        ("perceptron:73x73 --method tabu --neighbourhood 2-flip --walks 1", "--iterations 9"),
+        ("atsp-random:40 --method mmas", "--iterations 9"),
+    ],
+)
+def test_a_later_run_on_a_card_compiles_nothing_for_it(given, limit, tmp_path):
+    folder, architecture = {"SECATEUR_CACHE": str(tmp_path)}, gpu.cards()[0].architecture
+    command("compile", *given.split(), "--for", architecture, CUDA_VISIBLE_DEVICES="", **folder)
+    done = command("solve", *given.split(), *limit.split(), "--device", "gpu", **folder)
+    assert done.returncode == 0, done.stderr
+    assert "compiling for the GPU" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ([], "no GPU to compile for; name one, as in --for sm_90"),
+        (["--for", "sm_61"], "must be sm_70 or newer"),
+        (["--for", "H100"], "sm_90 for an H100, not 'h100'"),
+        (["--for", "sm_90"], "cannot write to the cache"),
+    ],
+)
+def test_compiling_is_refused_with_the_cause(options, said):
+    done = command("compile", "ta001", *options, CUDA_VISIBLE_DEVICES="", SECATEUR_CACHE=__file__)
+    assert (done.returncode, said in done.stderr) == (2, True), done.stderr
