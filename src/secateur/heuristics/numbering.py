@@ -10,6 +10,7 @@ import numpy as np
 from secateur.errors import InputError
 from secateur.model import spaces
 from secateur.model.moves import MOST_MOVES, Neighbourhood
+from secateur.targets.steering import word
 
 Move = tuple[int, ...]
 LONGEST_SEGMENT = 3  # of or-opt
@@ -99,11 +100,11 @@ def _triples(low: int, count: int) -> Callable[[Any, int], Move]:
         line = int(np.int64(np.uint64(shape) // breadth))
         one = int(np.int64(np.uint64(number & mask) % length))
         gap, extra = line + 1, int(np.int64(np.uint64(shape) % breadth))
-        if extra >= count - 3 * gap:
+        if _narrow(extra + 3 * gap) >= count:
             gap, extra = widest + 1 - gap, extra - (count - 3 * gap)
         if count % 3 == 0 and shape == shapes:  # equal gaps, which have a third of the turns
             gap, extra = count // 3, 0
-        two, three = one + gap, one + 2 * gap + extra
+        two, three = _narrow(one + gap), _narrow(one + 2 * gap + extra)
         if two >= count:
             return low + two - count, low + three - count, low + one
         if three >= count:
@@ -111,6 +112,11 @@ def _triples(low: int, count: int) -> Callable[[Any, int], Move]:
         return low + one, low + two, low + three
 
     return triple
+
+
+def _narrow(position: int) -> int:
+    """It changes no position, but makes a GPU add and compare in 32 bits."""
+    return int(np.int64(word(position)))
 
 
 def _mask(size: int) -> int:

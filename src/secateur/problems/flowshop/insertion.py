@@ -58,6 +58,9 @@ def mover(machines: int, width: int, by_slack: bool) -> Callable[..., tuple[int,
     def durations_of(shop: Shop, job: int, k: int) -> Any:
         return lanes.tile(lanes.load(shop.by_job[np.uint16(job)], 2 * k, 2), width)
 
+    def durations_at_ends(shop: Shop, evens: Any, front: int, back: int, k: int) -> Any:
+        return lanes.where(evens, durations_of(shop, front, k), durations_of(shop, back, k))
+
     def cost_gaps(
         shop: Shop, memory: Any, rows: Any, order: Any, length: int, slots: Any, out: Any
     ) -> tuple[int, int]:
@@ -81,10 +84,9 @@ def mover(machines: int, width: int, by_slack: bool) -> Callable[..., tuple[int,
         for slot in range(middle):
             (front, back), coming = coming, _pair(order, length, slot + 1)
             present, time = _unless_zero(at + -slot), zero
-            at_front, at_back = present & evens, present & ones - evens
             for k in range(machines):
                 time = lanes.maximum(time, lanes.load(edge, k * width, width)) + (
-                    durations_of(shop, front, k) & at_front | durations_of(shop, back, k) & at_back
+                    durations_at_ends(shop, evens, front, back, k) & present
                 )
                 lanes.store(edge, k * width, time)
                 lanes.store(rows, ((slot + 1) * machines + k) * width, time)
@@ -100,11 +102,10 @@ def mover(machines: int, width: int, by_slack: bool) -> Callable[..., tuple[int,
             next_row = max(row - 1, 0)
             (back, front), coming = coming, _pair(order, length, next_row)
             present, time = _unless_zero(at + -slot) & (-1 if slot >= middle else 0), zero
-            at_front, at_back = present & evens, present & ones - evens
             done = cost = paths = zero
             for k in range(machines):
                 time = lanes.maximum(time, lanes.load(edge, k * width, width)) + (
-                    durations_of(shop, front, k) & at_front | durations_of(shop, back, k) & at_back
+                    durations_at_ends(shop, evens, front, back, k) & present
                 )
                 lanes.store(edge, k * width, time)
                 done = lanes.maximum(done, time) + lanes.load(own, k * width, width)

@@ -14,6 +14,7 @@ REDUCTIONS_FROM = 80  # the first architecture that reduces over a warp in one i
 PAIRS_FROM = 90  # the first with instructions on two 16-bit lanes
 _TRIPLE = "nvptx64-nvidia-cuda"
 _PTX = "+ptx80"  # the version that every driver for CUDA 12 reads
+_PAIR = ir.VectorType(ir.IntType(16), 2)
 _WHOLE_WARP = I32(-1)
 _REGISTERS = {"thread": "tid", "block_size": "ntid", "block": "ctaid", "block_count": "nctaid"}
 
@@ -177,7 +178,10 @@ class Pairs(Scalars):
             short = self._operate(builder, "add", left, builder.not_(right))
             return self._operate(builder, "add", short, I32(0x10001))
         if operation in ("add", "max", "min"):
-            return _assembly(builder, f"{operation}.s16x2 $0, $1, $2;", left, right)
+            pairs = builder.bitcast(left, _PAIR), builder.bitcast(right, _PAIR)
+            if operation == "add":
+                return builder.bitcast(builder.add(*pairs), I32)
+            return builder.bitcast(call(builder, f"llvm.s{operation}.v2i16", _PAIR, *pairs), I32)
         return super()._operate(builder, operation, left, right)
 
     def _words(self, builder: Any, pointer: Any) -> list[Any]:
@@ -202,9 +206,10 @@ def _assembly(builder: Any, text: str, *words: Any) -> Any:
     """One pure instruction on 32-bit registers; `$0` is the result."""
     signature = ir.FunctionType(I32, [I32] * len(words))
     instruction = builder.asm(signature, text, "=r" + ",r" * len(words), words, side_effect=False)
-    instruction.attributes.update(("readnone", "nounwind"))
+    # Stores are not merged across what might not return. llvmlite does not list that attribute.
+    set.update(instruction.attributes, ("readnone", "nounwind", "willreturn"))
     return instruction
 
 
 def _permute(builder: Any, low: Any, high: Any, selector: int) -> Any:
-    return _assembly(builder, f"prmt.b32 $0, $1, $2, {selector:#x};", low, high)
+    return call(builder, "llvm.nvvm.prmt", I32, low, high, I32(selector))
