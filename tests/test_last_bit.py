@@ -11,7 +11,7 @@ import walkers
 
 import secateur as sc
 from secateur.errors import LastBitError
-from secateur.heuristics import layout
+from secateur.heuristics import layout, rounds
 from secateur.heuristics.course import Course
 from secateur.model.scale import UNBOUNDED, Scale
 from secateur.runtime import recruiting
@@ -40,6 +40,14 @@ def keep(array, value):
     array[1] = value
 
 
+def twice(value):
+    yield value
+    yield value
+
+
+SUMMED = sc.sum_of(lambda x, n, term: math.log(x[term]), 2)
+
+
 def decision(body):
     scope = dict(globals())
     exec("def kernel(x, n):\n    a = n[0] / 2\n    " + body.replace("\n", "\n    "), scope)
@@ -63,6 +71,9 @@ def decision(body):
         "t = 0.0\nwhile t < 9:\n    t += a**3\n    n[0] += 1",
         "n[0] = math.floor(Pair(math.atan2(a, 2.0), 1).value)",
         "x[0] = math.erf(a)\nn[0] = x.argmax()",
+        "for each in twice(math.log(a)):\n    n[0] += each > 1",
+        "n[0] = min(((math.log(a), 0), (1.0, 1)))[1]",
+        "n[0] = int(SUMMED(x, n))",
         "n[0] = math.isclose(math.cbrt(a), 2.0)",
     ],
 )
@@ -82,6 +93,22 @@ def test_a_decision_is_found_however_the_value_gets_there(body):
 )
 def test_sums_products_and_exact_functions_decide_nothing(body):
     assert decision(body) is None
+
+
+def fill(chain, solution, state):
+    state[0] = math.log(1 + solution[0])
+
+
+def delta(chain, solution, move, state):
+    return int(state[0])
+
+
+def test_it_is_found_in_a_summary_that_one_kernel_writes_and_another_reads():
+    summary = sc.Summary(state=(1, np.float64), fill=fill)
+    problem = walkers.chain(sc.Permutation(6), delta=delta, summary=summary)
+    stages = dict.fromkeys([rounds.run_menders, rounds.run_teams], ("data", "bank"))
+    source = Course.of(problem, Scale(), sc.Tabu()).source(stages, on_cpu=False)
+    assert "and then, in delta, `return int(state[0])`" in backends.gpu_program(source).decision
 
 
 class Table(NamedTuple):

@@ -118,7 +118,7 @@ class Sleeper:
 
     def __init__(self, name, pause, lasts=math.inf):
         self.name, self._pause, self._lasts, self.seeds = name, pause, lasts, []
-        self.marks = np.array([(1, 0, 0, 0)], layout.MARK)
+        self.marks = np.array([(1, 0, 0)], layout.MARK)
 
     def advance(self, seconds, until, target):
         done, self._lasts = self.marks["iterations"][0], self._lasts - 1
@@ -126,11 +126,11 @@ class Sleeper:
             raise Departure(f"{self.name} is gone")
         steps = min(until - done, 1 + int(seconds / self._pause))
         time.sleep(steps * self._pause)
-        self.marks = np.array([(self.marks["cost"][0], done + steps, 0, 0)], layout.MARK)
+        self.marks = np.array([(self.marks["cost"][0], done + steps, 0)], layout.MARK)
 
     def restart(self, seed):
         self.seeds.append(seed)
-        self.marks = np.array([(WORST, 0, 0, 0)], layout.MARK)
+        self.marks = np.array([(WORST, 0, 0)], layout.MARK)
 
     def best(self):
         return Solution(1, (1,)) if self.marks["cost"][0] == 1 else None

@@ -39,8 +39,7 @@ def build(snapshot: Snapshot, architecture: int) -> Program:
     with global_compiler_lock, explained(snapshot, "GPU"):
         units = frontend.lower(snapshot, dialect)
         modules = [_optimised(unit, vendor, dialect) for unit in units]
-        decisions = (last_bit.decision(u, gpu_maths.inexact_symbols(u.module)) for u in units)
-        decision = next(filter(None, decisions), None)
+        decision = last_bit.decision(units)
     code = map(vendor.machine().emit_assembly, modules)
     return Program({unit.name: text for unit, text in zip(units, code, strict=True)}, decision)
 

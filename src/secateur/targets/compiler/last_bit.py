@@ -11,7 +11,7 @@ statements. It may see a decision where there is none, but misses none.
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from numba import types
 from numba.core import ir
 
 from secateur.targets.compiler.frontend import Unit
+from secateur.targets.compiler.gpu_maths import inexact_symbols
 from secateur.targets.compiler.listing import CallGraph, Listing, Statement
 from secateur.targets.maths import STAND_INS
 
@@ -27,7 +28,7 @@ _POWERS = {operator.pow, operator.ipow, pow}
 _CONTINUOUS = {
     *(getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "neg", "pos")),
     *(getattr(operator, name) for name in ("iadd", "isub", "imul", "itruediv")),
-    *(*_POWERS, abs, min, max, sum, float, len, enumerate, zip, types.float64),
+    *(*_POWERS, abs, min, max, sum, float, types.float64),
     *((types.Array, name) for name in ("sum", "min", "max", "mean")),
     *(
         getattr(module, name)
@@ -43,16 +44,20 @@ _CONTINUOUS = {
     ),
 }
 _REPLACED = {stand_in.__code__: original for original, stand_in in STAND_INS.items()}
-_MOVING = "an expression that only moves values"
+_MOVING = None, len, enumerate, zip  # with None for what is neither an operator nor a call
 _MEMORY = "every writable array of floats"
 
 
-def decision(unit: Unit, inexact: Collection[str]) -> str | None:
-    """Describe a place where a result of one of these symbols decides something, if any does."""
-    listings = {listing.symbol: listing for listing in unit.listings}
-    if not (inexact and listings):
+def decision(units: Sequence[Unit]) -> str | None:
+    """Describe a place where such a value decides something, in kernels that share memory."""
+    listings, inexact = {}, set()
+    for unit in units:
+        listings |= {listing.symbol: listing for listing in unit.listings}
+        if unit.listings and (symbols := inexact_symbols(unit.module)):
+            inexact |= CallGraph(unit.module).leading_to(symbols)
+    if not inexact:
         return None
-    flow = _Flow(listings, CallGraph(unit.module).leading_to(inexact, not_through=listings))
+    flow = _Flow(listings, inexact)
     for (origin, computing), start in flow.sources:
         if found := flow.first_decision(start):
             listing, deciding = found
@@ -72,11 +77,15 @@ class _Flow:
         self._decisions: dict[Hashable, tuple[Listing, Statement]] = {}
         self.sources: list[tuple[tuple[Listing, Statement], Hashable]] = []
         for listing in listings.values():
-            for name, kind in listing.types.items():
-                if getattr(kind, "mutable", False) and _has_floats(kind):
-                    self._onward[_MEMORY].append((listing, name))
             for statement in listing.statements:
                 self._add(listing, statement)
+        for listing in listings.values():
+            # The engine passes a tuple for the data. Any other array is memory, even if read-only.
+            is_entry = listing not in self._onward
+            for name, kind in listing.types.items():
+                is_given = is_entry and name.startswith("arg.") and isinstance(kind, types.Array)
+                if (is_given or getattr(kind, "mutable", False)) and _has_floats(kind):
+                    self._onward[_MEMORY].append((listing, name))
 
     def first_decision(self, start: Hashable) -> tuple[Listing, Statement] | None:
         """The nearest statement that decides by a value which came from this node."""
@@ -107,6 +116,9 @@ class _Flow:
         inputs = [(listing, name) for name in read if _has_floats(kinds[name])]
         if isinstance(node.value, ir.Arg):
             self._onward[listing, "arguments"].append(target)
+            self._onward[listing, f"arg.{node.value.name}"].append(target)
+        elif isinstance(node.value, ir.Yield):
+            self._onward[listing, node.value.value.name].append(listing)
         if callees := [self._listings[name] for name in symbols if name in self._listings]:
             for callee in callees:
                 self._onward[callee].append(target)
@@ -114,12 +126,12 @@ class _Flow:
                     self._onward[each].append((callee, "arguments"))
             return
         operation = _operation(node.value, kinds)
-        is_continuous = operation is _MOVING or operation in _CONTINUOUS
+        is_continuous = operation in _MOVING or (operation in _CONTINUOUS and kind == types.float64)
         # Numba's code for these two has a call of `pow`, but none that decides a result.
         is_exact = operation is round or (operation in _POWERS and not _has_floats(kind))
         if not (is_exact or symbols.isdisjoint(self._inexact)):
             self.sources.append(((listing, statement), target))
-            if not (is_continuous and kind == types.float64):
+            if operation in _MOVING or not is_continuous:
                 self._decisions.setdefault(target, (listing, statement))
         for each in inputs:
             self._onward[each].append(target)
@@ -140,13 +152,13 @@ def _operation(value: Any, kinds: Any) -> Hashable:
     if form in ("binop", "inplace_binop", "unary"):
         return value.fn  # type: ignore[no-any-return]
     if form != "call":
-        return _MOVING
+        return None
     callee = kinds[value.func.name]
     if isinstance(callee, types.NamedTupleClass):
-        return _MOVING
+        return None
     if isinstance(callee, types.Dispatcher):
-        return _REPLACED.get(callee.dispatcher.py_func.__code__)
-    return getattr(callee, "instance_type", None) or getattr(callee, "typing_key", None)
+        return _REPLACED.get(callee.dispatcher.py_func.__code__, callee)
+    return getattr(callee, "instance_type", None) or getattr(callee, "typing_key", callee)
 
 
 def _is_float64(kind: Any) -> bool:
