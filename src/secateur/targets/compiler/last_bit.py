@@ -50,7 +50,8 @@ _MEMORY = "every writable array of floats"
 
 def decision(units: Sequence[Unit]) -> str | None:
     """Describe a place where such a value decides something, in kernels that share memory."""
-    listings, inexact = {}, set()
+    listings: dict[str, Listing] = {}
+    inexact: set[str] = set()
     for unit in units:
         listings |= {listing.symbol: listing for listing in unit.listings}
         if unit.listings and (symbols := inexact_symbols(unit.module)):
@@ -146,11 +147,11 @@ def _variables(value: Any) -> Iterator[Any]:
         yield from value.list_vars()
 
 
-def _operation(value: Any, kinds: Any) -> Hashable:
+def _operation(value: Any, kinds: Any) -> Any:
     """The operator or the function of an expression, as the user wrote it."""
     form = value.op if isinstance(value, ir.Expr) else None
     if form in ("binop", "inplace_binop", "unary"):
-        return value.fn  # type: ignore[no-any-return]
+        return value.fn
     if form != "call":
         return None
     callee = kinds[value.func.name]
