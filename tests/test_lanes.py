@@ -95,7 +95,7 @@ def test_every_register_width_gives_the_same_lanes(bits, monkeypatch):
 )
 def test_lanes_become_vector_instructions(triple, processor, bits, instruction):
 
-    from secateur.targets.compiler import cpu, frontend
+    from secateur.targets.compiler import cpu, frontend, modules
 
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -107,7 +107,7 @@ def test_lanes_become_vector_instructions(triple, processor, bits, instruction):
     (unit,) = frontend.lower(capture(Source({every_operation(32): types}, {})), cpu._dialect(bits))
     module = unit.module
     module.triple, module.data_layout = triple, str(machine.target_data)
-    frontend.optimise(module, machine)
+    modules.optimise(module, machine)
     assert re.search(instruction, machine.emit_assembly(module))
 
 

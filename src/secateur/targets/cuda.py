@@ -98,11 +98,13 @@ class Queue:
     """A stream on a card, which makes the card the current one of the calling thread."""
 
     def __init__(self, card: Card) -> None:
-        _call("cuCtxSetCurrent", _context(card.index))
+        self._context = _context(card.index)
+        _call("cuCtxSetCurrent", self._context)
         self._stream = _get(c_void_p, "cuStreamCreate", _NON_BLOCKING)
 
     def load(self, ptx: str, name: str) -> tuple[int, int]:
-        """A module and its kernel. The driver assembles the PTX, and has a cache for that."""
+        """A module and its kernel, from any thread. The driver assembles or has cached it."""
+        _call("cuCtxSetCurrent", self._context)
         log = ctypes.create_string_buffer(1024)
         options = (c_int * 2)(_ERROR_LOG, _ERROR_LOG_SIZE)
         values = (c_void_p * 2)(ctypes.addressof(log), len(log))

@@ -9,6 +9,7 @@ import functools
 import mmap
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -106,12 +107,16 @@ class Gpu:
         self._locked = [self._has_raised]
 
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], GpuKernel]:
-        program, kernels = program_for(source, self.card.architecture, notify), {}
-        for kernel in source.kernels:
-            module, handle = self.queue.load(program.kernels[kernel.__name__], kernel.__name__)
+        program = program_for(source, self.card.architecture, notify)
+
+        def load(name: str) -> GpuKernel:
+            module, handle = self.queue.load(program.kernels[name], name)
             self._modules.append(module)
-            kernels[kernel] = GpuKernel(self, handle, program.decision is None)
-        return kernels
+            return GpuKernel(self, handle, program.decision is None)
+
+        with ThreadPoolExecutor() as loaders:  # the driver assembles them side by side
+            kernels = loaders.map(load, [kernel.__name__ for kernel in source.kernels])
+            return dict(zip(source.kernels, kernels, strict=True))
 
     def room(self) -> Room:
         blocks = self.card.multiprocessors if self.card.block_memory else 0

@@ -10,7 +10,7 @@ from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
 from secateur.targets.capture import Snapshot
-from secateur.targets.compiler import forms, frontend
+from secateur.targets.compiler import forms, frontend, modules
 from secateur.targets.compiler.diagnosis import explained, unresolved
 from secateur.targets.compiler.intrinsics import Intrinsics
 from secateur.targets.compiler.lanes import LaneIntrinsics
@@ -24,14 +24,14 @@ def build(snapshot: Snapshot, machine: Any, register_bits: int) -> tuple[bytes, 
     with global_compiler_lock, explained(snapshot, "CPU"):
         units = frontend.lower(snapshot, _dialect(register_bits))
         module = _joined(units)
-        frontend.optimise(module, machine)
-        outside = [name for name in frontend.undefined(module) if not name.startswith("llvm.")]
+        modules.optimise(module, machine)
+        outside = [name for name in modules.undefined(module) if not name.startswith("llvm.")]
         needs_runtime = any(name.startswith(("numba", "NRT", "Py", "_Py")) for name in outside)
         if needs_runtime:
             start_runtime()
         if missing := [name for name in outside if not _is_in_process(name)]:
             raise unresolved(missing, units, "CPU")
-        return machine.emit_object(module), needs_runtime, not frontend.addresses(module)
+        return machine.emit_object(module), needs_runtime, not modules.addresses(module)
 
 
 def start_runtime() -> None:
@@ -47,7 +47,7 @@ def _joined(units: list[frontend.Unit]) -> Any:
         module.link_in(unit.module, preserve=True)
     for unit in units:
         module.get_function(unit.symbol).name = unit.name
-    frontend.export_only(module, [unit.name for unit in units])
+    modules.export_only(module, [unit.name for unit in units])
     return module
 
 

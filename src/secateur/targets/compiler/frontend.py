@@ -7,11 +7,10 @@ optimises once, which takes a fraction of the time and unrolls loops to their tr
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, NamedTuple
 
-import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba import types
@@ -54,16 +53,23 @@ class Unit(NamedTuple):
     """Of the users' functions in it, each after those that it calls."""
 
 
-def lower(snapshot: Snapshot, dialect: Dialect) -> list[Unit]:
-    """Call this under Numba's lock."""
+def lower(
+    snapshot: Snapshot, dialect: Dialect, begin: Callable[[Unit], object] = lambda unit: None
+) -> list[Unit]:
+    """Call this under Numba's lock.
+
+    `begin` gets each kernel as soon as it is ready, and again if the front end has to start over.
+    """
     try:
         with shortcuts.taken():
-            return _lower(snapshot, dialect, allocating=False)
+            return _lower(snapshot, dialect, begin, allocating=False)
     except NumbaError:  # counting references is slow, so it is only for code that may allocate
-        return _lower(snapshot, dialect, allocating=True)
+        return _lower(snapshot, dialect, begin, allocating=True)
 
 
-def _lower(snapshot: Snapshot, dialect: Dialect, allocating: bool) -> list[Unit]:
+def _lower(
+    snapshot: Snapshot, dialect: Dialect, begin: Callable[[Unit], object], allocating: bool
+) -> list[Unit]:
     decorate = functools.partial(_decorate, allocating)
     dispatchers = _lowered[allocating].rebuild(snapshot, decorate, dialect.substitute)
     units = []
@@ -75,34 +81,8 @@ def _lower(snapshot: Snapshot, dialect: Dialect, allocating: bool) -> list[Unit]
         reached = (getattr(each, "listing", None) for each in (*library.callees(), library))
         module = library.with_callees(library._final_module)
         units.append(Unit(kernel.original.__name__, symbol, module, list(filter(None, reached))))
+        begin(units[-1])
     return units
-
-
-def export_only(module: Any, names: Iterable[str]) -> None:
-    """Make every other definition internal, so that the optimiser may change or drop it."""
-    # An address of this process is left alone: folded into the code, it would go unseen.
-    public, special = set(names), ("llvm.", "numba.dynamic")
-    for value in [*module.functions, *module.global_variables]:
-        if not (value.is_declaration or value.name in public or value.name.startswith(special)):
-            value.linkage = "internal"
-
-
-def undefined(module: Any) -> list[str]:
-    """The symbols that a module uses and does not define."""
-    return [v.name for v in [*module.functions, *module.global_variables] if v.is_declaration]
-
-
-def addresses(module: Any) -> list[str]:
-    """Its symbols that hold an address in this process, as of a large global array."""
-    return [v.name for v in module.global_variables if v.name.startswith("numba.dynamic")]
-
-
-def optimise(module: Any, machine: Any, vectorise: bool = True) -> None:
-    """Inline everything, then optimise for the machine."""
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    tuning.loop_vectorization = tuning.loop_interleaving = vectorise
-    builder = llvm.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
 
 
 class _UnoptimisedLibrary(JITCodeLibrary):

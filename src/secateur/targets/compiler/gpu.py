@@ -1,15 +1,13 @@
 """The back end for GPUs: each kernel to a module of assembly. No card is needed."""
 
-import contextlib
 import functools
-from collections.abc import Iterator
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import llvmlite.binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
 
 from secateur.targets.capture import Snapshot
-from secateur.targets.compiler import frontend, gpu_maths, last_bit
+from secateur.targets.compiler import emitter, frontend, gpu_maths, last_bit, modules
 from secateur.targets.compiler.diagnosis import explained, unresolved
 from secateur.targets.compiler.gpu_intrinsics import BLOCK_MEMORY, GpuIntrinsics
 from secateur.targets.compiler.lanes import LaneIntrinsics
@@ -18,30 +16,27 @@ from secateur.targets.gpu_code import LARGE_BLOCK, Program
 from secateur.targets.lanes import Width
 
 MOST_REGISTERS = 10  # per vector of lanes
-UNROLLED = 700  # the size of a loop that is unrolled whole, which lets its arrays be registers
-_USUALLY_UNROLLED = 300
-
-# LLVM ends the process if it is to emit an intrinsic that the target has no instructions for.
-_PORTABLE_INTRINSICS = {
-    *("abs", "smax", "smin", "umax", "umin", "scmp", "ucmp", "fshl", "fshr"),
-    *("ctpop", "ctlz", "cttz", "bswap", "bitreverse"),
-    *("sadd", "uadd", "ssub", "usub", "smul", "umul"),
-    *("vector", "masked"),  # Numba has vectorised some functions of its own, for the host
-    *("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "round", "nearbyint", "roundeven"),
-    *("copysign", "fma", "minnum", "maxnum", "minimum", "maximum", "is", "fptosi", "fptoui"),
-    *("memcpy", "memmove", "memset", "lifetime", "assume", "experimental", "trap"),
-}
 
 
 def build(snapshot: Snapshot, architecture: int) -> Program:
-    """Raises `CompileError`, before any code is emitted, for what a GPU cannot do."""
+    """Raises `CompileError` for what a GPU cannot do."""
     vendor, dialect = _target(architecture)
-    with global_compiler_lock, explained(snapshot, "GPU"):
-        units = frontend.lower(snapshot, dialect)
-        modules = [_optimised(unit, vendor, dialect) for unit in units]
+    supplied = BLOCK_MEMORY, vendor.INTRINSICS
+    emitting: dict[str, Future[emitter.Outcome]] = {}
+
+    def begin(unit: frontend.Unit) -> None:
+        module = gpu_maths.linked(unit.module, vendor, dialect)
+        module.link_in(vendor.adopt(llvm.parse_assembly(_entry(unit, vendor))))
+        job = emitter.Job(vendor.processor, unit.name, supplied)
+        emitting[unit.name] = waiters.submit(emitter.emit, job, module.as_bitcode())
+
+    with ThreadPoolExecutor() as waiters, global_compiler_lock, explained(snapshot, "GPU"):
+        units = frontend.lower(snapshot, dialect, begin)
         decision = last_bit.decision(units)
-    code = map(vendor.machine().emit_assembly, modules)
-    return Program({unit.name: text for unit, text in zip(units, code, strict=True)}, decision)
+    for unit in units:
+        if missing := emitting[unit.name].result().missing:
+            raise unresolved(missing, [unit], "GPU")
+    return Program({name: each.result().code for name, each in emitting.items()}, decision)
 
 
 @functools.cache
@@ -52,34 +47,12 @@ def _target(architecture: int) -> tuple[Nvptx, frontend.Dialect]:
     return vendor, frontend.Dialect(intrinsics, width)
 
 
-def _optimised(unit: frontend.Unit, vendor: Nvptx, dialect: frontend.Dialect) -> Any:
-    module = gpu_maths.linked(unit.module, vendor, dialect)
-    module.link_in(vendor.adopt(llvm.parse_assembly(_entry(unit, vendor))))
-    frontend.export_only(module, [unit.name])
-    with _unrolling_up_to(UNROLLED):
-        frontend.optimise(module, vendor.machine(), vectorise=False)
-    missing = [name for name in frontend.undefined(module) if not _is_supplied(name, vendor)]
-    if missing := missing + frontend.addresses(module):
-        raise unresolved(missing, [unit], "GPU")
-    return module
-
-
-@contextlib.contextmanager
-def _unrolling_up_to(size: int) -> Iterator[None]:
-    """LLVM has this setting only for the whole process, so hold the compiler's lock."""
-    llvm.set_option("secateur", f"-unroll-threshold-aggressive={size}")
-    try:
-        yield
-    finally:
-        llvm.set_option("secateur", f"-unroll-threshold-aggressive={_USUALLY_UNROLLED}")
-
-
 def _entry(unit: frontend.Unit, vendor: Nvptx) -> str:
     """The kernel as it is launched. A thread that raises sets the word that is passed first."""
     kinds = [each.type for each in unit.module.get_function(unit.symbol).arguments][2:]
     given = "".join(f", {kind} %a{index}" for index, kind in enumerate(kinds))
     # A kernel that has a multiprocessor to itself gets no more registers than a large block has.
-    most_threads = LARGE_BLOCK if BLOCK_MEMORY in frontend.undefined(unit.module) else None
+    most_threads = LARGE_BLOCK if BLOCK_MEMORY in modules.undefined(unit.module) else None
     return f"""
         ; Arrays on a GPU have no owner, so there are no references to count.
         define void @NRT_incref(ptr %owner) alwaysinline {{ ret void }}
@@ -99,12 +72,6 @@ def _entry(unit: frontend.Unit, vendor: Nvptx) -> str:
             ret void
         }}
     """
-
-
-def _is_supplied(symbol: str, vendor: Nvptx) -> bool:
-    if symbol.startswith("llvm."):
-        return symbol.split(".")[1] in (*_PORTABLE_INTRINSICS, vendor.INTRINSICS)
-    return symbol == BLOCK_MEMORY
 
 
 def _width(width: Width, has_pairs: bool) -> int:

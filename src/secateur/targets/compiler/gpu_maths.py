@@ -6,7 +6,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from secateur.targets.capture import capture
-from secateur.targets.compiler import frontend
+from secateur.targets.compiler import frontend, modules
 from secateur.targets.compiler.exact_results import CORRECTIONS
 from secateur.targets.compiler.nvptx import Nvptx
 from secateur.targets.device import Source
@@ -24,7 +24,7 @@ _REMAINDER = re.compile(r"= frem (double|float) (\S+), (\S+)")
 
 def inexact_symbols(module: Any) -> list[str]:
     """The functions that it calls whose last bit depends on the library."""
-    return [name for name in frontend.undefined(module) if _c_function(name)[0] in _INEXACT]
+    return [name for name in modules.undefined(module) if _c_function(name)[0] in _INEXACT]
 
 
 def linked(module: Any, vendor: Nvptx, dialect: frontend.Dialect) -> Any:
@@ -40,7 +40,7 @@ def linked(module: Any, vendor: Nvptx, dialect: frontend.Dialect) -> Any:
     while calls := [each for each in module.functions if _needs_definition(each)]:
         for function in calls:
             _define(module, function, vendor, dialect)
-    if any(name.startswith(vendor.MATHS_PREFIX) for name in frontend.undefined(module)):
+    if any(name.startswith(vendor.MATHS_PREFIX) for name in modules.undefined(module)):
         module.link_in(vendor.maths_library())
     return module
 

@@ -7,6 +7,7 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 
 from secateur.targets import cuda
+from secateur.targets.compiler.emitter import Processor
 from secateur.targets.compiler.forms import Scalars, Style, resize
 from secateur.targets.compiler.intrinsics import I32, I64, call
 
@@ -22,26 +23,19 @@ _REGISTERS = {"thread": "tid", "block_size": "ntid", "block": "ctaid", "block_co
 class Nvptx:
     """One of `cuda.ARCHITECTURES`. A method that takes a builder adds instructions to it."""
 
-    INTRINSICS, MATHS_PREFIX = "nvvm", "__nv_"
+    INTRINSICS, MATHS_PREFIX = "llvm.nvvm.", "__nv_"
     SHARED_SPACE = 3
     WARP = cuda.WARP
 
     def __init__(self, architecture: int) -> None:
-        llvm.initialize_all_targets()
-        llvm.initialize_all_asmprinters()
-        self._architecture = architecture
+        self.processor = Processor(_TRIPLE, f"sm_{architecture}", _PTX)
+        self._layout = str(self.processor.machine().target_data)
         self.has_reductions = architecture >= REDUCTIONS_FROM
         self.lanes = Style(pairs=Pairs if architecture >= PAIRS_FROM else None)
 
-    def machine(self) -> Any:
-        """A new code generator."""
-        return llvm.Target.from_triple(_TRIPLE).create_target_machine(
-            cpu=f"sm_{self._architecture}", features=_PTX, opt=3, codemodel="small"
-        )
-
     def adopt(self, module: Any) -> Any:
         """Make a module one for this target. Records are laid out alike here and on the host."""
-        module.triple, module.data_layout = _TRIPLE, str(self.machine().target_data)
+        module.triple, module.data_layout = _TRIPLE, self._layout
         return module
 
     def kernel_header(self, name: str, parameters: str, most_threads: int | None) -> str:

@@ -1,0 +1,97 @@
+"""Optimises a GPU's kernel and emits its assembly, in a process of its own.
+
+That process runs while this one lowers the next kernel. It also has LLVM's global settings to
+itself, and if LLVM gives up and aborts, it takes nothing else with it.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+
+from secateur.errors import CompileError
+from secateur.targets.compiler import modules
+
+UNROLLED = 700  # the size of a loop that is unrolled whole, which lets its arrays be registers
+
+# Those of LLVM's intrinsics that any GPU has instructions for.
+_PORTABLE_INTRINSICS = {
+    *("abs", "smax", "smin", "umax", "umin", "scmp", "ucmp", "fshl", "fshr"),
+    *("ctpop", "ctlz", "cttz", "bswap", "bitreverse"),
+    *("sadd", "uadd", "ssub", "usub", "smul", "umul"),
+    *("vector", "masked"),  # Numba has vectorised some functions of its own, for the host
+    *("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "round", "nearbyint", "roundeven"),
+    *("copysign", "fma", "minnum", "maxnum", "minimum", "maximum", "is", "fptosi", "fptoui"),
+    *("memcpy", "memmove", "memset", "lifetime", "assume", "experimental", "trap"),
+}
+
+
+class Processor(NamedTuple):
+    """A kind of GPU, as LLVM names it."""
+
+    triple: str
+    name: str
+    features: str
+
+    def machine(self) -> Any:
+        """A new code generator."""
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+        return llvm.Target.from_triple(self.triple).create_target_machine(
+            cpu=self.name, features=self.features, opt=3, codemodel="small"
+        )
+
+
+class Job(NamedTuple):
+    """What to make of a module."""
+
+    processor: Processor
+    kernel: str
+    supplied: tuple[str, ...]
+    """The beginnings of the symbols that it may leave undefined."""
+
+
+class Outcome(NamedTuple):
+    """Nothing is emitted if symbols are missing."""
+
+    missing: list[str]
+    code: str = ""
+
+
+def emit(job: Job, bitcode: bytes) -> Outcome:
+    """Start the process, and wait for it."""
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+        input=pickle.dumps((job, bitcode)),
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        start_new_session=True,  # out of reach of Ctrl-C, which is the caller's to handle
+    )
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().splitlines()
+        cause = said[-1] if said else f"it ended with status {done.returncode}"
+        raise CompileError(f"the problem cannot be compiled for the GPU; LLVM failed: {cause}")
+    outcome: Outcome = pickle.loads(done.stdout)
+    return outcome
+
+
+def serve() -> None:
+    """What the process does."""
+    job, bitcode = pickle.load(sys.stdin.buffer)
+    module, machine = llvm.parse_bitcode(bitcode), job.processor.machine()
+    llvm.set_option("secateur", f"-unroll-threshold-aggressive={UNROLLED}")
+    modules.export_only(module, [job.kernel])
+    modules.optimise(module, machine, vectorise=False)
+    missing = [name for name in modules.undefined(module) if not _is_supplied(name, job)]
+    missing += modules.addresses(module)
+    pickle.dump(
+        Outcome(missing, "" if missing else machine.emit_assembly(module)), sys.stdout.buffer
+    )
+
+
+def _is_supplied(symbol: str, job: Job) -> bool:
+    is_portable = symbol.startswith("llvm.") and symbol.split(".")[1] in _PORTABLE_INTRINSICS
+    return is_portable or symbol.startswith(job.supplied)
