@@ -25,6 +25,7 @@ INTEGERS = [
     *("{i} // 2 + {i} // 2", "{i} // 2 - {i} // 2", "{i} % 2**31 * ({i} % 2**31 - 2**30)"),
     *("{i} // ({i} or 1)", "{i} % ({i} or 1)", "{i} // 7", "{i} % -10", "abs({i})", "{i} ^ {i}"),
     *("{i} >> {i} % 80", "{i} % 1000 << {i} % 50", "max({i}, {i})", "math.isqrt(abs({i}))"),
+    *("math.floor({i})", "round({i})"),
     *(f"{name}(math.fmod({{f}}, 1e15))" for name in ("int", "round", "math.floor", "math.ceil")),
     *("int({f} > {f})", "int({f} * {f} + {f} <= {f})", "int({f} == {f})", "int({i} < {i})"),
 ]
@@ -101,6 +102,7 @@ def test_a_gpus_assembler_is_told_to_round_each_operation():
 def sums(numbers, out):
     for count in range(thread_index(), len(out), thread_count()):
         out[count] = numbers[: 3 * count].sum() - np.sum(numbers[1 : 2 * count : 2])
+        out[count] += numbers[: count + 1].mean()
 
 
 def table_sum(tables, out):
@@ -138,12 +140,14 @@ def conversions(x, n):
         n[1] = math.floor(x[0])
     elif n[0] == 3:
         n[1] = np.int64(x[0])
+    elif n[0] == 4:
+        n[1:].fill(x[0])
     else:
         n[1] = x[0]
 
 
 @pytest.mark.parametrize("kind", backends.COMPILED)
-@pytest.mark.parametrize("way", range(5))
+@pytest.mark.parametrize("way", range(6))
 def test_a_float_that_fits_no_integer_raises(kind, way):
     for number in (-(2.0**63), 2.0**63 - 1024):
         assert on(kind, conversions, np.array([number]), np.array([way, 0]))[1][1] == int(number)
@@ -162,6 +166,39 @@ def test_the_cpus_powers_are_those_of_python():
     x, expected = np.random.default_rng(0).uniform(0, 3, 20_000), [0.0] * 20_000
     powers(x.tolist(), expected)
     assert bits(on("cpu", powers, x, np.zeros(len(x)))[1]) == bits(expected)
+
+
+def decimals(x, out):
+    for row in range(thread_index(), len(x), thread_count()):
+        digits = row % 4
+        out[3 * row] = round(x[row], digits)
+        out[3 * row + 1] = round(-float(x[row]), digits)
+        out[3 * row + 2] = round(max(row * 0.005, math.hypot(x[row], 0)), 2)
+
+
+@pytest.mark.parametrize("kind", backends.COMPILED)
+def test_decimals_are_rounded_by_python_or_by_numpy_as_the_number_is_of_either(kind):
+    x, expected = np.random.default_rng(0).integers(0, 9999, 5000) * 5 / 1000, np.zeros(15_000)
+    decimals(x, expected)
+    assert (expected[::3] != -expected[1::3]).any()
+    assert bits(on(kind, decimals, x, np.zeros(15_000))[1]) == bits(expected)
+
+
+def integer_power(n):
+    n[0] = n[1] ** n[2]
+
+
+def reciprocal(n):
+    n[0] = 1000 * int(n[1]) ** -1
+
+
+def test_an_integer_to_a_negative_power_is_never_taken_for_0():
+    for base, exponent, power in [(3, 39, 3**39), (-1, -3, -1)]:
+        assert on("cpu", integer_power, np.array([0, base, exponent]))[0][0] == power
+    with pytest.raises(sc.VerificationError):
+        on("cpu", integer_power, np.array([0, 2, -1]))
+    with pytest.raises(sc.InputError, match=r"reciprocal .*line.*make the base a float"):
+        on("cpu", reciprocal, np.array([0, 2]))
 
 
 class Jobs(NamedTuple):

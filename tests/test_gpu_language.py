@@ -41,11 +41,11 @@ def everything(n, x, out):
     total = 0
     for place, (a, b) in enumerate(zip(n[:-1], n[1:])):  # noqa: B905, RUF007
         total += place * abs(a - b) + min(a, b, 4) + max(a, PRIMES[place % 4])
-    out[0], out[1], out[2] = total, n[::2].sum(), math.gcd(n[0], n[1])
+    out[0], out[1], out[2] = total, n[::2].sum() + n.max() - np.min(n[1:]), math.gcd(n[0], n[1])
     out[3], out[4] = euclid(n[0], n[1]), Span(n[2], n[3]).high + (n[0] in (12, 13)) + n[1] ** 3
     out[5], out[6] = np.floor(np.sqrt(x[0])) + np.maximum(x[1], x[2]), divmod(x[0], x[1])[0]
     out[7:9] = sum(n) + max(n) + len(n[1:3])
-    out[9], out[10], out[11] = tail(n)[0], max(x) + x.mean(), EVENS[n[2]]
+    out[9], out[10], out[11] = tail(n)[0], max(x) + x.mean() + x.min(), EVENS[n[2]]
     out[12] = round(x[0], 1) * 10
 
 
@@ -94,6 +94,10 @@ def calling_nothing(n):
     n[0] = NOWHERE(n[1])
 
 
+def complaining(n):
+    raise ValueError(n[0])
+
+
 def timing(n):
     n[0] = cycles()
 
@@ -115,6 +119,7 @@ def through_a_helper(helper):
         (calling_c, "function of C"),
         (allocating, "scratch"),
         (calling_nothing, "needs no_such_function.*use only numbers"),
+        (complaining, "only with constants"),
         (timing, "needs llvm.x86.rdtsc"),
     ],
 )

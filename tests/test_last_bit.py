@@ -51,7 +51,7 @@ SUMMED = sc.sum_of(lambda x, n, term: math.log(x[term]), 2)
 def decision(body):
     scope = dict(globals())
     exec("def kernel(x, n):\n    a = n[0] / 2\n    " + body.replace("\n", "\n    "), scope)
-    return backends.gpu_program(Source({scope["kernel"]: (FLOAT, INTEGER)}, {})).decision
+    return backends.gpu_program(Source({scope["kernel"]: (FLOAT, INTEGER)}, {})).inexact_decision
 
 
 @pytest.mark.parametrize(
@@ -74,6 +74,11 @@ def decision(body):
         "for each in twice(math.log(a)):\n    n[0] += each > 1",
         "n[0] = min(((math.log(a), 0), (1.0, 1)))[1]",
         "n[0] = int(SUMMED(x, n))",
+        "x[0] = math.acos(min(1.0, math.sin(a) * math.cos(a)))",
+        "x[0] = math.sqrt(1 - math.sin(a) ** 2)",
+        "x[0] = 1 / (math.exp(a) - 2)",
+        "x[0] = math.atan2(math.sin(a) - x[1], -1.0)",
+        "keep(x, math.log(a) - 1)\nx[0] = x[1] ** 0.3",
         "n[0] = math.isclose(math.cbrt(a), 2.0)",
     ],
 )
@@ -88,7 +93,8 @@ def test_a_decision_is_found_however_the_value_gets_there(body):
         "x[0] = math.exp(a) if a > 1 and n[1] else math.hypot(math.sin(a), a)",
         "keep(x, math.log(a))\nfor i, each in enumerate(x):\n    x[i] = min(each, x.sum())",
         "n[0] = int(math.sqrt(a**2 + math.pow(a, 2.0)) + math.hypot(a, a) % 2) + n[1] ** n[2]",
-        "n[0] = round(a, n[1]) > math.fmod(a, 0.1)",
+        "x[0] = math.acos(a) + (math.log(a) - 1) ** 2 / a**0.3 + 2.0 ** (1 + math.sin(a))",
+        "n[0] = np.round(a, 2) < round(a, n[1]) > math.fmod(a, 0.1)",
     ],
 )
 def test_sums_products_and_exact_functions_decide_nothing(body):
@@ -108,7 +114,10 @@ def test_it_is_found_in_a_summary_that_one_kernel_writes_and_another_reads():
     problem = walkers.chain(sc.Permutation(6), delta=delta, summary=summary)
     stages = dict.fromkeys([rounds.run_menders, rounds.run_teams], ("data", "bank"))
     source = Course.of(problem, Scale(), sc.Tabu()).source(stages, on_cpu=False)
-    assert "and then, in delta, `return int(state[0])`" in backends.gpu_program(source).decision
+    assert (
+        "and then, in delta, `return int(state[0])`"
+        in backends.gpu_program(source).inexact_decision
+    )
 
 
 class Table(NamedTuple):

@@ -89,7 +89,6 @@ def exact_cases():
     yield from (("pow", (2.0, float(k)), math.ldexp(1, k)) for k in range(-1074, 1024))
     yield from (("log2", (math.ldexp(1, k),), float(k)) for k in range(-1074, 1024))
     yield from (("log10", (float(10**k),), float(k)) for k in range(23))
-    yield from (("cbrt", (k**3 / 512,), k / 8) for k in range(-200_001, 200_000, 997))
 
 
 @pytest.mark.parametrize("error", [-2, 2])
@@ -104,7 +103,7 @@ def test_a_result_that_a_float_can_hold_is_put_right(error):
     [
         *(("pow", pair) for pair in [(3.0, 34.0), (3.0, -1.0), (2.0, 0.5), (8.0, 1 / 3)]),
         *(("pow", pair) for pair in [(-4.0, 0.5), (0.0, 2.0), (math.inf, 1.0), (2.0, math.nan)]),
-        *((n, (x,)) for n in ("log2", "log10", "cbrt") for x in (2.5, 0.0, math.inf)),
+        *((n, (x,)) for n in ("log2", "log10") for x in (2.5, 0.0, math.inf)),
     ],
 )
 def test_any_other_result_is_left_to_the_library(name, arguments):
@@ -114,7 +113,7 @@ def test_any_other_result_is_left_to_the_library(name, arguments):
 def corrected(which, x, y):
     for row in range(thread_index(), len(x), thread_count()):
         a = x[row]
-        x[row] = (a ** y[row], math.log2(a), math.log10(a), math.cbrt(a))[which[row]]
+        x[row] = (a ** y[row], math.log2(a), math.log10(a))[which[row]]
 
 
 @pytest.mark.gpu

@@ -74,10 +74,8 @@ def _run(request: Request, monitor: Monitor, venue: Venue, journal: "Journal | N
     try:
         return job.run()
     except LastBitError as error:
-        if not venue.prove_on_cpu():
-            raise
-        monitor.warn(f"proving on the CPU, since {error}")
-        obstacle = None
+        venue.prove_on_cpu(error)
+        return _Job(request, monitor, venue, journal).run()
     except CompileError as error:
         has_proof = request.wants_proof or request.counts or (job.is_exact and request.has_bound)
         is_final = has_proof or not venue.uses_cpu or str(error) == NOT_AN_INTEGER

@@ -25,8 +25,8 @@ class Venue(Protocol):
     def plan(self) -> Plan:
         """For a proof."""
 
-    def prove_on_cpu(self) -> bool:
-        """From now on, plan proofs without GPUs. False if that cannot be done here."""
+    def prove_on_cpu(self, cause: InputError) -> None:
+        """From now on, plan proofs without GPUs; or if that is not to be, raise the cause."""
 
     def party(self, course: Course, stops: Stops, seed: Seed, is_plain: bool) -> Party:
         """For a heuristic."""
@@ -47,10 +47,10 @@ class Home:
         """See `Venue`."""
         return make_plan(self._provers, self._request.exact)
 
-    def prove_on_cpu(self) -> bool:
+    def prove_on_cpu(self, cause: InputError) -> None:
         """See `Venue`. Heuristics keep their GPUs."""
         self._provers = choose_hardware("cpu", self._request.threads)
-        return True
+        self._monitor.warn(f"proving on the CPU, since {cause}")
 
     def party(self, course: Course, stops: Stops, seed: Seed, is_plain: bool) -> Party:
         """See `Venue`."""

@@ -4,8 +4,19 @@ from contextlib import closing
 
 import numpy as np
 
+from secateur.conclusion import conclude
 from secateur.errors import VerificationError
+from secateur.exact.parcel import Parcel
+from secateur.exact.task import Task
+from secateur.exact.work import Work
+from secateur.model.problem import Problem
+from secateur.model.scale import WORST
 from secateur.problems.flowshop.problem import flowshop
+from secateur.result import Result
+from secateur.runtime.gpu import GpuWorker
+from secateur.runtime.monitor import Monitor
+from secateur.runtime.plan import Plan
+from secateur.runtime.search import Search, Settings
 from secateur.solving import solve
 from secateur.targets import gpu, self_test
 from secateur.targets.device import Card
@@ -17,24 +28,30 @@ def examine(card: Card) -> dict[str, bool]:
     """Whether each part was passed. A card that fails one is not used until it passes them all."""
     with closing(gpu.Gpu(card)) as device:
         outcomes = self_test.thorough(device)
-    self_test.note(card, outcomes)
     if all(outcomes.values()):
-        outcomes |= _proof(f"gpu:{card.index}")
-        self_test.note(card, outcomes)
+        outcomes |= _proof(card)
+    self_test.note(card, outcomes)
     return outcomes
 
 
-def _proof(device: str) -> dict[str, bool]:
+def _proof(card: Card) -> dict[str, bool]:
     """Lost work would also refute a cutoff, so the card must find the optimum as well."""
     problem = flowshop(np.random.default_rng(0).integers(1, 100, _SHOP))
-    optimum = solve(problem, "exact", device="cpu", cutoff=10**9).objective
+    optimum = solve(problem, "exact", device="cpu", cutoff=WORST - 1).objective
     assert optimum is not None
     nodes = solve(problem, "exact", device="cpu", cutoff=optimum).nodes
     try:
-        refuted, found = (
-            solve(problem, "exact", device=device, cutoff=optimum + above) for above in (0, 1)
-        )
+        refuted, found = (_search(problem, card, int(optimum) + above) for above in (0, 1))
         agrees = (refuted.status, refuted.nodes, found.objective) == ("cutoff", nodes, optimum)
     except VerificationError:
         agrees = False
     return {f"a proof of {nodes:,} nodes": agrees}
+
+
+def _search(problem: Problem, card: Card, cutoff: int) -> Result:
+    """Not through `solve`, which would refuse a card that has failed before."""
+    task, settings = Task(problem), Settings(Parcel.of(Work.whole(problem.space)), limit=cutoff)
+    plan = Plan(
+        [lambda task, notify: gpu.hand_over(card, lambda device: GpuWorker(task, device, notify))]
+    )
+    return conclude(task, Search(task, settings, plan, Monitor()).run(), settings)

@@ -9,6 +9,7 @@ from secateur.cluster.connecting import connect
 from secateur.cluster.envoys import Mission
 from secateur.cluster.fleet import Fleet
 from secateur.cluster.team import cluster_plan
+from secateur.errors import InputError
 from secateur.heuristics.course import Course
 from secateur.request import Request
 from secateur.runtime.expedition import Stops
@@ -30,9 +31,9 @@ class Abroad:
         request = self._request
         return cluster_plan(self._fleet, request.device, request.threads, request.exact)
 
-    def prove_on_cpu(self) -> bool:
+    def prove_on_cpu(self, cause: InputError) -> None:
         """See `Venue`. A cluster's GPUs are not left idle unless its user says so."""
-        return False
+        raise cause
 
     def party(self, course: Course, stops: Stops, seed: Seed, is_plain: bool) -> Party:
         """See `Venue`."""

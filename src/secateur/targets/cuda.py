@@ -247,18 +247,20 @@ def _describe(index: int, version: int) -> Card:
     _call("cuDeviceGetPCIBusId", bus, len(bus), device)
     _call("cuDeviceGetUuid_v2", uuid, device)
     capability = has["major"], has["minor"]
-    is_old = 10 * has["major"] < ARCHITECTURES[0]
+    obstacle = None
+    if 10 * has["major"] < ARCHITECTURES[0]:
+        obstacle = "its compute capability is {}.{}, below 7.0".format(*capability)
     return Card(
         index=index,
         model=model.value.decode().strip(),
         architecture="sm_{}{}".format(*capability),
         multiprocessors=has["multiprocessors"],
         memory=_get(c_size_t, "cuDeviceTotalMem_v2", device),
-        block_memory=has["shared"] * has["cooperative"],
+        block_memory=has["shared"] if has["cooperative"] else 0,
         bus=bus.value.decode().strip(),
         uuid=uuid.raw.hex(),
         driver=_release(version),
-        obstacle="its compute capability is {}.{}, below 7.0".format(*capability) * is_old or None,
+        obstacle=obstacle,
     )
 
 

@@ -112,7 +112,7 @@ class Gpu:
         def load(name: str) -> GpuKernel:
             module, handle = self.queue.load(program.kernels[name], name)
             self._modules.append(module)
-            return GpuKernel(self, handle, program.decision is None)
+            return GpuKernel(self, handle, program.inexact_decision is None)
 
         with ThreadPoolExecutor() as loaders:  # the driver assembles them side by side
             kernels = loaders.map(load, [kernel.__name__ for kernel in source.kernels])

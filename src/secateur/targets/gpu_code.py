@@ -19,12 +19,12 @@ class Program(NamedTuple):
 
     kernels: dict[str, str]
     """The assembly of each, by its name."""
-    decision: str | None
+    inexact_decision: str | None
     """A place where the last bit of a function from the maths library decides something."""
 
 
 def program_for(source: Source, architecture: str, notify: Notify) -> Program:
-    """For a card such as `sm_90`. Nothing of this machine's processor or driver goes into it."""
+    """For a card such as `sm_90`. It serves with any processor and any driver."""
     snapshot, nearest = capture(source), cuda.architecture_for(architecture)
 
     def build() -> tuple[bytes, bool]:
@@ -33,13 +33,13 @@ def program_for(source: Source, architecture: str, notify: Notify) -> Program:
 
         return json.dumps(gpu.build(snapshot, nearest)).encode(), True
 
-    target = f"sm_{nearest} {hashlib.sha256(cuda.maths_library()).hexdigest()}"
+    target = f"GPU {nearest} {hashlib.sha256(cuda.maths_library()).hexdigest()}"
     program = Program(*json.loads(cache.fetch(cache.key(snapshot, target), build)[0]))
-    if source.proves and program.decision:
+    if source.proves and program.inexact_decision:
         raise LastBitError(
             "a GPU could prove a wrong optimum: its log, exp, powers and trigonometry differ from "
-            "the CPU's in the last bit, and such a value is compared or rounded "
-            f"({program.decision}). To prove on a GPU, put those values in data; "
+            "the CPU's in the last bit, and such a value decides something "
+            f"({program.inexact_decision}). To prove on a GPU, put those values in data; "
             "math.sqrt, math.hypot and x ** 2 are the same everywhere"
         )
     return program

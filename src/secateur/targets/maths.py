@@ -13,7 +13,7 @@ from secateur.targets.primitives import local_floats, primitive
 
 _LARGEST = 2**63 - 1
 _MOST_PARTS = 64  # floats that do not overlap can span all exponents with about 40
-_HALVER = 2.0**27 + 1  # splits a float into two halves whose products are exact
+_HALVER = 2.0**27 + 1
 
 
 @primitive
@@ -155,6 +155,12 @@ def dist(p: Any, q: Any) -> float:
     return (root + (total - square + (lost - small)) / (2 * root)) / scale
 
 
+def halves(x: float) -> tuple[float, float]:
+    """Two floats that add up to it, and are so short that their products are exact (Veltkamp)."""
+    high = x * _HALVER - (x * _HALVER - x)
+    return high, x - high
+
+
 def _euclid(a: int, b: int) -> int:
     a, b = abs(a + 0), abs(b + 0)  # the sums widen them
     while b:
@@ -181,8 +187,7 @@ def _exact_sum(a: float, b: float) -> tuple[float, float]:
 
 def _exact_square(x: float) -> tuple[float, float]:
     """The rounded square and what it lacks (Dekker)."""
-    high = x * _HALVER - (x * _HALVER - x)
-    low = x - high
+    high, low = halves(x)
     return x * x, high * high - x * x + 2 * high * low + low * low
 
 

@@ -7,64 +7,87 @@ import math
 import operator
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, ir_utils
 from numba.core import ir as numba_ir
+from numba.core.errors import UnsupportedError
 from numba.core.lowering import Lower
-from numba.extending import register_jitable
 
-from secateur.targets.compiler.intrinsics import Intrinsics, call_c
+from secateur.targets.compiler import decimals, reductions
+from secateur.targets.compiler.intrinsics import call_c
 
-_POWERS = operator.pow, operator.ipow, pow, math.pow
+POWERS = operator.pow, operator.ipow, pow, math.pow
 _LEFT_SHIFTS = operator.lshift, operator.ilshift
 _SHIFTS = *_LEFT_SHIFTS, operator.rshift, operator.irshift
 _ROUNDINGS = int, round, math.floor, math.ceil, math.trunc
-_SUMS = np.sum, (types.Array, "sum")
-_BLOCK = 128  # numbers that NumPy adds without halving them
-_local_floats = Intrinsics().table()["local_floats"]
 
 
 class PythonArithmetic(Lower):
-    """Lowers a function as Numba does, but for powers, shifts, conversions and sums."""
+    """Lowers a function as Numba does, but for powers, shifts, roundings and reductions."""
 
     def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
         operands = expression.lhs, expression.rhs
-        if operation in _POWERS and result == types.float64:
-            return self._power(*operands)
+        if operation in POWERS and (power := self._power(result, *operands)) is not None:
+            return power
         value = super().lower_binop(result, expression, operation)
         if operation in _SHIFTS and isinstance(result, types.Integer):
             return self._within_width(value, result, *operands, operation in _LEFT_SHIFTS)
         return value
 
     def lower_call(self, result: Any, expression: Any) -> Any:
-        callee, arguments = self.typeof(expression.func.name), expression.args
-        function = getattr(callee, "typing_key", None)
-        is_cast = isinstance(callee, types.NumberClass) or function in _ROUNDINGS
-        if is_cast and len(arguments) == 1:
-            self._check_conversion(arguments[0], result)
-        elif result == types.float64 and not (expression.kws or expression.vararg):
-            if function in _POWERS and len(arguments) == 2:
-                return self._power(*arguments)
-            arrays = [expression.func, *arguments] if hasattr(callee, "this") else arguments
-            kind = getattr(callee, "this", arguments and self.typeof(arguments[0].name))
-            if function in _SUMS and len(arrays) == 1 and _is_one_run(kind):
-                adder, array = _sum if kind.ndim == 1 else _flat_sum, self.loadvar(arrays[0].name)
-                return self.context.compile_internal(self.builder, adder, result(kind), [array])
-        return super().lower_call(result, expression)
+        is_plain = not (expression.kws or expression.vararg)
+        own = self._own_call(result, expression.func, expression.args) if is_plain else None
+        return super().lower_call(result, expression) if own is None else own
 
     def lower_inst(self, node: Any) -> None:
         if isinstance(node, numba_ir.SetItem | numba_ir.StaticSetItem):
             self._check_conversion(node.value, getattr(self.typeof(node.target.name), "dtype", 0))
         super().lower_inst(node)
 
-    def _power(self, base: Any, exponent: Any) -> Any:
-        """By the C library. Numba would multiply, and LLVM take roots, with other roundings."""
+    def _own_call(self, result: Any, function: Any, arguments: list[Any]) -> Any:
+        """The value of a call, or None to leave it to Numba."""
+        callee, kinds = self.typeof(function.name), [self.typeof(each.name) for each in arguments]
+        key = getattr(callee, "typing_key", None)
+        if isinstance(callee, types.BoundFunction):  # whose value is its array
+            arguments, kinds = [function, *arguments], [callee.this, *kinds]
+        match arguments:
+            case [number] if key in _ROUNDINGS and isinstance(kinds[0], types.Integer):
+                return self._as(number, result)  # Numba would go through a float
+            case [number] if key in _ROUNDINGS or isinstance(callee, types.NumberClass):
+                self._check_conversion(number, result)
+            case [array] if reduction := reductions.replacement(key, kinds[0]):
+                return self._compiled(reduction, result(*kinds), self.loadvar(array.name))
+            case [_, number] if key == (types.Array, "fill"):
+                self._check_conversion(number, kinds[0].dtype)
+            case [base, exponent] if key in POWERS:
+                return self._power(result, base, exponent)
+            case [number, digits] if key is round and decimals.is_pythons(self, number):
+                signature = types.float64(types.float64, types.int64)
+                values = self._as(number, types.float64), self._as(digits, types.int64)
+                return self._compiled(decimals.rounded, signature, *values)
+        return None
+
+    def _power(self, result: Any, base: Any, exponent: Any) -> Any:
+        """Of floats, by the C library: Numba would multiply, and LLVM take roots, which rounds."""
+        constant = ir_utils.guard(ir_utils.find_const, self.func_ir, exponent)
+        if isinstance(result, types.Integer):
+            self._check_exponent(base, exponent, constant)
+        if result != types.float64:
+            return None
         number = self._as(base, types.float64)
-        if ir_utils.guard(ir_utils.find_const, self.func_ir, exponent) == 2:
+        if constant == 2:
             return self.builder.fmul(number, number)
         return call_c(self.builder, "pow", number, self._as(exponent, types.float64))
+
+    def _check_exponent(self, base: Any, exponent: Any, constant: int | None) -> None:
+        """To a negative power, Python makes a float of an integer, and Numba makes it 0."""
+        if constant is None:
+            signature = types.boolean(types.int64, types.int64)
+            values = self._as(base, types.int64), self._as(exponent, types.int64)
+            self._raise_if(self._compiled(_is_fraction, signature, *values))
+        elif constant < 0:
+            raise UnsupportedError("for a negative power, make the base a float", self.loc)
 
     def _within_width(self, shifted: Any, kind: Any, number: Any, count: Any, left: bool) -> Any:
         """A shift by the width or more leaves no bit. A CPU would wrap the count, a GPU not."""
@@ -87,57 +110,19 @@ class PythonArithmetic(Lower):
             builder.fcmp_ordered(">", value, double(below)),
             builder.fcmp_ordered("<", value, double(to.maxval + 1.0)),
         )
-        with cgutils.if_unlikely(builder, builder.not_(fits)):
-            self.return_exception(OverflowError)
+        self._raise_if(builder.not_(fits))
+
+    def _raise_if(self, condition: Any) -> None:
+        with cgutils.if_unlikely(self.builder, condition):
+            self.return_exception(ArithmeticError)
+
+    def _compiled(self, function: Any, signature: Any, *values: Any) -> Any:
+        return self.context.compile_internal(self.builder, function, signature, values)
 
     def _as(self, variable: Any, kind: Any) -> Any:
         value, own = self.loadvar(variable.name), self.typeof(variable.name)
         return self.context.cast(self.builder, value, own, kind)
 
 
-def _is_one_run(kind: Any) -> bool:
-    """Whether NumPy adds up an array of this type as one run of float64s."""
-    is_floats = isinstance(kind, types.Array) and kind.dtype == types.float64
-    return is_floats and (kind.ndim == 1 or kind.layout == "C")
-
-
-def _flat_sum(array: Any) -> float:
-    return _sum(array.flat)  # type: ignore[no-any-return]
-
-
-@register_jitable
-def _sum(numbers: Any) -> Any:
-    """In NumPy's order, which halves a long run at a multiple of 8. This takes no recursion."""
-    if len(numbers) <= _BLOCK:
-        return 0.0 + _block_sum(numbers, 0, len(numbers))
-    waiting, depth, start = _local_floats(32), 0, 0  # first halves, until their seconds are done
-    while start < len(numbers):
-        low, high, completed = 0, len(numbers), 0
-        while high - low > _BLOCK:
-            middle = low + (high - low) // 16 * 8
-            if start < middle:
-                high, completed = middle, 0
-            else:
-                low, completed = middle, completed + 1
-        total = _block_sum(numbers, low, high)
-        for _ in range(completed):
-            depth -= 1
-            total = waiting[depth] + total
-        waiting[depth] = total
-        depth, start = depth + 1, high
-    return 0.0 + waiting[0]
-
-
-@register_jitable
-def _block_sum(numbers: Any, start: int, stop: int) -> Any:
-    """Eight running sums, added in pairs, and then what is left over."""
-    a = b = c = d = e = f = g = h = 0.0
-    rest = stop - (stop - start) % 8
-    for at in range(start, rest, 8):
-        a, b, c, d = a + numbers[at], b + numbers[at + 1], c + numbers[at + 2], d + numbers[at + 3]
-        e, f = e + numbers[at + 4], f + numbers[at + 5]
-        g, h = g + numbers[at + 6], h + numbers[at + 7]
-    total = ((a + b) + (c + d)) + ((e + f) + (g + h))
-    for at in range(rest, stop):
-        total += numbers[at]
-    return total
+def _is_fraction(base: int, exponent: int) -> bool:
+    return exponent < 0 and abs(base) != 1

@@ -23,7 +23,7 @@ _REMEDIES = (
     (r"\btry\b|\bexcept\b|\bwith\b|\bimport\b", "keep to loops, arithmetic and indexing"),
 )
 _CAUSES = (  # of a symbol that a GPU lacks
-    (r"rnd|random", "a GPU has no random numbers, and a cost must not need any"),
+    (r"rnd|random_state", "a GPU has no random numbers, and a cost must not need any"),
     (r"^Py(Sys|Object_Call)|gil", "a GPU cannot print or call Python; leave this out"),
     (
         r"^numba\.dynamic",
@@ -36,6 +36,7 @@ _CAUSES = (  # of a symbol that a GPU lacks
         "elements, and for room to work in, give the Problem a scratch array",
     ),
 )
+_RAISING = "a GPU can raise an exception only with constants as its arguments"
 _GENERAL = "use only numbers, NumPy arrays, math and plain helper functions"
 
 
@@ -77,7 +78,8 @@ def unresolved(symbols: list[str], units: list[Unit], target: str) -> CompileErr
             for statement in listing.statements:
                 if not needy.isdisjoint(statement.symbols):
                     place = statement.node.loc
-                    return _refusal(listing.name, target, place.filename, place.line, cause)
+                    advice = _RAISING if statement.text.startswith(("raise", "assert")) else cause
+                    return _refusal(listing.name, target, place.filename, place.line, advice)
     return CompileError(f"the problem cannot be compiled for the {target}: {cause}")
 
 

@@ -22,10 +22,21 @@ _PORTABLE_INTRINSICS = {
     *("abs", "smax", "smin", "umax", "umin", "scmp", "ucmp", "fshl", "fshr"),
     *("ctpop", "ctlz", "cttz", "bswap", "bitreverse"),
     *("sadd", "uadd", "ssub", "usub", "smul", "umul"),
-    *("vector", "masked"),  # Numba has vectorised some functions of its own, for the host
+    # Numba vectorises some functions of its own. LLVM takes these apart again.
+    *("vector.reduce", "masked.load", "masked.store", "masked.gather", "masked.scatter"),
     *("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "round", "nearbyint", "roundeven"),
-    *("copysign", "fma", "minnum", "maxnum", "minimum", "maximum", "is", "fptosi", "fptoui"),
-    *("memcpy", "memmove", "memset", "lifetime", "assume", "experimental", "trap"),
+    *(
+        "copysign",
+        "fma",
+        "minnum",
+        "maxnum",
+        "minimum",
+        "maximum",
+        "is.fpclass",
+        "fptosi",
+        "fptoui",
+    ),
+    *("memcpy", "memmove", "memset", "lifetime", "assume", "experimental.noalias", "trap"),
 }
 
 
@@ -93,5 +104,4 @@ def serve() -> None:
 
 
 def _is_supplied(symbol: str, job: Job) -> bool:
-    is_portable = symbol.startswith("llvm.") and symbol.split(".")[1] in _PORTABLE_INTRINSICS
-    return is_portable or symbol.startswith(job.supplied)
+    return f"{symbol}.".startswith((*job.supplied, *(f"llvm.{n}." for n in _PORTABLE_INTRINSICS)))

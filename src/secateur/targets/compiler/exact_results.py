@@ -47,16 +47,6 @@ def log10(near: float, number: float) -> float:
     return digits if number == tens else near
 
 
-def cbrt(near: float, number: float) -> float:
-    """A root that can be cubed without rounding has at most 18 bits."""
-    if not 1e-300 < abs(number) < math.inf:
-        return near
-    fraction, exponent = math.frexp(near)
-    root = int(abs(fraction) * 2**18 + 0.5)
-    is_exact = math.ldexp(abs(number), 3 * (18 - exponent)) == root * root * root
-    return math.copysign(math.ldexp(float(root), exponent - 18), near) if is_exact else near
-
-
 def _factors(number: float) -> tuple[int, int]:
     fraction, exponent = math.frexp(number)
     whole = int(fraction * _MOST)
@@ -68,6 +58,5 @@ CORRECTIONS: dict[str, Callable[..., Any]] = {
     "pow": power,
     "log2": log2,
     "log10": log10,
-    "cbrt": cbrt,
 }
 """By the name of the function in C."""

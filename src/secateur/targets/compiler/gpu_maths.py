@@ -13,18 +13,18 @@ from secateur.targets.device import Source
 
 _INSTRUCTIONS = {"sqrt", "fabs", "floor", "ceil", "trunc", "rint", "copysign"}
 _EXACT = {"fmod", "remainder", "nextafter", "frexp", "ldexp"}
-_INEXACT = {
+INEXACT = {
     *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "cbrt", "hypot"),
     *("sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
     *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "tgamma", "lgamma"),
 }
-_KNOWN = _INSTRUCTIONS | _EXACT | _INEXACT
+_KNOWN = _INSTRUCTIONS | _EXACT | INEXACT
 _REMAINDER = re.compile(r"= frem (double|float) (\S+), (\S+)")
 
 
 def inexact_symbols(module: Any) -> list[str]:
     """The functions that it calls whose last bit depends on the library."""
-    return [name for name in modules.undefined(module) if _c_function(name)[0] in _INEXACT]
+    return [name for name in modules.undefined(module) if _c_function(name)[0] in INEXACT]
 
 
 def linked(module: Any, vendor: Nvptx, dialect: frontend.Dialect) -> Any:

@@ -1,51 +1,65 @@
 """Whether the last bit of a logarithm, a power or the like can decide anything in a user's code.
 
-A GPU has another maths library than the CPU, and the two may round differently. That is harmless
-while such a value is only added, multiplied and so on: a float's tolerance covers it. Once it is
-compared, rounded or made an integer, the two devices may be solving different problems.
+A GPU has another maths library than the CPU, and the two may round differently. While such a value
+is only added, multiplied and so on, the difference stays within a float's tolerance. Once it is
+compared, rounded, or given to a function with an edge or a pole, such as `acos`, the two devices
+may be solving different problems.
 
 The analysis follows values through variables, calls and writable arrays, in any order of the
-statements. It may see a decision where there is none, but misses none.
+statements, and takes any operation that it does not know for a decision.
 """
 
+import builtins
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
 from numba.core import ir
 
+from secateur.targets.compiler.arithmetic import POWERS
 from secateur.targets.compiler.frontend import Unit
-from secateur.targets.compiler.gpu_maths import inexact_symbols
+from secateur.targets.compiler.gpu_maths import INEXACT, inexact_symbols
 from secateur.targets.compiler.listing import CallGraph, Listing, Statement
 from secateur.targets.maths import STAND_INS
 
-_POWERS = {operator.pow, operator.ipow, pow}
-# A small change in the arguments of these makes a small change in the result.
-_CONTINUOUS = {
-    *(getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "neg", "pos")),
-    *(getattr(operator, name) for name in ("iadd", "isub", "imul", "itruediv")),
-    *(*_POWERS, abs, min, max, sum, float, types.float64),
-    *((types.Array, name) for name in ("sum", "min", "max", "mean")),
-    *(
-        getattr(module, name)
-        for module in (math, np)
-        for name in (
-            *("sqrt", "cbrt", "pow", "power", "exp", "exp2", "expm1", "log", "log2", "log10"),
-            *("log1p", "erf", "erfc", "gamma", "lgamma", "degrees", "radians", "hypot", "dist"),
-            *("sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
-            *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
-            *("fabs", "abs", "minimum", "maximum", "min", "max", "sum", "fsum", "prod"),
-        )
-        if hasattr(module, name)
-    ),
+
+def _named(*names: str) -> set[Any]:
+    """The operators, functions and methods of arrays that have these names."""
+    homes = (builtins, ""), (operator, ""), (operator, "i"), (math, ""), (np, "")
+    found = (getattr(home, prefix + name, None) for name in names for home, prefix in homes)
+    return {*filter(None, found), *((types.Array, name) for name in names)}
+
+
+_MOVING = {None, len, enumerate, zip}  # with None for what is neither an operator nor a call
+_SOURCES = _named(*INEXACT, "gamma", "power")
+# These keep an error small beside the value, so the devices agree on its sign.
+_SCALING = _named("mul", "truediv", "neg", "pos", "abs", "fabs", "prod", "hypot", "sqrt", "cbrt")
+_SCALING |= _named("min", "max", "minimum", "maximum", "degrees", "radians", "pow", "power")
+_SCALING |= {float, types.float64}
+# These keep it small, but the value may be smaller still, as when a sum cancels.
+_SHIFTING = _named("add", "sub", "sum", "fsum", "mean", "dist", "exp", "exp2", "expm1")
+_SHIFTING |= _named("log", "log2", "log10", "sin", "cos", "atan", "erf", "erfc")
+_SHIFTING |= _named("sinh", "cosh", "tanh", "asinh")
+# Of those, the ones with an edge or a pole at 0, and the arguments in which they have it.
+_EDGES = {
+    **dict.fromkeys(_named("sqrt", "cbrt", "log2", "log10", "pow", "power"), slice(0, 1)),
+    **dict.fromkeys(_named("truediv"), slice(1, 2)),
+    **dict.fromkeys(_named("log"), slice(0, 2)),
 }
 _REPLACED = {stand_in.__code__: original for original, stand_in in STAND_INS.items()}
-_MOVING = None, len, enumerate, zip  # with None for what is neither an operator nor a call
 _MEMORY = "every writable array of floats"
+
+
+class _Place(NamedTuple):
+    listing: Listing
+    statement: Statement
+
+    def __str__(self) -> str:
+        return f"in {self.listing.name}, `{self.statement.text}`"
 
 
 def decision(units: Sequence[Unit]) -> str | None:
@@ -59,13 +73,9 @@ def decision(units: Sequence[Unit]) -> str | None:
     if not inexact:
         return None
     flow = _Flow(listings, inexact)
-    for (origin, computing), start in flow.sources:
+    for start, origin in flow.sources.items():
         if found := flow.first_decision(start):
-            listing, deciding = found
-            place = f"in {origin.name}, `{computing.text}`"
-            if deciding.node.loc.line != computing.node.loc.line:
-                place += f" and then, in {listing.name}, `{deciding.text}`"
-            return place
+            return " and then, ".join(dict.fromkeys([str(origin), str(found)]))
     return None
 
 
@@ -75,11 +85,13 @@ class _Flow:
     def __init__(self, listings: dict[str, Listing], inexact: set[str]) -> None:
         self._listings, self._inexact = listings, inexact
         self._onward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
-        self._decisions: dict[Hashable, tuple[Listing, Statement]] = {}
-        self.sources: list[tuple[tuple[Listing, Statement], Hashable]] = []
+        self._shifts: set[tuple[Hashable, Hashable]] = set()
+        self._decisions: dict[Hashable, _Place] = {}
+        self._edges: dict[Hashable, _Place] = {}  # decisions for a value that has been shifted
+        self.sources: dict[Hashable, _Place] = {}
         for listing in listings.values():
             for statement in listing.statements:
-                self._add(listing, statement)
+                self._add(_Place(listing, statement))
         for listing in listings.values():
             # The engine passes a tuple for the data. Any other array is memory, even if read-only.
             is_entry = listing not in self._onward
@@ -88,63 +100,73 @@ class _Flow:
                 if (is_given or getattr(kind, "mutable", False)) and _has_floats(kind):
                     self._onward[_MEMORY].append((listing, name))
 
-    def first_decision(self, start: Hashable) -> tuple[Listing, Statement] | None:
+    def first_decision(self, start: Hashable) -> _Place | None:
         """The nearest statement that decides by a value which came from this node."""
-        queue, seen = [start], {start}
-        for node in queue:
-            if node in self._decisions:
-                return self._decisions[node]
-            fresh = [each for each in self._onward[node] if each not in seen]
-            queue += fresh
-            seen.update(fresh)
+        queue, seen = [(start, False)], set()
+        for node, is_shifted in queue:
+            if found := self._decisions.get(node) or (is_shifted and self._edges.get(node)):
+                return found
+            for following in self._onward[node]:
+                step = following, is_shifted or (node, following) in self._shifts
+                if step not in seen:
+                    seen.add(step)
+                    queue.append(step)
         return None
 
-    def _add(self, listing: Listing, statement: Statement) -> None:
-        node, kinds = statement.node, listing.types
+    def _add(self, place: _Place) -> None:
+        listing, node = place.listing, place.statement.node
         if isinstance(node, ir.Return):
             self._onward[listing, node.value.name].append(listing)
         elif isinstance(node, ir.SetItem | ir.StaticSetItem | ir.SetAttr):
             self._onward[listing, node.value.name].append(_MEMORY)
-            if not _is_float64(kinds[node.target.name]):
-                self._decisions.setdefault((listing, node.value.name), (listing, statement))
+            if getattr(listing.types[node.target.name], "dtype", None) != types.float64:
+                self._decisions.setdefault((listing, node.value.name), place)
         elif isinstance(node, ir.Assign):
-            self._assign(listing, statement)
+            self._assign(place, node.value, (listing, node.target.name))
 
-    def _assign(self, listing: Listing, statement: Statement) -> None:
-        node, kinds, symbols = statement.node, listing.types, statement.symbols
-        target, kind = (listing, node.target.name), kinds[node.target.name]
-        read = [each.name for each in _variables(node.value)]
-        inputs = [(listing, name) for name in read if _has_floats(kinds[name])]
-        if isinstance(node.value, ir.Arg):
+    def _assign(self, place: _Place, value: Any, target: tuple[Listing, str]) -> None:
+        listing, symbols = place.listing, place.statement.symbols
+        read = value.list_vars() if isinstance(value, ir.Expr) else [value]
+        names = [each.name for each in read if isinstance(each, ir.Var)]
+        inputs = [(listing, name) for name in names if _has_floats(listing.types[name])]
+        if isinstance(value, ir.Arg):
             self._onward[listing, "arguments"].append(target)
-            self._onward[listing, f"arg.{node.value.name}"].append(target)
-        elif isinstance(node.value, ir.Yield):
-            self._onward[listing, node.value.value.name].append(listing)
-        if callees := [self._listings[name] for name in symbols if name in self._listings]:
+            self._onward[listing, f"arg.{value.name}"].append(target)
+        elif isinstance(value, ir.Yield):
+            self._onward[listing, value.value.name].append(listing)
+        elif callees := [self._listings[name] for name in symbols if name in self._listings]:
             for callee in callees:
                 self._onward[callee].append(target)
                 for each in inputs:
                     self._onward[each].append((callee, "arguments"))
-            return
-        operation = _operation(node.value, kinds)
-        is_continuous = operation in _MOVING or (operation in _CONTINUOUS and kind == types.float64)
-        # Numba's code for these two has a call of `pow`, but none that decides a result.
-        is_exact = operation is round or (operation in _POWERS and not _has_floats(kind))
-        if not (is_exact or symbols.isdisjoint(self._inexact)):
-            self.sources.append(((listing, statement), target))
-            if operation in _MOVING or not is_continuous:
-                self._decisions.setdefault(target, (listing, statement))
+        else:
+            self._operate(place, inputs, target, not symbols.isdisjoint(self._inexact))
+
+    def _operate(
+        self, place: _Place, inputs: list[Any], target: tuple[Listing, str], is_inexact: bool
+    ) -> None:
+        kinds, value = place.listing.types, place.statement.node.value
+        operation, is_float = _operation(value, kinds), kinds[target[1]] == types.float64
+        # Numba's code for these has a call of `pow`, but none that decides a result.
+        is_exact = operation in (round, np.round, np.around) or (
+            operation in POWERS and not _has_floats(kinds[target[1]])
+        )
+        if is_inexact and not is_exact:
+            self.sources[target] = place
+            if not (is_float and operation in _SOURCES):
+                self._decisions.setdefault(target, place)
+        is_smooth = operation in _MOVING or (is_float and operation in _SCALING | _SHIFTING)
         for each in inputs:
             self._onward[each].append(target)
-            if not is_continuous:
-                self._decisions.setdefault(each, (listing, statement))
-
-
-def _variables(value: Any) -> Iterator[Any]:
-    if isinstance(value, ir.Var):
-        yield value
-    elif isinstance(value, ir.Expr):
-        yield from value.list_vars()
+            if not is_smooth:
+                self._decisions.setdefault(each, place)
+            elif operation in _SHIFTING:
+                self._shifts.add((each, target))
+        is_square = operation in POWERS and not is_inexact
+        if operation in _EDGES and not is_square:
+            operands = value.args if value.op == "call" else [value.lhs, value.rhs]
+            for operand in operands[_EDGES[operation]]:
+                self._edges.setdefault((place.listing, operand.name), place)
 
 
 def _operation(value: Any, kinds: Any) -> Any:
@@ -160,10 +182,6 @@ def _operation(value: Any, kinds: Any) -> Any:
     if isinstance(callee, types.Dispatcher):
         return _REPLACED.get(callee.dispatcher.py_func.__code__, callee)
     return getattr(callee, "instance_type", None) or getattr(callee, "typing_key", callee)
-
-
-def _is_float64(kind: Any) -> bool:
-    return bool(getattr(kind, "dtype", kind) == types.float64)
 
 
 def _has_floats(kind: Any) -> bool:
