@@ -6,6 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 import backends
+import numba
 import numpy as np
 import pytest
 
@@ -195,10 +196,27 @@ def reciprocal(n):
 def test_an_integer_to_a_negative_power_is_never_taken_for_0():
     for base, exponent, power in [(3, 39, 3**39), (-1, -3, -1)]:
         assert on("cpu", integer_power, np.array([0, base, exponent]))[0][0] == power
-    with pytest.raises(sc.VerificationError):
+    with pytest.raises(sc.VerificationError, match=r"has a negative power.* in integer_power"):
         on("cpu", integer_power, np.array([0, 2, -1]))
     with pytest.raises(sc.InputError, match=r"reciprocal .*line.*make the base a float"):
         on("cpu", reciprocal, np.array([0, 2]))
+
+
+@numba.njit
+def jitted(x):
+    return x**3 + math.hypot(x, 0.3)
+
+
+def calling_jitted(x):
+    for row in range(len(x)):
+        x[row] = jitted(x[row]) * 2.0 ** (row % 99 - 50)
+
+
+def test_a_helper_that_numba_runs_in_plain_python_keeps_numbas_arithmetic():
+    x = np.random.default_rng(0).uniform(0, 3, 5000)
+    found = on("cpu", calling_jitted, x)[0]
+    calling_jitted(x)
+    assert bits(found) == bits(x)
 
 
 class Jobs(NamedTuple):

@@ -19,6 +19,7 @@ from secateur.targets.device import Source
 INTEGER = np.dtype(np.int64)
 PRIMES = np.array([2, 3, 5, 7])
 EVENS = np.arange(20)[::2]
+WEIGHTS = np.ones(3)
 LARGE = np.arange(200_000)
 LABS = ctypes.CFUNCTYPE(ctypes.c_long, ctypes.c_long)(("labs", ctypes.CDLL(None)))
 NOWHERE = types.ExternalFunction("no_such_function", types.int64(types.int64))
@@ -98,6 +99,10 @@ def complaining(n):
     raise ValueError(n[0])
 
 
+def multiplying(n):
+    n[0] = np.dot(WEIGHTS, WEIGHTS)
+
+
 def timing(n):
     n[0] = cycles()
 
@@ -116,10 +121,11 @@ def through_a_helper(helper):
         (drawing, "no random numbers"),
         (printing, "cannot print"),
         (looking_up, "put the array in data"),
+        (multiplying, "write the product as a loop"),
         (calling_c, "function of C"),
         (allocating, "scratch"),
         (calling_nothing, "needs no_such_function.*use only numbers"),
-        (complaining, "only with constants"),
+        (complaining, "only constants"),
         (timing, "needs llvm.x86.rdtsc"),
     ],
 )
@@ -129,6 +135,11 @@ def test_what_a_gpu_lacks_is_refused_with_the_function_the_line_and_a_remedy(hel
         sc.InputError, match=rf"^{helper.__name__} .* GPU, .*line {line} .*{remedy}"
     ):
         backends.gpu_program(through_a_helper(helper))
+
+
+def test_printing_is_refused_on_the_cpu_where_it_would_hang():
+    with pytest.raises(sc.InputError, match=r"^printing .* CPU, .*cannot print"):
+        backends.device("cpu").compile(through_a_helper(printing), backends.silent)
 
 
 def test_a_symbol_that_the_cpu_lacks_is_refused_too():

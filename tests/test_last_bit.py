@@ -94,6 +94,7 @@ def test_a_decision_is_found_however_the_value_gets_there(body):
         "keep(x, math.log(a))\nfor i, each in enumerate(x):\n    x[i] = min(each, x.sum())",
         "n[0] = int(math.sqrt(a**2 + math.pow(a, 2.0)) + math.hypot(a, a) % 2) + n[1] ** n[2]",
         "x[0] = math.acos(a) + (math.log(a) - 1) ** 2 / a**0.3 + 2.0 ** (1 + math.sin(a))",
+        "n[0] = int(a * 2.0 ** n[1])",
         "n[0] = np.round(a, 2) < round(a, n[1]) > math.fmod(a, 0.1)",
     ],
 )

@@ -20,7 +20,8 @@ EXACT = [
     *("frexp(y)[0]", "frexp(y)[1]", "ldexp(y, i)", "degrees(y)", "radians(y)"),
     *("isfinite(y)", "isinf(y)", "isnan(y)", "isclose(x, 0.5, abs_tol=0.1)", "isclose(y, y + x)"),
     *("hypot(x, y)", "hypot(i, j, y)", "dist((x, y), (y, 1.5))", "dist(ys[:9], ys[i : i + 9])"),
-    *("fsum(ys[:i])", "prod((x, y, y))", "prod(ys[:j])", "gcd(6 * i, -4 * j)", "lcm(i, j, 6)"),
+    *("fsum(ys[:i])", "fsum((y, i, 0.1))", "prod((y, i, 2))", "dist((x, 0), (y, i))"),
+    *("prod((x, y, y))", "prod(ys[:j])", "gcd(6 * i, -4 * j)", "lcm(i, j, 6)"),
     *("comb(i + j, j)", "perm(i, j)", "factorial(j)", "isqrt(i * j)", "pi"),
     *("pow(i, j % 9)", "pow(2.0, i - j)", "pow(i * i, 1.5)", "pow(-0.5, i)", "exp2(i - j)"),
     *(
@@ -71,6 +72,16 @@ def test_each_function_gives_what_python_does(kind):
     rows = zip(calls, found.reshape(-1, ROWS), expected.reshape(-1, ROWS), strict=True)
     errors = {call: (abs(a - b) / np.spacing(abs(b))).max() for call, a, b in rows}
     assert {c: e for c, e in errors.items() if not e <= (8 if c in NEAR else 0)} == {}
+
+
+def of_lists(x):
+    x[0] = math.fsum([each * 0.1 for each in x]) + math.dist([x[1], x[2]], [x[2], x[1]])
+
+
+def test_the_cpu_takes_lists_too():
+    expected = np.arange(9.0)
+    of_lists(expected)
+    assert backends.run_kernel("cpu", of_lists, [np.arange(9.0)])[0][0] == expected[0]
 
 
 def test_each_function_compiles_for_the_oldest_card():

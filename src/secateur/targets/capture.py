@@ -41,6 +41,8 @@ class Function:
     """A function with the values of its globals and of its closure."""
 
     original: types.FunctionType
+    is_jitted: bool
+    """Whether it came in a decorator of Numba's. It then has Numba's arithmetic in plain Python."""
     names: dict[str, Any] = field(default_factory=dict)
     cells: list[Any] = field(default_factory=list)
 
@@ -97,6 +99,7 @@ class Snapshot:
             clone = types.FunctionType(
                 original.__code__, names, original.__name__, original.__defaults__, cells
             )
+            vars(clone)["is_jitted"] = value.is_jitted
             built[value] = decorate(clone)  # before its references, which may lead back to it
             names.update({name: build(content) for name, content in value.names.items()})
             for cell, content in zip(cells, value.cells, strict=True):
@@ -110,30 +113,30 @@ def capture(source: Source, into_users: bool = True) -> Snapshot:
     """Follow every reference from the kernels of `source`, or stop at users' functions."""
     seen: dict[Any, Any] = {}
 
-    def visit(value: Any, attributes: tuple[str, ...]) -> Any:
+    def visit(value: Any, attributes: tuple[str, ...], in_jitted: bool = False) -> Any:
         if value is model:
             return namespace(model, source.model, attributes)
         if isinstance(value, np.ndarray) and not value.flags.forc:
             return value.copy()  # or else Numba would only point to it
-        if isinstance(value, types.BuiltinFunctionType):
+        if isinstance(value, types.BuiltinFunctionType) and not in_jitted:
             value = STAND_INS.get(value, value)
-        if is_per_target(value) or (_is_known_to_numba(value) and value is not math):
+        if is_per_target(value) or (_is_known_to_numba(value) and (in_jitted or value is not math)):
             return value
         if isinstance(value, types.ModuleType):
             found = {name: getattr(value, name) for name in attributes if hasattr(value, name)}
             return namespace(value, found, attributes)
-        value = getattr(value, "py_func", value)  # look through a decorator of Numba's
+        is_jitted, value = hasattr(value, "py_func"), getattr(value, "py_func", value)
         if not isinstance(value, types.FunctionType):
             return value
         if not into_users and is_users(value.__code__.co_filename):
             return value
-        if value not in seen:
-            function = seen[value] = Function(value)
-            loaded, used = _references(value.__code__)
-            scope = value.__globals__
-            function.names = {name: visit(scope[name], used) for name in loaded if name in scope}
-            function.cells = [visit(cell.cell_contents, used) for cell in value.__closure__ or ()]
-        return seen[value]
+        if (value, is_jitted) not in seen:
+            function = seen[value, is_jitted] = Function(value, is_jitted)
+            (loaded, used), scope = _references(value.__code__), value.__globals__
+            follow = functools.partial(visit, attributes=used, in_jitted=is_jitted)
+            function.names = {name: follow(scope[name]) for name in loaded if name in scope}
+            function.cells = [follow(cell.cell_contents) for cell in value.__closure__ or ()]
+        return seen[value, is_jitted]
 
     def namespace(owner: Any, scope: Mapping[str, Any], used: tuple[str, ...]) -> Any:
         if (owner, used) not in seen:
@@ -198,7 +201,7 @@ def _describe(value: Any, seen: dict[Function | Namespace, int]) -> Any:
             return "namespace", _describe(list(value.attributes.items()), seen)
         original = value.original
         parts = original.__code__, original.__defaults__, list(value.names.items()), value.cells
-        return "function", original.__name__, _describe(parts, seen)
+        return "function", original.__name__, value.is_jitted, _describe(parts, seen)
     if isinstance(value, types.CodeType):
         return _describe_code(value)
     if isinstance(value, tuple | list):

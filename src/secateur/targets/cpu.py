@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import pickle
 import platform
 import threading
 from collections.abc import Callable
@@ -68,7 +69,7 @@ class CpuKernel:
 
         def call(_alive: Any = (self, outputs, arguments)) -> None:
             if function(*words) > 0:
-                raise VerificationError(RAISED)
+                raise VerificationError(_raised(outputs[1]))
 
         return call
 
@@ -89,6 +90,28 @@ class Cpu(HostMemory):
             if key and portable:
                 _programs[key] = engine
         return {kernel: CpuKernel(engine, kernel.__name__) for kernel in source.kernels}
+
+
+class _Exception(ctypes.Structure):
+    """Numba's record of one. If its arguments are constants, it is all in a pickle."""
+
+    _fields_ = (
+        ("pickle", ctypes.c_void_p),
+        ("size", ctypes.c_int32),
+        ("hash", ctypes.c_void_p),
+        ("unpacker", ctypes.c_void_p),
+        ("variables", ctypes.c_int32),
+    )
+
+
+def _raised(address: int) -> str:
+    """What to say of the exception that compiled code has left at an address, if any."""
+    record = _Exception.from_address(address) if address else None
+    if record is None or record.variables:
+        return RAISED
+    kind, arguments, place = pickle.loads(ctypes.string_at(record.pickle, record.size))
+    said = ": ".join([getattr(kind, "__name__", "raise"), *map(str, arguments or ())])
+    return f"{RAISED} ({said}{f', in {place[0]}' if place else ''})"
 
 
 @functools.cache

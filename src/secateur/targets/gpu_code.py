@@ -39,7 +39,7 @@ def program_for(source: Source, architecture: str, notify: Notify) -> Program:
         raise LastBitError(
             "a GPU could prove a wrong optimum: its log, exp, powers and trigonometry differ from "
             "the CPU's in the last bit, and such a value decides something "
-            f"({program.inexact_decision}). To prove on a GPU, put those values in data; "
-            "math.sqrt, math.hypot and x ** 2 are the same everywhere"
+            f"({program.inexact_decision}). To prove on a GPU, put those values in data or in "
+            "constants, or use max, min, math.sqrt, math.hypot and products, which are exact"
         )
     return program

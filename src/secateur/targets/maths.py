@@ -23,6 +23,12 @@ def from_c(name: str, x: float, y: float | None) -> float:
     return float(function(x) if y is None else function(x, y))
 
 
+@primitive
+def alike(numbers: Any) -> Any:
+    """With the members of a tuple in one type, so that a loop can take them."""
+    return numbers
+
+
 def cbrt(x: float) -> float:
     return from_c("cbrt", x, None)
 
@@ -66,11 +72,11 @@ def isclose(a: float, b: float, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> 
     return abs(float(a) - float(b)) <= max(rel_tol * max(abs(a), abs(b)), abs_tol)
 
 
-def gcd(a: int, b: int, c: int = 0, d: int = 0) -> int:
+def gcd(a: int, b: int = 0, c: int = 0, d: int = 0) -> int:
     return _euclid(_euclid(_euclid(a, b), c), d)
 
 
-def lcm(a: int, b: int, c: int = 1, d: int = 1) -> int:
+def lcm(a: int, b: int = 1, c: int = 1, d: int = 1) -> int:
     return _common_multiple(_common_multiple(_common_multiple(a, b), c), d)
 
 
@@ -107,7 +113,7 @@ def comb(n: int, k: int) -> int:
 
 def prod(numbers: Any, start: Any = 1) -> Any:
     product = start
-    for number in numbers:
+    for number in alike(numbers):
         product *= number
     return product
 
@@ -115,7 +121,7 @@ def prod(numbers: Any, start: Any = 1) -> Any:
 def fsum(numbers: Any) -> float:
     """Shewchuk's exact sum (1997): parts that do not overlap, smallest first, rounded once."""
     parts, count, plain = local_floats(_MOST_PARTS), 0, 0.0
-    for number in numbers:
+    for number in alike(numbers):
         carry, kept, plain = float(number), 0, plain + number
         if not math.isfinite(plain):
             continue
@@ -139,13 +145,15 @@ def hypot(x: float, y: float = 0.0, z: float = 0.0) -> float:
 
 def dist(p: Any, q: Any) -> float:
     """Rounded correctly, like Python's and unlike C's: the root gets one exact Newton step."""
-    largest = 0.0
+    if len(p) != len(q):
+        raise ValueError("the points of dist differ in their dimensions")
+    one, other, largest = alike(p), alike(q), 0.0
     for axis in range(len(p)):
-        largest = max(largest, abs(float(p[axis]) - float(q[axis])))
+        largest = max(largest, abs(float(one[axis]) - float(other[axis])))
     scale = 2.0**-600 if largest > 1e100 else 2.0**600 if largest < 1e-100 else 1.0
     total = lost = 0.0
     for axis in range(len(p)):
-        square, small = _exact_square((float(p[axis]) - float(q[axis])) * scale)
+        square, small = _exact_square((float(one[axis]) - float(other[axis])) * scale)
         total, carried = _exact_sum(total, square)
         lost += small + carried
     root = math.sqrt(total)
@@ -174,7 +182,7 @@ def _common_multiple(a: int, b: int) -> int:
 
 def _times(a: int, b: int) -> int:
     if b and a > _LARGEST // b:
-        raise OverflowError("the result does not fit 64 bits")
+        raise OverflowError("the result of comb, perm, factorial or lcm does not fit 64 bits")
     return a * b
 
 

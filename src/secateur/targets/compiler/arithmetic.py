@@ -70,7 +70,7 @@ class PythonArithmetic(Lower):
 
     def _power(self, result: Any, base: Any, exponent: Any) -> Any:
         """Of floats, by the C library: Numba would multiply, and LLVM take roots, which rounds."""
-        constant = ir_utils.guard(ir_utils.find_const, self.func_ir, exponent)
+        constant = self._constant(exponent)
         if isinstance(result, types.Integer):
             self._check_exponent(base, exponent, constant)
         if result != types.float64:
@@ -78,6 +78,10 @@ class PythonArithmetic(Lower):
         number = self._as(base, types.float64)
         if constant == 2:
             return self.builder.fmul(number, number)
+        if isinstance(self.typeof(exponent.name), types.Integer) and self._constant(base) == 2:
+            signature = types.int32(types.int64)
+            twos = self._compiled(_within_range, signature, self._as(exponent, types.int64))
+            return call_c(self.builder, "ldexp", number.type(1), twos)  # exact on every device
         return call_c(self.builder, "pow", number, self._as(exponent, types.float64))
 
     def _check_exponent(self, base: Any, exponent: Any, constant: int | None) -> None:
@@ -85,7 +89,8 @@ class PythonArithmetic(Lower):
         if constant is None:
             signature = types.boolean(types.int64, types.int64)
             values = self._as(base, types.int64), self._as(exponent, types.int64)
-            self._raise_if(self._compiled(_is_fraction, signature, *values))
+            is_fraction = self._compiled(_is_fraction, signature, *values)
+            self._raise_if(is_fraction, "an integer has a negative power; make it a float")
         elif constant < 0:
             raise UnsupportedError("for a negative power, make the base a float", self.loc)
 
@@ -110,18 +115,25 @@ class PythonArithmetic(Lower):
             builder.fcmp_ordered(">", value, double(below)),
             builder.fcmp_ordered("<", value, double(to.maxval + 1.0)),
         )
-        self._raise_if(builder.not_(fits))
+        self._raise_if(builder.not_(fits), "a float is too large for an integer, or is NaN")
 
-    def _raise_if(self, condition: Any) -> None:
+    def _raise_if(self, condition: Any, message: str) -> None:
         with cgutils.if_unlikely(self.builder, condition):
-            self.return_exception(ArithmeticError)
+            self.return_exception(ArithmeticError, (message,), self.loc)
 
     def _compiled(self, function: Any, signature: Any, *values: Any) -> Any:
         return self.context.compile_internal(self.builder, function, signature, values)
 
+    def _constant(self, variable: Any) -> Any:
+        return ir_utils.guard(ir_utils.find_const, self.func_ir, variable)
+
     def _as(self, variable: Any, kind: Any) -> Any:
         value, own = self.loadvar(variable.name), self.typeof(variable.name)
         return self.context.cast(self.builder, value, own, kind)
+
+
+def _within_range(exponent: int) -> int:
+    return max(-9999, min(exponent, 9999))
 
 
 def _is_fraction(base: int, exponent: int) -> bool:

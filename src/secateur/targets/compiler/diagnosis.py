@@ -17,14 +17,19 @@ from secateur.targets.compiler.listing import CallGraph
 
 _PREAMBLES = ("Failed in", "No implementation of function", "Invalid use of")
 _REMEDIES = (
-    (r"\b(sum|min|max|any|all|tuple)\(.*\bfor\b|\byield\b", "write the generator as a for loop"),
+    (
+        r"\b(f?sum|prod|min|max|any|all|tuple)\(.*\bfor\b|\byield\b",
+        "write the generator as a for loop",
+    ),
     (r"\breversed\(", "count down with range(n - 1, -1, -1)"),
+    (r"\bprint\(", "compiled code cannot print; leave this out"),
+    (r"^(raise|assert)\b", "give the exception only constants as its arguments"),
     (r"\bdot\(|@", "write the product as a loop"),
     (r"\btry\b|\bexcept\b|\bwith\b|\bimport\b", "keep to loops, arithmetic and indexing"),
 )
 _CAUSES = (  # of a symbol that a GPU lacks
     (r"rnd|random_state", "a GPU has no random numbers, and a cost must not need any"),
-    (r"^Py(Sys|Object_Call)|gil", "a GPU cannot print or call Python; leave this out"),
+    (r"^Py(Sys|Object_Call)|gil", "a GPU cannot call Python or its libraries; write this out"),
     (
         r"^numba\.dynamic",
         "a GPU cannot reach a function of C, or a global array of more than 1 MB; "
@@ -36,7 +41,6 @@ _CAUSES = (  # of a symbol that a GPU lacks
         "elements, and for room to work in, give the Problem a scratch array",
     ),
 )
-_RAISING = "a GPU can raise an exception only with constants as its arguments"
 _GENERAL = "use only numbers, NumPy arrays, math and plain helper functions"
 
 
@@ -55,7 +59,7 @@ def explained(snapshot: Snapshot, target: str) -> Iterator[None]:
         function, number = own[0]
         code = function.original.__code__
         line = linecache.getline(code.co_filename, number).strip()
-        remedies = [remedy for pattern, remedy in _REMEDIES if re.search(pattern, line)]
+        remedies = _remedies(line)
         if re.search(r"setitem\(readonly|Cannot modify readonly", str(error)):
             remedies = ["the data and the solution are read-only; use scratch to work in"]
         elif own[0] != places[0]:
@@ -78,9 +82,13 @@ def unresolved(symbols: list[str], units: list[Unit], target: str) -> CompileErr
             for statement in listing.statements:
                 if not needy.isdisjoint(statement.symbols):
                     place = statement.node.loc
-                    advice = _RAISING if statement.text.startswith(("raise", "assert")) else cause
+                    advice = [*_remedies(statement.text), cause][0]
                     return _refusal(listing.name, target, place.filename, place.line, advice)
     return CompileError(f"the problem cannot be compiled for the {target}: {cause}")
+
+
+def _remedies(line: str) -> list[str]:
+    return [remedy for pattern, remedy in _REMEDIES if re.search(pattern, line)]
 
 
 def _refusal(function: str, target: str, file: str, number: int, advice: str) -> CompileError:

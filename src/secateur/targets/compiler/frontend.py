@@ -17,9 +17,10 @@ from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
-from numba.core.errors import NumbaError
+from numba.core.errors import NumbaError, UnsupportedError
 from numba.core.typed_passes import NativeLowering
 
+from secateur.targets import maths
 from secateur.targets.capture import Snapshot, is_users
 from secateur.targets.compiler import shortcuts
 from secateur.targets.compiler.arithmetic import PythonArithmetic
@@ -128,22 +129,35 @@ class _UnoptimisedLibrary(JITCodeLibrary):
         self._finalized = True
 
 
-class _UsersLower(ListingLower, PythonArithmetic):
+class _UsersLower(ListingLower):
+    def lower_print(self, node: Any) -> None:
+        raise UnsupportedError("compiled code cannot print", self.loc)
+
+
+class _PythonLower(_UsersLower, PythonArithmetic):
     pass
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _UsersLowering(NativeLowering):
-    _name = "secateur_users_lowering"
+class _AsNumba(NativeLowering):
+    _name = "secateur_as_numba"
     lowering_class = _UsersLower
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _AsPython(NativeLowering):
+    _name = "secateur_as_python"
+    lowering_class = _PythonLower
 
 
 class _LowerOnly(Compiler):
     def define_pipelines(self) -> list[Any]:
         (manager,) = super().define_pipelines()
-        if is_users(self.state.func_id.filename):
+        function = self.state.func_id.func
+        if is_users(function.__code__.co_filename):
+            lowering = _AsNumba if function.is_jitted else _AsPython
             manager.passes = [
-                (_UsersLowering if step is NativeLowering else step, description)
+                (lowering if step is NativeLowering else step, description)
                 for step, description in manager.passes
             ]
             manager.finalize()
@@ -161,6 +175,7 @@ class _LowerOnly(Compiler):
 
 
 def _decorate(allocating: bool, function: FunctionType) -> Any:
+    file = function.__code__.co_filename
     return numba.njit(
         function,
         pipeline_class=_LowerOnly,
@@ -168,7 +183,7 @@ def _decorate(allocating: bool, function: FunctionType) -> Any:
         forceinline=True,
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
-        _nrt=allocating and is_users(function.__code__.co_filename),
+        _nrt=allocating and (is_users(file) or file == maths.__file__),
     )
 
 

@@ -8,6 +8,7 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
 from secateur.errors import NOT_AN_INTEGER, CompileError
@@ -193,6 +194,17 @@ class Intrinsics(IntrinsicTable):
 
         signature = types.float64(name, types.float64, y if y == types.none else types.float64)
         return (signature, generate) if isinstance(name, types.StringLiteral) else None
+
+    def alike(self, typing: Any, numbers: Any) -> Typed:
+        result = numbers
+        if isinstance(numbers, types.BaseTuple):
+            members = typing.unify_types(*map(types.unliteral, numbers))
+            result = types.UniTuple(members, len(numbers))
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return impl_ret_borrowed(context, builder, result, values[0])
+
+        return result(result), generate
 
     def unrolled(self, typing: Any, step: Any, count: Any, value: Any, given: Any) -> Typed:
         if not isinstance(count, types.IntegerLiteral):

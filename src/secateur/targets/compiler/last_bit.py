@@ -35,15 +35,15 @@ def _named(*names: str) -> set[Any]:
 
 
 _MOVING = {None, len, enumerate, zip}  # with None for what is neither an operator nor a call
-_SOURCES = _named(*INEXACT, "gamma", "power")
+_SOURCES = _named(*INEXACT, "gamma", "power", "logaddexp")
 # These keep an error small beside the value, so the devices agree on its sign.
 _SCALING = _named("mul", "truediv", "neg", "pos", "abs", "fabs", "prod", "hypot", "sqrt", "cbrt")
 _SCALING |= _named("min", "max", "minimum", "maximum", "degrees", "radians", "pow", "power")
-_SCALING |= {float, types.float64}
+_SCALING |= _named("square", "deg2rad", "rad2deg") | {float, types.float64}
 # These keep it small, but the value may be smaller still, as when a sum cancels.
 _SHIFTING = _named("add", "sub", "sum", "fsum", "mean", "dist", "exp", "exp2", "expm1")
 _SHIFTING |= _named("log", "log2", "log10", "sin", "cos", "atan", "erf", "erfc")
-_SHIFTING |= _named("sinh", "cosh", "tanh", "asinh")
+_SHIFTING |= _named("sinh", "cosh", "tanh", "asinh", "logaddexp")
 # Of those, the ones with an edge or a pole at 0, and the arguments in which they have it.
 _EDGES = {
     **dict.fromkeys(_named("sqrt", "cbrt", "log2", "log10", "pow", "power"), slice(0, 1)),

@@ -56,7 +56,12 @@ class Lowered:
         if function not in seen:
             seen[function] = None
             original, code = function.original, function.original.__code__
-            reached = original.__defaults__, *function.names.items(), *function.cells
+            reached = (
+                function.is_jitted,
+                original.__defaults__,
+                *function.names.items(),
+                *function.cells,
+            )
             try:
                 key = code, code.co_filename, original.__name__, self._key(reached)
             except _UnsettledError:
