@@ -1,5 +1,6 @@
 """The kernels of ant colonies: compiled without a card, and run on one."""
 
+import dataclasses
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from nests import OWN, colonies, run, table, tours_of
 import secateur as sc
 from secateur.precompiling import precompile
 from secateur.request import Request
-from secateur.targets import cuda
+from secateur.targets import cuda, gpu
 
 
 def test_the_kernels_compile_without_a_card():
@@ -31,13 +32,10 @@ def test_a_card_and_threads_work_side_by_side(method):
 
 @pytest.mark.gpu
 def test_older_cards_reduce_to_the_same_tours(monkeypatch):
-    from secateur.targets import cache
-    from secateur.targets.compiler import ptx
-
     with colonies("gpu", sc.tsp(table()), sc.MMAS()) as runner:
         expected = run(runner, 3), tours_of(runner).tolist()
-    monkeypatch.setattr(cache, "key", lambda *_: None)
-    monkeypatch.setattr(ptx, "REDUCTIONS_FROM", (99, 0))
+    card = dataclasses.replace(gpu.cards()[0], architecture="sm_70")
+    monkeypatch.setattr(gpu, "cards", lambda: [card])
     with colonies("gpu", sc.tsp(table()), sc.MMAS()) as runner:
         assert (run(runner, 3), tours_of(runner).tolist()) == expected
 
