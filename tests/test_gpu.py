@@ -11,12 +11,15 @@ from pathlib import Path
 import backends
 import oracles
 import pytest
+import walkers
 
 import secateur as sc
 from secateur.exact import layout
 from secateur.exact.task import Task
+from secateur.precompiling import precompile
+from secateur.request import Request
 from secateur.runtime.gpu import GpuWorker, Pace, Tuning, gpu_source
-from secateur.targets import gpu, self_test
+from secateur.targets import cuda, gpu, self_test
 
 
 @pytest.mark.parametrize(
@@ -123,3 +126,19 @@ def test_the_kernels_pass_compute_sanitizer(tool):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"SUMMARY: 0 (errors|hazards)", done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("parallel", "names"),
+    [
+        ("algorithm", {"walk"}),
+        ("iteration", {"run_replicas", "run_leaders", "run_menders", "run_teams"}),
+        ("solution", {"run_leaders", "run_teams"}),
+    ],
+)
+def test_the_kernels_of_walkers_compile_without_a_card(parallel, names):
+    problem = walkers.with_deltas(walkers.chain(sc.Permutation(8)))
+    request = Request(problem=problem, method=sc.Annealing(parallel=parallel))
+    kernels = precompile(request, "sm_80", backends.silent)
+    assert {name for name, _ in kernels} == {*names, "migrate"}
+    assert all(cuda.resources(ptx, "sm_80")["registers"] for _, ptx in kernels)

@@ -6,6 +6,7 @@ import random
 from typing import NamedTuple
 
 import backends
+import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from llvmlite import ir
@@ -13,7 +14,9 @@ from numba import types
 from numba.extending import intrinsic
 
 import secateur as sc
+from secateur.targets.compiler import emitter
 from secateur.targets.compiler.intrinsics import call
+from secateur.targets.compiler.nvptx import Nvptx
 from secateur.targets.device import Source
 
 INTEGER = np.dtype(np.int64)
@@ -135,6 +138,22 @@ def test_what_a_gpu_lacks_is_refused_with_the_function_the_line_and_a_remedy(hel
         sc.InputError, match=rf"^{helper.__name__} .* GPU, .*line {line} .*{remedy}"
     ):
         backends.gpu_program(through_a_helper(helper))
+
+
+def test_an_abort_of_llvm_is_an_error():
+    """Here it is let loose on a logarithm, for which a GPU has no instruction."""
+    text = """define ptx_kernel void @kernel(ptr %out, double %x) {
+        %y = call double @llvm.log.f64(double %x)
+        store double %y, ptr %out
+        ret void
+    }"""
+    vendor = Nvptx(90)
+    job = emitter.Job(vendor.processor, "kernel", supplied=("llvm.log",))
+    with (
+        emitter.started(job, vendor.adopt(llvm.parse_assembly(text)).as_bitcode()) as outcome,
+        pytest.raises(sc.InputError, match="LLVM failed"),
+    ):
+        outcome()
 
 
 def test_printing_is_refused_on_the_cpu_where_it_would_hang():

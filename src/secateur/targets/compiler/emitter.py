@@ -4,10 +4,13 @@ That process runs while this one lowers the next kernel. It also has LLVM's glob
 itself, and if LLVM gives up and aborts, it takes nothing else with it.
 """
 
+import contextlib
 import os
 import pickle
 import subprocess
 import sys
+import tempfile
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
@@ -15,7 +18,9 @@ import llvmlite.binding as llvm
 from secateur.errors import CompileError
 from secateur.targets.compiler import modules
 
-UNROLLED = 700  # the size of a loop that is unrolled whole, which lets its arrays be registers
+# A loop up to this size is unrolled whole, which lets its arrays be registers. Unrolling in part is
+# left to the driver's assembler, which does it anyway.
+_UNROLLING = "-unroll-threshold-aggressive=700", "-unroll-allow-partial=0", "-unroll-runtime=0"
 
 # Those of LLVM's intrinsics that any GPU has instructions for.
 _PORTABLE_INTRINSICS = {
@@ -25,17 +30,8 @@ _PORTABLE_INTRINSICS = {
     # Numba vectorises some functions of its own. LLVM takes these apart again.
     *("vector.reduce", "masked.load", "masked.store", "masked.gather", "masked.scatter"),
     *("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "round", "nearbyint", "roundeven"),
-    *(
-        "copysign",
-        "fma",
-        "minnum",
-        "maxnum",
-        "minimum",
-        "maximum",
-        "is.fpclass",
-        "fptosi",
-        "fptoui",
-    ),
+    *("copysign", "fma", "minnum", "maxnum", "minimum", "maximum"),
+    *("is.fpclass", "fptosi", "fptoui"),
     *("memcpy", "memmove", "memset", "lifetime", "assume", "experimental.noalias", "trap"),
 }
 
@@ -69,38 +65,51 @@ class Outcome(NamedTuple):
     """Nothing is emitted if symbols are missing."""
 
     missing: list[str]
-    code: str = ""
+    code: str
 
 
-def emit(job: Job, bitcode: bytes) -> Outcome:
-    """Start the process, and wait for it."""
-    done = subprocess.run(
-        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-        input=pickle.dumps((job, bitcode)),
-        capture_output=True,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        start_new_session=True,  # out of reach of Ctrl-C, which is the caller's to handle
-    )
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().splitlines()
-        cause = said[-1] if said else f"it ended with status {done.returncode}"
-        raise CompileError(f"the problem cannot be compiled for the GPU; LLVM failed: {cause}")
-    outcome: Outcome = pickle.loads(done.stdout)
-    return outcome
+@contextlib.contextmanager
+def started(job: Job, bitcode: bytes) -> Iterator[Callable[[], Outcome]]:
+    """Start the process, and give a call that waits for it. It does not outlast the context."""
+
+    def outcome() -> Outcome:
+        output, errors = process.communicate()
+        if process.returncode:
+            said = errors.decode(errors="replace").strip().splitlines()
+            cause = said[-1] if said else f"it ended with status {process.returncode}"
+            raise CompileError(f"the problem cannot be compiled for the GPU; LLVM failed: {cause}")
+        return Outcome(*pickle.loads(output))
+
+    with tempfile.TemporaryFile() as given:  # a pipe would make us wait until it has started
+        pickle.dump((job, bitcode), given)
+        given.seek(0)
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=given,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            start_new_session=True,  # out of reach of Ctrl-C, which is the caller's to handle
+        )
+    with process:
+        try:
+            yield outcome
+        finally:
+            process.kill()
 
 
 def serve() -> None:
     """What the process does."""
     job, bitcode = pickle.load(sys.stdin.buffer)
     module, machine = llvm.parse_bitcode(bitcode), job.processor.machine()
-    llvm.set_option("secateur", f"-unroll-threshold-aggressive={UNROLLED}")
+    for option in _UNROLLING:
+        llvm.set_option("secateur", option)
     modules.export_only(module, [job.kernel])
     modules.optimise(module, machine, vectorise=False)
     missing = [name for name in modules.undefined(module) if not _is_supplied(name, job)]
     missing += modules.addresses(module)
-    pickle.dump(
-        Outcome(missing, "" if missing else machine.emit_assembly(module)), sys.stdout.buffer
-    )
+    code = "" if missing else machine.emit_assembly(module)
+    pickle.dump((missing, code), sys.stdout.buffer)
 
 
 def _is_supplied(symbol: str, job: Job) -> bool:

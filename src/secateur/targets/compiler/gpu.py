@@ -1,7 +1,8 @@
 """The back end for GPUs: each kernel to a module of assembly. No card is needed."""
 
 import functools
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from contextlib import ExitStack
 
 import llvmlite.binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
@@ -22,21 +23,24 @@ def build(snapshot: Snapshot, architecture: int) -> Program:
     """Raises `CompileError` for what a GPU cannot do."""
     vendor, dialect = _target(architecture)
     supplied = BLOCK_MEMORY, vendor.INTRINSICS
-    emitting: dict[str, Future[emitter.Outcome]] = {}
+    waits: dict[str, Callable[[], emitter.Outcome]] = {}
 
     def begin(unit: frontend.Unit) -> None:
         module = gpu_maths.linked(unit.module, vendor, dialect)
         module.link_in(vendor.adopt(llvm.parse_assembly(_entry(unit, vendor))))
         job = emitter.Job(vendor.processor, unit.name, supplied)
-        emitting[unit.name] = waiters.submit(emitter.emit, job, module.as_bitcode())
+        waits[unit.name] = processes.enter_context(emitter.started(job, module.as_bitcode()))
 
-    with ThreadPoolExecutor() as waiters, global_compiler_lock, explained(snapshot, "GPU"):
-        units = frontend.lower(snapshot, dialect, begin)
-        decision = last_bit.decision(units)
-    for unit in units:
-        if missing := emitting[unit.name].result().missing:
-            raise unresolved(missing, [unit], "GPU")
-    return Program({name: each.result().code for name, each in emitting.items()}, decision)
+    with ExitStack() as processes:
+        with global_compiler_lock, explained(snapshot, "GPU"):
+            units = frontend.lower(snapshot, dialect, begin)
+            decision = last_bit.decision(units)
+        kernels = {}
+        for unit in units:
+            missing, kernels[unit.name] = waits[unit.name]()
+            if missing:
+                raise unresolved(missing, [unit], "GPU")
+    return Program(kernels, decision)
 
 
 @functools.cache

@@ -32,9 +32,7 @@ def linked(module: Any, vendor: Nvptx, dialect: frontend.Dialect) -> Any:
     # For `frem`, LLVM would divide, truncate and multiply, which rounds.
     text, remainders = _REMAINDER.subn(r"= call \1 @frem.\1(\1 \2, \1 \3)", str(module))
     if remainders:
-        text += (
-            "declare double @frem.double(double, double)\ndeclare float @frem.float(float, float)"
-        )
+        text += "".join(f"declare {t} @frem.{t}({t}, {t})\n" for t in ("double", "float"))
     module = vendor.adopt(llvm.parse_assembly(text) if remainders else module.clone())
     # The corrections call some of these functions too.
     while calls := [each for each in module.functions if _needs_definition(each)]:
@@ -51,7 +49,7 @@ def _c_function(symbol: str) -> tuple[str, bool]:
         return intrinsic[1], intrinsic[2] == "32"
     if symbol.startswith("frem."):
         return "fmod", symbol == "frem.float"
-    name = symbol.removeprefix("numba_")
+    name = symbol.replace("numba_gamma", "tgamma").removeprefix("numba_")
     return (name, False) if name in _KNOWN or not name.endswith("f") else (name[:-1], True)
 
 
@@ -86,7 +84,6 @@ def _define(module: Any, function: Any, vendor: Nvptx, dialect: frontend.Dialect
     lines = *declarations, head, *body, f"ret {kind} {result}", "}"
     module.link_in(vendor.adopt(llvm.parse_assembly("\n".join(lines))))
     if correction:
-        correction.module.get_function(
-            correction.symbol
-        ).linkage = "linkonce_odr"  # it may be there
+        # Another symbol for the same function may have brought it already.
+        correction.module.get_function(correction.symbol).linkage = "linkonce_odr"
         module.link_in(vendor.adopt(correction.module))
