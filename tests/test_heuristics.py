@@ -148,7 +148,7 @@ def test_a_walk_is_the_same_on_a_gpu_as_on_the_cpu(method):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    "space", [sc.Tour(8), sc.Binary(12), sc.Integers([3, 1, 4, 2] * 2)], ids=named
+    "space", [sc.Tour(8, start=0), sc.Binary(12), sc.Integers([3, 1, 4, 2] * 2)], ids=named
 )
 def test_thousands_of_walks_on_a_gpu_repeat(space):
     problem = walkers.chain(space)

@@ -18,7 +18,7 @@ from secateur.methods import HillClimbing
 from secateur.model import spaces
 from secateur.model.checks import whole_number
 from secateur.model.moves import Neighbourhood
-from secateur.model.problem import Problem
+from secateur.model.problem import Problem, is_trusted
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.request import checked_problem
 from secateur.runtime.monitor import Monitor
@@ -80,7 +80,7 @@ def landscape(
         parallel="algorithm",
     )
     course = Course(problem, probe.scale(), method)
-    if not problem.trusted:
+    if not is_trusted(problem):
         look_for_wrong_moves(course, QUICK_CHECK_SECONDS, QUICK_CHECK_MOVES, seed)
     costs, optima = _local_optima(course, seed)
     walk = _random_walk(course, probe, steps, seed, optima[:1])

@@ -89,6 +89,8 @@ class Request:
                 raise InputError("policy is for heuristics; an exact search shares out its work")
             if self.policy == RESTART and self.iterations is None and self.time_limit is None:
                 raise InputError(f"{RESTART} needs iterations or a time limit, for a run's length")
+        if seal := self.problem._seal:
+            seal.check_bounds(self.problem, prunes=self.is_exact and self.method != "enumerate")
         check_use(self.exact, self.checkpoint is not None, self.cluster is not None)
         if self.checkpoint is None and self.checkpoint_interval is not None:
             raise InputError("checkpoint_interval needs a checkpoint")

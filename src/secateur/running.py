@@ -21,7 +21,7 @@ from secateur.heuristics.course import Course
 from secateur.hybrid import Relief
 from secateur.model import spaces
 from secateur.model.checks import real_number
-from secateur.model.problem import Problem, bare_cost
+from secateur.model.problem import Problem, bare_cost, is_trusted
 from secateur.model.scale import UNBOUNDED, WORST, Scale, plain
 from secateur.model.solution import Solution
 from secateur.reports.subject import Subject
@@ -204,7 +204,7 @@ class _Job:
     def _prepare(self, task: Task, course: Course) -> int | None:
         """The quick check, the tables of a proof, and the overall bound if there is no other."""
         problem, seed = self._problem, self._request.seed
-        if not problem.trusted:
+        if not is_trusted(problem):
             compiled = None if self._obstacle else self._probe.value
             most = QUICK_CHECK_SOLUTIONS if self._prunes or problem.overall_bound else 3
             look_for_contradictions(task, compiled, QUICK_CHECK_SECONDS, most, seed)

@@ -111,6 +111,7 @@ class _Checker:
         """Raise for the deepest node that misjudges the solution: it has the least left open."""
         key, finding = self._key(solution), None
         self._reverse(solution, key)
+        self._rotate(solution, key)
         self._compare_overall(solution, key)
         if not self._has_bounds:
             return
@@ -183,6 +184,20 @@ class _Checker:
             raise VerificationError(
                 f"the tour is not reversible: {brief(solution)} costs {self._say(key)}, "
                 f"but {brief(reverse)} costs {self._say(other)}"
+            )
+
+    def _rotate(self, solution: Items, key: int) -> None:
+        """Only one rotation of a round trip is searched."""
+        if not (getattr(self.space, "starts_anywhere", False) and len(solution) > 1):
+            return
+        first = self.random.randrange(1, len(solution))
+        rotated = solution[first:] + solution[:first]
+        other = self._key(rotated)
+        if self._exceeds(key, other) or self._exceeds(other, key):
+            raise VerificationError(
+                f"the cost depends on where the round trip begins: {brief(solution)} costs "
+                f"{self._say(key)}, but {brief(rotated)} costs {self._say(other)}; give the Tour "
+                "open=True if it does not return, or start=0 if it begins at that item"
             )
 
     def _past(self, key: int) -> int:

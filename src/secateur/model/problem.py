@@ -16,6 +16,7 @@ from secateur.model import spaces
 from secateur.model.checks import array_spec, plain_function, whole_number
 from secateur.model.moves import Neighbourhood, Summary, listed, usual_names
 from secateur.model.scale import INFEASIBLE, plain
+from secateur.model.seal import Seal
 from secateur.targets import interpreted, records
 from secateur.targets.primitives import read_only
 
@@ -230,7 +231,8 @@ class Problem:
     counted
         True if `solve` always counts the optimal solutions, as with `all=True`.
     trusted
-        True spares the problem the quick `check` that `solve` starts with.
+        True spares the problem the quick `check` that `solve` starts with. A built-in problem has
+        it, but is checked once it has been changed.
     """
 
     space: spaces.Space
@@ -254,6 +256,7 @@ class Problem:
     counted: bool = field(default=False, repr=False)
     trusted: bool = field(default=False, repr=False)
     _given: Any = field(default=None, repr=False)  # see `problems.given`
+    _seal: Seal | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.space, spaces.Space):
@@ -295,6 +298,18 @@ class Problem:
         if self._labels_positions:
             return tuple(name for name, bit in zip(self.labels, solution, strict=True) if bit)
         return tuple(self.labels[item] for item in solution)
+
+
+def built_in(space: spaces.Space, **fields: Any) -> Problem:
+    """A problem of ours. It is trusted for as long as it is not changed."""
+    problem = Problem(space, **fields, trusted=True)
+    object.__setattr__(problem, "_seal", Seal.of(problem))
+    return problem
+
+
+def is_trusted(problem: Problem) -> bool:
+    """Whether it is spared the quick check."""
+    return problem.trusted and not (problem._seal and problem._seal.changes(problem))
 
 
 def bare_cost(problem: Problem, solution: Sequence[int]) -> Any:

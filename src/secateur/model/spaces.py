@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,8 @@ class Tour(Permutation):
     Attributes
     ----------
     start
-        The first item. A round trip is written from here, or else from item 0.
+        The first item. A round trip without one is written from item 0, and must cost the same
+        from every item.
     end
         The last item of an open route. If it is `start`, the route is a round trip.
     open
@@ -55,6 +56,7 @@ class Tour(Permutation):
     end: int | None = None
     open: bool = False
     reversible: bool = False
+    starts_anywhere: bool = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -71,6 +73,7 @@ class Tour(Permutation):
             end = None
         is_open = bool(self.open) or end is not None
         turns = bool(self.reversible) and not (is_open and (start, end) != (None, None))
+        object.__setattr__(self, "starts_anywhere", start is None and not is_open)
         start = start if is_open else start or 0
         for name, value in zip(
             ("start", "end", "open", "reversible"), (start, end, is_open, turns), strict=True

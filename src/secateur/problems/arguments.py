@@ -26,6 +26,8 @@ def check_lists(**arguments: Any) -> None:
 
 def as_array(given: Any) -> np.ndarray:
     """A copy: of NumPy's numbers if it has them, else of objects, and empty if it has no shape."""
+    if hasattr(given, "toarray"):  # a sparse matrix; whether its gaps are zeros is for its user
+        raise InputError("a sparse matrix is not taken; make it dense with .toarray()")
     if getattr(getattr(given, "dtype", None), "kind", "O") in "iuf":
         return np.array(given)
     kinds = set(getattr(given, "dtypes", ())) if hasattr(given, "columns") else set()

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.errors import InputError
-from secateur.model.problem import Incremental, Node, Problem
+from secateur.model.problem import Incremental, Node, Problem, built_in
 from secateur.model.scale import INFEASIBLE
 from secateur.model.spaces import Binary
-from secateur.problems.arguments import check_lists
+from secateur.problems.arguments import check_lists, is_list
 from secateur.problems.decimals import DIGITS, exact, loses_digits
 from secateur.problems.given import GivenItems
 from secateur.problems.weights import meant
@@ -122,7 +122,7 @@ def knapsack(
         np.pad(np.cumsum(weight_array[order]), (1, 0)),
     )
     size = f"knapsack, {counted(space.size, 'item')}"
-    return Problem(
+    return built_in(
         space,
         data=sack,
         cost=profit if is_real else _whole_profit,
@@ -132,7 +132,6 @@ def knapsack(
         ),
         labels=range(1, space.size + 1) if labels is None else labels,
         name=described(f"{name}: {size}" if name else size, account + load.account),
-        trusted=True,
         decimals=decimals,
         _given=GivenItems(profit_array, tuple(sizes), load.capacity, is_rounded),
     )
@@ -193,8 +192,12 @@ def bounds(sack: Sack, state: np.ndarray, node: Node, item: int, out: np.ndarray
 
 
 def _exact(name: str, numbers: Any) -> list[Fraction]:
-    if numbers is None or getattr(numbers, "ndim", 1) != 1 or not len(numbers):
+    if numbers is None or not len(numbers):
         raise InputError(f"{name} must be a list with a number for each item")
+    if getattr(numbers, "ndim", 1) != 1 or any(map(is_list, numbers)):
+        raise InputError(
+            f"{name} must be a list of numbers, not a nested one: a knapsack has one constraint"
+        )
     return [_fraction(f"{name}[{index}]", number) for index, number in enumerate(numbers)]
 
 

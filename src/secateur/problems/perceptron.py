@@ -19,7 +19,7 @@ from secateur.methods import Tabu
 from secateur.model import bitset
 from secateur.model.checks import whole_number
 from secateur.model.moves import Neighbourhood, Summary
-from secateur.model.problem import Problem
+from secateur.model.problem import Problem, built_in
 from secateur.model.spaces import Binary
 
 MAX_SIZE = 2048  # costs stay within 32 bits
@@ -67,7 +67,7 @@ def perceptron(m: int, n: int, *, seed: int = 0) -> Problem:
         terms=np.column_stack([wanted, weights]).astype(np.int32),
         span=np.array([levels.min(), levels.max()]),
     )
-    return Problem(
+    return built_in(
         Binary(n),
         data=puzzle,
         cost=cost,
@@ -80,7 +80,6 @@ def perceptron(m: int, n: int, *, seed: int = 0) -> Problem:
         heuristic=Tabu(),
         overall_bound=overall_bound,
         name=f"permuted perceptron of {m} x {n}",
-        trusted=True,
     )
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from secateur.errors import InputError
 from secateur.model.bitset import popcount, trailing_zeros
 from secateur.model.checks import whole_number
-from secateur.model.problem import Incremental, Node, Problem
+from secateur.model.problem import Incremental, Node, Problem, built_in
 from secateur.model.scale import INFEASIBLE
 from secateur.model.spaces import Permutation
 from secateur.problems import plain_queens
@@ -71,7 +71,7 @@ def queens(size: int, *, symmetry: bool = True, granularity: int = 1) -> Problem
         raise InputError("granularity is for the plain tree; add --no-symmetry (symmetry=False)")
     remarks = [] if symmetry else ["the plain tree"]
     remarks += [f"granularity {granularity:,}"] * (granularity > 1)
-    return Problem(
+    return built_in(
         Permutation(size),
         data=Board(np.arange(size), granularity),
         cost=cost,
@@ -79,7 +79,6 @@ def queens(size: int, *, symmetry: bool = True, granularity: int = 1) -> Problem
         labels=range(1, size + 1),
         name=", ".join([f"queens on a board of {size} x {size}", *remarks]),
         counted=True,
-        trusted=True,
         _given=GivenBoard(),
     )
 

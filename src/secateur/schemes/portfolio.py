@@ -10,7 +10,7 @@ from secateur.checking.quick import QUICK_CHECK_SECONDS, QUICK_CHECK_SOLUTIONS
 from secateur.checkpoint.identity import difference, identity_of
 from secateur.errors import InputError, VerificationError
 from secateur.exact.task import Task
-from secateur.model.problem import Problem
+from secateur.model.problem import Problem, is_trusted
 from secateur.model.solution import Solution
 from secateur.runtime.crew import Crew
 from secateur.runtime.ledger import Ledger
@@ -162,7 +162,7 @@ def _variant(task: Task, problem: Problem, number: int) -> Task:
     if why := difference(identity_of(task.problem, task.scale), identity_of(problem, task.scale)):
         raise InputError(f"rival {number} is not the problem that is being solved: {why}")
     variant = replace(task, problem=problem)
-    if not (problem.trusted or task.counting):
+    if not (is_trusted(problem) or task.counting):
         try:
             look_for_contradictions(variant, None, QUICK_CHECK_SECONDS, QUICK_CHECK_SOLUTIONS, 0)
         except VerificationError as error:

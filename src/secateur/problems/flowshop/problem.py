@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from secateur.model.checks import one_of
-from secateur.model.problem import Incremental, Problem
+from secateur.model.problem import Incremental, Problem, built_in
 from secateur.model.spaces import Permutation
 from secateur.problems.arguments import check_lists
 from secateur.problems.decimals import scaled
@@ -83,7 +83,7 @@ def flowshop(
     if bound == "johnson":
         branch, bounds = johnson.screen(choose), johnson.screened_bounds
     size = f"flow shop, {counted(jobs, 'job')} x {counted(stages, 'machine')}"
-    return Problem(
+    return built_in(
         Permutation(jobs),
         data=shop,
         cost=partial.makespan,
@@ -105,7 +105,6 @@ def flowshop(
         scratch=scratch,
         labels=range(1, jobs + 1) if labels is None else labels,
         name=described(f"{name}: {size}" if name else size, account + exact.account("times")),
-        trusted=True,
         decimals=exact.decimals,
         _given=GivenShop(shop.times, names("machines", machines, stages), bool(exact.rounded_to)),
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.problem import Incremental, Problem
+from secateur.model.problem import Incremental, Problem, built_in
 from secateur.model.spaces import Permutation
 from secateur.problems.arguments import check_lists
 from secateur.problems.decimals import Scaled, scaled
@@ -50,7 +50,7 @@ def qap(
     account = of_a + of_b + a.account("the entries of a") + b.account("the entries of b")
     plant = data.build(a.whole, b.whole)
     size = len(plant.a)
-    return Problem(
+    return built_in(
         Permutation(size),
         data=plant,
         cost=gilmore_lawler.cost,
@@ -69,7 +69,6 @@ def qap(
         summary=swaps.summary(plant),
         labels=range(1, size + 1) if labels is None else labels,
         name=described(f"{name}: " * bool(name) + f"QAP of size {size}", account),
-        trusted=True,
         decimals=a.decimals + b.decimals,
         _given=GivenPlant(
             Scaled(plant.a, a.decimals),

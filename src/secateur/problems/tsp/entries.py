@@ -30,7 +30,8 @@ def entries_of(distances: Any) -> tuple[np.ndarray, np.ndarray]:
     elif table.dtype.kind == "O" and not set(map(type, table.flat)) <= {int, float}:
         for (row, column), entry in np.ndenumerate(table):
             if not isinstance(entry, int | float | Decimal | Fraction | np.integer | np.floating):
-                raise InputError(f"distances[{row}][{column}] is {entry!r}, not a number")
+                remedy = "; use inf for a forbidden arc" if entry is None else ""
+                raise InputError(f"distances[{row}][{column}] is {entry!r}, not a number{remedy}")
             table[row, column] = _plain(entry)
     forbidden = table == FORBIDDEN
     for row, column in np.argwhere((table != table) | (table == -FORBIDDEN)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from secateur.errors import InputError
 from secateur.model.checks import one_of
-from secateur.model.problem import Incremental, Problem
+from secateur.model.problem import Incremental, Problem, built_in
 from secateur.model.spaces import MAX_SIZE, Tour
 from secateur.problems.arguments import check_lists
 from secateur.problems.given import GivenCities
@@ -129,12 +129,11 @@ def tsp(
     parts["_given"] = replace(given, fixed=pairs, is_symmetric=parts["data"].is_symmetric)
     kind = "TSP" if parts["data"].is_symmetric else "ATSP"
     kind += f", {counted(space.size, 'city', 'cities')}"
-    return Problem(
+    return built_in(
         space,
         **parts,
         labels=range(1, space.size + 1) if labels is None else labels,
         name=described(f"{name}: " * bool(name) + kind + ", open route" * space.open, account),
-        trusted=True,
     )
 
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
+from numba.core.errors import TypingError
+
 from secateur.errors import CompileError
 from secateur.targets.capture import Function, Namespace, Snapshot, is_users
 from secateur.targets.compiler.frontend import Unit
@@ -54,6 +56,11 @@ def explained(snapshot: Snapshot, target: str) -> Iterator[None]:
     except Exception as error:
         places = _places(snapshot, f"{error} {_lines_being_typed(error)}")
         own = [place for place in places if not _is_library(place[0].original)] or places
+        if not own and isinstance(error, TypingError) and _has_users(snapshot):
+            raise CompileError(
+                f"the problem cannot be compiled for the {target}: {_reason(str(error))}; a cost, "
+                "a bound or a delta must return one number on every path"
+            ) from error
         if not own:
             raise
         function, number = own[0]
@@ -111,6 +118,10 @@ def _places(snapshot: Snapshot, message: str) -> list[tuple[Function, int]]:
                 if code.co_firstlineno <= int(mention[1]) <= last:
                     found.append((mention.start(), function, int(mention[1])))
     return [place[1:] for place in sorted(found, key=lambda place: place[0])]
+
+
+def _has_users(snapshot: Snapshot) -> bool:
+    return any(is_users(each.original.__code__.co_filename) for each in snapshot.functions)
 
 
 def _is_library(function: FunctionType) -> bool:
