@@ -183,3 +183,20 @@ def test_a_warm_solve_does_not_import_numba(monkeypatch):
     )
     runs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
     assert runs[1] == "1278 False\n"
+
+
+def test_code_that_someone_else_could_have_written_is_not_loaded(tmp_path, monkeypatch):
+    def fetch(code):
+        return cache.fetch("name", lambda: (code, True))[0]
+
+    monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path))
+    entry, umask = tmp_path / "name.code", os.umask(0)
+    try:
+        assert fetch(b"first") == fetch(b"unused") == b"first"
+    finally:
+        os.umask(umask)
+    entry.chmod(0o664)
+    assert fetch(b"second") == fetch(b"unused") == b"second"
+    status = os.stat_result((0o100644, 0, 0, 1, os.geteuid() + 1, 0, 0, 0, 0, 0))
+    monkeypatch.setattr(os, "fstat", lambda _: status)
+    assert fetch(b"third") == b"third"

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import importlib.util
 import os
+import stat
 import sys
 import tempfile
 import threading
@@ -116,10 +117,21 @@ def _checksum(name: str, code: bytes) -> bytes:
     return hashlib.sha256(name.encode() + code).digest()
 
 
+def _is_safe(status: os.stat_result) -> bool:
+    """Whether only this user or root can have written a file.
+
+    Others who may write to the folder can then only delete entries, as a checksum covers the name.
+    """
+    if os.name != "posix":
+        return True
+    return status.st_uid in (0, os.geteuid()) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
 def _read(name: str) -> bytes | None:
     path = directory() / f"{name}.code"
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            content = file.read() if _is_safe(os.fstat(file.fileno())) else b""
     except OSError:
         return None
     checksum, code = content[:_DIGEST_SIZE], content[_DIGEST_SIZE:]
@@ -135,6 +147,7 @@ def _write(name: str, code: bytes) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     aside = folder / f"{name}.{os.urandom(4).hex()}.part"
     try:
+        aside.touch(mode=0o644, exist_ok=False)
         aside.write_bytes(_checksum(name, code) + code)
         aside.replace(folder / f"{name}.code")
     finally:
