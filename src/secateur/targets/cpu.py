@@ -14,7 +14,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from secateur.errors import RAISED, VerificationError
-from secateur.targets import abi, cache, records
+from secateur.targets import abi, cache, quota, records
 from secateur.targets.capture import Snapshot, capture
 from secateur.targets.device import Notify, Source
 
@@ -147,11 +147,7 @@ def available_cores() -> int:
     """The cores that this process may use, within its affinity and its container's quota."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    try:
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-    except (OSError, ValueError):  # no such file, or the quota is "max"
-        return cores
-    return max(1, min(cores, -(-quota // period)))
+    return int(min(cores, quota.cores()))
 
 
 def target_machine() -> Any:
