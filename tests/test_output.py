@@ -149,7 +149,8 @@ def test_a_failed_write_loses_neither_the_result_nor_the_older_file(tmp_path, mo
         raise OSError(28, "No space left on device")
 
     file = tmp_path / "a.csv"
-    file.write_text("older")
+    result_of(shop(), [2, 1, 0]).write(file)
+    older = file.read_bytes()
     file.chmod(0o640)
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
@@ -157,7 +158,7 @@ def test_a_failed_write_loses_neither_the_result_nor_the_older_file(tmp_path, mo
     printed, said = capsys.readouterr()
     assert "objective  3.3" in printed
     assert "a.csv: cannot be written: No space left" in said
-    assert (file.read_text(), os.listdir(tmp_path)) == ("older", ["a.csv"])
+    assert (file.read_bytes(), os.listdir(tmp_path)) == (older, ["a.csv"])
     result_of(shop(), [0, 1, 2]).write(file)
     assert file.stat().st_mode & 0o777 == 0o640
 

@@ -135,6 +135,8 @@ class Result:
         shared out its time.
     history
         `seconds`, `objective` and `bound` at each change of the last two.
+    checkpoint_error
+        Why the last checkpoint could not be written, so that the file lacks work of this run.
     format_version
         The version of the object that `to_json` gives.
     """
@@ -166,6 +168,7 @@ class Result:
     method: str = ""
     settings: dict[str, Any] = field(default_factory=dict, hash=False)
     policy: str | None = None
+    checkpoint_error: str | None = None
     format_version: int = FORMAT_VERSION
     _subject: "Subject | None" = field(default=None, compare=False)
 
@@ -176,7 +179,8 @@ class Result:
     def write(self, path: str | os.PathLike[str]) -> None:
         """Save the solution by name: a schedule, a route, an assignment, items or a board.
 
-        Any other problem gets a plain listing. An older file is replaced only by a whole new one.
+        Any other problem gets a plain listing. An older file is replaced only if secateur wrote it,
+        and only by a whole new one.
 
         Parameters
         ----------
@@ -186,7 +190,8 @@ class Result:
         Raises
         ------
         InputError
-            If there is no solution, the suffix does not suit, or the file cannot be written.
+            If there is no solution, the suffix does not suit, or the file cannot be written or is
+            not secateur's.
         """
         from secateur.formats.saving import checked_path
         from secateur.formats.writers import write
@@ -220,7 +225,8 @@ class Result:
         Raises
         ------
         InputError
-            If the file cannot be written, or there is no solution to draw by itself.
+            If the file cannot be written or is not secateur's, or there is no solution to draw by
+            itself.
         """
         from secateur.formats.saving import checked_path
         from secateur.plots.result import plot_result

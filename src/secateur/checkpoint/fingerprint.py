@@ -22,25 +22,31 @@ from secateur.model.moves import terms_of
 from secateur.targets.capture import _references, is_users
 
 _DECORATION = {"annotation", "returns", "decorator_list", "type_comment", "kind", "ctx"}
+_LIBRARIES = "scipy", "pandas", "numba"
 _Seen = dict[
     Any, tuple[int, Any]
 ]  # each value has a number, and is held so that its id stays its own
 
 
-def digest(value: Any) -> str:
+def digest(value: Any, *, opens_fileless: bool = False) -> str:
     """Of numbers, text, arrays, containers and functions. The width of a number does not count.
 
     A function is known by its source, and by the user's helpers and the constants that it refers
     to. Comments, layout, docstrings, annotations and its own name do not count. Where the source
     cannot be found, or has changed since it was loaded, the bytecode stands for it.
+
+    What is read from a module without a file, such as a folder without `__init__.py`, counts only
+    with `opens_fileless`. Stored digests are of both sorts, and neither may change.
     """
     hashed = hashlib.sha256()
-    for piece in _pieces(value, {}, ()):
+    for piece in _pieces(value, {}, (), opens_fileless):
         hashed.update(piece if isinstance(piece, bytes) else f"{len(piece)}:{piece}".encode())
     return hashed.hexdigest()
 
 
-def _pieces(value: Any, seen: _Seen, attributes: tuple[str, ...]) -> Iterator[str | bytes]:
+def _pieces(
+    value: Any, seen: _Seen, attributes: tuple[str, ...], opens_fileless: bool
+) -> Iterator[str | bytes]:
     value = getattr(value, "py_func", value)  # look through a decorator of Numba's
     if isinstance(value, np.ndarray | np.generic | int | float) and _is_numeric(value):
         array = np.asarray(value)
@@ -54,9 +60,19 @@ def _pieces(value: Any, seen: _Seen, attributes: tuple[str, ...]) -> Iterator[st
         if not isinstance(value, tuple):  # whether equal tuples are one object is up to Python
             seen[key] = len(seen), value
         kind, parts, attributes = _parts(value, attributes)
+        if opens_fileless and _is_fileless(value):
+            parts = [getattr(value, name) for name in attributes if hasattr(value, name)]
         yield f"{kind} of {len(parts)}"
         for part in parts:
-            yield from _pieces(part, seen, attributes)
+            yield from _pieces(part, seen, attributes, opens_fileless)
+
+
+def _is_fileless(value: Any) -> bool:
+    """A module of the user's that is a mere folder, a notebook, or was made by a program."""
+    if not isinstance(value, types.ModuleType) or getattr(value, "__file__", None):
+        return False
+    is_built_in = getattr(value.__spec__, "origin", None) in ("built-in", "frozen")
+    return not is_built_in and value.__name__.partition(".")[0] not in ("numpy", *_LIBRARIES)
 
 
 def _is_numeric(value: Any) -> bool:
@@ -139,7 +155,7 @@ def _is_own(filename: str) -> bool:
     for folder in installed:
         if path.is_relative_to(folder):
             package = path.relative_to(folder).parts[0]
-            return is_users(filename) and package not in ("scipy", "pandas", "numba")
+            return is_users(filename) and package not in _LIBRARIES
     return is_users(filename) and not path.is_relative_to(standard)
 
 

@@ -47,8 +47,12 @@ _DIFFERENCES = {
 def identity_of(problem: Problem, scale: Scale) -> dict[str, Any]:
     """The `problem` of a file's header. Its `name` is only for people."""
     instance = _instance(problem)
-    cost = digest(problem.cost) if instance["kind"] == "own" else None
-    return {"name": problem.name, **instance, "float": scale.real, "cost": cost}
+    identity = {"name": problem.name, **instance, "float": scale.real, "cost": None}
+    if instance["kind"] == "own":
+        identity["cost"] = digest(problem.cost)
+        if (wider := digest(problem.cost, opens_fileless=True)) != identity["cost"]:
+            identity["modules"] = wider
+    return identity
 
 
 def instance_id(problem: Problem) -> str:
@@ -76,7 +80,10 @@ def _instance(problem: Problem) -> dict[str, Any]:
 
 def difference(stored: dict[str, Any], present: dict[str, Any]) -> str | None:
     """Why these are two problems, if they are."""
-    return next((why for key, why in _DIFFERENCES.items() if stored[key] != present[key]), None)
+    why = next((why for key, why in _DIFFERENCES.items() if stored[key] != present[key]), None)
+    if why is None and "modules" in stored and stored["modules"] != present.get("modules"):
+        return "what its cost reads from a module differs"
+    return why
 
 
 def _space(space: spaces.Space) -> dict[str, Any]:

@@ -37,7 +37,8 @@ class Journal:
         self, path: str | os.PathLike[str], interval: float | None, monitor: Monitor
     ) -> None:
         self._store, self._interval, self._monitor = Store(path), interval, monitor
-        self._took, self._has_failed = 0.0, False
+        self._took = 0.0
+        self._failure: str | None = None
         self._earlier = self._record = Record({})
         try:
             self._fields = self._store.read()
@@ -138,12 +139,13 @@ class Journal:
             self._write(board, tells_history=False)
 
     def credited(self, result: Result) -> Result:
-        """With the time and the history of earlier runs."""
+        """With the time and the history of earlier runs, and the fate of the last write."""
         history = self._continued([dataclasses.astuple(moment) for moment in result.history])
         return dataclasses.replace(
             result,
             search_seconds=self._earlier.seconds + self._monitor.searched,
             history=tuple(ResultMoment(*moment) for moment in history),
+            checkpoint_error=self._failure,
         )
 
     def close(self) -> None:
@@ -198,19 +200,19 @@ class Journal:
             incumbent=min(known, key=lambda each: each.cost, default=None),
             **changes,  # type: ignore[arg-type]
         )
-        name, had_failed = self._store.name, self._has_failed
+        name, had_failed = self._store.name, self._failure is not None
         try:
             self._store.write(container.encode(*to_fields(self._record)))
-            self._has_failed = False
+            self._failure = None
         except OSError as error:
-            self._has_failed = True
+            self._failure = f"{name}: cannot be written: {error.strerror}"
             if not had_failed or board.stopping:
                 which = "last " * board.stopping
                 self._monitor.warn(
                     f"the {which}checkpoint could not be written to {name}: {error.strerror}. "
                     "The previous one, if there was one, is kept"
                 )
-        if had_failed and not self._has_failed:
+        if had_failed and self._failure is None:
             self._monitor.notice(f"{name} can be written again")
         self._took = time.perf_counter() - began
 

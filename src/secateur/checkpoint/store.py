@@ -1,9 +1,7 @@
 """A checkpoint's place on disk: one run has it at a time, and it is whole at every moment."""
 
-import contextlib
+import itertools
 import os
-import shutil
-import stat
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ from typing import Any
 import filelock
 import numpy as np
 
+from secateur.atomic import rehearse, write_whole
 from secateur.checkpoint import container
 from secateur.errors import InputError
 
@@ -21,19 +20,26 @@ class Store:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.name = os.fspath(path)
         self._path = Path(os.path.realpath(path))
-        self._aside = self._path.with_name(self._path.name + ".tmp")
         if not self._path.parent.is_dir():
             raise self.refusal(f"cannot be written: there is no folder {self._path.parent}")
         if self._path.exists() and not self._path.is_file():
             raise self.refusal("is not a regular file")
-        self._lock = filelock.FileLock(f"{self._path}.lock", thread_local=False)
+        try:
+            rehearse(self._path)
+        except OSError as error:
+            raise self.refusal(f"cannot be written: {error.strerror}") from None
+        self._lock = filelock.FileLock(
+            f"{self._path}.lock", thread_local=False, fallback_to_soft=False
+        )
         try:
             self._lock.acquire(blocking=False)
         except filelock.Timeout:
             raise self.refusal("is in use by another run") from None
-        except (OSError, NotImplementedError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise self.refusal(f"cannot be locked for writing: {reason}") from None
+        except OSError as error:
+            raise self.refusal(
+                f"cannot be locked for writing: {error.strerror}; "
+                "it needs a folder that you may write in, on a file system with flock"
+            ) from None
 
     def refusal(self, reason: str) -> InputError:
         """The error for a file that cannot be used."""
@@ -54,32 +60,16 @@ class Store:
             raise self.refusal(f"is damaged: {error}") from None
 
     def write(self, pieces: Iterable[Any]) -> None:
-        """Write aside, sync and rename. If that raises, the last file is as it was."""
-        try:
-            self._aside.unlink(missing_ok=True)
-            with self._aside.open("xb") as file:
-                with contextlib.suppress(FileNotFoundError):
-                    self._aside.chmod(stat.S_IMODE(self._path.stat().st_mode))
-                file.writelines(pieces)
-                file.flush()
-                os.fsync(file.fileno())
-            self._aside.replace(self._path)
-        except BaseException:
-            with contextlib.suppress(OSError):
-                self._aside.unlink()
-            raise
-        with contextlib.suppress(OSError):  # not every system can sync a folder
-            folder = os.open(self._path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+        """If this raises, the last file is as it was."""
+        write_whole(self._path, pieces)
 
     def keep_previous(self) -> str:
-        """Copy the file to one whose name is returned, before progress is given up."""
-        copy = self._path.with_name(self._path.name + ".previous")
+        """Copy the file to a new one, whose name is returned, before progress is given up."""
+        endings = itertools.chain([""], (f".{count}" for count in itertools.count(2)))
+        names = (Path(f"{self._path}.previous{ending}") for ending in endings)
+        copy = next(name for name in names if not os.path.lexists(name))
         try:
-            shutil.copy2(self._path, copy)
+            write_whole(copy, [self._path.read_bytes()], mode_of=self._path)
         except OSError as error:
             raise self.refusal(f"cannot be copied to {copy.name}: {error.strerror}") from None
         return copy.name

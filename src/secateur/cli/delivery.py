@@ -1,5 +1,6 @@
 """Where the result of a search goes: to standard output, and into the files that were named."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -44,11 +45,10 @@ class Delivery:
     def deliver(self, result: Result, notice: Callable[[str], None]) -> bool:
         """Whether all went well. One failure does not keep the result from the other places."""
         failures = [self._print(result)]
-        if self.output is not None and result.solution is None:
-            older = "; it still holds what it held before" * os.path.exists(self.output)
-            _say(f"warning: there is no solution, so {self.output} was not written{older}")
-        elif self.output is not None:
-            failures.append(_save(result.write, self.output, notice))
+        if result.checkpoint_error and result.stop_reason != "completed":
+            failures.append(f"{result.checkpoint_error}; the next run will repeat work of this one")
+        if self.output is not None:
+            failures.append(_write(result, self.output, notice))
         if self.plot is not None:
             failures.append(_save(result.plot, self.plot, notice))
         for failure in filter(None, failures):
@@ -60,9 +60,20 @@ class Delivery:
             print(result.to_json() if self.as_json else result, flush=True)
         except OSError as error:
             sys.stdout = sys.stderr  # so that the result is not lost, and nothing fails at exit
-            print(result.to_json() if self.as_json else result)
+            with contextlib.suppress(OSError):  # a terminal that has closed takes both with it
+                print(result.to_json() if self.as_json else result)
             return f"standard output cannot be written: {error.strerror}"
         return None
+
+
+def _write(result: Result, name: str, notice: Callable[[str], None]) -> str | None:
+    """An older plan is work that must not be lost, but it must not pass for this run's either."""
+    if result.solution is not None:
+        return _save(result.write, name, notice)
+    if os.path.exists(name):
+        return f"there is no solution, so {name} still holds what it held before"
+    _say(f"warning: there is no solution, so {name} was not written")
+    return None
 
 
 def _save(save: Callable[[str], object], name: str, notice: Callable[[str], None]) -> str | None:
@@ -75,7 +86,8 @@ def _save(save: Callable[[str], object], name: str, notice: Callable[[str], None
 
 
 def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    with contextlib.suppress(OSError):
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 def _is_same(one: str, other: str) -> bool:

@@ -20,17 +20,20 @@ def end_on_signals() -> None:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
 
 
-def note_signals(keeps_progress: bool) -> list[int]:
-    """From now on a signal is added to this list. A third one in a row kills as usual."""
+def note_signals() -> list[int]:
+    """From now on a signal is added to this list. A third SIGINT or SIGTERM kills as usual.
+
+    Other signals never kill: a terminal that closes may send SIGHUP several times.
+    """
     received: list[int] = []
 
     def note(number: int, _: Any) -> None:
         received.append(number)
-        if len(received) > 1:
+        if number in _SIGNALS and sum(each in _SIGNALS for each in received) > 1:
             signal.signal(number, signal.SIG_DFL)
 
     heeded = (number for number in ENDINGS if signal.getsignal(number) != signal.SIG_IGN)  # nohup
-    for number in {*_SIGNALS, *(heeded if keeps_progress else ())}:
+    for number in {*_SIGNALS, *heeded}:
         signal.signal(number, note)
     return received
 

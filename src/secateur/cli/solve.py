@@ -103,7 +103,7 @@ def solve(
             checkpoint_interval=checkpoint_interval,
             cluster=cluster,
         )
-        signals = note_signals(keeps_progress=checkpoint is not None)
+        signals = note_signals()
         monitor = Quiet(signals) if quiet else Display(signals)
         monitor.notice(found.name)
         if quiet and calls_for_attention(found.name):

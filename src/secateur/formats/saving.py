@@ -1,14 +1,15 @@
-"""Writing a file so that it is whole at every moment: the old one, or the new."""
+"""Saving a solution or a plot, and refusing a place where that would fail or do harm."""
 
 import contextlib
 import os
-import secrets
 import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
+from secateur.atomic import rehearse, write_whole
 from secateur.errors import InputError
+from secateur.formats.ownership import is_ours
 
 
 def checked_path(path: Any) -> Path:
@@ -20,45 +21,37 @@ def checked_path(path: Any) -> Path:
 
 def check_writable(path: Path) -> None:
     """Refuse now what `save` would refuse later, as far as that can be known."""
-    with _aside(path):
-        pass
+    with _refusing(path):
+        rehearse(path)
 
 
 def save(path: Path, content: bytes) -> None:
-    """Write aside, sync and rename. A link is followed, and an older file passes on its mode."""
-    with _aside(path) as (file, target):
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-        file.close()
-        with contextlib.suppress(OSError):
-            os.chmod(file.name, stat.S_IMODE(target.stat().st_mode))
-        os.replace(file.name, target)
+    """An older file is replaced only if secateur wrote it, and only by a whole new one."""
+    with _refusing(path):
+        write_whole(path, [content])
 
 
 @contextlib.contextmanager
-def _aside(path: Path) -> Iterator[tuple[BinaryIO, Path]]:
-    target = Path(os.path.realpath(path))
-    aside = target.parent / f".secateur-{secrets.token_hex(6)}.tmp"
+def _refusing(path: Path) -> Iterator[None]:
     try:
-        if obstacle := _obstacle(target):
+        if obstacle := _obstacle(Path(os.path.realpath(path))):
             raise InputError(f"{path}: cannot be written: {obstacle}")
-        with aside.open("xb") as file:
-            yield file, target
+        yield
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from error
-    finally:
-        with contextlib.suppress(OSError):
-            aside.unlink()
 
 
 def _obstacle(target: Path) -> str | None:
     if not target.parent.is_dir():
         return f"there is no folder {target.parent}"
     try:
-        mode = target.stat().st_mode
+        found = target.stat()
     except FileNotFoundError:
         return None
-    if not stat.S_ISREG(mode):
-        return "it is a folder" if stat.S_ISDIR(mode) else "it is not a regular file"
-    return None if os.access(target, os.W_OK) else "it is read-only"
+    if not stat.S_ISREG(found.st_mode):
+        return "it is a folder" if stat.S_ISDIR(found.st_mode) else "it is not a regular file"
+    if not os.access(target, os.W_OK):
+        return "it is read-only"
+    if found.st_size and not is_ours(target):
+        return "it would overwrite a file that is not secateur's; choose another name, or delete it"
+    return None

@@ -11,6 +11,8 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
+from secateur.formats.ownership import MAKER
+
 _DOTS_PER_INCH, _MOST_DOTS = 130, 16_000
 _STYLE = {
     "agg.path.chunksize": 10_000,  # a route may have more legs than can be drawn at once
@@ -63,7 +65,8 @@ class Picture(Figure):
         """As `png` or `svg`."""
         content = io.BytesIO()
         resolution = min(_DOTS_PER_INCH, _MOST_DOTS / max(self.get_size_inches()))
-        self.savefig(content, format=kind, dpi=resolution, metadata={"Date": None})
+        metadata = {"Date": None, "Software" if kind == "png" else "Creator": MAKER}
+        self.savefig(content, format=kind, dpi=resolution, metadata=metadata)
         return content.getvalue()
 
     def _repr_png_(self) -> bytes:

@@ -1,0 +1,55 @@
+"""Writing a file so that it is whole at every moment: the old one, or the new."""
+
+import contextlib
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+
+def write_whole(path: Path, pieces: Iterable[Any], *, mode_of: Path | None = None) -> None:
+    """Write aside, sync and rename. After an `OSError` the older file is as it was.
+
+    A link is followed. The older file passes on its mode, unless `mode_of` names another.
+    """
+    with _aside(path) as (aside, target):
+        with aside.open("xb") as file:
+            with contextlib.suppress(OSError):  # there is no older file, or the disk has no modes
+                shutil.copymode(mode_of or target, aside)
+            file.writelines(pieces)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(aside, target)
+    with contextlib.suppress(OSError):  # not every system can sync a folder
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def rehearse(path: Path) -> None:
+    """Raise now the `OSError` that `write_whole` would, as far as that can be known."""
+    with _aside(path) as (aside, target):
+        aside.touch(exist_ok=False)
+        aside.unlink()
+        try:
+            os.link(target, aside)  # like a rename, it cannot cross a mount, but it changes nothing
+        except OSError as error:
+            if error.errno == errno.EXDEV:
+                reason = "it is mounted by itself, so it cannot be replaced; mount its folder"
+                raise OSError(errno.EBUSY, reason) from None
+
+
+@contextlib.contextmanager
+def _aside(path: Path) -> Iterator[tuple[Path, Path]]:
+    target = Path(os.path.realpath(path))
+    aside = target.parent / f".secateur-{secrets.token_hex(6)}.tmp"
+    try:
+        yield aside, target
+    finally:
+        with contextlib.suppress(OSError):
+            aside.unlink()
