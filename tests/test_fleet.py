@@ -319,6 +319,27 @@ def test_a_users_modules_travel_to_a_worker_that_lacks_them(alone, tmp_path, mon
     assert unpack(pack(pytest.approx)) is pytest.approx
 
 
+@pytest.mark.parametrize(
+    ("file", "is_installed"),
+    [
+        ("kit/kit.py", True),
+        ("kit/kit/__init__.py", True),
+        ("kit/kit/a,b/kit.py", True),
+        ("kit/mine.py", False),
+        ("mine/kit.py", False),
+    ],
+)
+def test_a_folder_of_pips_may_hold_the_users_files_too(file, is_installed, tmp_path, monkeypatch):
+    (tmp_path / "kit-1.dist-info").mkdir()
+    record = 'kit/kit.py,,\nkit/kit/__init__.py,,\n"kit/kit/a,b/kit.py",,\n'
+    (tmp_path / "kit-1.dist-info" / "RECORD").write_text(record)
+    name = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    module = type(sys)(name)
+    module.__file__, module.content = str(tmp_path / file), "sent whole"
+    monkeypatch.setitem(sys.modules, name, module)
+    assert (b"sent whole" not in pack(module)) == is_installed
+
+
 def test_what_cannot_be_pickled_is_bad_input():
     lock = threading.Lock()
     with pytest.raises(sc.InputError, match=r"cannot be sent .*lock"):

@@ -1,6 +1,7 @@
 """Problems as bytes, for workers that have secateur but not the user's files."""
 
 import contextlib
+import csv
 import functools
 import io
 import pickle
@@ -89,34 +90,35 @@ def _jitted(function: Callable[..., Any], options: dict[str, Any]) -> Any:
 
 def _is_own(module: types.ModuleType) -> bool:
     """Whether a module is Python source that no installer has put in place."""
-    package = module.__name__.partition(".")[0]
-    if package == "secateur":
+    name = module.__name__
+    if name.partition(".")[0] == "secateur":
         return False
     file = vars(module).get("__file__")
     if file is None:  # built in, or a folder without __init__.py
         folders = list(vars(module).get("__path__", ()))
-        return bool(folders) and not any(_is_installed(folder, package) for folder in folders)
-    return file.endswith(".py") and not _is_installed(file, package)
+        return bool(folders) and not any(_is_installed(folder, name) for folder in folders)
+    return file.endswith(".py") and not _is_installed(file, name)
 
 
 @functools.cache
-def _is_installed(location: str, package: str) -> bool:
+def _is_installed(location: str, name: str) -> bool:
     path = Path(location)
     if {"site-packages", "dist-packages"} & set(path.parts):
         return True
     if path.is_relative_to(sysconfig.get_path("stdlib")):
         return True
     # A folder filled by `pip install --target` may hold the user's files as well.
-    top = next((each for each in (path, *path.parents) if each.stem == package), path)
-    return top.name in _recorded_in(top.parent)
+    folders = path.parents[: name.count(".") + 2]  # as far up as a/b/__init__.py needs for a.b
+    return any(path.relative_to(folder) in _recorded_in(folder) for folder in folders)
 
 
 @functools.cache
-def _recorded_in(folder: Path) -> frozenset[str]:
-    """The files and folders there that belong to a distribution."""
-    lines = (
-        line
+def _recorded_in(folder: Path) -> frozenset[Path]:
+    """The files and folders below it that belong to a distribution."""
+    files = {
+        Path(row[0])
         for record in folder.glob("*.dist-info/RECORD")
-        for line in record.read_text(errors="replace").splitlines()
-    )
-    return frozenset(line.partition(",")[0].partition("/")[0] for line in lines)
+        for row in csv.reader(record.read_text("utf-8", errors="replace").splitlines())
+        if row
+    }
+    return frozenset(files.union(*(file.parents for file in files)))
