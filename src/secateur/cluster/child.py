@@ -13,13 +13,11 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
 
 from secateur.cluster.keys import Keys
 from secateur.cluster.shares import Share
-from secateur.signals import ENDINGS
+from secateur.runtime.inheritance import SIGNALS, forget_rank, signals_held
 
-SIGNALS = [signal.SIGINT, *ENDINGS]
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import main; main()"
 _REAP_SECONDS = 5.0
 
@@ -75,23 +73,11 @@ class Child:
             self._process.stdin.write(json.dumps(message).encode() + b"\n")
 
 
-@contextlib.contextmanager
-def signals_held() -> Iterator[None]:
-    """Put off the signals that end a job, on this thread and in what it starts."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
 def main() -> None:
     """The child's program."""
     for number in SIGNALS:
         signal.signal(number, signal.SIG_IGN)
+    forget_rank()
     cores = json.loads(sys.stdin.readline())
     if cores and hasattr(os, "sched_setaffinity"):  # before any thread, as they inherit it
         with contextlib.suppress(OSError):

@@ -18,12 +18,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from secateur.cluster.child import SIGNALS, Child, signals_held
+from secateur.cluster.child import Child
 from secateur.cluster.keys import Keys, make_keys
 from secateur.cluster.network import choose_addresses, interfaces
 from secateur.cluster.requiring import require
 from secateur.cluster.shares import Share, divide, own_share
 from secateur.errors import InputError
+from secateur.runtime.inheritance import SIGNALS, signals_held
 
 if TYPE_CHECKING:
     from secateur.cluster.fleet import Fleet

@@ -1,23 +1,30 @@
 """Walkers in plain Python, on worker processes. Their state goes out and back with each slice."""
 
+import copy
 import multiprocessing
 import os
 import signal
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from multiprocessing import resource_tracker
 
 from secateur.errors import InputError, VerificationError
 from secateur.heuristics import layout, rounds
 from secateur.heuristics.course import Course
 from secateur.heuristics.layout import Bank
 from secateur.heuristics.walk import ALONE
+from secateur.runtime.inheritance import forget_rank, release_signals, signals_held
 from secateur.runtime.squads import HOST_MEMORY, SquadRunner
+from secateur.signals import ENDINGS
 from secateur.targets.device import Notify
 from secateur.targets.python import Python, failure_of
 
 _WATCH = 0.5  # seconds between looks for a parent that was killed
 _worker = threading.local()  # in a worker: its data and kernel
+_endings: list[int] = []  # in a worker: the signals since its last slice
+# loky restarts a worker that has grown by 300 MB, but a cost may load a model or keep a cache.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 
 class ProcessRunner(SquadRunner):
@@ -40,9 +47,7 @@ class ProcessRunner(SquadRunner):
         self._pool = (
             ThreadPoolExecutor(1, initializer=_load, initargs=(parcel,))
             if is_daemon
-            else loky.ProcessPoolExecutor(
-                self.threads, initializer=_enter, initargs=(parcel, os.getpid())
-            )
+            else _start_workers(self.threads, parcel)
         )
         self._broken = loky.BrokenProcessPool
         self._exchange(0.0, rest=True)  # so that starting the processes is no part of the search
@@ -63,12 +68,32 @@ class ProcessRunner(SquadRunner):
         control[layout.UNTIL] *= not rest
         banks = [Bank(control, *(array[share] for array in self._bank[1:])) for share in shares]
         try:
-            answers = list(self._pool.map(_walk, banks, [seconds] * self.threads))
+            answers = list(self._pool.map(_slice, banks, [seconds] * self.threads))
         except self._broken as error:
             raise VerificationError(f"a worker process has died: {error}") from None
         for share, bank in zip(shares, answers, strict=True):
             for array, values in zip(self._bank[1:], bank[1:], strict=True):
                 array[share] = values
+
+
+def _start_workers(count: int, parcel: bytes) -> Executor:
+    """A terminal or a batch system signals every process of a job, and one death breaks the pool.
+
+    So the workers and the two trackers of their semaphores all begin with the signals held. Each
+    step holds them anew, as starting a tracker releases some.
+    """
+    import loky
+
+    with signals_held():
+        pool: Executor = loky.ProcessPoolExecutor(
+            count, initializer=_enter, initargs=(parcel, os.getpid()), env=_NO_RESTARTS
+        )
+    if os.name == "posix":
+        with signals_held():
+            resource_tracker.ensure_running()
+    with signals_held():
+        pool.submit(int)  # the first call starts them all
+    return pool
 
 
 def _outlive_nobody(parent: int) -> None:
@@ -79,6 +104,12 @@ def _outlive_nobody(parent: int) -> None:
 
 def _enter(parcel: bytes, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process of a terminal
+    for number in ENDINGS:
+        # Noted, as programs that the cost starts would inherit ignoring, and could not be ended.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: _endings.append(received))
+    release_signals()
+    forget_rank()
     threading.Thread(target=_outlive_nobody, args=(parent,), daemon=True).start()
     _load(parcel)
 
@@ -89,6 +120,19 @@ def _load(parcel: bytes) -> None:
     course = Course(*cloudpickle.loads(parcel))
     kernels = Python().compile(course.source(ALONE, on_cpu=False), lambda notice: None)
     _worker.packed, _worker.kernel = course.packed, kernels[rounds.walk]
+
+
+def _slice(bank: Bank, seconds: float) -> Bank:
+    """It is undone after a signal, which may have ended a program that the cost relies on."""
+    try:
+        after = _walk(copy.deepcopy(bank), seconds)
+    except Exception:
+        if not _endings:
+            raise
+    if _endings:
+        _endings.clear()
+        return bank
+    return after
 
 
 def _walk(bank: Bank, seconds: float) -> Bank:
