@@ -110,6 +110,49 @@ def test_ranks_serve_behind_tls_through_signals_and_two_searches(tmp_path):
     assert not any(map(is_running, (worker_0, worker_1, rank_0, rank_1)))
 
 
+IMPORTS_MPI = """
+import helper
+from secateur.cluster import shipping
+from secateur.cluster.connecting import connect
+
+with connect("mpi") as fleet:
+    parcel, ask = shipping.pack(helper), lambda parcel: shipping.unpack(parcel).size()
+    print([fleet.call(m, ask, parcel).result(60) for m in fleet.members()])
+"""
+
+
+def test_a_worker_that_imports_mpi_is_a_job_of_its_own(tmp_path):
+    helper = "from mpi4py import MPI\ndef size():\n    return MPI.COMM_WORLD.size\n"
+    (tmp_path / "helper.py").write_text(helper)
+    with job(IMPORTS_MPI, tmp_path) as process:
+        assert process.communicate(timeout=PATIENCE) == ("[1, 1]\n", "")
+
+
+OVERHEARD = """
+import pickle
+from mpi4py import MPI
+from secateur.cluster.connecting import connect
+
+def dumps(message, *protocol):
+    with open(f"sent-{MPI.COMM_WORLD.rank}", "ab") as log:
+        log.write(parcel := pickle.dumps(message, *protocol))
+    return parcel
+
+MPI.pickle.__init__(dumps, pickle.loads)
+with connect("mpi") as fleet:
+    print(sum(fleet.call(m, abs, -1).result() for m in fleet.members()))
+"""
+
+
+def test_only_certificates_cross_mpi(tmp_path):
+    with job(OVERHEARD, tmp_path, ranks=3) as process:
+        assert process.communicate(timeout=PATIENCE) == ("3\n", "")
+    for rank in range(3):
+        sent = (tmp_path / f"sent-{rank}").read_bytes()
+        assert b"PRIVATE KEY" not in sent
+        assert b"BEGIN CERTIFICATE" in sent
+
+
 BAD_INPUT = """
 import sys
 from secateur.cluster import mpi

@@ -1,14 +1,16 @@
 """Keys for the mutual TLS of one run."""
 
 import datetime
+import uuid
 from typing import Any, NamedTuple
 
 
 class Keys(NamedTuple):
-    """Both in PEM. Every process of the run presents this certificate, and trusts no other."""
+    """All in PEM. A process presents this certificate, and trusts only it and its peers'."""
 
     certificate: str
     private: str
+    peers: str = ""
 
     def __repr__(self) -> str:
         return "Keys(...)"
@@ -17,7 +19,8 @@ class Keys(NamedTuple):
         """The same for Dask, which has them in a private folder only while OpenSSL reads them."""
         from distributed.security import Security
 
-        settings = {"tls_ca_file": self.certificate, "tls_ciphers": None, "tls_max_version": None}
+        trusted = self.certificate + self.peers
+        settings = {"tls_ca_file": trusted, "tls_ciphers": None, "tls_max_version": None}
         for role in ("client", "scheduler", "worker"):
             settings |= {f"tls_{role}_cert": self.certificate, f"tls_{role}_key": self.private}
         return Security(require_encryption=True, **settings)
@@ -30,7 +33,8 @@ def make_keys() -> Keys:
     from cryptography.hazmat.primitives.asymmetric import ec
 
     key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "secateur")])
+    label = f"secateur-{uuid.uuid4().hex}"  # OpenSSL finds a trusted certificate by its name
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, label)])
     now = datetime.datetime.now(datetime.UTC)
     certificate = (
         x509.CertificateBuilder()

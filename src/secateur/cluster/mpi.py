@@ -1,8 +1,8 @@
 """A cluster across the ranks of an MPI job.
 
-MPI carries only addresses, keys and the words to start and stop. Each rank has its worker in a
-child process, because a launcher ends the whole job when a rank dies. Rank 0 goes on with the
-program, and the others stay in `enlist` until it ends.
+MPI carries only addresses, certificates and the words to start and stop. Each rank makes its own
+key, and has its worker in a child process, because a launcher ends the whole job when a rank dies.
+Rank 0 goes on with the program, and the others stay in `enlist` until it ends.
 """
 
 import atexit
@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from secateur.cluster.child import Child
-from secateur.cluster.keys import Keys, make_keys
+from secateur.cluster.keys import make_keys
 from secateur.cluster.network import choose_addresses, interfaces
 from secateur.cluster.requiring import require
 from secateur.cluster.shares import Share, divide, own_share
@@ -43,7 +43,8 @@ class _Start(NamedTuple):
 class _Join(NamedTuple):
     address: str
     host: str
-    keys: Keys
+    certificate: str
+    """Rank 0's, as workers speak to nobody else."""
 
 
 _STOP, _LEAVE = "stop", "leave"
@@ -122,6 +123,8 @@ class _Job:
         while not duplicating.Test():
             time.sleep(_NAP / 10)
         self._ranks = self._comm.gather((socket.gethostname(), own_share(), interfaces()))
+        self._keys = make_keys()
+        self._certificates = self._comm.gather(self._keys.certificate)
         self._searches, self._has_left, self._in_use = 0, False, threading.Lock()
         if self.rank == 0:
             atexit.register(self._dismiss)
@@ -138,7 +141,7 @@ class _Job:
             elif child is None or order is None:
                 time.sleep(_NAP)
             elif isinstance(order, _Join):
-                child.join(*order)
+                child.join(order.address, order.host, self._keys._replace(peers=order.certificate))
             obituary = child.obituary() if child and order != _STOP else None
             if obituary:
                 self._comm.send((search, obituary[:500]), dest=0)  # short, so it does not wait
@@ -170,12 +173,12 @@ class _Job:
             from secateur.cluster import servers
             from secateur.cluster.starting import mustered
 
-            keys = make_keys()
+            keys = self._keys._replace(peers="".join(self._certificates[1:]))
             address = stack.enter_context(servers.scheduler(hosts[0], keys))
             stack.callback(self._order, [_STOP] * len(shares))  # before the scheduler closes
             stack.callback(child.kill)
-            self._order([_Join(address, host, keys) for host in hosts[1:]])
-            child.join(address, hosts[0], keys)
+            self._order([_Join(address, host, keys.certificate) for host in hosts[1:]])
+            child.join(address, hosts[0], self._keys)
 
             def trouble() -> str | None:
                 return child.obituary() or next(iter(self._obituaries()), None)
