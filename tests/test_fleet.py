@@ -10,13 +10,14 @@ import subprocess
 import sys
 import threading
 import time
+import types
 
 import numpy as np
 import pytest
 from clusters import HOST, PATIENCE, Cluster, is_running, listening, wait_until
 
 import secateur as sc
-from secateur.cluster import connecting
+from secateur.cluster import connecting, privacy
 from secateur.cluster.connecting import connect
 from secateur.cluster.fleet import Lost
 from secateur.cluster.keys import make_keys
@@ -211,6 +212,77 @@ def test_a_tls_address_takes_its_keys_from_the_configuration(tmp_path):
             pass
         with dask.config.set(settings), connect(address) as fleet:
             assert fleet.failure is None
+
+
+@pytest.fixture
+def dialled(monkeypatch):
+    """The addresses that would have been called. Nothing is, and no name is looked up."""
+    addresses = []
+
+    def fleet(address, *_):
+        addresses.append(address)
+        raise OSError("a mock")
+
+    monkeypatch.setattr(connecting, "Fleet", fleet)
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("a name lookup"))
+    monkeypatch.delenv(privacy.VARIABLE, raising=False)
+    return addresses
+
+
+def client_of(address):
+    scheduler = types.SimpleNamespace(address=address)
+    return types.SimpleNamespace(scheduler=scheduler, connection_args={}, submit=None)
+
+
+@pytest.mark.parametrize(
+    "cluster",
+    [
+        "tcp://head.invalid:8786",
+        "head.invalid:8786",
+        "192.0.2.1:8786",
+        "tcp://[2001:db8::1]:8786",
+        "127.0.0.1.invalid:8786",
+        "localhost.invalid:8786",
+        client_of("tcp://192.0.2.1:8786"),
+        client_of("ws://192.0.2.1:8786"),
+        type("Deployed", (), {"scheduler_address": "tcp://192.0.2.1:8786"})(),
+    ],
+)
+def test_another_machine_needs_tls_or_consent(cluster, dialled, monkeypatch):
+    monkeypatch.setenv(privacy.VARIABLE, "0")
+    with pytest.raises(sc.InputError, match=f"no TLS.*{privacy.VARIABLE}=1"), connect(cluster):
+        pass
+    assert not dialled
+    monkeypatch.setenv(privacy.VARIABLE, "1")
+    with pytest.raises(sc.InputError, match="a mock"), connect(cluster):
+        pass
+
+
+@pytest.mark.parametrize(
+    "cluster", ["localhost:1", "tcp://127.0.0.2:1", "[::1]:1", client_of("tls://192.0.2.1:1")]
+)
+def test_this_machine_and_tls_need_no_consent(cluster, dialled):
+    with pytest.raises(sc.InputError, match="a mock"), connect(cluster):
+        pass
+
+
+def test_a_bare_address_elsewhere_uses_the_configured_keys(dialled, tmp_path):
+    import dask
+
+    (file := tmp_path / "keys.pem").write_text("".join(make_keys()))
+    settings = {f"distributed.comm.tls.{key}": str(file) for key in ("ca-file", "client.cert")}
+    with dask.config.set(settings), pytest.raises(sc.InputError), connect("head.invalid:1"):
+        pass
+    assert dialled == ["tls://head.invalid:1"]
+
+
+def test_a_worker_elsewhere_without_tls_is_called_through_the_scheduler(shared, monkeypatch):
+    asked, ask = set(), Line.ask
+    monkeypatch.setattr(privacy, "may_call", lambda address: address == shared.address)
+    monkeypatch.setattr(Line, "ask", lambda line, **m: asked.add(line._address) or ask(line, **m))
+    with connect(shared.address) as fleet:
+        assert fleet.call(fleet.members()[0], abs, -1).result() == 1
+    assert asked == {shared.address}
 
 
 def test_local_workers_are_quiet_private_and_tidy(tmp_path, monkeypatch, capfd):

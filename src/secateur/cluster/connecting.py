@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from secateur.cluster import privacy
 from secateur.cluster.child import Child
 from secateur.cluster.fleet import REACH_SECONDS, Fleet
 from secateur.cluster.keys import make_keys
@@ -96,6 +97,13 @@ def _existing(
     notify: Notify,
     interrupted: Callable[[], bool],
 ) -> Iterator[Fleet]:
+    if not privacy.may_call(address):
+        raise InputError(
+            f"{address} has no TLS, so whoever can reach the cluster could run code as you. Give "
+            "the cluster TLS and use tls://, with ca-file, client.cert and client.key under "
+            "distributed.comm.tls in Dask's configuration; or reach it by a tunnel to "
+            f"{LOOPBACK}; or, if you trust everyone on its network, set {privacy.VARIABLE}=1"
+        )
     refusals: list[str] = []
     has_begun = False
 
@@ -131,7 +139,7 @@ def _whereabouts(cluster: Any) -> tuple[str, Mapping[str, Any]]:
     is_client = hasattr(cluster, "connection_args") and hasattr(cluster, "submit")
     if not (is_address or is_client or hasattr(type(cluster), "scheduler_address")):
         raise InputError(
-            "cluster must be a scheduler's address like tcp://host:8786, local:N, mpi or a Dask "
+            "cluster must be a scheduler's address like tls://host:8786, local:N, mpi or a Dask "
             f"client, not {cluster!r}"
         )
     require("cluster", "distributed")
@@ -149,10 +157,12 @@ def _whereabouts(cluster: Any) -> tuple[str, Mapping[str, Any]]:
         raise InputError(f"the TLS keys in Dask's configuration cannot be used: {error}") from error
     if parts is None:
         return cluster.scheduler_address, credentials
-    protocol = parts[1] or ("tls" if security.require_encryption else "tcp")
+    has_keys = credentials["ssl_context"] is not None
+    wants_tls = security.require_encryption or (has_keys and not privacy.may_call(cluster))
+    protocol = parts[1] or ("tls" if wants_tls else "tcp")
     if parts[2] in _WILDCARDS:
         raise InputError(f"{cluster} names no host; give the scheduler's own, or {LOOPBACK}")
-    if protocol == "tls" and credentials["ssl_context"] is None:
+    if protocol == "tls" and not has_keys:
         raise InputError(
             f"{cluster} needs keys: set ca-file, client.cert and client.key under "
             "distributed.comm.tls in Dask's configuration"

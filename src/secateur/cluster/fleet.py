@@ -1,7 +1,7 @@
 """The workers of a Dask cluster, and calls to one of them at a time.
 
 The scheduler says who is there. Calls go straight to a worker, or through the scheduler if the
-worker cannot be reached from here, as behind a tunnel.
+worker cannot be reached from here, as behind a tunnel, or only without TLS.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from secateur.cluster import answering
+from secateur.cluster import answering, privacy
 from secateur.cluster.line import Line
 from secateur.cluster.loop import Loop
 from secateur.errors import BreakdownError
@@ -197,7 +197,7 @@ class Fleet:
         else:
             self._refuse(f"the worker at {address} has {theirs}, and needs {ours}")
         self._ungreeted.discard(link)
-        if link.member is not None:
+        if link.member is not None and privacy.may_call(address):
             line = Line(address, self._credentials)
             with contextlib.suppress(Exception):
                 # Seen from here, the address may be that of something else.
