@@ -222,9 +222,9 @@ def test_the_total_grows_during_a_run_and_does_not_wait_for_a_slow_sensor(monkey
         may_go.set()
 
 
-def zone(folder, name, kind, microjoules):
+def zone(folder, name, kind, microjoules, most=10**8):
     (folder / name).mkdir(exist_ok=True)
-    for file, text in ("name", kind), ("energy_uj", microjoules), ("max_energy_range_uj", 10**8):
+    for file, text in ("name", kind), ("energy_uj", microjoules), ("max_energy_range_uj", most):
         (folder / name / file).write_text(f"{text}\n")
 
 
@@ -250,6 +250,48 @@ def test_rapl_tells_wrapping_around_from_a_reset(tmp_path, before, joules):
     sensor = open_rapl(tmp_path)
     zone(tmp_path, "intel-rapl:0", "package-0", 2_000_000)
     assert sensor.joules() == joules
+
+
+@needs_colons
+@pytest.mark.parametrize(
+    ("before", "seconds", "joules"), [(140_000, 0.02, 0), (261_000, 0.02, 0), (261_000, 9, 1002)]
+)
+def test_rapl_takes_a_fall_for_a_wrap_only_if_so_much_could_be_used(
+    tmp_path, monkeypatch, clock, before, seconds, joules
+):
+    monkeypatch.setattr(sensors, "time", types.SimpleNamespace(perf_counter=clock))
+    zone(tmp_path, "intel-rapl:0", "package-0", before * 10**6, 262_000 * 10**6)
+    sensor = open_rapl(tmp_path)
+    clock.seconds += seconds
+    zone(tmp_path, "intel-rapl:0", "package-0", 2 * 10**6)
+    assert sensor.joules() == joules
+
+
+@needs_colons
+@pytest.mark.parametrize(
+    ("starts", "joules"), [((1, 1, 1, 1), 6), ((1, 1, 98, 98), 6), ((1, 20, 40, 98), 12)]
+)
+def test_rapl_counts_dies_once_if_they_show_one_counter(tmp_path, starts, joules):
+    def write(used):
+        for number, start in enumerate(starts):
+            kind = f"package-{number // 2}-die-{number % 2}"
+            zone(tmp_path, f"intel-rapl:{number}", kind, (start + used) % 100 * 10**6)
+
+    write(0)
+    sensor = open_rapl(tmp_path)
+    write(3)
+    assert sensor.joules() == joules
+
+
+@needs_colons
+def test_rapl_knows_one_counter_though_it_moves_between_two_readings(tmp_path, monkeypatch):
+    for die in range(2):
+        zone(tmp_path, f"intel-rapl:{die}", f"package-0-die-{die}", 0)
+    values = iter(range(97 * 10**6, 10**9, 10**6))
+    monkeypatch.setattr(
+        sensors, "_count", lambda path: next(values) % 10**8 if path.name == "energy_uj" else 10**8
+    )
+    assert open_rapl(tmp_path).joules() == 4
 
 
 @needs_colons

@@ -11,6 +11,9 @@ from typing import TypeVar
 from secateur.errors import GpuError
 
 POWERCAP = Path("/sys/class/powercap")
+_MOST_WATTS = 2000  # more than any processor draws
+_LAG = 0.1  # seconds by which a counter may be behind
+_SAME = 100_000  # microjoules by which two views of one counter may differ
 
 Answer = TypeVar("Answer")
 
@@ -54,9 +57,13 @@ def open_rapl(folder: Path) -> Sensor:
     the packages, and `intel-rapl-mmio` repeats them.
     """
     zones = [z for z in folder.glob("intel-rapl:*") if re.fullmatch(r"intel-rapl:\w+", z.name)]
-    packages = [_Package(zone) for zone in zones if _read(zone / "name").startswith("package")]
-    if not packages:
+    dies: dict[str, list[_Counter]] = {}
+    for zone in sorted(zones):
+        if (name := _read(zone / "name")).startswith("package"):
+            dies.setdefault(name.partition("-die")[0], []).append(_Counter(zone))
+    if not dies:
         raise SensorError("this system offers no RAPL counters")
+    packages = [_Package(counters) for counters in dies.values()]
     return Sensor(
         "rapl",
         lambda: sum(package.microjoules() for package in packages) / 1e6,
@@ -98,21 +105,41 @@ def open_nvml(index: int) -> Sensor:
     )
 
 
-class _Package:
-    """A RAPL counter without its wrapping around, which takes many minutes."""
+class _Counter:
+    """A RAPL zone's microjoules, which wrap around after many minutes, or are reset by sleep."""
 
     def __init__(self, zone: Path) -> None:
         self._file = zone / "energy_uj"
-        self._last, self._total = _count(self._file), 0
-        self._range = _count(zone / "max_energy_range_uj")
+        self.value, self._time = _count(self._file), time.perf_counter()
+        self.range = _count(zone / "max_energy_range_uj")
+
+    def advance(self) -> int:
+        """What was used since the last call. A fall is a wrap only if that much could be used."""
+        value, now = _count(self._file), time.perf_counter()
+        step = value - self.value
+        if step < 0:
+            most = min(_MOST_WATTS * 1e6 * (now - self._time + _LAG), self.range / 2)
+            step = step + self.range if step + self.range < most else 0
+        self.value, self._time = value, now
+        return step
+
+
+class _Package:
+    """A socket. Each die of Intel's has a counter, but AMD's all show that of the whole socket."""
+
+    def __init__(self, dies: list[_Counter]) -> None:
+        self._first, *self._others = dies
+        self._total = 0
 
     def microjoules(self) -> int:
-        value = _count(self._file)
-        step = value - self._last
-        if step < 0:
-            has_wrapped = step < -self._range // 2  # a shorter fall is a reset, as after sleep
-            step = step + self._range if has_wrapped else 0
-        self._last, self._total = value, self._total + step
+        first = self._first
+        self._total += first.advance()
+        for die in self._others:
+            before, step = first.value, die.advance()
+            self._total += (meanwhile := first.advance())
+            # A view of the first counter lies between the two readings of that.
+            if (die.value - before + _SAME) % max(first.range, 1) > meanwhile + 2 * _SAME:
+                self._total += step
         return self._total
 
 
