@@ -1,5 +1,8 @@
 """What the figures of a result hold."""
 
+import os
+import subprocess
+import sys
 import xml.etree.ElementTree as ET
 
 import matplotlib
@@ -34,6 +37,20 @@ def test_names_stay_text_whatever_the_settings(tmp_path):
     texts = {text.strip() for text in ET.parse(tmp_path / "a.svg").getroot().itertext()}
     assert {"1. $x$", "2. _a\\x1b<", "$\\m$", "Makespan 6, not proved optimal"} <= texts
     assert "3. " + "z" * 14 + "\u2026" + "z" * 17 in texts
+
+
+@pytest.mark.parametrize("backend", ["inline_of_another_environment", "module://absent", "pdf"])
+def test_a_plot_needs_no_back_end_and_keeps_the_users(tmp_path, backend):
+    program = (
+        "import os, pathlib\n"
+        "from secateur.plots.canvas import canvas\n"
+        "with canvas(pathlib.Path('a.png'), 1, 1): pass\n"
+        "import matplotlib\n"
+        "assert os.environ['MPLBACKEND'] != 'pdf' or matplotlib.get_backend() == 'pdf'"
+    )
+    environment = os.environ | {"MPLBACKEND": backend}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "a.png").stat().st_size
 
 
 def test_a_route_crosses_the_date_line_the_short_way():

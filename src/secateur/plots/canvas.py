@@ -1,8 +1,10 @@
 """A figure that becomes a file, whatever back end and settings the user's program has chosen."""
 
+import os
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,7 @@ def picture_format(path: Path) -> str:
 def canvas(path: Path | None, width: float, height: float) -> Iterator[Any]:
     """An empty figure of so many inches. With a path, it is saved if the block ends well."""
     kind = None if path is None else picture_format(path)
+    _import_matplotlib()
 
     import matplotlib.style
 
@@ -36,6 +39,21 @@ def canvas(path: Path | None, width: float, height: float) -> Iterator[Any]:
         yield figure
         if path is not None and kind is not None:
             save(path, figure.rendered(kind))
+
+
+def _import_matplotlib() -> None:
+    """Its import fails if MPLBACKEND names a back end that only another environment has.
+
+    We need none, but the user's own figures still get the one that is named, if it exists.
+    """
+    if "matplotlib" in sys.modules or not (backend := os.environ.pop("MPLBACKEND", "")):
+        return
+    try:
+        import matplotlib
+    finally:
+        os.environ["MPLBACKEND"] = backend
+    with suppress(ValueError):
+        matplotlib.rcParams["backend"] = backend
 
 
 def label(text: Any, longest: int = 40) -> str:
