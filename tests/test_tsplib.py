@@ -72,6 +72,8 @@ def test_a_metric_agrees_with_its_plain_twin_for_arrays_and_for_one_pair(read, m
     draw = random.Random(metric)
     limits = (720, 360, 360) if metric[-2:] == "3D" or "XRAY" in metric else (360, 720)
     points = [[draw.randint(-most, most) / 4 for most in limits] for _ in range(40)]
+    if metric == "GEO":
+        points = [[round(int(v) + math.modf(v)[0] * 0.6, 2) for v in point] for point in points]
     rows = [f"{n} {' '.join(map(str, point))}\n" for n, point in enumerate(points, 1)]
     draw.shuffle(rows)
     header = f"DIMENSION: 40\nEDGE_WEIGHT_TYPE: {metric}\nNODE_COORD_SECTION\n"
@@ -234,6 +236,42 @@ def test_a_route_has_the_ends_that_are_asked_for(read, options, ends):
 def test_damage_is_named(read, content, message):
     with pytest.raises(sc.InputError, match=rf"cities\.txt, line {message}"):
         read(content)
+
+
+def with_points(metric, points):
+    rows = "".join(f"{n} {' '.join(map(str, point))}\n" for n, point in enumerate(points, 1))
+    return f"DIMENSION: {len(points)}\nEDGE_WEIGHT_TYPE: {metric}\nNODE_COORD_SECTION\n{rows}"
+
+
+@pytest.mark.parametrize(
+    ("metric", "points", "message"),
+    [
+        ("EUC_2D", [(9, 9), (0.1, 0.2), (0.4, 0.2)], "6: nodes 2 and 3 are 0.3 .* to 0; multiply"),
+        ("MAX_3D", [(0, 0, 0), (0.4, 0.4, 0.4), (7, 7, 7)], "5: nodes 1 and 2 are 0.4 apart"),
+        ("CEIL_2D", [(0.1, 0.2), (0.2, 0.2), (0.9, 0.5)], "5: .*CEIL_2D rounds to 1"),
+        ("GEO", [(52.52, 13.4), (48.14, 11.58), (50.94, 6.96)], "6: 50.94 has 60 minutes .*CSV"),
+        ("GEO", [(48.1372, 11.5756), (48.15, 11.5), (48.2, 11.4)], "4: 48.1372 looks like decimal"),
+        ("GEO", [(18.25, 33.55), (151.12, -33.52), (0, 0)], "5: 151.12 is not on the globe"),
+    ],
+)
+def test_coordinates_that_a_metric_would_misread_are_refused(read, metric, points, message):
+    with pytest.raises(sc.InputError, match=f"line {message}"):
+        read(with_points(metric, points))
+
+
+@pytest.mark.parametrize(
+    ("metric", "points"),
+    [
+        ("EUC_2D", [(0.5, 0.5), (0.5, 0.5), (0.5, 1)]),
+        ("EUC_2D", [(0.5, 0.5)] * 3),
+        ("MAN_2D", [(0, 0), (0.3, 0.3), (7, 7)]),
+        ("EUC_2D", [(0.3, 0), *((10 * n, 0) for n in range(400))]),
+        ("GEO", [(12.8, 3.62), *((n % 80 + 0.3, n + 0.59) for n in range(120))]),
+        ("GEO", [(n + 0.305, 2 * n + 0.125) for n in range(7)]),
+    ],
+)
+def test_twins_strays_and_plain_minutes_are_read(read, metric, points):
+    assert read(with_points(metric, points)).space.size == len(points)
 
 
 SAMPLES = st.sampled_from([POINTS, MATRIX, POINTS + EDGES, POINTS + LISTS, FIXED + POINTS])

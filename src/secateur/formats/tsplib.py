@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from secateur.errors import InputError
+from secateur.formats import tsplib_points
 from secateur.formats.keywords import Entry, Keywords
 from secateur.problems.tsp import places
 from secateur.problems.tsp.cities import FORBIDDEN, MAX_SUM, check_size
@@ -135,6 +136,8 @@ def _points(section: Entry, size: int, metric: str) -> tuple[list[int], np.ndarr
     rows = numbers.reshape(size, width)
     for row, column in np.argwhere(abs(rows[:, 1:]) > MAX_COORDINATE)[:1]:
         cause = f"the coordinate {{}} is more than {MAX_COORDINATE:.0e} from 0"
+        raise section.error_at(row * width + column + 1, cause)
+    for row, column, cause in tsplib_points.faults(metric, rows[:, 1:], list(lines)):
         raise section.error_at(row * width + column + 1, cause)
     return sorted(lines), rows[np.argsort(rows[:, 0]), 1:]
 
