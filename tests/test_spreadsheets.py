@@ -243,6 +243,8 @@ def test_the_benchmarks_layouts_take_titles_and_decimals_too(read):
         (SHOP.replace("7,3", '7.5,"3,5"'), None, "line 3 .*another decimal mark"),
         (SHOP.replace("Chair", '"Chair'), None, "line 3: a quote is not closed"),
         (SHOP.replace("Chair", '"Chair').replace("Bench", 'Bench"'), None, "line 3: a quote"),
+        (SHOP.replace("Chair", '"Chair').replace("2,9", '2,9"'), None, "line 3: a quote joins"),
+        ('Job,Cut,Note\nP,1,"oak\nQ,2,ash"\nR,3,elm', None, "line 2: a quote joins"),
         (SHOP + "Total,14,12\nCount,3,3", None, "line 6 .*stands below the total"),
         (SHOP + "Total,15,12", None, "line 5 .*does not hold the sums"),
         (SHOP + "Yhteensä,14,12", None, "line 5 .*holds the sums of the rows above"),
@@ -334,3 +336,12 @@ def test_a_row_that_lost_or_gained_a_number_is_refused(read, content):
 
 def test_no_mutation_gives_anything_but_a_problem_or_an_input_error(tmp_path):
     assert list(fuzzing.failures(tmp_path, range(300))) == []
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("cell", ["Main Street, 12\nSpringfield", "Hall,3\nBay,4.5\n\nGate,7"])
+def test_a_cell_in_quotes_may_have_lines_that_end_in_numbers(read, cell, separator):
+    as_name = SHOP.replace("Chair", f'"{cell}"')
+    as_note = f'Job,Cut,Sand,Notes\nShelf,5,0,\nChair,7,3,"{cell}"\nBench,2,9,oak\n'
+    for content in (as_name, as_note):
+        assert read(content.replace(",", separator)).data.times.tolist() == TIMES

@@ -98,25 +98,58 @@ def _rows(source: str, text: str, separator: str, is_strict: bool = True) -> Ite
         text = "\n".join(line.strip() for line in text.replace("\t", " ").split("\n"))
     elif '" ' in text:
         text = re.sub(f'" ++(?=[{re.escape(separator)}\n]|$)', '"', text)
-    line, swallowed = 1, re.compile(re.escape(separator) + r" ?-?[\d.]++\n")
+    line = 1
+    above: list[str] = []
     try:
         reader = csv.reader(
             io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=is_strict
         )
         for fields in reader:
-            if is_strict and reader.line_num > line and any(map(swallowed.search, fields)):
-                raise csv.Error
+            if is_strict and reader.line_num > line and _joins_rows(fields, above, separator):
+                raise InputError(
+                    f"{source}, line {line}: a quote joins lines that look like rows of their own; "
+                    "remove it, or if they are one cell, write that on one line"
+                )
             cells: list[numbers.Cell] = list(map(str.strip, fields))
             while cells and not cells[-1]:
                 cells.pop()
             if cells and not _is_comment(cells, separator):
                 yield Row(line, cells, len(fields))
+                above = fields
             line = reader.line_num + 1
+    except InputError:
+        raise
     except (csv.Error, ValueError) as error:
         cause = "a quote is not closed, or text follows the closing one"
         if "limit" in str(error):
             cause = "a cell is too long, or a quote is not closed"
         raise InputError(f"{source}, line {line}: {cause}") from None
+
+
+def _joins_rows(fields: list[str], above: list[str], separator: str) -> bool:
+    """Whether, without its quotes, two of a row's lines would have the table's numbers."""
+    lines: list[list[str]] = [[]]
+    between = None if separator == " " else separator
+    for field in fields:
+        if "\n" in field:
+            first, *others = (part.split(between) for part in field.split("\n"))
+            lines[-1] += first
+            lines += others
+        else:
+            lines[-1].append(field)
+    places = _numbered(fields) or _numbered(above)
+
+    def is_row(cells: list[str]) -> bool:
+        if len(cells) < len(fields) or not places or len(cells) <= places[-1]:
+            return False
+        own = [cells[place].strip() for place in places]
+        return any(own) and all(map(numbers.stands_for_number, filter(None, own)))
+
+    return sum(map(is_row, lines)) > 1
+
+
+def _numbered(fields: list[str]) -> list[int]:
+    return [place for place, field in enumerate(fields) if numbers.is_number(field.strip())]
 
 
 def _is_comment(cells: list[numbers.Cell], separator: str) -> bool:
