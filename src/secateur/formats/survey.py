@@ -1,25 +1,23 @@
 """A look at a workbook's XML, for what the reader of its values does not tell or does not survive.
 
 That reader gives an empty cell for an error or a formula without a result, shows hidden rows like
-any other, and takes memory for the whole rectangle between the farthest cells.
+any other, drops the units that formats show, and takes memory for the whole rectangle between the
+farthest cells.
 """
 
-import posixpath
 import re
-import zipfile
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from xml.parsers import expat
 
 from secateur.errors import InputError
+from secateur.formats.cell_formats import units_of_styles
+from secateur.formats.package import MAX_UNPACKED, Attributes, Package, local
 from secateur.tables.grid import MAX_CELLS
 from secateur.tables.numbers import UNCALCULATED
 
-MAX_UNPACKED = 256 << 20
 _MAX_SHEETS = 1000
 _LETTERS = re.compile("[A-Za-z]{1,3}")
 _TRUE = ("1", "true")
-Attributes = dict[str, str]
+_ZERO = re.compile(r"\s*+[-+]?0*+\.?0*+([eE][-+]?\d++)?\s*+")
 
 
 @dataclass
@@ -31,6 +29,8 @@ class Findings:
     hidden: str = ""
     """The first hidden row or column that is not empty."""
     merged: list[tuple[range, range]] = field(default_factory=list)
+    units: dict[int, dict[int, tuple[str, ...]]] = field(default_factory=dict)
+    """See `Sheet.units`."""
     cells: int = 0
     """In the rectangle from A1 to the farthest value."""
 
@@ -38,34 +38,22 @@ class Findings:
 class Survey:
     """The sheets of a workbook. It raises `InputError`, or whatever damaged ZIP and XML do."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
-        self._members = {member.filename.lower(): member for member in archive.infolist()}
-        if len(self._members) < len(archive.infolist()):
-            raise ValueError("a part comes twice")
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-            raise InputError(f"unpacks to more than {MAX_UNPACKED >> 20} MiB")
-        for member in archive.infolist():  # a part that is larger than it declares fails its CRC
-            with archive.open(member) as part:
-                while part.read(1 << 20):
-                    pass
+    def __init__(self, package: Package) -> None:
+        self._package = package
         self.parts: dict[str, str] = {}
         self.visible: list[str] = []
-        self._is_stale = False
+        self._is_stale = self._names_its_program = False
         self._lengths: list[int] = []
+        self._units = units_of_styles(package)
         self._read_workbook()
         self._read_strings()
 
     def _read_workbook(self) -> None:
-        targets: dict[str, str] = {}
-
-        def relation(tag: str, attributes: Attributes) -> None:
-            if attributes.get("Type", "").endswith("/worksheet"):
-                target = posixpath.join("/xl", attributes["Target"])
-                targets[attributes["Id"]] = posixpath.normpath(target).lstrip("/")
+        links = self._package.links.items()
+        targets = {key: link.part for key, link in links if link.kind == "worksheet"}
 
         def entry(tag: str, attributes: Attributes) -> None:
-            tag = _local(tag)
+            tag = local(tag)
             key = next((value for name, value in attributes.items() if name.endswith(":id")), "")
             if tag == "sheet" and key in targets:
                 if attributes["name"] in self.parts:
@@ -75,15 +63,16 @@ class Survey:
                     self.visible.append(attributes["name"])
             elif tag == "calcPr":
                 self._is_stale = attributes.get("fullCalcOnLoad") in _TRUE
+            elif tag == "fileVersion":
+                self._names_its_program = True
 
-        self._parse("xl/_rels/workbook.xml.rels", relation)
-        self._parse("xl/workbook.xml", entry)
-        if len(self.parts) > _MAX_SHEETS or len({*self.parts.values()}) < len(self.parts):
-            raise InputError(f"has more than {_MAX_SHEETS:,} sheets, or two in one part")
+        self._package.parse(self._package.book, entry)
+        if len(self.parts) > _MAX_SHEETS:
+            raise InputError(f"has more than {_MAX_SHEETS:,} sheets")
 
     def _read_strings(self) -> None:
         def start(tag: str, attributes: Attributes) -> None:
-            tag = _local(tag)
+            tag = local(tag)
             if tag == "si":
                 self._lengths.append(0)
             elif tag == "sst" and int(attributes.get("uniqueCount", 0)) > MAX_CELLS:
@@ -93,36 +82,57 @@ class Survey:
             if self._lengths:
                 self._lengths[-1] += len(data)
 
-        if "xl/sharedstrings.xml" in self._members:
-            self._parse("xl/sharedStrings.xml", start, text)
+        if self._package.strings:
+            self._package.parse(self._package.strings, start, text)
 
     def sheet(self, name: str) -> Findings:
         """What one sheet hides."""
-        scan = _Scan(self._lengths, self._is_stale)
-        self._parse(self.parts[name], scan.start, scan.text)
+        formulas = _Formulas(self._is_stale, self._names_its_program)
+        scan = _Scan(self._lengths, self._units, formulas)
+        self._package.parse(self.parts[name], scan.start, scan.text)
+        scan.found.faults = dict.fromkeys(formulas.uncalculated(), UNCALCULATED) | scan.found.faults
         return scan.found
 
-    def _parse(
-        self,
-        part: str,
-        start: Callable[[str, Attributes], None],
-        text: Callable[[str], None] | None = None,
-    ) -> None:
-        def no_entities(*_: object) -> None:
-            raise ValueError("it has a document type")
 
-        parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartDoctypeDeclHandler = no_entities
-        parser.StartElementHandler = start
-        parser.CharacterDataHandler = text
-        parser.Parse(self._archive.read(self._members[part.lower()]), True)
+class _Formulas:
+    """Programs that cannot calculate store no result, an empty text, `0` or, in Java, `0.0`.
+
+    Such a result counts only if nothing asks for recalculation, and if the program that wrote it
+    is seen to calculate: by a result that is not 0 in the same spelling or, for `0`, by naming
+    itself as spreadsheet programs do.
+    """
+
+    def __init__(self, is_stale: bool, names_its_program: bool) -> None:
+        self.is_stale = is_stale
+        self._doubts: dict[tuple[int, int], str] = {}
+        self._believed = {"text", "plain"} if names_its_program else {"text"}
+
+    def add(self, cell: tuple[int, int]) -> None:
+        self._doubts[cell] = "missing"
+
+    def store(self, cell: tuple[int, int], result: str) -> None:
+        if cell not in self._doubts:
+            return
+        if not result:
+            self._doubts[cell] = "text"
+        elif _ZERO.fullmatch(result):
+            self._doubts[cell] = "plain" if result.strip() == "0" else "padded"
+        else:
+            del self._doubts[cell]
+            self._believed.add("padded" if result.endswith(".0") else "plain")
+
+    def uncalculated(self) -> list[tuple[int, int]]:
+        believed = () if self.is_stale else self._believed
+        return [cell for cell, doubt in self._doubts.items() if doubt not in believed]
 
 
 class _Scan:
-    def __init__(self, lengths: list[int], is_stale: bool) -> None:
+    def __init__(
+        self, lengths: list[int], units: dict[int, tuple[str, ...]], formulas: _Formulas
+    ) -> None:
         self.found = Findings()
-        self._lengths, self._is_stale = lengths, is_stale
+        self._lengths, self._units, self._formulas = lengths, units, formulas
+        self._style = "0"
         self._row, self._column, self._kind, self._tag = 0, -1, "", ""
         self._height = self._width = self._characters = 0
         self._is_hidden = False
@@ -130,17 +140,20 @@ class _Scan:
         self._columns: dict[str, int] = {}
 
     def start(self, tag: str, attributes: Attributes) -> None:
-        self._tag = tag = _local(tag) if ":" in tag else tag
+        self._tag = tag = local(tag) if ":" in tag else tag
         if tag == "c":
             self._kind, self._column = attributes.get("t", "n"), self._column + 1
+            self._style = attributes.get("s", "0")
             if "r" in attributes:
                 self._row, self._column = self._place(attributes["r"])
         elif tag in ("v", "is", "f"):
             self._fill()
             if tag == "f":
-                self.found.faults[self._row, self._column] = UNCALCULATED
-            elif self._kind == "str" and not self._is_stale:  # its result may be no text at all
-                self.found.faults.pop((self._row, self._column), None)
+                self._formulas.add((self._row, self._column))
+            elif self._kind == "str" or tag == "is":  # its result may be no text at all
+                self._formulas.store((self._row, self._column), "")
+        elif tag == "sheetCalcPr":
+            self._formulas.is_stale |= attributes.get("fullCalcOnLoad") in _TRUE
         elif tag == "row":
             self._row, self._column = int(attributes.get("r", self._row + 1)), -1
             self._is_hidden = attributes.get("hidden") in _TRUE
@@ -161,9 +174,11 @@ class _Scan:
                 raise InputError(f"has more than {MAX_UNPACKED >> 20} MiB of text in its cells")
         elif self._kind == "e":
             self.found.faults[self._row, self._column] = data
-        # A program that cannot calculate stores 0, and asks for the workbook to be recalculated.
-        elif self.found.faults and not (self._is_stale and data == "0"):
-            self.found.faults.pop((self._row, self._column), None)
+            return
+        elif self._units and self._kind == "n" and (units := self._units.get(int(self._style))):
+            self.found.units.setdefault(self._row, {})[self._column] = units
+        # The number of a shared text is no result.
+        self._formulas.store((self._row, self._column), "text" if self._kind == "s" else data)
 
     def _fill(self) -> None:
         row, column = self._row, self._column
@@ -188,10 +203,6 @@ class _Scan:
             places = enumerate(reversed(letters.upper()))
             self._columns[letters] = sum((ord(c) - 64) * 26**power for power, c in places) - 1
         return int(reference[len(letters) :]), self._columns[letters]
-
-
-def _local(tag: str) -> str:
-    return tag.rpartition(":")[2]
 
 
 def _letters(column: int) -> str:

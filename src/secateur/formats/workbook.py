@@ -1,13 +1,12 @@
 """Excel's workbooks. Calamine reads the values, once a survey has found the file safe."""
 
 import datetime
-import io
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from secateur.errors import InputError
+from secateur.formats.package import ADVICE, Package
 from secateur.formats.survey import Findings, Survey
 from secateur.tables import words
 from secateur.tables.grid import MAX_CELLS, Row, Sheet, shown
@@ -15,7 +14,6 @@ from secateur.tables.layout import has_number
 from secateur.tables.numbers import Cell
 
 _ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_ADVICE = "save it as .xlsx or .csv"
 
 
 def is_workbook(content: bytes) -> bool:
@@ -28,18 +26,12 @@ def read_sheets(file: str, content: bytes, choice: str | None) -> list[Sheet]:
     from python_calamine import CalamineWorkbook
 
     if content.startswith(_COMPOUND):
-        raise InputError(f"{file}: is an old .xls workbook, or has a password; {_ADVICE}")
+        raise InputError(f"{file}: is an old .xls workbook, or has a password; {ADVICE}")
     with _reading(file):
-        archive = zipfile.ZipFile(io.BytesIO(content))
-        if "xl/workbook.xml" not in archive.namelist():
-            is_other = {"content.xml", "xl/workbook.bin"} & {*archive.namelist()}
-            cause = f"is an .ods or .xlsb workbook; {_ADVICE}"
-            raise InputError(
-                cause if is_other else "is an archive, not a workbook; unpack it first"
-            )
-        survey = Survey(archive)
+        package = Package(content)
+        survey = Survey(package)
         names = survey.visible if choice is None else _chosen(list(survey.parts), choice)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(package.with_usual_names())
 
     sheets, cells = [], 0
     for name in names:
@@ -50,7 +42,7 @@ def read_sheets(file: str, content: bytes, choice: str | None) -> list[Sheet]:
                 raise InputError(f"takes the workbook over {MAX_CELLS:,} cells; pick one sheet")
             values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
             rows = _rows(values, found)
-        sheet = Sheet(source, rows, "row", title=name, merged=found.merged)
+        sheet = Sheet(source, rows, "row", title=name, merged=found.merged, units=found.units)
         if choice is not None or len(names) == 1 or any(map(has_number, sheet.rows)):
             sheets.append((sheet, found.hidden))
     if not sheets:

@@ -39,6 +39,17 @@ def check_notation(grid: Grid, used: list[Column]) -> None:
         raise grid.error(f"degrees and minutes stand in columns of their own; {_ADVICE}")
 
 
+def check_formats(grid: Grid, columns: list[Column], points: np.ndarray) -> None:
+    """Refuse other units and hemispheres that only a workbook's formats show."""
+    for row, line in enumerate(grid.lines):
+        for axis, negative in enumerate((_SOUTH, _WEST - {"o"})):
+            for unit in grid.sheet.units.get(line, {}).get(columns[axis].place, ()):
+                is_turned = points[row, axis] > 0 and words.mentions(unit, negative)
+                if is_turned or words.mentions(unit, _OTHER_UNITS):
+                    cause = f"its format shows {shown(unit)}; {_ADVICE}"
+                    raise grid.error_at(row, columns[axis], cause)
+
+
 def check_range(grid: Grid, columns: list[Column], points: np.ndarray) -> None:
     """Refuse the first place that is not on the globe."""
     for row, axis in np.argwhere(abs(points) > (90, 360))[:1]:

@@ -1,6 +1,6 @@
 """A sheet as it was saved, and the table that was found on it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -43,6 +43,8 @@ class Sheet:
     title: str = ""
     merged: Sequence[tuple[range, range]] = ()
     """The lines and the columns of each merged cell."""
+    units: Mapping[int, Mapping[int, tuple[str, ...]]] = field(default_factory=dict)
+    """By line and column, the units that a cell's format shows beside its number."""
 
     def error(self, line: int, cause: str) -> InputError:
         """About a row."""

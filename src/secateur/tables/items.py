@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.model.spaces import MAX_POSITIONS
-from secateur.tables import numbers, totals, words
+from secateur.tables import numbers, totals, units, words
 from secateur.tables.grid import Column, Grid, shown
 from secateur.tables.layout import filled, is_capacity
 from secateur.tables.rows import check_no_footer, check_single, quantities
@@ -40,11 +40,14 @@ def read_items(grid: Grid) -> Items:
     counts = [column for column in quantities(grid) if column not in used]
     grid.take_names(used)
     check_single(grid, counts)
-    capacity = _capacity(grid, weight, profit)
+    capacity, limits = _capacity(grid, weight, profit)
     grid.leave_out([column for column in grid.columns if column not in used])
     totals.drop_total_rows(grid, grid.columns)
     grid.check_size("items", MAX_POSITIONS)
     values = grid.numbers(used)
+    units.check_formats(grid, [profit], units.in_headings([profit]))
+    formatted = units.check_formats(grid, [weight], units.in_headings([weight]))
+    _check_capacity_unit(grid, limits, formatted or words.unit_of(weight.heading))
     grid.check_not_negative(values, used)
     totals.check_no_unnamed_sums(grid, used, values)
     check_no_footer(grid, "an item")
@@ -60,23 +63,33 @@ def suits_decimal_point(grid: Grid, weights: np.ndarray) -> bool:
     return any(weight % 1 for weight in weights)
 
 
-def _capacity(grid: Grid, weight: Column, profit: Column) -> Any:
-    """From a row or a column of that name, in the notation and the unit of the weights."""
-    rows = [(row.line, filled(row)[0], filled(row)[1]) for row in grid.outside if is_capacity(row)]
+def _check_capacity_unit(grid: Grid, limits: dict[str, int], wanted: str) -> None:
+    for own, line in limits.items():
+        if own and wanted and own != wanted:
+            cause = f"the capacity is in {shown(own)}, but the weights in {shown(wanted)}"
+            raise grid.sheet.error(line, f"{cause}; give both in one unit")
+
+
+def _capacity(grid: Grid, weight: Column, profit: Column) -> tuple[Any, dict[str, int]]:
+    """From a row or a column of that name, and its units, each with a line that shows it."""
+    rows = [
+        (row.line, len(row.cells) - 1, filled(row)[0], filled(row)[1])
+        for row in grid.outside
+        if is_capacity(row)
+    ]
     grid.rows_out = [name for name in grid.rows_out if not words.says(name, words.CAPACITY)]
     columns = dict.fromkeys(c for c in grid.columns if words.says(c.heading, words.CAPACITY))
     grid.columns = [column for column in grid.columns if column not in columns]
     for column in columns:
         pairs = zip(grid.lines, column.cells, strict=True)
-        rows += [(line, column.heading, cell) for line, cell in pairs if cell != ""]
+        rows += [(line, column.place, column.heading, cell) for line, cell in pairs if cell != ""]
     if not rows:
-        return None
-    for line, name, _ in rows:
-        own, wanted = words.unit_of(name), words.unit_of(weight.heading)
-        if own and wanted and own != wanted:
-            cause = f"the capacity is in {shown(own)}, but the weights in {shown(wanted)}"
-            raise grid.sheet.error(line, f"{cause}; give both in one unit")
-    stated = [(line, cell) for line, _, cell in rows]
+        return None, {}
+    limits: dict[str, int] = {}
+    for line, place, name, _ in rows:
+        for unit in (words.unit_of(name), *grid.sheet.units.get(line, {}).get(place, ())):
+            limits.setdefault(unit, line)
+    stated = [(line, cell) for line, _, _, cell in rows]
     cells = [cell for _, cell in stated]
     shows = numbers.witness([*cells, *weight.cells, *profit.cells])
     values = numbers.parse(
@@ -88,4 +101,4 @@ def _capacity(grid: Grid, weight: Column, profit: Column) -> Any:
     )[: len(cells)]
     for index in np.flatnonzero(values != values[:1])[:1]:
         raise grid.sheet.error(stated[index][0], "this is a second capacity")
-    return values.tolist()[0]
+    return values.tolist()[0], limits

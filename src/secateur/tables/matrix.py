@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.model.spaces import MAX_SIZE
-from secateur.tables import numbers, totals, words
+from secateur.tables import numbers, totals, units, words
 from secateur.tables.grid import Column, Grid, Sheet, shown, text_of
 from secateur.tables.layout import has_number
 from secateur.tables.summaries import Parts
@@ -60,6 +60,7 @@ def read_matrix(grid: Grid, *, of_distances: bool) -> Matrix:
     if of_distances and size > 1:
         _mirror(grid)
     values = grid.numbers(grid.columns, infinite=of_distances)
+    units.check_formats(grid, grid.columns, {})
     return Matrix(values, grid.labels() or grid.headings(), grid.account())
 
 

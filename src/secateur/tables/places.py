@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.tables import numbers, totals, words
-from secateur.tables.degrees import check_notation, check_range
+from secateur.tables import numbers, totals, units, words
+from secateur.tables.degrees import check_formats, check_notation, check_range
 from secateur.tables.grid import Column, Grid
 
 _ADVICE = "head the columns x and y, or latitude and longitude"
@@ -77,11 +77,14 @@ def read_points(grid: Grid, *, has_metric: bool = False) -> Points:
     grid.check_size("places", len(grid.lines))
     points = grid.numbers(used, exact=False, has_thousands=not are_degrees)
     if are_degrees:
+        check_formats(grid, used, points)
         check_range(grid, used, points)
     elif (
         grid.header is None and not has_metric and (points % 1).any() and (abs(points) <= 180).all()
     ):
         raise grid.error(f"these may be degrees or points in a plane; {_ADVICE}")
+    else:
+        units.check_formats(grid, used, units.in_headings(used))
     how = "straight lines in " + ("x and y" if len(used) == 2 else "x, y and z")
     grid.remarks.insert(0, "great circles in km" if are_degrees else how)
     metric = "great-circle" if are_degrees else "euclidean"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.tables import numbers, totals, words
+from secateur.tables import numbers, totals, units, words
 from secateur.tables.grid import Grid, abridged, shown
 from secateur.tables.headers import check_first_row
 from secateur.tables.machines import NUMBERED_MACHINE, check_machine_rows, take_job_names
@@ -57,12 +57,13 @@ def read_shop(grid: Grid, rows: str | None = None) -> Shop:
 
     is_turned = rows == "machines" or (rows is None and _has_machines_for_rows(grid))
     names = [str(cell) for cell in grid.names.cells] if grid.names else []
-    _check_units(grid, names if is_turned else [column.heading for column in grid.columns])
+    stated = _stated_unit(grid, names if is_turned else [c.heading for c in grid.columns])
     if is_turned:
         check_machine_rows(grid, [c for c in columns if c not in grid.columns])
     elif rows is None and len(names) > 1 and _are_all(NUMBERED_MACHINE, names):
         raise grid.error("the rows are named like machines; give --rows jobs or --rows machines")
     times = grid.numbers(grid.columns, "job" if is_turned else "machine")
+    units.check_formats(grid, grid.columns, stated)
     grid.check_not_negative(times, grid.columns)
     check_first_row(grid)
     totals.check_total_columns(grid, sums, lines)
@@ -124,7 +125,7 @@ def _check_headings(grid: Grid) -> None:
             raise grid.error(f"the column {column.name} has no heading; name it or delete it")
 
 
-def _check_units(grid: Grid, machines: list[str]) -> None:
+def _stated_unit(grid: Grid, machines: list[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for name in machines:
         own = words.words_of(name, brackets=True)
@@ -134,6 +135,7 @@ def _check_units(grid: Grid, machines: list[str]) -> None:
     if len(found) > 1:
         listed = " and ".join(f"{name} in {unit}" for unit, name in found.items())
         raise grid.error(f"the times must have one unit, not {listed}")
+    return found
 
 
 def _has_machines_for_rows(grid: Grid) -> bool:

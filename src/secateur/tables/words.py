@@ -144,6 +144,11 @@ def heads_quantities(heading: str) -> bool:
     return is_number_of or is_size or is_compound or own == ["ordered"] or bool(QUANTITY & {*own})
 
 
+def is_unit(unit: str) -> bool:
+    """Whether what `unit_of` gave is a unit that we know, and not any word in brackets."""
+    return unit in _SPELLINGS
+
+
 def unit_of(heading: object) -> str:
     """What stands in brackets, or a known unit as the last word, in one spelling."""
     name, *brackets = re.split(r"[(\[]", str(heading)[:_LONGEST], maxsplit=1)
