@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING
 
 from secateur.conclusion import result_of
@@ -33,7 +33,7 @@ def wander(
     """Walk until a stop. The board has the cutoff and what bound is known."""
     began, cutoff, reason = time.perf_counter(), board.limit, None
     monitor.begin()
-    with closing(expedition):
+    with closing(expedition), journal.following(board) if journal else nullcontext():
         try:
             is_ready = expedition.roster.get_ready(lambda: monitor.interrupted)
             compile_seconds = time.perf_counter() - began

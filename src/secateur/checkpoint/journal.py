@@ -4,20 +4,24 @@ import dataclasses
 import os
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from secateur.checkpoint import container, identity, stages
+from secateur.checkpoint import container, identity, pruning, sample, stages
+from secateur.checkpoint.best import BestSoFar
 from secateur.checkpoint.record import Moment, Record, Stage, Walks, from_fields, to_fields
-from secateur.checkpoint.store import Store
+from secateur.checkpoint.store import BEST, Fields, Store
 from secateur.exact.parcel import Parcel
 from secateur.exact.task import Task
-from secateur.model.problem import Problem, bare_cost
+from secateur.model.problem import Problem
 from secateur.model.scale import WORST, Scale
 from secateur.model.solution import Solution
 from secateur.result import Moment as ResultMoment
 from secateur.result import Result
+from secateur.runtime.crew import unless_interrupted
 from secateur.runtime.ladder import Ascent, Ladder
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.proof import Cut, Proof
@@ -41,33 +45,38 @@ class Journal:
         self._failure: str | None = None
         self._earlier = self._record = Record({})
         try:
-            self._fields = self._store.read()
+            self._fields, self._best_fields = self._store.read(), self._store.read(BEST)
         except BaseException:
             self.close()
             raise
 
     def bind(self, problem: Problem, scale: Scale) -> None:
         """Refuse a file that is of another problem."""
-        present, self._scale = identity.identity_of(problem, scale), scale
-        self._earlier = self._record = Record(present)
-        if self._fields is None:
+        if self._record.problem:  # the run starts over, in plain Python or on the CPU
             return
-        header, arrays = self._fields
-        try:
-            name, why = header["problem"]["name"], identity.difference(header["problem"], present)
-            record = self._record if why else from_fields(header, arrays, problem.space)
-        except container.MALFORMED as error:
-            raise self._store.refusal(f"is damaged: {error}") from None
-        if record.incumbent and not _costs_the_same(problem, scale, record.incumbent):
-            why = "its best solution has another cost here"
-        if why:
-            raise self._store.refusal(f"is of another problem{f' ({name})' * bool(name)}: {why}")
+        present = identity.identity_of(problem, scale)
+        record = self._opened(self._fields, "", present, problem)
+        if record.incumbent and not sample.costs_the_same(problem, scale, record.incumbent):
+            raise self._of_another(record.problem, "its best solution has another cost here")
+        if not all(sample.costs_the_same(problem, scale, each) for each in record.sample):
+            why = "some solutions have other costs here, as when a file that the cost reads changes"
+            raise self._of_another(record.problem, why)
+        later = self._opened(self._best_fields, BEST, present, problem).incumbent
+        if later and sample.costs_the_same(problem, scale, later):  # it was saved unverified
+            record = dataclasses.replace(record, incumbent=min(later, record.incumbent or later))
+        if present["kind"] == "own" and not record.sample:
+            drawn = unless_interrupted(
+                lambda: sample.drawn(problem, scale), lambda: self._monitor.interrupted
+            )
+            record = dataclasses.replace(record, sample=drawn or ())
         self._earlier = self._record = dataclasses.replace(record, problem=present)
-        best = record.incumbent and scale.shown(record.incumbent.cost)
-        self._monitor.notice(
-            f"resuming from {self._store.name}: {record.seconds:,.1f} s of search in "
-            f"{counted(record.runs, 'run')}, best {number(best)}"
-        )
+        self._best = BestSoFar(self._store, present, record.incumbent)
+        if self._fields or record.incumbent:
+            best = record.incumbent and scale.shown(record.incumbent.cost)
+            self._monitor.notice(
+                f"resuming from {self._store.name}: {record.seconds:,.1f} s of search in "
+                f"{counted(record.runs, 'run')}, best {number(best)}"
+            )
 
     @property
     def runs(self) -> int:
@@ -88,6 +97,7 @@ class Journal:
         self, task: Task, settings: Settings, interval: tuple[int, int] | None
     ) -> tuple[Task, Settings]:
         """A proof that goes on where the stored one stopped, and that is stored in its turn."""
+        self._drop_stale(task)
         stored, best = self._record.stages.get("proof"), self._record.incumbent
         try:
             stage, loss = stages.for_proof(stored, best, task, settings, interval)
@@ -133,6 +143,10 @@ class Journal:
         best = np.sort(np.argsort(posts["cost"], kind="stable")[: POST_BYTES // posts.itemsize])
         self._write(board, tells_history=True, walks=Walks(method, iterations, posts[best]))
 
+    def following(self, board: Scoreboard) -> AbstractContextManager[None]:
+        """Meanwhile each better solution is saved as soon as it is found."""
+        return self._best.following(board)
+
     def keep_best(self, board: Scoreboard) -> None:
         """Store the incumbent of a run that has failed, beside the progress last stored."""
         if board.incumbent:
@@ -151,6 +165,34 @@ class Journal:
     def close(self) -> None:
         """Let another run have the file."""
         self._store.close()
+
+    def _opened(
+        self, fields: Fields | None, ending: str, present: dict[str, Any], problem: Problem
+    ) -> Record:
+        if fields is None:
+            return Record(present)
+        header, arrays = fields
+        try:
+            why = identity.difference(header["problem"], present)
+            record = Record(present) if why else from_fields(header, arrays, problem.space)
+        except container.MALFORMED as error:
+            raise self._store.refusal(f"is damaged: {error}", ending) from None
+        if why:
+            raise self._of_another(header["problem"], why, ending)
+        return record
+
+    def _of_another(self, stored: dict[str, Any], why: str, ending: str = "") -> Exception:
+        name = f" ({stored['name']})" if stored.get("name") else ""
+        return self._store.refusal(f"is of another problem{name}: {why}", ending)
+
+    def _drop_stale(self, task: Task) -> None:
+        record = pruning.without_stale(self._record, task)
+        if record is not self._record:
+            self._monitor.warn(
+                "the bound has changed, so what the earlier one pruned is searched again, from the "
+                f"best solution. The checkpoint as it was is in {self._store.keep_previous()}"
+            )
+            self._earlier = self._record = record
 
     def _keeping(
         self, name: str, stage: Stage, task: Task, settings: Settings
@@ -204,6 +246,7 @@ class Journal:
         try:
             self._store.write(container.encode(*to_fields(self._record)))
             self._failure = None
+            self._best.supersede(self._record.incumbent)
         except OSError as error:
             self._failure = f"{name}: cannot be written: {error.strerror}"
             if not had_failed or board.stopping:
@@ -226,6 +269,9 @@ class _Keeper:
     def interval(self) -> float:
         return self.journal.interval
 
+    def following(self, board: Scoreboard) -> AbstractContextManager[None]:
+        return self.journal.following(board)
+
     def __call__(self, cut: Cut | None, ledger: Proof) -> None:
         self.keep(cut, ledger)
 
@@ -233,8 +279,3 @@ class _Keeper:
 def _answered(settings: Settings, stage: Stage) -> Settings:
     """A search with nothing left to do, and so nothing to store."""
     return dataclasses.replace(settings, work=Parcel.empty(stage.work.space), earlier=stage.tally)
-
-
-def _costs_the_same(problem: Problem, scale: Scale, solution: Solution) -> bool:
-    key = scale.key(bare_cost(problem, solution.order))
-    return max(key, solution.cost) <= scale.last_tie(scale.last_tie(min(key, solution.cost)))

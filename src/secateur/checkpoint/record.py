@@ -44,6 +44,8 @@ class Stage:
     """Whether a bound has had a part in it."""
     was_lowered: bool = False
     """Of a step: whether it began with a higher limit."""
+    pruner: str = ""
+    """The user's bound that has had a part in it, if one is known to: see `pruning`."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Record:
     """Those that have raised the bound."""
     dial: int = 0
     """The setting that they have led to."""
+    sample: tuple[Solution, ...] = ()
+    """Of a user's cost, to be costed again on resuming."""
 
 
 def to_fields(record: Record) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -98,12 +102,16 @@ def to_fields(record: Record) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             "weighted": stage.is_weighted,
             "pruned": stage.is_pruned,
             "lowered": stage.was_lowered,
+            "pruner": stage.pruner,
         }
         listed = np.array(stage.tally.listed[: stage.room], np.int32)
         arrays[f"{name}.listed"] = listed.reshape(-1, stage.work.space.size)
         arrays |= {f"{name}.{part}": getattr(stage.work, part) for part in _PARCEL}
     if walks:
         arrays |= {"walks.costs": walks.posts["cost"], "walks.solutions": walks.posts["solution"]}
+    if record.sample:
+        arrays["sample.costs"] = np.array([each.cost for each in record.sample], np.int64)
+        arrays["sample.solutions"] = np.array([each.order for each in record.sample], np.int32)
     return header, arrays
 
 
@@ -122,6 +130,7 @@ def from_fields(
         {name: _stage(name, stage, arrays, space) for name, stage in header["stages"].items()},
         steps=tuple(Measure(int(c), int(n), bool(low)) for c, n, low in header.get("steps", ())),
         dial=int(header.get("dial", 0)),
+        sample=_sample(arrays, space),
     )
     if walks is None:
         return record
@@ -131,6 +140,15 @@ def from_fields(
     return dataclasses.replace(
         record, walks=Walks(str(walks["method"]), int(walks["iterations"]), posts)
     )
+
+
+def _sample(arrays: dict[str, np.ndarray], space: spaces.Space) -> tuple[Solution, ...]:
+    if "sample.costs" not in arrays:
+        return ()
+    costs, solutions = arrays["sample.costs"], arrays["sample.solutions"]
+    _check_solutions(solutions, space)
+    pairs = zip(costs.tolist(), solutions.tolist(), strict=True)
+    return tuple(Solution(cost, tuple(order)) for cost, order in pairs)
 
 
 def _stage(
@@ -154,6 +172,7 @@ def _stage(
         bool(fields["weighted"]),
         bool(fields["pruned"]),
         bool(fields.get("lowered")),
+        str(fields.get("pruner", "")),
     )
 
 

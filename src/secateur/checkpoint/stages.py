@@ -6,6 +6,7 @@ import numpy as np
 
 from secateur.checkpoint import replay
 from secateur.checkpoint.container import UnusableError
+from secateur.checkpoint.pruning import pruner_of
 from secateur.checkpoint.record import Stage
 from secateur.errors import VerificationError
 from secateur.exact.parcel import Parcel
@@ -47,7 +48,8 @@ def for_proof(
         return _above_its_cutoff(stored, fresh, task)
     if not len(stored.work):
         return stored, None
-    stage, loss = replace(stored, is_pruned=stored.is_pruned or fresh.is_pruned), None
+    is_pruned = stored.is_pruned or fresh.is_pruned
+    stage, loss = replace(stored, is_pruned=is_pruned, pruner=fresh.pruner), None
     is_tighter = settings.limit < min(stored.limit, known.cost if known else WORST)
     if is_tighter and (_is_under_way(stored) or not in_steps):
         loss = "with a tighter cutoff, the checkpoint will no longer serve a looser one"
@@ -104,7 +106,9 @@ def for_count(stored: Stage | None, task: Task, settings: Settings, notify: Noti
     can_go_on = not len(stored.work) or (can_replay and stored.is_weighted == task.weighs)
     is_alike = stored.limit == fresh.limit and stored.is_pruned <= fresh.is_pruned
     if can_go_on and is_alike and stored.room >= task.room:
-        return replace(stored, tree=fresh.tree, room=task.room, is_pruned=fresh.is_pruned)
+        return replace(
+            stored, tree=fresh.tree, room=task.room, is_pruned=fresh.is_pruned, pruner=fresh.pruner
+        )
     notify("the stored count was made in another way, so it starts anew")
     return fresh
 
@@ -120,6 +124,7 @@ def _fresh(task: Task, settings: Settings) -> Stage:
         room=task.room,
         is_weighted=task.weighs,
         is_pruned=task.prune and bool(task.problem.incremental or task.problem.bound),
+        pruner=pruner_of(task),
     )
 
 

@@ -13,6 +13,9 @@ from secateur.atomic import rehearse, write_whole
 from secateur.checkpoint import container
 from secateur.errors import InputError
 
+BEST = ".best-so-far"  # after the name, for a solution that is better than the file's
+Fields = tuple[dict[str, Any], dict[str, np.ndarray]]
+
 
 class Store:
     """Holds the lock until `close`. The system lets go of it if the process is killed."""
@@ -41,27 +44,35 @@ class Store:
                 "it needs a folder that you may write in, on a file system with flock"
             ) from None
 
-    def refusal(self, reason: str) -> InputError:
+    def refusal(self, reason: str, ending: str = "") -> InputError:
         """The error for a file that cannot be used."""
-        return InputError(f"the checkpoint {self.name} {reason}")
+        return InputError(f"the checkpoint {self.name}{ending} {reason}")
 
-    def read(self) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
+    def read(self, ending: str = "") -> Fields | None:
         """The header and the arrays, if there is a file."""
         try:
-            with self._path.open("rb") as file:
+            with open(f"{self._path}{ending}", "rb") as file:
                 return container.decode(file)
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise self.refusal(f"cannot be read: {error.strerror}") from None
+            raise self.refusal(f"cannot be read: {error.strerror}", ending) from None
         except container.UnusableError as error:
-            raise self.refusal(str(error)) from None
+            raise self.refusal(str(error), ending) from None
         except container.MALFORMED as error:
-            raise self.refusal(f"is damaged: {error}") from None
+            raise self.refusal(f"is damaged: {error}", ending) from None
 
     def write(self, pieces: Iterable[Any]) -> None:
         """If this raises, the last file is as it was."""
         write_whole(self._path, pieces)
+
+    def write_best(self, pieces: Iterable[Any]) -> None:
+        """Likewise the small file beside it."""
+        write_whole(Path(f"{self._path}{BEST}"), pieces, mode_of=self._path)
+
+    def remove_best(self) -> None:
+        """Once the file itself has as good a solution."""
+        Path(f"{self._path}{BEST}").unlink(missing_ok=True)
 
     def keep_previous(self) -> str:
         """Copy the file to a new one, whose name is returned, before progress is given up."""

@@ -5,7 +5,7 @@ import functools
 import math
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -25,7 +25,7 @@ from secateur.runtime.monitor import Forecast, Monitor
 from secateur.runtime.plan import Plan
 from secateur.runtime.pool import Pool
 from secateur.runtime.proof import Books, Cut, Proof, Tally
-from secateur.runtime.scoreboard import Standing
+from secateur.runtime.scoreboard import Scoreboard, Standing
 from secateur.runtime.strategy import AUTO_SECONDS, Strategy
 from secateur.runtime.team import SLICE, LocalTeam, Team, doing_without, rows_to_rank
 
@@ -39,6 +39,9 @@ class Keeper(Protocol):
     @property
     def interval(self) -> float:
         """Until the next time."""
+
+    def following(self, board: Scoreboard) -> AbstractContextManager[None]:
+        """Meanwhile each better solution is saved as soon as it is found."""
 
     def __call__(self, cut: Cut | None, ledger: Proof) -> None:
         """The ledger's incumbent is at least as good as any that the cut was pruned by.
@@ -121,6 +124,11 @@ class Search:
 
     def run(self) -> Outcome:
         """Search until the work is done, time is up or the monitor is interrupted."""
+        keep = self._settings.keep
+        with keep.following(self._ledger) if keep else nullcontext():
+            return self._run()
+
+    def _run(self) -> Outcome:
         ledger, began, metered = self._ledger, time.perf_counter(), ExitStack()
         ready = False
         self._monitor.begin(ledger.tally.nodes)
