@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from secateur.energy import sensors
+from secateur.energy.coverage import obstacles
 from secateur.energy.gauge import Gauge
 from secateur.energy.meter import Meter
 from secateur.energy.reading import Reading
@@ -39,6 +40,10 @@ class Clock:
             gauge.sample()
         gauge.stop()
         return gauge.reading
+
+
+def obstacle(meter):
+    return "; ".join(obstacles(meter, list(meter.readings()))) or None
 
 
 @pytest.fixture
@@ -105,7 +110,7 @@ def test_the_report_has_joules_watts_and_both_products(clock):
 
 def test_spans_add_up_and_the_time_between_them_does_not_count(clock):
     meter = watching(clock, cpu=steady(clock, 50))
-    assert (meter.joules, meter.obstacle()) == (None, None)
+    assert (meter.joules, obstacle(meter)) == (None, None)
     measure(meter, clock, 1)
     clock.seconds += 60
     meter.stop()
@@ -147,7 +152,7 @@ def test_a_run_between_two_steps_is_unavailable_and_not_free(clock, seconds):
 def test_a_counter_that_stands_still_is_unavailable_and_an_obstacle(clock):
     meter = watching(clock, cpu=steady(clock, 0))
     measure(meter, clock, 2)
-    assert (meter.joules, meter.obstacle()) == (None, "cpu: its counter did not advance")
+    assert (meter.joules, obstacle(meter)) == (None, "cpu: its counter did not advance")
 
 
 def test_a_sensor_that_fails_for_good_leaves_a_partial_reading(clock):
@@ -218,7 +223,7 @@ def test_the_total_grows_during_a_run_and_does_not_wait_for_a_slow_sensor(monkey
         meter.start()
         assert is_stuck.wait(20)
         assert meter.joules >= 2
-        assert (meter.obstacle(), meter.report(1)["status"]) == (None, "measured")
+        assert (obstacle(meter), meter.report(1)["status"]) == (None, "measured")
         may_go.set()
 
 
@@ -310,7 +315,7 @@ def test_rapl_that_is_missing_or_forbidden_gives_its_reason(tmp_path, monkeypatc
     monkeypatch.setattr(sensors, "POWERCAP", tmp_path)
     meter = Meter()
     meter.watch("cpu")
-    assert re.match(r"cpu: no permission to read .*energy_uj", meter.obstacle())
+    assert re.match(r"cpu: no permission to read .*energy_uj", obstacle(meter))
 
 
 class FakeNvml:
@@ -380,7 +385,7 @@ def test_nvml_is_started_once_and_shut_down_as_often(nvml, missing):
     meter = Meter()
     for _ in range(2):
         meter.watch("gpu:1")
-    assert ("Not Supported" in meter.obstacle()) if missing else meter.obstacle() is None
+    assert ("Not Supported" in obstacle(meter)) if missing else obstacle(meter) is None
     for _ in range(2):
         meter.close()
     assert nvml.calls.count("nvmlInit") == 1
@@ -422,7 +427,7 @@ def test_a_real_card_agrees_with_its_own_power():
 
     with closing(Meter()) as meter, closing(Instruments(0)) as card:
         meter.watch("gpu:0")
-        assert meter.obstacle() is None
+        assert obstacle(meter) is None
         began, watts = time.perf_counter(), []
         meter.start()
         for _ in range(30):

@@ -1,13 +1,19 @@
 """Energy as a part of every run."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
+from clusters import Cluster
 
 import secateur as sc
+from secateur import venue
 from secateur.energy import meter
+from secateur.energy.reading import Reading
 from secateur.energy.sensors import Sensor, SensorError
+from secateur.request import Request
 from secateur.runtime import monitor
+from secateur.runtime.plan import Hardware
 
 METHODS = ["exact", "iterated-greedy"]
 
@@ -41,7 +47,7 @@ def test_a_limit_is_refused_where_nothing_is_measured(monkeypatch):
         raise SensorError("only root may read it")
 
     monkeypatch.setattr(meter, "open_sensor", unreadable)
-    with pytest.raises(sc.InputError, match=r"nothing is measured \(cpu: only root may read it"):
+    with pytest.raises(sc.InputError, match="not measured: cpu: only root may read it"):
         solve("exact", energy_limit=30)
     result = solve("iterated-greedy", iterations=1)
     assert (result.energy["status"], result.energy["joules"]) == ("unavailable", None)
@@ -56,7 +62,58 @@ def test_a_limit_that_can_no_longer_be_kept_stops_the_run(monkeypatch):
         assert solve("exact", energy_limit=1e9).stop_reason == "energy_limit"
 
 
+def home_with_only_its_card_measured(monkeypatch, uses_cpu):
+    def open_sensor(device):
+        if device == "cpu":
+            raise SensorError("only root may read it")
+        return Sensor("nvml-energy", time.perf_counter)
+
+    hardware = Hardware(1, uses_cpu, [SimpleNamespace(index=0)])
+    monkeypatch.setattr(meter, "open_sensor", open_sensor)
+    monkeypatch.setattr(venue, "choose_hardware", lambda *_: hardware)
+    return venue.Home(Request(problem=sc.read("ta001"), energy_limit=30), monitor.Monitor())
+
+
+def test_a_measured_card_does_not_excuse_a_cpu_that_searches(monkeypatch):
+    with pytest.raises(sc.InputError, match="not measured: cpu: only root"):
+        home_with_only_its_card_measured(monkeypatch, uses_cpu=True)
+
+
+def test_a_limit_for_cards_alone_does_not_move_the_proof_to_an_unmeasured_cpu(monkeypatch):
+    with pytest.warns(RuntimeWarning, match="for the GPUs alone"):
+        home = home_with_only_its_card_measured(monkeypatch, uses_cpu=False)
+    with pytest.raises(sc.InputError, match="the last bit"):
+        home.prove_on_cpu(sc.InputError("the last bit"))
+
+
+@pytest.mark.parametrize("source", [None, "rapl"])
+def test_one_device_that_is_not_measured_stops_the_run(monkeypatch, source):
+    monkeypatch.setattr(monitor, "BLIND_SECONDS", 0.05 if source else 100)
+    watcher = monitor.Monitor()
+    watcher.energy_limit = 30
+    watcher.enlisted("one/cpu")
+    watcher.metered("one/cpu", Reading(joules=1, is_working=True, source="rapl"))
+    watcher.enlisted("two/cpu")
+    with watcher.searching():
+        assert not watcher.interrupted
+        watcher.metered("two/cpu", Reading(reason="it is broken", source=source))
+        time.sleep(0.1)
+        with pytest.warns(RuntimeWarning, match="two/cpu: it is broken"):
+            assert watcher.stop_reason == "energy_limit"
+
+
+def test_a_cluster_whose_processors_are_not_measured_refuses_a_limit():
+    try:
+        meter.open_sensor("cpu")
+    except SensorError:
+        with Cluster(workers=1) as cluster, pytest.raises(sc.InputError, match=r"measured: .*/cpu"):
+            solve("exact", energy_limit=30, cluster=cluster.address)
+    else:
+        pytest.skip("this machine's processor is measured")
+
+
 @pytest.mark.gpu
+@pytest.mark.filterwarnings("ignore:the energy limit is for the GPUs alone")
 def test_a_card_keeps_a_limit_and_names_a_clock():
     result = sc.solve(sc.read("ta056"), "exact", device="gpu", cutoff=3679, energy_limit=300)
     assert result.stop_reason == "energy_limit"

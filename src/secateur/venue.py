@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+from secateur.energy.coverage import obstacles, refusal
 from secateur.errors import InputError
 from secateur.heuristics.course import Course
 from secateur.request import Request
@@ -49,6 +50,8 @@ class Home:
 
     def prove_on_cpu(self, cause: InputError) -> None:
         """See `Venue`. Heuristics keep their GPUs."""
+        if self._request.energy_limit is not None and obstacles(self._monitor.meter, ["cpu"]):
+            raise cause
         self._provers = choose_hardware("cpu", self._request.threads)
         self._monitor.warn(f"proving on the CPU, since {cause}")
 
@@ -61,18 +64,11 @@ class Home:
         return Party(recruits(*where), (lambda: reinforcements(*where)) if stops.may_grow else list)
 
     def _require_sensors(self) -> None:
-        meter = self._monitor.meter
-        for card in self._hardware.cards:
-            meter.watch(f"gpu:{card.index}")
-        if obstacle := meter.obstacle():
-            hint = "; with a GPU, name it as a device" * (not self._hardware.cards)
-            raise InputError(
-                f"no energy limit can be kept, as nothing is measured ({obstacle}){hint}"
-            )
-        for name, reading in meter.readings().items():
-            if not reading.is_working:
-                tell = self._monitor.notice if name == "cpu" else self._monitor.warn
-                tell(f"the energy limit leaves out {name}: {reading.reason}")
+        meter, cards = self._monitor.meter, [f"gpu:{card.index}" for card in self._hardware.cards]
+        if unmeasured := obstacles(meter, ["cpu"] * self.uses_cpu + cards):
+            raise refusal(unmeasured)
+        for host in obstacles(meter, ["cpu"]):
+            self._monitor.warn(f"the energy limit is for the GPUs alone, without the host's {host}")
 
 
 @contextmanager

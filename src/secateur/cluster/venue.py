@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import wait
+from contextlib import closing, contextmanager
 
 from secateur.cluster.camp import Kit
 from secateur.cluster.connecting import connect
 from secateur.cluster.envoys import Mission
 from secateur.cluster.fleet import Fleet
 from secateur.cluster.team import cluster_plan
+from secateur.energy.coverage import obstacles, refusal
+from secateur.energy.meter import Meter
 from secateur.errors import InputError
 from secateur.heuristics.course import Course
 from secateur.request import Request
@@ -18,6 +21,8 @@ from secateur.runtime.plan import Plan, device_names
 from secateur.runtime.recruiting import Seed
 from secateur.runtime.roster import Party
 
+ANSWER_SECONDS = 5.0  # for a worker to say whether it is measured
+
 
 class Abroad:
     """See `Venue`."""
@@ -25,6 +30,8 @@ class Abroad:
     def __init__(self, fleet: Fleet, request: Request, monitor: Monitor) -> None:
         self._fleet, self._request, self._monitor = fleet, request, monitor
         self.uses_cpu = bool({"auto", "cpu"} & set(device_names(request.device)))
+        if request.energy_limit is not None and self.uses_cpu:
+            self._require_sensors()
 
     def plan(self) -> Plan:
         """See `Venue`."""
@@ -43,6 +50,24 @@ class Abroad:
         mission.takes_readings = is_plain or not request.is_exact  # or else the proof's sites do
         mission.time_limit = request.time_limit or math.inf
         return mission.party()
+
+    def _require_sensors(self) -> None:
+        """Of the workers that answer now. The monitor sees to any other device as it joins."""
+        asked = {self._fleet.call(each, _unmeasured): each for each in self._fleet.members()}
+        answered = wait(asked, ANSWER_SECONDS).done
+        unmeasured = [
+            f"{member.name}/{obstacle}"
+            for call, member in asked.items()
+            if call in answered and not call.exception()
+            for obstacle in call.result()
+        ]
+        if unmeasured:
+            raise refusal(unmeasured)
+
+
+def _unmeasured() -> list[str]:
+    with closing(Meter()) as meter:
+        return obstacles(meter, ["cpu"])
 
 
 @contextmanager

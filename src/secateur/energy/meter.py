@@ -11,6 +11,7 @@ from secateur.energy.report import summarise
 from secateur.energy.sensors import Sensor, open_sensor
 
 INTERVAL = 0.02  # seconds between samples
+UNHEARD = "its machine has sent no reading"
 
 
 class Meter:
@@ -47,7 +48,7 @@ class Meter:
             if device in self._gauges or device in self._others or self._is_closed:
                 return
             try:
-                sensor, reason = self._open(device), "its machine has sent no reading"
+                sensor, reason = self._open(device), UNHEARD
             except Exception as error:  # no fault of a sensor is a reason not to search
                 sensor, reason = None, str(error) or type(error).__name__
             with self._lock:
@@ -91,14 +92,6 @@ class Meter:
     def joules(self) -> float | None:
         """The total at the last sample; None until some counter has moved. It never waits."""
         return total_joules(self.readings())
-
-    def obstacle(self) -> str | None:
-        """Why no watched device can be measured. This may arise in a run, if the sensors fail."""
-        readings = self.readings()
-        if any(reading.is_working for reading in readings.values()):
-            return None
-        reasons = (f"{device}: {reading.reason}" for device, reading in readings.items())
-        return "; ".join(reasons) or "no device is being measured"
 
     def readings(self) -> dict[str, Reading]:
         """Each device's totals at the last sample."""

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from secateur.energy.coverage import Coverage
 from secateur.energy.meter import Meter
 from secateur.energy.reading import Reading
 from secateur.model.solution import Solution
 from secateur.runtime.scoreboard import Standing
 
-BLIND_SECONDS = 5.0  # within which a cluster has sent its first readings of energy
+BLIND_SECONDS = 5.0  # for which a sensor may fail, or a cluster send no reading, under a limit
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Monitor:
         self._signals = signals  # a plain list, because a signal handler must not take a lock
         self.meter = Meter()
         self.energy_limit, self._is_blind = math.inf, False
+        self._coverage = Coverage(self.meter)
         self._searched, self._since = 0.0, math.inf
 
     @property
@@ -80,6 +82,7 @@ class Monitor:
     def enlisted(self, device: str) -> None:
         """A device takes part. From any thread."""
         self.meter.watch(device)
+        self._coverage.require(device)
 
     def metered(self, device: str, reading: Reading) -> None:
         """The totals of a device of another machine."""
@@ -100,7 +103,7 @@ class Monitor:
 
     def _is_spent(self) -> bool:
         """A limit that can no longer be kept ends the run as well."""
-        if not self._is_blind and self.searched > BLIND_SECONDS and (why := self.meter.obstacle()):
+        if not self._is_blind and (why := self._coverage.gap(self.searched, BLIND_SECONDS)):
             self._is_blind = True
             self.warn(f"stopping, as the energy limit cannot be kept: {why}")
         return self._is_blind or (self.meter.joules or 0) >= self.energy_limit
