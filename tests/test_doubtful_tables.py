@@ -37,12 +37,12 @@ def read(tmp_path):
         ("name,weight,value|Basic,1,2|Minimum,2,3|Average,4,4", {}, "line 3 .*statistic"),
         ("name,lat,lon|A,1,2|Median,9,9|B,3,4|C,5,5", {}, "line 3 .*statistic"),
         *(
-            (f"Job,Cut,{name}|A,1,20|B,4,5", {}, "line 2 .*quantities")
+            (f"Job,Cut,{name}|A,1,20|B,4,5", {}, "line 2.*quantities")
             for name in ("Qty ordered", "Amount", "Units", "Stückzahl")
         ),
         ("Job,M1,M2,,Job,M1,M2|A,1,2,,C,5,6|B,3,4,,D,7,9", {}, "line 1: a second table"),
         (SHOP + "|Shift length,480,480", {}, "line 6 .*limit"),
-        (SHOP + "|Hourly rate,48,40", {}, "line 6 .*footnote"),
+        (SHOP + "|Last week,48,40", {}, "line 6 .*footnote"),
         ("Auftrag;Länge;Breite;Sägen;Fräsen|A;80;40;3;4|B;60;30;2;5", {}, "give --problem"),
         ("name,lat,NS,lon,EW|A,10,N,5,E|B,10,S,5,E", {}, "line 3.*hemisphere"),
         ("name,lat (rad),lon (rad)|A,1,1|B,0.5,1", {}, "line 1: .*not in degrees"),
@@ -70,10 +70,7 @@ def test_doubt_is_refused(read, content, options, message):
         ("Job,101,102|A,4,2|B,1,3", {}, "is taken for the header", True),
         (ITEMS + "Capacity (kg);1.500", {}, "capacity 1500", False),
         ("Job,Cut,Print label|A,4,2|B,1,3", {}, "through Cut and Print label", False),
-        (SHOP + "Median,5,3|Average,4.67,4.33", {}, "Median and Average are left out", True),
-        ("Job,M1,M2,Total|A,0.33,0.33,0.67|B,3,4,7", {}, "Total is left out", True),
         ("Ort;Breite;Länge|A;48;11|B;52;13", {}, "great circles in km", False),
-        ("name,lat,lon,Region|A,1,2,North|B,3,4,South", {}, "Region is left out", True),
     ],
 )
 def test_the_account_tells_how_it_was_read(read, content, options, account, is_loud):

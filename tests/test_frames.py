@@ -48,7 +48,9 @@ def test_ids_are_no_machine_and_narrow_floats_are_what_they_print_as():
 
 def test_a_frame_without_names_is_an_array():
     assert content(sc.flowshop(pd.DataFrame(ARCS))) == content(sc.flowshop(ARCS))
-    assert sc.flowshop(pd.DataFrame(ARCS, columns=[*"ABC"]), labels=[*"xyz"]).labels == (*"xyz",)
+    assert sc.flowshop(pd.DataFrame(ARCS, columns=[*"ABC"]) + 1, labels=[*"xyz"]).labels == (
+        *"xyz",
+    )
 
 
 @pytest.mark.parametrize("names", [["A", "B", "C"], [0, 1, 2], [30, 10, 20], ["x", "y", "id"]])

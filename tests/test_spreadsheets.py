@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import secateur as sc
+from secateur.model.left_out import in_words
 
 INPUTS = Path(__file__).parent / "inputs"
 with open(INPUTS / "expected.csv", encoding="utf-8") as listing:
@@ -102,19 +103,19 @@ def test_a_number_names_a_city_by_its_id_and_a_name_that_comes_twice_names_none(
         (SHOP.replace("Sand\n", "Sand\n,h,h\n"), ""),
         (SHOP.replace("Cut,Sand", "10,20"), "line 1, which has numbers, is taken for the header"),
         (SHOP.replace("Sand", "Label"), ""),
-        ("Week,14\n\n" + SHOP, "the row Week is left out"),
-        (SHOP + "\nChecked by Ann", "the row Checked by Ann is left out"),
-        (SHOP + "SUMME,14,12", "the row SUMME is left out"),
-        (SHOP + "Min,2,0\nMax,7,9", "the rows Min and Max are left out"),
-        (SHOP + ",14,12", "the row of sums on line 5 is left out"),
+        ("Week,14\n\n" + SHOP, "the row Week"),
+        (SHOP + "\nChecked by Ann", "the row Checked by Ann"),
+        (SHOP + "SUMME,14,12", "the row SUMME"),
+        (SHOP + "Min,2,0\nMax,7,9", "the rows Min and Max"),
+        (SHOP + ",14,12", "the row on line 5"),
         (
             SHOP.replace("Bench", "Subtotal,12,3\nBench") + "Total hours,14,12\nAverage,4.7,4",
-            "the rows Subtotal, Total hours and Average are left out",
+            "the rows Subtotal, Total hours and Average",
         ),
         (
-            "No.,Job,Cut,Due date,Sand,Notes\n7,Shelf,5,9,0,\n8,Chair,7,9,3,oak\n9,Bench,2,9,9\n"
+            "No.,Job,Cut,Priority,Sand,Notes\n7,Shelf,5,9,0,\n8,Chair,7,9,3,oak\n9,Bench,2,9,9\n"
             "Total,,14,,12",
-            "the row Total and the columns No., Notes and Due date are left out",
+            "the row Total and the columns No., Notes and Priority",
         ),
         ("Machine,Shelf,Chair,Bench\nCut,5,7,2\nSand,0,3,9", "a row is a machine"),
     ],
@@ -122,7 +123,8 @@ def test_a_number_names_a_city_by_its_id_and_a_name_that_comes_twice_names_none(
 def test_ways_of_writing_one_shop(read, content, account):
     problem = read(content)
     assert (problem.data.times.tolist(), problem.labels) == (TIMES, ("Shelf", "Chair", "Bench"))
-    assert problem.name.partition("3 jobs x 2 machines; through ")[2].partition("; ")[2] == account
+    remarks = problem.name.partition("3 jobs x 2 machines; through ")[2].partition("; ")[2]
+    assert remarks + in_words(problem.left_out) == account
 
 
 @pytest.mark.parametrize(
@@ -181,9 +183,10 @@ def test_a_place_may_be_called_like_a_total(read):
 
 
 def test_coordinates_are_found_by_name(read):
-    degrees = read("Stop_Lng;Demand;Name;stopLat (deg)\n90.000;4;A;0\n0;1;B;0")
+    degrees = read("Stop_Lng;Zip;Name;stopLat (deg)\n90.000;4;A;0\n0;1;B;0")
     assert degrees.evaluate([0, 1]) == pytest.approx(math.pi * 6371.0088, rel=1e-12)
-    assert degrees.name.endswith("great circles in km; the column Demand is left out")
+    assert degrees.name.endswith("great circles in km")
+    assert in_words(degrees.left_out) == "the column Zip"
     assert read("Z\tY [m]\tX [m]\n0\t0\t0\n12\t4\t3", "places.txt").evaluate([0, 1]) == 26
     assert read("1,0,0\n2,300,400", problem="tsp").evaluate([0, 1]) == 1000
 
@@ -245,18 +248,18 @@ def test_the_benchmarks_layouts_take_titles_and_decimals_too(read):
         (SHOP.replace("Chair", '"Chair').replace("Bench", 'Bench"'), None, "line 3: a quote"),
         (SHOP.replace("Chair", '"Chair').replace("2,9", '2,9"'), None, "line 3: a quote joins"),
         ('Job,Cut,Note\nP,1,"oak\nQ,2,ash"\nR,3,elm', None, "line 2: a quote joins"),
-        (SHOP + "Total,14,12\nCount,3,3", None, "line 6 .*stands below the total"),
+        (SHOP + "Total,14,12\nStool,3,3", None, "line 6 .*stands below the total"),
         (SHOP + "Total,15,12", None, "line 5 .*does not hold the sums"),
         (SHOP + "Yhteensä,14,12", None, "line 5 .*holds the sums of the rows above"),
         (
             "Job,A,B,Whole\nP,1,2,3\nQ,5,2,7\nR,4,4,8",
-            None,
+            "flowshop",
             "line 1: the column Whole holds the sums",
         ),
         (SHOP + "\n" + SHOP, None, "line 6 .*'Cut' is not a number"),
         (SHOP.replace("Cut,Sand", "Cut (h),Sand (min)"), None, "line 1: .*one unit"),
         ("Job,Cut,Sand,Pack\nA,1,,2\nB,3,,4", None, "line 2 .*machine Sand: has an empty"),
-        ("Job,Cut,Lot size\nA,1,1\nB,3,40", None, "line 3 .*quantities are not supported"),
+        ("Job,Cut,Lot size\nA,1,1\nB,3,40", None, "line 3.*quantities are not supported"),
         ("Job,Machine,Time\n1,1,5\n1,2,7", None, "line 1: this lists operations"),
         ("Pos,Cut\n1,5\n2,7\n3,2", "flowshop", "line 1: the column Pos may hold ids or times"),
         ("Tag,Cut\n40117,5\n39002,7", "flowshop", "line 1: the column Tag may hold ids"),
@@ -298,7 +301,7 @@ def written(value, mark, thousands):
         lambda width: st.lists(
             st.tuples(
                 st.text("aé ,;\t\"'=7", max_size=5).map(lambda text: f"x{text}y"),
-                st.lists(st.decimals(0, 10**7, places=2), min_size=width, max_size=width),
+                st.lists(st.decimals("0.01", 10**7, places=2), min_size=width, max_size=width),
             ),
             min_size=1,
             max_size=2,

@@ -51,7 +51,7 @@ def test_a_merged_title_and_a_total_that_was_never_calculated_do_no_harm(save):
         sheet.merge_range("A1:C1", "Week 14")
         sheet.write_row("A6", ["Total", "=SUM(B3:B5)", "=SUM(C3:C5)"])
 
-    assert sc.read(save(change, Plan=[[], *SHOP])).name.endswith("the row Total is left out")
+    assert [each.name for each in sc.read(save(change, Plan=[[], *SHOP])).left_out] == ["Total"]
 
 
 def test_a_sheet_is_picked_by_name_or_number_unless_only_one_has_numbers(save):

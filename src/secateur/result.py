@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from secateur.errors import InputError
+from secateur.model.left_out import LeftOut
 from secateur.model.scale import Nearest
 from secateur.reports.figures import written
 from secateur.reports.summary import summary
@@ -130,6 +131,9 @@ class Result:
         `objective` and `suggested_clock_mhz`.
     problem, problem_id, maximize
         The problem's name, a digest of its data, and its sense.
+    left_out
+        The rows and columns of the problem's table that were not used. Each has a `kind`, which is
+        `row` or `column`, a `name` and a `reason`.
     method, settings, policy
         The method's name, its settings as far as they are not the defaults, and how a heuristic
         shared out its time.
@@ -165,6 +169,7 @@ class Result:
     problem: str = ""
     problem_id: str = ""
     maximize: bool = False
+    left_out: tuple[LeftOut, ...] = ()
     method: str = ""
     settings: dict[str, Any] = field(default_factory=dict, hash=False)
     policy: str | None = None

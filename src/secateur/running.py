@@ -56,6 +56,7 @@ def run(request: Request, monitor: Monitor) -> Result:
             result,
             energy=monitor.meter.report(result.search_seconds),
             problem=request.problem.name,
+            left_out=request.problem.left_out,
             maximize=bool(request.problem.maximize),
             method=request.method_name,
             settings=request.settings,

@@ -4,6 +4,7 @@ import math
 import re
 import sys
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 Label = int | float | str
@@ -72,3 +73,10 @@ def encodable(text: str) -> str:
     """With the characters spelt out that the encoding of standard output lacks."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def abridged(names: Sequence[str], most: int = 6) -> str:
+    """`A, B and C`, or the first few and how many more."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

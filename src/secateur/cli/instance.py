@@ -1,11 +1,15 @@
 """INSTANCE and the options that describe it, for every command that reads one."""
 
+import csv
+import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from secateur.cli.options import option
+from secateur.cli.questions import ask_roles, can_ask
+from secateur.errors import InputError
 
 if TYPE_CHECKING:
     from secateur.model.problem import Problem
@@ -13,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Instance:
-    """The arguments of `read`, by the same names."""
+    """The arguments of `read`."""
 
     instance: Annotated[
         str,
@@ -30,8 +34,22 @@ class Instance:
     rows: Annotated[
         str | None, option("jobs|machines", "What a row of a table of times stands for.")
     ] = None
+    column: Annotated[
+        list[str] | None,
+        option(
+            "HEADING=ROLE",
+            "What a column is for: name, machine, no-skip, x, y, z, latitude, longitude, weight, "
+            "value or ignore. May be repeated.",
+        ),
+    ] = None
+    ignore: Annotated[
+        list[str] | None, option("HEADING", "A column, or a row, to leave out. May be repeated.")
+    ] = None
+    machines: Annotated[
+        str | None, option("A,B,C", "Flow shop: the columns that are machines, in their order.")
+    ] = None
     capacity: Annotated[
-        str | None, option("WEIGHT", "Knapsack: what it holds, in place of any in the file.")
+        list[str] | None, option("WEIGHT", "Knapsack: what it holds, in place of any in the file.")
     ] = None
     start: Annotated[
         str | None, option("CITY", "TSP: where the route starts, by its name or number.")
@@ -67,10 +85,38 @@ class Instance:
     def read(self) -> "Problem":
         """The problem that they describe."""
         from secateur.formats.instances import read
+        from secateur.tables.roles import UnknownRoleError
 
-        return read(**vars(self))
+        options = dict(vars(self))
+        columns = _roles(options.pop("column") or [])
+        capacities = self.capacity or []
+        if len({*capacities}) > 1:
+            raise InputError("several limits are not supported; give --capacity once")
+        options["capacity"] = next(iter(capacities), None)
+        if self.machines is not None:
+            names = next(csv.reader([" ".join(self.machines.split())], skipinitialspace=True))
+            options["machines"] = [name.strip() for name in names]
+        while True:
+            try:
+                return read(**options, columns=columns)
+            except UnknownRoleError as error:
+                may_ask = can_ask() and any(map(os.path.isfile, self.files()))  # unlike a pipe
+                if not (answers := may_ask and ask_roles(error.headings, error.choices)):
+                    raise
+                columns |= answers
 
     def files(self) -> list[str]:
         """Whatever may name a file that is read, with or without a choice after a colon."""
         texts = [value for value in vars(self).values() if isinstance(value, str)]
         return [name for text in texts for name in (text, text.rpartition(":")[0]) if name]
+
+
+def _roles(pairs: list[str]) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for pair in pairs:
+        heading, _, role = (part.strip() for part in pair.rpartition("="))
+        if not heading:
+            raise InputError(f"--column takes HEADING=ROLE, as in Kiln=machine, not {pair!r}")
+        if roles.setdefault(heading, role) != role:
+            raise InputError(f"{heading} is given two roles, {roles[heading]} and {role}")
+    return roles

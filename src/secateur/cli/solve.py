@@ -73,6 +73,7 @@ def solve(
 
     from secateur.cli.delivery import Delivery
     from secateur.formats.solutions import read_solution
+    from secateur.model.left_out import in_words
     from secateur.progress import Display, Quiet
     from secateur.request import Request
     from secateur.running import run
@@ -105,9 +106,10 @@ def solve(
         )
         signals = note_signals()
         monitor = Quiet(signals) if quiet else Display(signals)
-        monitor.notice(found.name)
-        if quiet and calls_for_attention(found.name):
-            print(printable(found.name), file=sys.stderr)
+        notice = found.name + f"; without {in_words(found.left_out)}" * bool(found.left_out)
+        monitor.notice(notice)
+        if quiet and (found.left_out or calls_for_attention(found.name)):
+            print(printable(notice), file=sys.stderr)
         result = run(request, monitor)
     except InputError as error:
         fail(error, BAD_INPUT)

@@ -30,6 +30,7 @@ def verify(
 
     from secateur.formats.claims import WrongSolutionError
     from secateur.formats.solutions import read_claim
+    from secateur.model.left_out import in_words
     from secateur.reports.audit import audit
     from secateur.reports.subject import Subject
 
@@ -41,6 +42,7 @@ def verify(
     except WrongSolutionError as error:
         lines = [("verdict", "wrong: not a solution of this instance"), ("reason", str(error))]
         is_sound = False
-    for heading, text in [("instance", problem.name), *lines]:
+    left_out = [("left out", in_words(problem.left_out))] * bool(problem.left_out)
+    for heading, text in [("instance", problem.name), *left_out, *lines]:
         print(encodable(f"{heading:<10} {printable(text)}"))
     raise typer.Exit(0 if is_sound else FAILURE)

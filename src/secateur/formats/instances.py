@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from secateur.model.problem import Problem
 from secateur.problems.flowshop.partial import BRANCHING
 from secateur.problems.flowshop.problem import BOUNDS as FLOWSHOP_BOUNDS
 from secateur.problems.tsp.problem import BOUNDS as TSP_BOUNDS
+from secateur.tables.roles import Roles
 
 
 class _Kind(NamedTuple):
@@ -47,6 +48,9 @@ def read(
     *,
     problem: str | None = None,
     rows: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    ignore: Sequence[str] | None = None,
+    machines: Sequence[str] | None = None,
     bound: str | None = None,
     branching: str | None = None,
     start: int | str | None = None,
@@ -73,6 +77,14 @@ def read(
         `jobs` or `machines`: what a row of a flow shop's times stands for. Needed for a square
         table without names or Taillard's header, and for a spreadsheet with a row for each machine
         that does not say so.
+    columns
+        The role of a column, by its heading, where that does not show it: `name`, `machine`, `x`,
+        `y`, `z`, `latitude`, `longitude`, `weight`, `value` or `ignore`; or `no-skip`, for a
+        machine at which a job waits its turn even if its time is 0.
+    ignore
+        The headings of columns, or the names of rows, to leave out.
+    machines
+        The headings of all of a flow shop's machines, in the order that jobs pass them.
     bound, branching
         See `flowshop` and, for `bound`, `tsp`.
     start, end, open
@@ -86,7 +98,7 @@ def read(
     Returns
     -------
     Problem
-        Its `name` says what was read, and what was left out.
+        Its `name` says what was read, and `left_out` lists the rows and columns that were not.
 
     Raises
     ------
@@ -110,36 +122,38 @@ def read(
     options |= {"open": True} if open else {}
     options |= {} if symmetry in (True, None) else {"symmetry": False}
     kind = None if problem is None else one_of("problem", problem, PROBLEMS)
-    name = os.fspath(instance)
+    name, roles = os.fspath(instance), Roles.of(columns, ignore, machines)
     for pattern, own_kind, generate in () if _is_readable(name) else generated.GENERATORS:
         if re.fullmatch(pattern, name.lower()):
             if kind not in (None, own_kind):
                 raise InputError(f"{name}: is {_KINDS[own_kind].noun}, not {_KINDS[kind].noun}")
+            roles.check_none(name)
             return generate(name.lower(), _checked(name, own_kind, options))
 
-    source = _open(*_locate(name), kind, options)
+    source = _open(*_locate(name), kind, options, roles)
     return source.problem(_checked(name, source.kind, options))
 
 
 def _open(
-    file: str, choice: str | None, kind: str | None, options: Options
+    file: str, choice: str | None, kind: str | None, options: Options, roles: Roles
 ) -> Spreadsheet | Benchmark:
     path = Path(file)
     content = read_bytes(path)
     if workbook.is_workbook(content):
-        return Spreadsheet(file, workbook.read_sheets(file, content, choice), kind, options)
+        return Spreadsheet(file, workbook.read_sheets(file, content, choice), kind, options, roles)
     text = text_of(path, content)
     if (
         is_tsplib(path, text)
         or is_pisingers(text)
         or not looks_like_table(text, path.suffix.lower())
     ):
+        roles.check_none(file)
         return Benchmark(
             file, choice, text, kind or ("knapsack" if "capacity" in options else None)
         )
     if choice is not None:
         raise InputError(f"{file}: has no sheets; leave out :{choice}")
-    return Spreadsheet(file, [read_sheet(file, text)], kind, options)
+    return Spreadsheet(file, [read_sheet(file, text)], kind, options, roles)
 
 
 def _checked(name: str, kind: str, options: Options) -> Options:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from secateur.errors import InputError
+from secateur.model.left_out import LeftOut
 from secateur.model.problem import Problem
 from secateur.problems.decimals import exact
 from secateur.problems.tsp.ends import Index
@@ -24,12 +25,15 @@ def built(
     build: Callable[..., Problem],
     *data: Any,
     account: Sequence[str] = (),
+    left_out: Sequence[LeftOut] = (),
     **options: Any,
 ) -> Problem:
     """The problem, with the instance's name in its errors and the account after its own name."""
     with naming(name):
         problem = build(*data, name=name, **options)
-    return replace(problem, name=described(problem.name, account)) if account else problem
+    if not account and not left_out:
+        return problem
+    return replace(problem, name=described(problem.name, account), left_out=tuple(left_out))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from secateur.problems.flowshop.problem import flowshop
 from secateur.problems.knapsack import knapsack
 from secateur.problems.qap.problem import qap
 from secateur.problems.tsp.problem import tsp
-from secateur.tables import numbers, words
+from secateur.tables import evidence, numbers, words
 from secateur.tables.grid import Grid, Sheet, shown
 from secateur.tables.items import looks_like_items, read_items, suits_decimal_point
 from secateur.tables.layout import find_table, has_number
@@ -22,7 +22,8 @@ from secateur.tables.matrix import (
     read_matrix,
 )
 from secateur.tables.places import Points, has_axes, has_plain_degrees
-from secateur.tables.routes import read_route
+from secateur.tables.roles import Roles
+from secateur.tables.routes import check_no_legs, read_route
 from secateur.tables.shop import looks_like_shop, read_shop
 
 _IMPLIED = {"capacity": "knapsack", "rows": "flowshop", "start": "tsp", "end": "tsp", "open": "tsp"}
@@ -32,22 +33,28 @@ _QAP_ROWS = 600  # more than two matrices of the largest size have
 class Spreadsheet:
     """The sheets that were asked for, and the kind of problem that they hold."""
 
-    def __init__(self, file: str, sheets: list[Sheet], kind: str | None, options: Options) -> None:
+    def __init__(
+        self, file: str, sheets: list[Sheet], kind: str | None, options: Options, roles: Roles
+    ) -> None:
         self._file, self._sheets = file, sheets
+        self._is_declared = kind is not None
         if kind == "qap" or (kind is None and self._has_flows()):
-            self.kind, self._grids = "qap", self._matrices()
+            self.kind, self._grids = "qap", [*map(roles.apply, self._matrices())]
         elif len(sheets) > 1:
             raise self._several()
         else:
-            self._grids = [find_table(sheets[0])]
-            self.kind = kind or _recognise(self._grids[0], options)
+            self._grids = [roles.apply(find_table(sheets[0]))]
+            implied = roles.kinds()
+            self.kind = kind or (min(implied) if implied else _recognise(self._grids[0], options))
 
     def problem(self, options: Options) -> Problem:
         """To be called once."""
         if self.kind == "qap":
             return self._qap()
-        build = {"flowshop": _flowshop, "tsp": _tsp, "knapsack": _knapsack}[self.kind]
-        return build(self._sheets[0].source, self._grids[0], dict(options))
+        given = self._sheets[0].source, self._grids[0], dict(options)
+        if self.kind == "flowshop":
+            return _flowshop(*given, is_declared=self._is_declared)
+        return _tsp(*given) if self.kind == "tsp" else _knapsack(*given)
 
     def _has_flows(self) -> bool:
         """Two matrices alone could as well be kilometres and minutes."""
@@ -76,7 +83,10 @@ class Spreadsheet:
         name = self._file if len(self._sheets) == 2 else self._sheets[0].source
         names = {"facilities": flows.labels, "labels": distances.labels}
         account = list(dict.fromkeys([*flows.account, *distances.account]))
-        return built(name, qap, flows.values, distances.values, account=account, **names)
+        left_out = [*dict.fromkeys([*flows.left_out, *distances.left_out])]
+        return built(
+            name, qap, flows.values, distances.values, account=account, left_out=left_out, **names
+        )
 
     def _several(self) -> InputError:
         first, second, *_ = titles = [shown(sheet.title) for sheet in self._sheets]
@@ -102,6 +112,7 @@ def _recognise(grid: Grid, options: Options) -> str:
         implied = {_IMPLIED[key] for key in options if key in _IMPLIED}
         kinds = implied & kinds if kinds else implied
     if len(kinds) != 1:
+        check_no_legs(grid)
         raise grid.error(
             "the headings do not say which problem this is; give --problem flowshop, tsp, knapsack "
             "or qap (problem= in Python)"
@@ -110,15 +121,20 @@ def _recognise(grid: Grid, options: Options) -> str:
 
 
 def _has_half_a_pair(grid: Grid) -> bool:
-    known = words.LATITUDE | words.LONGITUDE | words.WEIGHT | words.PROFIT | words.WORTH
+    """A price or a weight beside several machines casts no doubt on a shop."""
+    known = words.LATITUDE | words.LONGITUDE
+    if sum(evidence.of_shop(column.heading) == "machine" for column in grid.columns) < 2:
+        known |= words.WEIGHT | words.PROFIT | words.WORTH
     return any(words.says(column.heading, known) for column in grid.columns)
 
 
-def _flowshop(name: str, grid: Grid, options: Options) -> Problem:
+def _flowshop(name: str, grid: Grid, options: Options, *, is_declared: bool) -> Problem:
     _check_no_size(grid)
-    shop = read_shop(grid, options.pop("rows", None))
+    shop = read_shop(grid, options.pop("rows", None), is_declared=is_declared)
     names = {"labels": shop.jobs, "machines": shop.machines}
-    return built(name, flowshop, shop.times, account=shop.account, **names, **options)
+    return built(
+        name, flowshop, shop.times, account=shop.account, left_out=shop.left_out, **names, **options
+    )
 
 
 def _check_no_size(grid: Grid) -> None:
@@ -138,7 +154,9 @@ def _tsp(name: str, grid: Grid, options: Options) -> Problem:
         options |= {"points": found.points, "metric": found.metric}
     else:
         options |= {"distances": found.values}
-    return built(name, tsp, labels=labels, account=found.account, **options)
+    return built(
+        name, tsp, labels=labels, account=found.account, left_out=found.left_out, **options
+    )
 
 
 def _knapsack(name: str, grid: Grid, options: Options) -> Problem:
@@ -146,4 +164,11 @@ def _knapsack(name: str, grid: Grid, options: Options) -> Problem:
     has_point = suits_decimal_point(grid, items.weights)
     capacity, remark = with_capacity(name, items.capacity, options, has_point=has_point)
     data = items.profits, items.weights, capacity
-    return built(name, knapsack, *data, labels=items.labels, account=[remark, *items.account])
+    return built(
+        name,
+        knapsack,
+        *data,
+        labels=items.labels,
+        account=[remark, *items.account],
+        left_out=items.left_out,
+    )

@@ -14,6 +14,7 @@ from secateur.errors import InputError
 from secateur.methods import Method
 from secateur.model import spaces
 from secateur.model.checks import array_spec, plain_function, whole_number
+from secateur.model.left_out import LeftOut
 from secateur.model.moves import Neighbourhood, Summary, listed, usual_names
 from secateur.model.scale import INFEASIBLE, plain
 from secateur.model.seal import Seal
@@ -228,6 +229,8 @@ class Problem:
         The users' name or number for each item; in a `Binary`, for each position.
     name
         What to call the instance in messages.
+    left_out
+        The rows and columns of its table that are no part of it: `kind`, `name` and `reason`.
     counted
         True if `solve` always counts the optimal solutions, as with `all=True`.
     trusted
@@ -255,6 +258,7 @@ class Problem:
     name: str = ""
     counted: bool = field(default=False, repr=False)
     trusted: bool = field(default=False, repr=False)
+    left_out: tuple[LeftOut, ...] = field(default=(), repr=False)
     _given: Any = field(default=None, repr=False)  # see `problems.given`
     _seal: Seal | None = field(default=None, repr=False)
 

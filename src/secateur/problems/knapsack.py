@@ -1,13 +1,14 @@
 """The 0/1 knapsack, with Dantzig's bound: fill greedily, then take part of the first misfit."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from secateur.errors import InputError
+from secateur.model.left_out import LeftOut
 from secateur.model.problem import Incremental, Node, Problem, built_in
 from secateur.model.scale import INFEASIBLE
 from secateur.model.spaces import Binary
@@ -18,6 +19,7 @@ from secateur.problems.weights import meant
 from secateur.tables.frames import frame_grid, is_frame, is_series, series_grid
 from secateur.tables.grid import described
 from secateur.tables.items import read_items
+from secateur.tables.roles import Roles
 from secateur.wording import counted
 
 _ROOM, _GAINED = 0, 1  # the state
@@ -45,6 +47,8 @@ def knapsack(
     capacity: Any = None,
     *,
     labels: Sequence[Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    ignore: Sequence[str] | None = None,
     name: str = "",
 ) -> Problem:
     """The most profitable choice of items that fits. A solution has a 1 for each item taken.
@@ -58,6 +62,8 @@ def knapsack(
         weight stands for both.
     labels
         A name for each item. By default the items are numbered from 1.
+    columns, ignore
+        For a DataFrame: the roles of columns by their headings, and what to leave out. See `read`.
     name
         What to call the instance in messages.
 
@@ -70,14 +76,22 @@ def knapsack(
         raise InputError("a DataFrame holds the weights too; give the capacity as capacity=")
     check_lists(profits=profits, weights=weights, labels=labels)
     account: list[str] = []
+    left_out: list[LeftOut] = []
+    roles = Roles.of(columns, ignore)
     if is_frame(profits):
-        profits, weights, stated, own, account = read_items(frame_grid("items", profits))
+        profits, weights, stated, own, account, left_out = read_items(
+            roles.apply(frame_grid("items", profits))
+        )
         capacity, labels = (
             stated if capacity is None else capacity,
             own if labels is None else labels,
         )
     elif is_series(profits) or is_series(weights):
-        profits, weights, _, labels, account = read_items(series_grid(profits, weights, labels))
+        profits, weights, _, labels, account, left_out = read_items(
+            roles.apply(series_grid(profits, weights, labels))
+        )
+    else:
+        roles.check_none("a list")
     if capacity is None:
         raise InputError("a knapsack needs a capacity")
     gains, count = _exact("profits", profits), len(_exact("weights", weights))
@@ -131,6 +145,7 @@ def knapsack(
             state=(2, kind), root=root, extend=extend, branch=branch, bounds=bounds, tree="by-rank"
         ),
         labels=range(1, space.size + 1) if labels is None else labels,
+        left_out=tuple(left_out),
         name=described(f"{name}: {size}" if name else size, account + load.account),
         decimals=decimals,
         _given=GivenItems(profit_array, tuple(sizes), load.capacity, is_rounded),

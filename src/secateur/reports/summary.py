@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from secateur.energy.report import describe, figure
+from secateur.model.left_out import in_words
 from secateur.reports.figures import written
 from secateur.wording import counted, duration, number, printable, quoted, roughly
 
@@ -36,6 +37,7 @@ def facts(result: "Result") -> dict[str, str]:
         "to close": _closing(result.nodes_to_close, result.seconds_to_close),
         "solution": None if labels is None else _listed(labels, quoted, remedy),
         "count": None if result.count is None else counted(result.count, "optimal solution"),
+        "left out": in_words(result.left_out) or None,
         "search": f"{_effort(result)} in {result.search_seconds:.2f} s",
         "energy": describe(energy) if has_energy else "unavailable" if energy else None,
         "workers": _workers(result.workers, bool(_STUDIED & set(result.settings or ()))),

@@ -70,8 +70,7 @@ def _grid(name: str, columns: list[Column], has_header: bool) -> Grid:
     lines = list(range(len(columns[0].cells)))
     grid = Grid(Sheet(name, [], "row"), columns, lines, NO_LINE if has_header else None)
     grid.drop_rows(blank)
-    if blank:
-        grid.remarks.append("empty rows are left out")
+    grid.note_rows(map(str, blank), "empty")
     return grid
 
 

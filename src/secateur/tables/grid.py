@@ -1,6 +1,6 @@
 """A sheet as it was saved, and the table that was found on it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.errors import InputError
+from secateur.model.left_out import LeftOut
 from secateur.tables import numbers, words
 from secateur.tables.numbers import Cell
 from secateur.wording import printable
@@ -18,7 +19,6 @@ NO_LINE = -1
 """Where the header of a data frame is."""
 NO_HEADER = "there is no header"
 NUMERIC_HEADER = "is taken for the header"
-_LISTED = 6  # names in a remark
 
 
 class Row(NamedTuple):
@@ -60,6 +60,14 @@ class Column:
     cells: list[Cell]
     is_index: bool = False
     """Whether it is known to name the rows."""
+    role: str | None = None
+    """What the user says it is for."""
+    is_never_skipped: bool = False
+    """Whether it is a machine at which a job waits its turn, even with a time of 0."""
+
+    def means(self, role: str, known: frozenset[str]) -> bool:
+        """Whether it was given this role, or has none and one of these words in its heading."""
+        return self.role == role if self.role else words.mentions(self.heading, known)
 
     @property
     def name(self) -> str:
@@ -85,8 +93,9 @@ class Grid:
     outside: list[Row] = field(default_factory=list)
     """Titles and footnotes."""
     remarks: list[str] = field(default_factory=list)
-    rows_out: list[str] = field(default_factory=list)
-    columns_out: list[str] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    machines: list[Column] = field(default_factory=list)
+    """All of them in order, if the user has listed them."""
     names: Column | None = None
     """The column that names the rows, once `take_names` has found one."""
     breaks: frozenset[int] = frozenset()
@@ -97,7 +106,7 @@ class Grid:
     def take_names(self, spare: Collection[Column] = ()) -> None:
         """Choose the column that names the rows, and leave out others of names or ids."""
         taken = set(spare)
-        free = [column for column in self.columns if column not in taken]
+        free = [c for c in self.columns if c not in taken and c.role in (None, "name")]
         headed = [c for c in free if words.heads_names(c.heading) or c.is_index]
         taken = set(headed)
         unheaded = [
@@ -114,6 +123,7 @@ class Grid:
             own = [cell for cell in column.cells if cell != ""]
             repeats = len({*own}) < len(own)
             return (
+                column.role != "name",
                 is_remark,
                 not is_first,
                 repeats,
@@ -125,20 +135,25 @@ class Grid:
         # Any other column of text may be one of damaged numbers.
         found = headed + [c for c in unheaded if c is self.columns[0] or _has_no_number(c)]
         self.names = min(found, key=rank, default=None)
-        if self.names is not None and words.mentions(self.names.heading, words.REMARK):
+        if self.names is not None and self.names.means("remark", words.REMARK):
             self.names = None
         if self.names is not None and "" in self.names.cells:  # Total may stand among the ids
             for other in (column for column in headed[:3] if not column.is_index):
                 pairs = zip(self.names.cells, other.cells, strict=True)
                 self.names.cells = [own if name == "" else name for name, own in pairs]
         self.columns = [column for column in self.columns if column is not self.names]
-        self.leave_out([column for column in found if column is not self.names])
+        self.leave_out([column for column in found if column is not self.names], "text or ids")
 
-    def leave_out(self, columns: Collection[Column]) -> None:
+    def leave_out(self, columns: Collection[Column], reason: str) -> None:
         """Take columns out, and say so."""
         gone = set(columns)
-        self.columns_out += [c.name for c in self.columns if c in gone and not c.is_index]
+        named = (c for c in self.columns if c in gone and (c.role or not c.is_index))
+        self.left_out += [LeftOut("column", column.name, reason) for column in named]
         self.columns = [column for column in self.columns if column not in gone]
+
+    def note_rows(self, names: Iterable[str], reason: str) -> None:
+        """Say that rows are left out."""
+        self.left_out += [LeftOut("row", name, reason) for name in names]
 
     def drop_rows(self, rows: Collection[int]) -> None:
         """Take rows out."""
@@ -159,14 +174,18 @@ class Grid:
         """The columns' names."""
         return None if self.header is None else as_labels([c.heading for c in self.columns])
 
-    def find(self, what: str, *choices: frozenset[str]) -> Column | None:
-        """The one column with a word from the first of these sets that any heading has."""
-        for known in choices:
-            found = [c for c in self.columns if words.mentions(c.heading, known)]
-            found = [c for c in found if not words.heads_names(c.heading) and not c.is_index]
+    def find(self, role: str, *choices: frozenset[str]) -> Column | None:
+        """The one column with this role, or else with a word from the first set that any has."""
+        free = [
+            c for c in self.columns if not (c.role or c.is_index or words.heads_names(c.heading))
+        ]
+        hinted = ([c for c in free if words.mentions(c.heading, known)] for known in choices)
+        for found in ([c for c in self.columns if c.role == role], *hinted):
+            found = [c for c in found if c.role or not words.heads_ratios(c.heading)] or found
             if len(found) > 1:
                 names = f"{found[0].name} and {found[1].name}"
-                raise self.error(f"the columns {names} could both hold the {what}; rename one")
+                advice = f"say which with --column HEADING={role} (columns=)"
+                raise self.error(f"the columns {names} could both hold the {role}s; {advice}")
             if found:
                 return found[0]
         return None
@@ -211,16 +230,6 @@ class Grid:
                 cause += "; it is part of a merged cell, so unmerge it and fill in each"
         return InputError(f"{place}: {cause}")
 
-    def account(self) -> list[str]:
-        """How the table was read, and what was left out."""
-        rows, columns = _listed("row", self.rows_out), _listed("column", self.columns_out)
-        if len(self.rows_out) == 1 and self.rows_out == self.columns_out:
-            rows = "the row"
-            columns = columns.removeprefix("the ")
-        out = " and ".join(filter(None, (rows, columns)))
-        verb = "is" if len(self.rows_out) + len(self.columns_out) == 1 else "are"
-        return self.remarks + [f"{out} {verb} left out"] * bool(out)
-
 
 def as_labels(cells: Sequence[Cell]) -> list[Any]:
     """Integers if all are written as such, or else text."""
@@ -246,21 +255,10 @@ def described(name: str, account: Sequence[str]) -> str:
 
 
 def calls_for_attention(name: str) -> bool:
-    """Whether the account in a problem's name tells of a guess, or of something left out."""
-    ends = ("left out", NO_HEADER, NUMERIC_HEADER)
+    """Whether the account in a problem's name tells of a guess about the header."""
+    ends = (NO_HEADER, NUMERIC_HEADER)
     return any(remark.endswith(ends) for remark in name.split("; ")[1:])
-
-
-def abridged(names: Sequence[str], most: int = _LISTED) -> str:
-    """`A, B and C`, or the first few and how many more."""
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def _has_no_number(column: Column) -> bool:
     return column.is_text and not any(map(numbers.is_number, column.cells))
-
-
-def _listed(noun: str, names: list[str]) -> str:
-    return f"the {noun}{'s' * (len(names) > 1)} {abridged(names)}" if names else ""

@@ -4,11 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from secateur.model.left_out import LeftOut
 from secateur.model.spaces import MAX_POSITIONS
-from secateur.tables import numbers, totals, units, words
+from secateur.tables import evidence, numbers, roles, totals, units, words
 from secateur.tables.grid import Column, Grid, shown
 from secateur.tables.layout import filled, is_capacity
-from secateur.tables.rows import check_no_footer, check_single, quantities
+from secateur.tables.rows import check_no_footer, check_no_parameters
+
+_LOAD = frozenset({"load", "payload", "ladung", "carga"})
 
 
 class Items(NamedTuple):
@@ -20,28 +23,33 @@ class Items(NamedTuple):
     """If the sheet states one."""
     labels: list[Any] | None
     account: list[str]
+    left_out: list[LeftOut]
 
 
 def looks_like_items(grid: Grid) -> bool:
     """Whether its headings speak of weights and values."""
     return all(
-        any(words.mentions(column.heading, known) for column in grid.columns)
-        for known in (words.WEIGHT | words.SIZE, words.PROFIT)
+        any(column.means(role, known) for column in grid.columns)
+        for role, known in (("weight", words.WEIGHT | _LOAD | words.SIZE), ("value", words.PROFIT))
     )
 
 
 def read_items(grid: Grid) -> Items:
     """The columns are found by their headings, since nothing else tells them apart."""
-    weight = grid.find("weights", words.WEIGHT, words.SIZE)
-    profit = grid.find("values", words.PROFIT, words.WORTH)
+    roles.check_given(grid, roles.MODELLED["knapsack"])
+    weight = grid.find("weight", words.WEIGHT, _LOAD, words.SIZE)
+    profit = grid.find("value", words.PROFIT, words.WORTH)
     if weight is None or profit is None or weight is profit:
-        raise grid.error("items need a header with a column weight and a column value")
+        raise grid.error(
+            "items need a header with a column weight and a column value; or name them, as in "
+            "--column HEADING=weight --column HEADING=value (columns=)"
+        )
     used = [profit, weight]
-    counts = [column for column in quantities(grid) if column not in used]
+    roles.refuse_unmodelled(grid, [c for c in grid.columns if c not in used], _role)
     grid.take_names(used)
-    check_single(grid, counts)
     capacity, limits = _capacity(grid, weight, profit)
-    grid.leave_out([column for column in grid.columns if column not in used])
+    roles.settle_others(grid, used, evidence.of_load)
+    check_no_parameters(grid, "an item")
     totals.drop_total_rows(grid, grid.columns)
     grid.check_size("items", MAX_POSITIONS)
     values = grid.numbers(used)
@@ -53,7 +61,7 @@ def read_items(grid: Grid) -> Items:
     check_no_footer(grid, "an item")
     if not words.says(weight.heading, words.WEIGHT) or not words.says(profit.heading, words.PROFIT):
         grid.remarks.append(f"the weights are {weight.name} and the values {profit.name}")
-    return Items(values[:, 0], values[:, 1], capacity, grid.labels(), grid.account())
+    return Items(values[:, 0], values[:, 1], capacity, grid.labels(), grid.remarks, grid.left_out)
 
 
 def suits_decimal_point(grid: Grid, weights: np.ndarray) -> bool:
@@ -61,6 +69,15 @@ def suits_decimal_point(grid: Grid, weights: np.ndarray) -> bool:
     if shows := numbers.witness(cell for column in grid.columns for cell in column.cells):
         return numbers.mark_of(shows) == "."
     return any(weight % 1 for weight in weights)
+
+
+def _role(column: Column) -> str | None:
+    is_capacity = words.says(column.heading, words.CAPACITY)
+    if column.is_index or is_capacity or (column.is_text and words.heads_names(column.heading)):
+        return None
+    role = evidence.of_load(column.heading)
+    is_counted = role == "quantity" and any(map(numbers.has_digit, column.cells))
+    return role if is_counted or not column.is_text else None
 
 
 def _check_capacity_unit(grid: Grid, limits: dict[str, int], wanted: str) -> None:
@@ -77,7 +94,11 @@ def _capacity(grid: Grid, weight: Column, profit: Column) -> tuple[Any, dict[str
         for row in grid.outside
         if is_capacity(row)
     ]
-    grid.rows_out = [name for name in grid.rows_out if not words.says(name, words.CAPACITY)]
+    grid.left_out = [
+        each
+        for each in grid.left_out
+        if each.reason == "ignored" or not words.says(each.name, words.CAPACITY)
+    ]
     columns = dict.fromkeys(c for c in grid.columns if words.says(c.heading, words.CAPACITY))
     grid.columns = [column for column in grid.columns if column not in columns]
     for column in columns:

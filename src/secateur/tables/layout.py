@@ -72,7 +72,7 @@ def find_table(sheet: Sheet) -> Grid:
         grid.remarks.append(f"{sheet.unit} {header.line}, which has numbers, {NUMERIC_HEADER}")
     for row in outside:  # whatever could be taken for a row of the table
         if header is None or len(filled(row)) > 1 or has_number(row) or row.line > header.line:
-            grid.rows_out.append(shown(filled(row)[0]))
+            grid.note_rows([shown(filled(row)[0])], "outside the table")
     return grid
 
 

@@ -2,17 +2,10 @@
 
 import re
 
-from secateur.tables import numbers, totals, words
+from secateur.tables import evidence, numbers, roles, totals, words
 from secateur.tables.grid import Column, Grid, shown, text_of
 
 NUMBERED_MACHINE = re.compile(r"(m|machine|station|stage|maschine)[ _-]?\d+|machine \w")
-_NO_MACHINE = (
-    words.REMARK | words.WEIGHT | words.PROFIT | words.DIMENSION | {"start", "end", "completion"}
-)
-_NEVER_MACHINE = frozenset(
-    {"due", "deadline", "priority", "price", "cost", "costs", "profit", "revenue", "makespan"}
-    | {"kosten", "preis", "prix", "precio", "prioridad", "liefertermin", "lead", "value"}
-)
 _HEADS_TEXT = words.REMARK | {"material", "status", "type", "category", "client", "kunde", "day"}
 _COMPOUNDS = ("termin", "datum", "nummer")
 _MONTH = "(?:jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])"
@@ -30,25 +23,80 @@ _LONG_ID = 1000
 def take_job_names(grid: Grid) -> None:
     """Choose the column of names, and leave out the others that plainly hold no times."""
     columns = [column for column in grid.columns if not column.is_index]
+    if not columns:
+        raise grid.error("there are no columns of times")
     places = [column.place for column in columns if _holds_times(column)]
     if grid.header is None and numbers.counts_up(columns[0].cells, (0, 1)):
         places = places[1:]
     inside = range(places[0] + 1, places[-1]) if places else range(0)
     _check_one_table(grid, columns, inside)
-    named = (c for c in columns if words.heads_names(c.heading) and not c.is_text)
+    named = (c for c in columns if words.heads_names(c.heading) and not (c.is_text or c.role))
     grid.take_names([c for c in named if _is_station(grid, c, c.place in inside)])
     kept = set(grid.columns)
     for column in columns:
         if column.is_text and column not in kept:
             _check_text(grid, column, column.place in inside)
-    grid.leave_out([column for column in grid.columns if _is_no_machine(column.heading)])
+    aside = [c for c in grid.columns if not c.role and evidence.of_shop(c.heading) == "ignore"]
+    grid.leave_out(aside, "holds no times")
+
+
+def unmodelled_role(column: Column) -> str | None:
+    """What a column beside the machines seems to be for."""
+    if column.is_index or not column.heading or totals.is_summary(column.heading):
+        return None
+    role = evidence.of_shop(column.heading)
+    if role in ("machine", "ignore") or NUMBERED_MACHINE.fullmatch(words.folded(column.heading)):
+        return None
+    if words.heads_names(column.heading) and role != "quantity":
+        return None
+    if role not in roles.NOT_MODELLED:
+        is_dated = evidence.holds_dates(column) and (column.place > 0 or role is not None)
+        return "date" if is_dated else None
+    if not column.is_text or roles.is_timetable(column):
+        return role
+    cells = [text_of(cell) for cell in column.cells[:200] if cell != ""]
+    pattern = r"\d.*" if role == "quantity" else r"(?=.*\d).{,8}"  # 12 pcs, or KW 12
+    return (
+        role if 2 * sum(bool(re.fullmatch(pattern, c[:60])) for c in cells) > len(cells) else None
+    )
+
+
+def keep_machines(grid: Grid, *, is_declared: bool) -> None:
+    """Refuse columns that nothing shows to be machines.
+
+    If the table `is_declared` to be a flow shop, it takes evidence against a column.
+    """
+    if grid.machines:
+        listed = [*grid.machines, *(c for c in grid.columns if c.role and c not in grid.machines)]
+        grid.leave_out([c for c in grid.columns if c not in listed], "not among the machines")
+        grid.columns = listed
+        return
+    series = evidence.in_series([column.heading for column in grid.columns])
+    is_small = not all(map(evidence.holds_serial_dates, grid.columns))
+    unknown = []
+    for column in grid.columns if grid.header is not None else ():
+        role = column.role or evidence.of_shop(column.heading)
+        if not column.role and len(grid.columns) > 1 and _is_unassigned(column, series):
+            role = evidence.UNCLEAR
+        is_label = words.heads_names(column.heading)  # `_is_station` has let it stay
+        if role == "machine" or (role is None and (column.heading in series or is_label)):
+            continue
+        if role or not is_declared or (is_small and evidence.holds_serial_dates(column)):
+            unknown.append(column)
+    if unknown:
+        raise roles.unknown_roles(grid, unknown, ["machine", "ignore"])
+
+
+def _is_unassigned(column: Column, series: set[str]) -> bool:
+    return evidence.is_bare_duration(column.heading) and column.heading not in series
 
 
 def check_machine_rows(grid: Grid, dropped: list[Column]) -> None:
     """Where a row is a machine, no row may be something else, and no job may be left out."""
     for row, name in enumerate(grid.names.cells if grid.names else ()):
-        if _is_no_machine(str(name)) or words.heads_quantities(str(name)):
-            raise grid.error_at(row, None, "seems to be no machine; delete it, or else rename it")
+        if _is_no_machine(str(name)):
+            cause = f'seems to be no machine; give --ignore "{shown(name)}" (ignore=), or rename it'
+            raise grid.error_at(row, None, cause)
     for column in dropped:
         if not column.is_text and _is_no_machine(column.heading):
             cause = "may be a job or not; delete it, or else rename it"
@@ -56,13 +104,13 @@ def check_machine_rows(grid: Grid, dropped: list[Column]) -> None:
 
 
 def _is_no_machine(heading: str) -> bool:
-    own = set(words.words_of(heading)) - {"time", "day", "delivery", "total"}
-    return bool(own) and (own <= _NO_MACHINE or not own.isdisjoint(_NEVER_MACHINE))
+    return evidence.of_shop(heading) in ("ignore", *roles.NOT_MODELLED)
 
 
 def _holds_times(column: Column) -> bool:
-    tests = words.heads_names, words.heads_quantities, totals.is_summary, _is_no_machine
-    return not column.is_text and not any(test(column.heading) for test in tests)
+    tests = words.heads_names, totals.is_summary, _is_no_machine
+    is_other = column.is_text or any(test(column.heading) for test in tests)
+    return column.role == "machine" or not is_other
 
 
 def _check_one_table(grid: Grid, columns: list[Column], inside: range) -> None:
@@ -95,7 +143,7 @@ def _is_station(grid: Grid, column: Column, is_inside: bool) -> bool:
     else:
         is_in_doubt = not is_plain and not is_first and (is_inside or None in ids)
     if is_in_doubt:
-        cause = "may hold times or ids; head it ID, or like Machine 3"
+        cause = f'may hold times or ids; give --column "{column.name}=machine", or =name'
         raise grid.error(f"the column {column.name} {cause}")
     return False
 
@@ -125,7 +173,7 @@ def _check_text(grid: Grid, column: Column, is_inside: bool) -> None:
         row = next((row for row, cell in cells.items() if not numbers.is_number(cell)), 0)
         cause = (
             f"{shown(column.cells[row])!r} is not a number, but the column {why}; write plain "
-            "numbers if it is a machine, or else head it Name or Notes"
+            f'numbers if it is a machine, or else give --ignore "{column.name}" (ignore=)'
         )
         raise grid.error_at(row, column, cause)
 

@@ -1,12 +1,15 @@
 """Square tables, whose rows and columns stand for the same things."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from secateur.model.left_out import LeftOut
 from secateur.model.spaces import MAX_SIZE
-from secateur.tables import numbers, totals, units, words
+from secateur.tables import numbers, roles, totals, units, words
 from secateur.tables.grid import Column, Grid, Sheet, shown, text_of
 from secateur.tables.layout import has_number
 from secateur.tables.summaries import Parts
@@ -18,6 +21,7 @@ class Matrix(NamedTuple):
     values: np.ndarray
     labels: list[Any] | None
     account: list[str]
+    left_out: list[LeftOut]
 
 
 def looks_like_matrix(grid: Grid) -> bool:
@@ -43,6 +47,8 @@ def has_no_diagonal(columns: list[Column]) -> bool:
 
 def read_matrix(grid: Grid, *, of_distances: bool) -> Matrix:
     """Distances may be `inf` or fill only one triangle, and their diagonal is ignored."""
+    roles.check_given(grid, ())
+    roles.refuse_unmodelled(grid, grid.columns, lambda _: None)
     if column := _row_names(grid):
         column.is_index, names = True, {words.folded(text_of(cell)) for cell in column.cells}
         others = (c for c in grid.columns if c is not column)
@@ -61,7 +67,7 @@ def read_matrix(grid: Grid, *, of_distances: bool) -> Matrix:
         _mirror(grid)
     values = grid.numbers(grid.columns, infinite=of_distances)
     units.check_formats(grid, grid.columns, {})
-    return Matrix(values, grid.labels() or grid.headings(), grid.account())
+    return Matrix(values, grid.labels() or grid.headings(), grid.remarks, grid.left_out)
 
 
 def halves(sheet: Sheet) -> tuple[Sheet, Sheet]:
@@ -130,9 +136,9 @@ def _drop_totals(grid: Grid) -> None:
         raise grid.error_at(size, None, f"does not sum up the rows above; {advice}")
     for column in wrong[:1]:
         raise grid.error(f"the column {column.name} does not sum up the others; {advice}")
-    grid.rows_out += [shown(name)] * has_row
+    grid.note_rows([shown(name)] * has_row, "summary")
     grid.drop_rows([size] * has_row)
-    grid.leave_out(named)
+    grid.leave_out(named, "summary")
 
 
 def _diagonal(grid: Grid, columns: list[Column], size: int) -> np.ndarray:
@@ -163,10 +169,19 @@ def _align(grid: Grid) -> None:
 
 
 def _mirror(grid: Grid) -> None:
-    """Fill a triangle that is wholly empty from the other."""
+    """Fill a triangle that is wholly empty, or all zeros, from the other."""
     columns = [column.cells for column in grid.columns]
-    is_lower = all(cells[:at].count("") == at for at, cells in enumerate(columns))
-    if is_lower or all({*cells[at + 1 :]} <= {""} for at, cells in enumerate(columns)):
+
+    def is_void(parts: Iterable[list[numbers.Cell]]) -> bool:
+        cells = {cell for part in parts for cell in part}
+        zeros = (re.fullmatch(r"0([.,]0*)?", str(cell)) for cell in cells)
+        return cells <= {""} or (len(columns) > 2 and all(zeros))
+
+    above = [cells[:at] for at, cells in enumerate(columns)]
+    below = [cells[at + 1 :] for at, cells in enumerate(columns)]
+    is_blank = all({*part} <= {""} for part in above)
+    is_lower = is_blank or (is_void(above) and not is_void(below))
+    if is_lower or is_void(below):
         for at, row in enumerate(list(zip(*columns, strict=True))):
             part = slice(at) if is_lower else slice(at + 1, None)
             columns[at][part] = row[part]

@@ -198,6 +198,8 @@ def _is_error(text: str) -> bool:
 def _fault(text: str) -> str:
     if not text:
         return "has an empty cell"
+    if text in ("-", "--", "\u2013", "\u2014"):
+        return "has a dash for a number; skipped stages and gaps are not supported"
     if text == UNCALCULATED:
         return "has a formula that was never calculated; recalculate the workbook and save it"
     if _is_error(text):

@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.tables import numbers, totals, units, words
+from secateur.model.left_out import LeftOut
+from secateur.tables import evidence, numbers, roles, totals, units, words
 from secateur.tables.degrees import check_formats, check_notation, check_range
 from secateur.tables.grid import Column, Grid
 
-_ADVICE = "head the columns x and y, or latitude and longitude"
+_ADVICE = "head the columns x and y, or latitude and longitude, or give --column HEADING=x"
+_AXES = {"x": words.X, "y": words.Y, "z": words.Z}
+_SPAN = frozenset({"from", "to", "von", "bis", "desde", "hasta"})
 _FILLERS = frozenset({"coord", "coords", "coordinate", "koordinate", "pos", "position", "utm"})
 
 
@@ -21,6 +24,7 @@ class Points(NamedTuple):
     labels: list[Any] | None
     account: list[str]
     """It starts with the metric."""
+    left_out: list[LeftOut]
     are_named: bool
     """Whether headings said which coordinate is which."""
 
@@ -28,8 +32,8 @@ class Points(NamedTuple):
 def has_degrees(grid: Grid) -> bool:
     """Whether its headings speak of latitude and longitude."""
     return all(
-        any(words.mentions(column.heading, known) for column in grid.columns)
-        for known in (words.LATITUDE, words.LONGITUDE)
+        any(column.means(role, known) for column in grid.columns)
+        for role, known in (("latitude", words.LATITUDE), ("longitude", words.LONGITUDE))
     )
 
 
@@ -37,7 +41,7 @@ def has_plain_degrees(grid: Grid) -> bool:
     """Länge and Breite are also length and width, so the names or the numbers must bear it out."""
     sides = [column for column in grid.columns if words.mentions(column.heading, words.DIMENSION)]
     known = (words.LATITUDE | words.LONGITUDE) - words.DIMENSION
-    if not has_degrees(grid) or any(words.mentions(c.heading, known) for c in grid.columns):
+    if not has_degrees(grid) or any(c.means("latitude", known) for c in grid.columns):
         return has_degrees(grid)
     headings = [column.heading for column in grid.columns]
     if any(words.mentions(h, words.JOB | (words.THING - words.PLACE)) for h in headings):
@@ -49,20 +53,21 @@ def has_plain_degrees(grid: Grid) -> bool:
 
 def has_axes(grid: Grid) -> bool:
     """Whether its headings speak of x and y."""
-    return bool(_axes(grid, words.X) and _axes(grid, words.Y))
+    return bool(_axes(grid, "x") and _axes(grid, "y"))
 
 
 def read_points(grid: Grid, *, has_metric: bool = False) -> Points:
     """The columns are found by their headings. Without a header there must be just two."""
-    are_degrees = has_degrees(grid)
+    are_degrees = has_degrees(grid) and not any(c.role in _AXES for c in grid.columns)
+    roles.check_given(grid, ("latitude", "longitude") if are_degrees else [*_AXES])
     if are_degrees:
-        found = [grid.find("latitudes", words.LATITUDE), grid.find("longitudes", words.LONGITUDE)]
+        found = [grid.find("latitude", words.LATITUDE), grid.find("longitude", words.LONGITUDE)]
         used = [column for column in found if column is not None]
         if len({*used}) < 2:
             raise grid.error("give latitude and longitude a column each")
         check_notation(grid, used)
     elif has_axes(grid):
-        axes = [_axes(grid, known) for known in (words.X, words.Y, words.Z)]
+        axes = [_axes(grid, axis) for axis in _AXES]
         for first, second, *_ in (axis for axis in axes if len(axis) > 1):
             raise grid.error(f"the columns {first.name} and {second.name} are the same axis")
         used = [axis[0] for axis in axes if axis]
@@ -71,8 +76,9 @@ def read_points(grid: Grid, *, has_metric: bool = False) -> Points:
             raise grid.error(f"the columns {names} have different units; give all in one")
     else:
         used = _unheaded(grid)
+    roles.refuse_unmodelled(grid, [c for c in grid.columns if c not in used], _role)
     grid.take_names(used)
-    grid.leave_out([column for column in grid.columns if column not in used])
+    roles.settle_others(grid, used, evidence.of_route)
     totals.drop_total_rows(grid, grid.columns, are_degrees=are_degrees)
     grid.check_size("places", len(grid.lines))
     points = grid.numbers(used, exact=False, has_thousands=not are_degrees)
@@ -88,14 +94,33 @@ def read_points(grid: Grid, *, has_metric: bool = False) -> Points:
     how = "straight lines in " + ("x and y" if len(used) == 2 else "x, y and z")
     grid.remarks.insert(0, "great circles in km" if are_degrees else how)
     metric = "great-circle" if are_degrees else "euclidean"
-    return Points(points, metric, grid.labels(), grid.account(), grid.header is not None)
+    return Points(
+        points, metric, grid.labels(), grid.remarks, grid.left_out, grid.header is not None
+    )
 
 
-def _axes(grid: Grid, known: frozenset[str]) -> list[Column]:
-    return [
+def _role(column: Column) -> str | None:
+    if column.is_index or not column.heading:
+        return None
+    role = evidence.of_route(column.heading)
+    if role == "vehicle":  # but a first column like Route point names the places
+        return None if column.place == 0 and len({*column.cells}) == len(column.cells) else role
+    if words.says(column.heading, _SPAN) and (not column.is_text or roles.is_timetable(column)):
+        return "window"
+    if words.heads_names(column.heading):
+        return None
+    if roles.is_timetable(column):
+        return role if role in ("service", "ignore") else "window"
+    is_range = all(re.match(r"\d+\W+\d+\W*$|$", str(cell)[:60]) for cell in column.cells[:200])
+    return role if not column.is_text or is_range else None
+
+
+def _axes(grid: Grid, axis: str) -> list[Column]:
+    known = _AXES[axis]
+    return [column for column in grid.columns if column.role == axis] or [
         column
         for column in grid.columns
-        if words.mentions(column.heading, known)
+        if column.means(axis, known)
         and words.says(column.heading, known | _FILLERS | words.UNITS | words.THING)
     ]
 

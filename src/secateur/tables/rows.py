@@ -2,31 +2,55 @@
 
 import re
 
-from secateur.tables import numbers, totals, words
-from secateur.tables.grid import Column, Grid, text_of
+from secateur.tables import evidence, words
+from secateur.tables.grid import Column, Grid, shown, text_of
 
+_KEYS = 12  # first columns, among which a list of operations has its jobs and steps
+_STEPS = evidence.STATIONS | {"seq", "sequence", "resource", "activity", "task", "department"}
+_OF_STEPS = _STEPS | words.NUMBER | words.NAME | {"work"}
 _FOOTER = 3  # rows at most
 _LIMITS = words.CAPACITY | {"shift", "available", "availability", "limit", "schicht"}
 _ABOUT_LIMITS = _LIMITS | {"length", "time", "per", "machine", "max", *words.UNITS}
 
 
-def quantities(grid: Grid) -> list[Column]:
-    """The columns that say how many pieces a row stands for."""
-    named = (c for c in grid.columns if words.heads_quantities(c.heading) and not c.is_index)
-    return [c for c in named if not c.is_text or any(map(numbers.has_digit, c.cells))]
+def check_no_parameters(grid: Grid, noun: str) -> None:
+    """Refuse a row like `Setup,10,15` or `Machines,1,2`, which tells of the columns."""
+    if grid.names is None or grid.has_given_names:
+        return
+    for row, name in enumerate(grid.names.cells):
+        if isinstance(name, str) and evidence.names_parameter(name):
+            cause = (
+                "seems to state a limit, a setup or the like, which is not supported; to solve "
+                f'without, give --ignore "{shown(name)}" (ignore=), or rename it if it is {noun}'
+            )
+            raise grid.error_at(row, None, cause)
 
 
-def check_single(grid: Grid, counts: list[Column]) -> None:
-    """Refuse quantities other than 1: leaving them out would give another problem."""
-    for column in counts:
-        for row, cell in enumerate(column.cells):
-            is_total = grid.names is not None and totals.is_summary(grid.names.cells[row])
-            if numbers.whole(cell) != 1 and not is_total:
-                cause = (
-                    "quantities are not supported; give each piece a row, or delete the column, "
-                    "or rename it if it holds none"
-                )
-                raise grid.error_at(row, column, cause)
+def check_no_operations(grid: Grid) -> None:
+    """Refuse a row for each operation, which would be taken for a job of its own."""
+    named = [c for c in grid.columns if words.heads_names(c.heading)]
+    jobs = [c for c in named if words.mentions(c.heading, words.JOB)]
+    machines = [c for c in named if words.mentions(c.heading, words.MACHINE)]
+    is_list = bool(jobs and machines) and jobs != machines
+    keys = [c for c in grid.columns[:_KEYS] if _repeats(c) and c.role != "machine"]
+    times = [c for c in grid.columns if not c.is_text and evidence.of_shop(c.heading) == "machine"]
+    for job in (c for c in keys if c in named or c.is_text or c.is_index):
+        for step in (c for c in grid.columns[:_KEYS] if c is not job and c.role != "machine"):
+            is_step = words.mentions(step.heading, _STEPS) and words.says(step.heading, _OF_STEPS)
+            is_crossed = step in keys and step.is_text and len(times) == 1
+            if is_step or is_crossed:
+                pairs = {*zip(job.cells, step.cells, strict=True)}
+                is_list |= len(pairs) == len(grid.lines) and (is_crossed or len(times) < 4)
+    if is_list:
+        raise grid.error(
+            "this lists operations, which is not supported; give a row to each job and a column "
+            "to each machine"
+        )
+
+
+def _repeats(column: Column) -> bool:
+    """Whether a value comes twice, on average, or nearly."""
+    return 3 * len({*column.cells}) <= 2 * len(column.cells)
 
 
 def check_no_footer(grid: Grid, noun: str) -> None:

@@ -6,11 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.tables import numbers, totals, units, words
-from secateur.tables.grid import Grid, abridged, shown
+from secateur.model.left_out import LeftOut
+from secateur.tables import numbers, roles, totals, units, words
+from secateur.tables.grid import Grid, shown
 from secateur.tables.headers import check_first_row
-from secateur.tables.machines import NUMBERED_MACHINE, check_machine_rows, take_job_names
-from secateur.tables.rows import check_no_footer, check_single, quantities
+from secateur.tables.machines import (
+    NUMBERED_MACHINE,
+    check_machine_rows,
+    keep_machines,
+    take_job_names,
+    unmodelled_role,
+)
+from secateur.tables.rows import check_no_footer, check_no_operations, check_no_parameters
+from secateur.tables.skips import check_no_skips
+from secateur.wording import abridged
 
 _MOST = 2000  # rows or columns; the problem has the exact limits
 _NUMBERED_JOB = re.compile(r"(j|job|order|task|auftrag)[ _-]?\d+")
@@ -25,6 +34,7 @@ class Shop(NamedTuple):
     jobs: list[Any] | None
     machines: list[Any] | None
     account: list[str]
+    left_out: list[LeftOut]
 
 
 def looks_like_shop(grid: Grid) -> bool:
@@ -38,24 +48,32 @@ def looks_like_shop(grid: Grid) -> bool:
     )
 
 
-def read_shop(grid: Grid, rows: str | None = None) -> Shop:
-    """`rows` is `jobs` or `machines`. By default the names tell, or else a row is a job."""
-    _check_not_a_list(grid)
-    counts, columns = quantities(grid), grid.columns
+def read_shop(grid: Grid, rows: str | None = None, *, is_declared: bool = True) -> Shop:
+    """`rows` is `jobs` or `machines`. By default the names tell, or else a row is a job.
+
+    `is_declared` is whether the user has said that this is a flow shop.
+    """
+    roles.check_given(grid, roles.MODELLED["flowshop"])
+    check_no_operations(grid)
+    roles.refuse_unmodelled(grid, grid.columns, unmodelled_role)
+    columns = grid.columns
     take_job_names(grid)
-    grid.leave_out(counts)
     sums = totals.take_total_columns(grid)
     if not 1 <= len(grid.columns) <= _MOST:
         raise grid.error(f"there are {len(grid.columns):,} columns of times")
-    if len(grid.columns) > 1:
+    if len(grid.columns) > 1 and not grid.columns[0].role:
         _take_ids(grid)
-    check_single(grid, counts)
+    _check_headings(grid)
+    is_turned = rows == "machines" or (rows is None and _has_machines_for_rows(grid))
+    if is_turned and any(column.role == "machine" for column in grid.columns):
+        raise grid.error("the rows are machines, so no column can be one; give --rows jobs")
+    if not is_turned:
+        keep_machines(grid, is_declared=is_declared)
+        check_no_parameters(grid, "a job")
     lines = grid.lines
     totals.drop_total_rows(grid, grid.columns)
     grid.check_size("rows of times", _MOST)
-    _check_headings(grid)
 
-    is_turned = rows == "machines" or (rows is None and _has_machines_for_rows(grid))
     names = [str(cell) for cell in grid.names.cells] if grid.names else []
     stated = _stated_unit(grid, names if is_turned else [c.heading for c in grid.columns])
     if is_turned:
@@ -66,29 +84,21 @@ def read_shop(grid: Grid, rows: str | None = None) -> Shop:
     units.check_formats(grid, grid.columns, stated)
     grid.check_not_negative(times, grid.columns)
     check_first_row(grid)
-    totals.check_total_columns(grid, sums, lines)
+    if not grid.machines and not any(each.reason == "ignored" for each in grid.left_out):
+        totals.check_total_columns(grid, sums, lines)  # otherwise it may count what was left out
     totals.check_no_unnamed_sums(grid, grid.columns, times)
     totals.check_no_unnamed_sum_column(grid, times)
     check_no_footer(grid, "a machine" if is_turned else "a job")
     jobs, machines = grid.labels(), grid.headings()
     if is_turned:
         times, jobs, machines = times.T, machines, jobs
+    if grid.header is not None:
+        check_no_skips(grid, times, is_turned=is_turned)
     if is_turned or grid.names is None:
         grid.remarks.append("a row is a machine" if is_turned else "a row is a job")
     if machines is not None:
         grid.remarks.insert(0, f"through {abridged([*map(shown, machines)], _LISTED)}")
-    return Shop(times, jobs, machines, grid.account())
-
-
-def _check_not_a_list(grid: Grid) -> None:
-    named = [c.heading for c in grid.columns if words.heads_names(c.heading)]
-    jobs, machines = (
-        [h for h in named if words.mentions(h, w)] for w in (words.JOB, words.MACHINE)
-    )
-    if jobs and machines and jobs != machines:
-        raise grid.error(
-            "this lists operations; give a row to each job and a column to each machine"
-        )
+    return Shop(times, jobs, machines, grid.remarks, grid.left_out)
 
 
 def _take_ids(grid: Grid) -> None:
@@ -115,7 +125,8 @@ def _take_ids(grid: Grid) -> None:
     are_long = len(str(min(ids))) >= max(4, max(map(len, digits)) + 2)
     if is_series or are_long or any(re.fullmatch(r"0\d+", str(cell)) for cell in cells):
         raise grid.error(
-            f"the column {first.name} may hold ids or times; head it ID, or else like Machine 1"
+            f"the column {first.name} may hold ids or times; give "
+            f'--column "{first.name}=name", or =machine (columns=)'
         )
 
 

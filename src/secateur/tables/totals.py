@@ -65,7 +65,7 @@ def drop_total_rows(grid: Grid, columns: list[Column], *, are_degrees: bool = Fa
             continue
         gone.append(row)
         totalled += known[row]
-        grid.rows_out.append(shown(name) or f"of sums on {grid.sheet.unit} {grid.lines[row]}")
+        grid.note_rows([shown(name) or f"on {grid.sheet.unit} {grid.lines[row]}"], "summary")
     if gone and gone[-1] < len(names) - 1 and words.says(named[gone[-1]], words.TOTAL - _PARTIAL):
         cause = "stands below the total; move it up if it counts, or else delete it"
         raise grid.error_at(gone[-1] + 1, None, cause)
@@ -77,11 +77,14 @@ def take_total_columns(grid: Grid) -> list[Column]:
     found = [
         column
         for at, column in enumerate(grid.columns)
-        if is_summary(column.heading)
-        or words.mentions(column.heading, words.TOTAL)
-        or (at > 1 and column.heading.lower() in _EXTREMES)
+        if not column.role
+        and (
+            is_summary(column.heading)
+            or words.mentions(column.heading, words.TOTAL)
+            or (at > 1 and column.heading.lower() in _EXTREMES)
+        )
     ]
-    grid.leave_out(found)
+    grid.leave_out(found, "summary")
     return found
 
 

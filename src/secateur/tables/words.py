@@ -144,6 +144,11 @@ def heads_quantities(heading: str) -> bool:
     return is_number_of or is_size or is_compound or own == ["ordered"] or bool(QUANTITY & {*own})
 
 
+def heads_ratios(heading: str) -> bool:
+    """`Value per kg`, `Value/weight`."""
+    return "/" in heading or mentions(heading, _set("ratio density per pro"))
+
+
 def is_unit(unit: str) -> bool:
     """Whether what `unit_of` gave is a unit that we know, and not any word in brackets."""
     return unit in _SPELLINGS

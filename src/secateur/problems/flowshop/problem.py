@@ -1,11 +1,12 @@
 """The flow shop as a `Problem`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from secateur.model.checks import one_of
+from secateur.model.left_out import LeftOut
 from secateur.model.problem import Incremental, Problem, built_in
 from secateur.model.spaces import Permutation
 from secateur.problems.arguments import check_lists
@@ -16,6 +17,7 @@ from secateur.problems.given import GivenShop, names
 from secateur.problems.rounding import fitted
 from secateur.tables.frames import frame_grid, is_frame
 from secateur.tables.grid import described
+from secateur.tables.roles import Roles
 from secateur.tables.shop import read_shop
 from secateur.wording import counted
 
@@ -29,6 +31,8 @@ def flowshop(
     branching: str = "adaptive",
     labels: Sequence[Any] | None = None,
     machines: Sequence[Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    ignore: Sequence[str] | None = None,
     name: str = "",
 ) -> Problem:
     """The order of jobs that gives a permutation flow shop its least makespan.
@@ -50,6 +54,8 @@ def flowshop(
         at the end that promises the smaller tree.
     labels, machines
         A name for each job, and for each machine. By default they are numbered from 1.
+    columns, ignore
+        For a DataFrame: the roles of columns by their headings, and what to leave out. See `read`.
     name
         What to call the instance in messages.
 
@@ -63,10 +69,16 @@ def flowshop(
     choose = partial.BRANCHING[one_of("branching", branching, partial.BRANCHING)]
     check_lists(labels=labels, machines=machines)
     account: list[str] = []
+    left_out: list[LeftOut] = []
+    roles = Roles.of(columns, ignore)
     if is_frame(times):
-        times, job_names, machine_names, account = read_shop(frame_grid("times", times))
+        times, job_names, machine_names, account, left_out = read_shop(
+            roles.apply(frame_grid("times", times))
+        )
         labels = job_names if labels is None else labels
         machines = machine_names if machines is None else machines
+    else:
+        roles.check_none("an array")
     (exact,) = fitted(data.fits, scaled("times", times))
     shop = data.build(data.checked_times(exact), with_johnson=bound in ("johnson", "both"))
     for table in shop:
@@ -104,6 +116,7 @@ def flowshop(
         heuristic=heuristic(shop),
         scratch=scratch,
         labels=range(1, jobs + 1) if labels is None else labels,
+        left_out=tuple(left_out),
         name=described(f"{name}: {size}" if name else size, account + exact.account("times")),
         decimals=exact.decimals,
         _given=GivenShop(shop.times, names("machines", machines, stages), bool(exact.rounded_to)),

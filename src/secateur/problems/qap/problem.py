@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from secateur.model.left_out import LeftOut
 from secateur.model.problem import Incremental, Problem, built_in
 from secateur.model.spaces import Permutation
 from secateur.problems.arguments import check_lists
@@ -44,8 +45,8 @@ def qap(
         If the tables do not fit each other, or a sum could pass 64 bits.
     """
     check_lists(labels=labels, facilities=facilities)
-    a, facilities, of_a = _matrix("a", a, facilities)
-    b, labels, of_b = _matrix("b", b, labels)
+    a, facilities, of_a, out_of_a = _matrix("a", a, facilities)
+    b, labels, of_b, out_of_b = _matrix("b", b, labels)
     a, b = data.checked(scaled("a", a), scaled("b", b))
     account = of_a + of_b + a.account("the entries of a") + b.account("the entries of b")
     plant = data.build(a.whole, b.whole)
@@ -68,6 +69,7 @@ def qap(
         neighbourhoods=[swaps.neighbourhood(size)],
         summary=swaps.summary(plant),
         labels=range(1, size + 1) if labels is None else labels,
+        left_out=tuple(dict.fromkeys(out_of_a + out_of_b)),
         name=described(f"{name}: " * bool(name) + f"QAP of size {size}", account),
         decimals=a.decimals + b.decimals,
         _given=GivenPlant(
@@ -79,8 +81,13 @@ def qap(
     )
 
 
-def _matrix(name: str, given: Any, labels: Any) -> tuple[Any, Any, list[str]]:
+def _matrix(name: str, given: Any, labels: Any) -> tuple[Any, Any, list[str], list[LeftOut]]:
     if not is_frame(given):
-        return given, labels, []
-    values, own, account = read_matrix(frame_grid(name, given), of_distances=False)
-    return values, own if labels is None else labels, [f"in {name}, {each}" for each in account]
+        return given, labels, [], []
+    values, own, account, left_out = read_matrix(frame_grid(name, given), of_distances=False)
+    return (
+        values,
+        own if labels is None else labels,
+        [f"in {name}, {each}" for each in account],
+        left_out,
+    )

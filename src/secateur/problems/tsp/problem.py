@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from secateur.errors import InputError
 from secateur.model.checks import one_of
+from secateur.model.left_out import LeftOut
 from secateur.model.problem import Incremental, Problem, built_in
 from secateur.model.spaces import MAX_SIZE, Tour
 from secateur.problems.arguments import check_lists
@@ -34,6 +35,7 @@ from secateur.tables.frames import frame_grid, is_frame
 from secateur.tables.grid import described
 from secateur.tables.matrix import Matrix
 from secateur.tables.places import Points, read_points
+from secateur.tables.roles import Roles
 from secateur.tables.routes import read_route
 from secateur.wording import counted
 
@@ -52,6 +54,8 @@ def tsp(
     directed: bool = False,
     bound: str = "held-karp",
     labels: Sequence[Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    ignore: Sequence[str] | None = None,
     name: str = "",
 ) -> Problem:
     """The shortest route that visits each city once. A solution is the cities in order.
@@ -82,6 +86,8 @@ def tsp(
         `held-karp`, `assignment` or `root-assignment`. They go from the strongest to the cheapest.
     labels
         A name for each city. By default they are numbered from 1.
+    columns, ignore
+        For a DataFrame: the roles of columns by their headings, and what to leave out. See `read`.
     name
         What to call the instance in messages.
 
@@ -95,18 +101,25 @@ def tsp(
         raise InputError("give a TSP either distances or points")
     check_lists(labels=labels)
     account: list[str] = []
+    left_out: list[LeftOut] = []
+    roles = Roles.of(columns, ignore)
     if is_frame(distances) or is_frame(points):
         found: Matrix | Points
         if points is None:
-            found = read_route(frame_grid("distances", distances))
+            found = read_route(roles.apply(frame_grid("distances", distances)))
         else:
-            found = read_points(frame_grid("points", points), has_metric=metric is not None)
+            found = read_points(
+                roles.apply(frame_grid("points", points)), has_metric=metric is not None
+            )
         labels, account = found.labels if labels is None else labels, found.account
+        left_out = found.left_out
         if isinstance(found, Points):
             distances, points, metric = None, found.points, _metric(metric, found)
             account = account[metric != found.metric :]
         else:
             distances = found.values
+    else:
+        roles.check_none("an array")
     metric = "euclidean" if metric is None else metric
     if points is None and metric != "euclidean":
         raise InputError("a metric is for points, not for distances")
@@ -133,6 +146,7 @@ def tsp(
         space,
         **parts,
         labels=range(1, space.size + 1) if labels is None else labels,
+        left_out=tuple(left_out),
         name=described(f"{name}: " * bool(name) + kind + ", open route" * space.open, account),
     )
 

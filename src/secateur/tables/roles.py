@@ -1,0 +1,231 @@
+"""What each column of a table is for: as the user says, or else as the evidence shows."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from secateur.errors import InputError
+from secateur.tables import evidence, numbers, totals, words
+from secateur.tables.grid import Column, Grid, shown, text_of
+from secateur.wording import abridged, printable
+
+MODELLED = {
+    "flowshop": ("machine", "no-skip"),
+    "tsp": ("x", "y", "z", "latitude", "longitude"),
+    "knapsack": ("weight", "value"),
+}
+NOT_MODELLED = {
+    "release": "release times",
+    "due": "due times",
+    "date": "dates",
+    "quantity": "quantities",
+    "setup": "setup and changeover times",
+    "rate": "rates in place of durations",
+    "window": "time windows",
+    "service": "service times",
+    "demand": "demands",
+    "vehicle": "several vehicles or days",
+    "limit": "several limits",
+}
+ROLES = ("name", "ignore", *(role for own in MODELLED.values() for role in own), *NOT_MODELLED)
+
+
+class UnknownRoleError(InputError):
+    """Columns of numbers that nothing explains. Whoever can ask the user may try again."""
+
+    headings: Sequence[str] = ()
+    choices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user has said about a table."""
+
+    given: Mapping[str, str] = field(default_factory=dict)
+    """The role of each heading."""
+    machines: Sequence[str] = ()
+    """If there are any: all machines, in the order that jobs pass them."""
+
+    @classmethod
+    def of(cls, columns: Any = None, ignore: Any = None, machines: Any = None) -> "Roles":
+        """From the arguments of these names."""
+        if not isinstance(columns, Mapping | None):
+            raise InputError("columns must map headings to roles, as in {'Kiln': 'machine'}")
+        order = _headings("machines", machines)
+        pairs = [(str(key), str(role).strip().lower()) for key, role in (columns or {}).items()]
+        pairs += [(heading, "ignore") for heading in _headings("ignore", ignore)]
+        given: dict[str, str] = {}
+        pairs += [(heading, "machine") for heading in order if (heading, "no-skip") not in pairs]
+        for heading, role in pairs:
+            if role not in ROLES:
+                raise InputError(f"the role of {heading} must be one of {', '.join(ROLES)}")
+            if given.setdefault(heading, role) != role:
+                raise InputError(f"{heading} is given two roles, {given[heading]} and {role}")
+        if len({*map(words.folded, order)}) < len(order):
+            raise InputError("machines names a column twice")
+        return cls(given, order)
+
+    def kinds(self) -> set[str]:
+        """The problems that these roles belong to."""
+        return {kind for kind, own in MODELLED.items() if {*own} & {*self.given.values()}}
+
+    def check_none(self, what: str) -> None:
+        """Refuse to pass over what the user has said."""
+        if self.given:
+            raise InputError(f"{what} has no headings for columns, ignore or machines to name")
+
+    def apply(self, grid: Grid) -> Grid:
+        """Mark the columns, and take out the columns and rows that are to be ignored."""
+        said: dict[Column, str] = {}
+        for heading, role in self.given.items():
+            found = _headed(grid, heading)
+            rows = _named(grid, heading) if role == "ignore" else []
+            if not found and not rows:
+                raise _no_such(grid, heading)
+            for column in found:
+                if said.setdefault(column, role) != role:
+                    raise grid.error(f"the column {column.name} is given two roles")
+                column.is_never_skipped = role == "no-skip"
+                column.role = "machine" if column.is_never_skipped else role
+            grid.note_rows([shown(heading)] * len(rows), "ignored")
+            grid.drop_rows(rows)
+        grid.leave_out([c for c in grid.columns if c.role == "ignore"], "ignored")
+        if not grid.columns or not grid.lines:
+            raise grid.error("nothing is left when these are ignored")
+        for column in grid.columns:
+            column.is_index |= column.role == "name"
+        grid.machines = [*dict.fromkeys(c for h in self.machines for c in _headed(grid, h))]
+        return grid
+
+
+def check_given(grid: Grid, allowed: Sequence[str]) -> None:
+    """Refuse roles that belong to another problem."""
+    for column in grid.columns:
+        if column.role not in (None, "name", *allowed, *NOT_MODELLED):
+            raise grid.error(f"the column {column.name} cannot be {column.role} in this problem")
+
+
+def refuse_unmodelled(
+    grid: Grid, columns: Iterable[Column], role_of: Callable[[Column], str | None]
+) -> None:
+    """Leaving such a column out would give another problem, unless it demands nothing."""
+    found: list[tuple[Column, str, int]] = []
+    for column in list(columns):
+        role = column.role or role_of(column)
+        if role is None or role not in NOT_MODELLED:
+            continue
+        if (row := _first_that_matters(grid, column, role)) is None:
+            grid.leave_out([column], "makes no difference")
+        else:
+            found.append((column, role, row))
+    if found:
+        (first, role, row), *others = found
+        cause = f"{NOT_MODELLED[role]} are not supported"
+        more = {NOT_MODELLED[own]: column.name for column, own, _ in others if own != role}
+        cause += "".join(f", nor {noun} (column {name})" for noun, name in more.items())
+        advice = _ignoring([column.heading for column, _, _ in found])
+        raise grid.error_at(row, first, f"{cause}; to solve without, give {advice}")
+
+
+def settle_others(grid: Grid, used: Sequence[Column], of: Callable[[str], str | None]) -> None:
+    """Leave out the columns beside `used` that play no part, and refuse any that might."""
+    others = [column for column in grid.columns if column not in used]
+    unknown = [
+        column
+        for column in others
+        if holds_numbers(column) and of(column.heading) != "ignore" and column.heading
+    ]
+    if unknown:
+        raise unknown_roles(grid, unknown, ["ignore"])
+    grid.leave_out(others, "plays no part")
+
+
+def holds_numbers(column: Column) -> bool:
+    """Rather than text, or nothing."""
+    return not column.is_text and any(cell != "" for cell in column.cells)
+
+
+def unknown_roles(grid: Grid, columns: Sequence[Column], choices: list[str]) -> UnknownRoleError:
+    """The refusal, with the options that would answer it."""
+    headings = [*dict.fromkeys(column.heading for column in columns)]
+    names = abridged([*map(shown, headings)])
+    advice = f"to solve without, give {_ignoring(headings)}"
+    if "machine" in choices:
+        options = " ".join(f"--column {for_shell(f'{each}=machine')}" for each in headings)
+        python = dict.fromkeys(headings, "machine")
+        advice = f"for a machine's times, give {options} (columns={python}); {advice}"
+    subject = f"the columns {names} are" if len(headings) > 1 else f"the column {names} is"
+    error = UnknownRoleError(str(grid.error(f"it is not clear what {subject} for; {advice}")))
+    error.headings, error.choices = headings, choices
+    return error
+
+
+def _ignoring(headings: list[str]) -> str:
+    return " ".join(f"--ignore {for_shell(each)}" for each in headings) + f" (ignore={headings})"
+
+
+def for_shell(text: str) -> str:
+    """For a shell. Double quotes suit Windows too."""
+    text = printable(" ".join(text.split()))
+    if re.search(r'["$`\\!]', text):
+        return "'" + text.replace("'", "'\\''") + "'"
+    return text if re.fullmatch(r"\w[\w=.-]*", text) else f'"{text}"'
+
+
+def _first_that_matters(grid: Grid, column: Column, role: str) -> int | None:
+    labels = [c.cells for c in grid.columns if c.is_text or c.is_index][:3]
+    cells = (
+        (row, cell)
+        for row, cell in enumerate(column.cells)
+        if not any(totals.is_summary(own[row]) for own in labels)
+    )
+    if role == "quantity":
+        is_empty = not any(cell != "" for cell in column.cells)
+        return next((row for row, c in cells if numbers.whole(c) != 1 and not is_empty), None)
+    filled = [(row, cell) for row, cell in cells if cell not in ("", "-")]
+    if role == "vehicle":
+        return next((row for row, cell in filled if cell != filled[0][1]), None)
+    is_zero_idle = role in ("release", "setup", "service", "demand", "limit")
+    return next((row for row, c in filled if not (is_zero_idle and numbers.whole(c) == 0)), None)
+
+
+def is_timetable(column: Column) -> bool:
+    """Whether its cells are dates or times of day."""
+    return evidence.holds_dates(column) or evidence.holds_hours(column)
+
+
+def _headings(argument: str, given: Any) -> list[str]:
+    if given is None or isinstance(given, str):
+        return [] if given is None else [given]
+    if not isinstance(given, Iterable):
+        raise InputError(f"{argument} must be a list of headings, not {given!r:.40}")
+    return [str(each) for each in given]
+
+
+def _headed(grid: Grid, heading: str) -> list[Column]:
+    """As written, or else in any letter case, or else without the unit."""
+    forms: list[Callable[[str], str]] = [str, words.folded]
+    for form in forms:
+        if found := [c for c in grid.columns if c.heading and form(c.heading) == form(heading)]:
+            return found
+    wanted = words.folded(heading)
+    found = [c for c in grid.columns if words.folded(re.split(r"[(\[]", c.heading)[0]) == wanted]
+    return found if wanted and len(found) == 1 else []
+
+
+def _named(grid: Grid, name: str) -> list[int]:
+    column = next((c for c in grid.columns if c.is_text or c.is_index), None)
+    is_matrix = column is not None and len(grid.columns) - 1 == len(grid.lines)
+    if column is None or not name.strip() or (_headed(grid, name) and not is_matrix):
+        return []
+    wanted = words.folded(name)
+    return [row for row, cell in enumerate(column.cells) if words.folded(text_of(cell)) == wanted]
+
+
+def _no_such(grid: Grid, heading: str) -> InputError:
+    headings = [shown(column.heading) for column in grid.columns if column.heading]
+    near = difflib.get_close_matches(heading[:100], headings, 1)
+    hint = f"the nearest is {near[0]}" if near else f"there are {abridged(headings, 12) or 'none'}"
+    return grid.error(f"no column has the heading {shown(heading)}; {hint}")
