@@ -164,7 +164,7 @@ def test_the_wait_for_a_block_that_has_ended_as_a_whole_is_bounded(monkeypatch):
     monkeypatch.setattr(replicas, "_best_of_group", ending)
     monkeypatch.setattr(replicas, "_PATIENCE", 20)
     squad = squad_on(simulated(), SWAPS, TABU)
-    with pytest.raises(ValueError):  # noqa: PT011
+    with pytest.raises((ValueError, RuntimeError)):  # the other blocks may give up first
         squad.advance(60, 9, UNBOUNDED)
     assert not squad._bank.marks["iterations"].any(), "nothing is written back"
 

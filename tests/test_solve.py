@@ -134,7 +134,7 @@ def test_the_result_is_one_json_object_in_the_users_names(capsys):
         *("count", "solutions", "nodes", "iterations", "search_seconds", "compile_seconds", "seed"),
         *("workers", "history", "energy", "format_version"),
         *("problem", "problem_id", "maximize", "method", "settings", "policy"),
-        *("count_nodes", "nodes_to_close", "seconds_to_close"),
+        *("count_nodes", "nodes_to_close", "seconds_to_close", "checkpoint_error", "left_out"),
     }
     assert fields["labels"] == [names[job] for job in fields["solution"]]
     assert (fields["gap"], fields["seed"], fields["format_version"]) == (0, 3, 1)

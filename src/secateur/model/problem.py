@@ -98,8 +98,9 @@ class Incremental:
         whatever `branch` would have chosen. Searching an interval needs that.
     tree
         A name for the way that `branch` chooses positions and leaves out children by symmetry or
-        dominance. Searches with the same name go on from each other's checkpoints, whatever their
-        bounds. Without one, the source of all these functions but `bounds` stands for it.
+        dominance. Work that a built-in problem has left in a checkpoint is taken up under the same
+        name; any change to a user's functions starts the proof again. Without one, the source of
+        all these functions but `bounds` stands for it.
     dial
         If `branch` has a rule that suits one instance with one setting and the next with another:
         how far `node.dial` may be turned to either side of 0, at most 16. Steps that raise the
