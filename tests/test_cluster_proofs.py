@@ -1,5 +1,6 @@
 """Proofs on real Dask workers, which are killed, frozen and added as they go."""
 
+import contextlib
 import dataclasses
 import threading
 from typing import NamedTuple
@@ -54,6 +55,9 @@ class Keeper:
 
     def __init__(self):
         self.cuts = []
+
+    def following(self, board):
+        return contextlib.nullcontext()
 
     def __call__(self, cut, ledger):
         self.cuts.append((cut.work(), cut.tally))
