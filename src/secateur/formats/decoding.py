@@ -1,17 +1,15 @@
 """A file's bytes, and its text in whatever encoding it was saved."""
 
-import codecs
 from pathlib import Path
+
+import chardet
 
 from secateur.errors import InputError
 
 MAX_BYTES = 64 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "cp1252"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
 )
 
 
@@ -34,19 +32,12 @@ def read_bytes(path: Path) -> bytes:
 
 def text_of(path: Path, content: bytes) -> str:
     """A file's bytes as text, with plain line ends."""
-    text = _decode(content).replace("\ufeff", "").rstrip("\x1a")  # DOS ends a file with Ctrl-Z
+    body = content.rstrip(b"\x1a")  # DOS ends a file with Ctrl-Z
+    found = chardet.detect(body, include_encodings=_ENCODINGS, max_bytes=MAX_BYTES)
+    text = content.decode(found["encoding"] or "utf-8", errors="replace")
+    text = text.replace("\ufeff", "").rstrip("\x1a")
     if "\0" in text:
         raise InputError(f"{path}: is not a text file; if it is compressed, unpack it first")
     if "\r" not in text:
         return text
     return "\n".join(line.rstrip("\r") for line in text.split("\n")).replace("\r", "\n")
-
-
-def _decode(content: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and b"\0" in content[:2]:  # UTF-16 without its mark
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
