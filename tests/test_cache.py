@@ -1,10 +1,14 @@
 """Cached code is never stale, and a broken cache costs only time."""
 
+import logging
+import multiprocessing
 import os
 import subprocess
 import sys
 import threading
+import time
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -200,3 +204,104 @@ def test_code_that_someone_else_could_have_written_is_not_loaded(tmp_path, monke
     status = os.stat_result((0o100644, 0, 0, 1, os.geteuid() + 1, 0, 0, 0, 0, 0))
     monkeypatch.setattr(os, "fstat", lambda _: status)
     assert fetch(b"third") == b"third"
+
+
+def test_a_link_in_the_place_of_an_entry_is_not_written_through(folder, tmp_path):
+    folder.mkdir()
+    (tmp_path / "thesis").write_text("mine")
+    (folder / "a.code").symlink_to(tmp_path / "thesis")
+    assert cache.fetch("a", ours) == cache.fetch("a", pytest.fail) == ours()
+    assert (tmp_path / "thesis").read_text() == "mine"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have other places")
+def test_the_folder_is_the_systems_unless_one_is_named(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert cache.directory() == folder
+    monkeypatch.delenv("SECATEUR_CACHE")
+    assert cache.directory() == tmp_path / "secateur"
+
+
+def test_a_fork_waits_for_a_compilation():
+    def build():
+        begun.set()
+        time.sleep(0.3)
+        with ThreadPoolExecutor() as pool:  # these take locks that a fork takes too
+            pool.submit(logging.getLogger, "compiler").result()
+        return b"slow", True
+
+    def in_child():
+        with ThreadPoolExecutor() as pool:
+            assert pool.submit(cache.fetch, "b", ours).result() == ours()
+        assert cache.fetch("a", pytest.fail) == (b"slow", True)
+
+    begun = threading.Event()
+    threading.Thread(target=cache.fetch, args=("a", build), daemon=True).start()
+    begun.wait()
+    child = multiprocessing.get_context("fork").Process(target=in_child, daemon=True)
+    child.start()
+    child.join(30)
+    assert child.exitcode == 0
+
+
+EXTENDED = """
+import operator, sys
+import numba, numpy as np
+from numba import types
+from numba.extending import *
+from secateur.targets.cpu import Cpu
+from secateur.targets.device import Source
+
+N = int(sys.argv[1])
+{}
+def kernel(out):
+    out[0] = {}
+
+out, notices = np.zeros(1, np.int64), []
+Cpu().compile(Source({{kernel: (out.dtype,)}}, {{}}), notices.append)[kernel].bind(1, out)()
+print(out[0], bool(notices))
+"""
+EXTENSIONS = {
+    "function": ("overload(np.packbits)(lambda a: lambda a: N)", "np.packbits(out)"),
+    "operator": ("overload(operator.matmul)(lambda a, b: lambda a, b: N)", "out[0] @ 2"),
+    "method": ("overload_method(types.Array, 'mine')(lambda a: lambda a: N)", "out.mine()"),
+    "attribute": ("overload_attribute(types.Array, 'mine')(lambda a: lambda a: N)", "out.mine"),
+    "lowering": (
+        "type_callable(np.packbits)(lambda _: lambda a: types.int64)\n"
+        "lower_builtin(np.packbits, types.Array)(lambda c, *_: c.get_constant(types.int64, N))",
+        "np.packbits(out)",
+    ),
+    "intrinsic": (
+        "@intrinsic\ndef f(_): return types.int64(), lambda c, *_: c.get_constant(types.int64, N)",
+        "f()",
+    ),
+    "jitable": ("@register_jitable\ndef f(): return N\ng = numba.njit(lambda: f())", "g()"),
+    "stub": (
+        "def f(): return 0\noverload(f)(lambda: lambda: N)\ng = numba.njit(lambda: f())",
+        "g()",
+    ),
+}
+
+
+def run_extended(extension, number):
+    command = [sys.executable, "-c", EXTENDED.format(*extension), str(number)]
+    return subprocess.check_output(command, text=True).strip()
+
+
+@pytest.mark.parametrize("kind", EXTENSIONS)
+def test_an_edit_to_an_extension_of_numba_is_never_missed(kind):
+    assert [run_extended(EXTENSIONS[kind], n) for n in (1, 2)] == ["1 True", "2 True"]
+
+
+def test_extensions_that_the_key_can_see_leave_the_cache_on():
+    assert [run_extended(EXTENSIONS["jitable"], 1) for _ in range(2)] == ["1 True", "1 False"]
+
+
+def test_an_installed_extension_is_known_by_its_file(tmp_path):
+    (packages := tmp_path / "site-packages").mkdir()
+    extension = f"sys.path.append({str(packages)!r}); import more", "np.packbits(out)"
+    text = "import numba.extending as e, numpy; e.overload(numpy.packbits)(lambda a: lambda a: {})"
+    (packages / "more.py").write_text(text.format(1))
+    assert [run_extended(extension, 0) for _ in range(2)] == ["1 True", "1 False"]
+    (packages / "more.py").write_text(text.format(22))
+    assert run_extended(extension, 0) == "22 True"

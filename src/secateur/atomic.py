@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import os
 import secrets
 import shutil
@@ -10,15 +11,20 @@ from pathlib import Path
 from typing import Any
 
 
-def write_whole(path: Path, pieces: Iterable[Any], *, mode_of: Path | None = None) -> None:
+def write_whole(
+    path: Path, pieces: Iterable[Any], *, mode_of: Path | None = None, new_mode: int | None = None
+) -> None:
     """Write aside, sync and rename. After an `OSError` the older file is as it was.
 
-    A link is followed. The older file passes on its mode, unless `mode_of` names another.
+    A link is followed. The older file passes on its mode, unless `mode_of` names another. With
+    `new_mode` nothing that is there counts: a link is replaced, and the mode is at most this.
     """
-    with _aside(path) as (aside, target):
-        with aside.open("xb") as file:
-            with contextlib.suppress(OSError):  # there is no older file, or the disk has no modes
-                shutil.copymode(mode_of or target, aside)
+    create = functools.partial(os.open, mode=0o666 if new_mode is None else new_mode)
+    with _aside(path, follow_link=new_mode is None) as (aside, target):
+        with open(aside, "xb", opener=create) as file:
+            if new_mode is None:
+                with contextlib.suppress(OSError):  # no older file, or a disk without modes
+                    shutil.copymode(mode_of or target, aside)
             file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
@@ -45,8 +51,8 @@ def rehearse(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def _aside(path: Path) -> Iterator[tuple[Path, Path]]:
-    target = Path(os.path.realpath(path))
+def _aside(path: Path, follow_link: bool = True) -> Iterator[tuple[Path, Path]]:
+    target = Path(os.path.realpath(path)) if follow_link else path
     aside = target.parent / f".secateur-{secrets.token_hex(6)}.tmp"
     try:
         yield aside, target

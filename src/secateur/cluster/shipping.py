@@ -4,6 +4,7 @@ import contextlib
 import csv
 import functools
 import io
+import linecache
 import pickle
 import sys
 import sysconfig
@@ -21,6 +22,7 @@ from secateur.targets import capture, records
 
 _registry = threading.RLock()  # cloudpickle has one list of modules to send by value
 _OF_IMPORT = frozenset({"__builtins__", "__cached__", "__loader__", "__spec__"})
+_PACKAGE = Path(__file__).parent.parent
 
 
 def pack(value: Any) -> bytes:
@@ -55,6 +57,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return getattr, (capture, "model")
         if type(value) is np.ndarray and value.dtype.isalignedstruct and value.ndim == 1:
             return _aligned, (value.tobytes(), value.dtype)
+        if isinstance(value, types.CodeType):  # cloudpickle would leave out its file name
+            return _code, (*self.dispatch_table[types.CodeType](value), *_origin(value))
         if isinstance(value, types.ModuleType) and _is_own(value):
             # The contents come second, since modules may refer to each other.
             contents = {name: item for name, item in vars(value).items() if name not in _OF_IMPORT}
@@ -80,6 +84,31 @@ def _aligned(content: bytes, dtype: np.dtype[Any]) -> np.ndarray:
     array = records.zeros(len(content) // dtype.itemsize, dtype)
     array.view(np.uint8)[:] = np.frombuffer(content, np.uint8)
     return array
+
+
+def _origin(code: types.CodeType) -> tuple[str, dict[int, str] | None]:
+    """A function's file and its lines by number; for one of ours, its place in the package."""
+    file = code.co_filename
+    if Path(file).is_relative_to(_PACKAGE):
+        return Path(file).relative_to(_PACKAGE).as_posix(), None
+    numbers = sorted({number for _, _, number in code.co_lines() if number})
+    return file, {number: line for number in numbers if (line := linecache.getline(file, number))}
+
+
+def _code(
+    make: Callable[..., types.CodeType],
+    parts: tuple[Any, ...],
+    file: str,
+    lines: dict[int, str] | None,
+) -> types.CodeType:
+    """Errors can then quote the lines, on a worker that lacks the file or has another."""
+    if lines is None:
+        file = str(_PACKAGE / file)
+    elif any(linecache.getline(file, number) != line for number, line in lines.items()):
+        known = dict(enumerate(linecache.getlines(file), 1)) | lines
+        text = [known.get(number, "\n") for number in range(1, max(known) + 1)]
+        linecache.cache[file] = 0, None, text, file
+    return make(*parts).replace(co_filename=file)
 
 
 def _jitted(function: Callable[..., Any], options: dict[str, Any]) -> Any:

@@ -1,5 +1,6 @@
 """Compiled code on disk, under a hash of everything that went into it."""
 
+import concurrent.futures.thread  # noqa: F401  (for the order of the hooks at a fork)
 import contextlib
 import functools
 import hashlib
@@ -9,13 +10,16 @@ import stat
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import filelock
 import numpy as np
+import platformdirs
 
+from secateur.atomic import write_whole
 from secateur.errors import InputError
+from secateur.targets import extensions
 from secateur.targets.capture import Snapshot
 
 MAX_FILES = 2000  # beyond this, the entries unused for longest go
@@ -24,15 +28,24 @@ _DIGEST_SIZE = hashlib.sha256().digest_size
 
 # Numba compiles one function at a time anyway. Holding this lock as well lets a second worker find
 # the first one's code on disk.
-_compiling = threading.Lock()
+_compiling = threading.RLock()
+
+# A fork waits for a compilation, or the child would have its locks with no thread to free them.
+# The last hook runs first. So this one must follow those of logging, thread pools and filelock,
+# which take locks that the compiling thread needs.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_compiling.acquire,
+        after_in_parent=_compiling.release,
+        after_in_child=_compiling.release,
+    )
 
 
 def directory() -> Path:
     """Where compiled code is kept."""
     if chosen := os.environ.get("SECATEUR_CACHE"):
         return Path(chosen)
-    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(base) / "secateur"
+    return platformdirs.user_cache_path("secateur", appauthor=False)
 
 
 def require_writable() -> None:
@@ -49,8 +62,10 @@ def require_writable() -> None:
 
 def key(snapshot: Snapshot, target: str) -> str | None:
     """The name of this code for this target, or None if it must be compiled every time."""
-    fingerprint = snapshot.fingerprint()
-    return None if fingerprint is None else name_for(fingerprint, target)
+    fingerprint, extended = snapshot.fingerprint(), extensions.identity()
+    if fingerprint is None or extended is None:
+        return None
+    return name_for(fingerprint, target, repr(extended))
 
 
 def name_for(*facts: str) -> str:
@@ -67,8 +82,9 @@ def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> tuple[by
         if name and (code := _read(name)) is not None:
             return code, True
         code, portable = build()
-        # The compilers are imported late, and may have been upgraded since the key was made.
-        if name and portable and _toolchain.__wrapped__() == _toolchain():
+        # The compilers are imported late, and may have been upgraded or extended since the key.
+        is_as_named = _toolchain.__wrapped__() == _toolchain() and extensions.identity() is not None
+        if name and portable and is_as_named:
             with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
                 _write(name, code)
         return code, portable
@@ -82,35 +98,26 @@ def _turn(name: str | None) -> Iterator[None]:
     """
     with contextlib.ExitStack() as stack:
         if name:
-            with contextlib.suppress(OSError, ImportError):  # without locks, each compiles its own
+            with contextlib.suppress(OSError):  # without a lock, or after a timeout, each compiles
                 _lock_or_wait(directory() / f"{name}.lock", stack)
         yield
 
 
 def _lock_or_wait(path: Path, stack: contextlib.ExitStack) -> None:
-    import fcntl
-
-    def take(kind: int) -> bool:
-        try:
-            fcntl.flock(file, kind | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
-
-    def remove() -> None:
+    def let_go() -> None:
         with contextlib.suppress(OSError):
             path.unlink()
+        lock.release()
 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file = stack.enter_context(path.open("a+b"))
-    if take(fcntl.LOCK_EX):
-        stack.callback(fcntl.flock, file, fcntl.LOCK_UN)  # a forked child may have the file open
-        stack.callback(remove)
-        return
-    deadline = time.monotonic() + PATIENCE
-    while not take(fcntl.LOCK_SH) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    fcntl.flock(file, fcntl.LOCK_UN)
+    lock = filelock.FileLock(path, thread_local=False, fallback_to_soft=False)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        lock.acquire(timeout=PATIENCE)
+        let_go()
+    else:
+        stack.callback(let_go)
 
 
 def _checksum(name: str, code: bytes) -> bytes:
@@ -145,13 +152,7 @@ def _read(name: str) -> bytes | None:
 def _write(name: str, code: bytes) -> None:
     folder = directory()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    aside = folder / f"{name}.{os.urandom(4).hex()}.part"
-    try:
-        aside.touch(mode=0o644, exist_ok=False)
-        aside.write_bytes(_checksum(name, code) + code)
-        aside.replace(folder / f"{name}.code")
-    finally:
-        aside.unlink(missing_ok=True)
+    write_whole(folder / f"{name}.code", [_checksum(name, code), code], new_mode=0o644)
     entries = list(folder.glob("?" * len(name) + ".code"))
     if len(entries) > MAX_FILES:
         for entry in sorted(entries, key=lambda path: path.stat().st_mtime)[:-MAX_FILES]:

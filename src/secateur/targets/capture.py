@@ -20,13 +20,13 @@ from typing import Any
 
 import numpy as np
 
+from secateur.targets import extensions
 from secateur.targets.device import Source
 from secateur.targets.lanes import Width
 from secateur.targets.maths import STAND_INS
 from secateur.targets.primitives import PRIMITIVES
 
-# Numba has its own implementations for these, so their versions identify them.
-_KNOWN_TO_NUMBA = frozenset({"builtins", "cmath", "math", "numpy", "operator", "_operator"})
+_NO_FILE = "<dynamic-code>"  # what cloudpickle makes of a function's file name
 
 
 class _Model:
@@ -128,10 +128,12 @@ def capture(source: Source, into_users: bool = True) -> Snapshot:
         is_jitted, value = hasattr(value, "py_func"), getattr(value, "py_func", value)
         if not isinstance(value, types.FunctionType):
             return value
-        if not into_users and is_users(value.__code__.co_filename):
+        if not into_users and is_users(_file_of(value)):
             return value
+        if in_jitted and not is_jitted and extensions.has_overload(value):
+            return value  # in plain Python, too, a jitted caller gets the overload
         if (value, is_jitted) not in seen:
-            function = seen[value, is_jitted] = Function(value, is_jitted)
+            function = seen[value, is_jitted] = Function(_with_its_file(value), is_jitted)
             (loaded, used), scope = _references(value.__code__), value.__globals__
             follow = functools.partial(visit, attributes=used, in_jitted=is_jitted)
             function.names = {name: follow(scope[name]) for name in loaded if name in scope}
@@ -148,6 +150,25 @@ def capture(source: Source, into_users: bool = True) -> Snapshot:
     return Snapshot(kernels, [value for value in seen.values() if isinstance(value, Function)])
 
 
+def _file_of(function: types.FunctionType) -> str:
+    file = function.__code__.co_filename
+    return str(function.__globals__.get("__file__") or file) if file == _NO_FILE else file
+
+
+def _with_its_file(function: types.FunctionType) -> types.FunctionType:
+    """Messages quote a function's file, and its arithmetic depends on whose file that is."""
+    if (file := _file_of(function)) == function.__code__.co_filename:
+        return function
+    rest = function.__globals__, function.__name__, function.__defaults__, function.__closure__
+    return types.FunctionType(_in_file(function.__code__, file), *rest)
+
+
+def _in_file(code: types.CodeType, file: str) -> types.CodeType:
+    constants = (_in_file(c, file) if isinstance(c, types.CodeType) else c for c in code.co_consts)
+    return code.replace(co_filename=file, co_consts=tuple(constants))
+
+
+@functools.lru_cache(maxsize=1024)
 def is_users(filename: str) -> bool:
     """Whether a source file is neither secateur's nor NumPy's."""
     libraries = Path(__file__).parent.parent, Path(np.__file__).parent
@@ -185,7 +206,7 @@ def _is_known_to_numba(value: Any) -> bool:
         return getattr(np, value.__name__, None) is value
     else:
         home = (getattr(value, "__module__", None) or "") if callable(value) else ""
-    return home.partition(".")[0] in _KNOWN_TO_NUMBA
+    return home.partition(".")[0] in extensions.KNOWN_TO_NUMBA
 
 
 class _IndescribableError(Exception):
@@ -201,7 +222,8 @@ def _describe(value: Any, seen: dict[Function | Namespace, int]) -> Any:
             return "namespace", _describe(list(value.attributes.items()), seen)
         original = value.original
         parts = original.__code__, original.__defaults__, list(value.names.items()), value.cells
-        return "function", original.__name__, value.is_jitted, _describe(parts, seen)
+        arithmetic = value.is_jitted, is_users(original.__code__.co_filename)
+        return "function", original.__name__, arithmetic, _describe(parts, seen)
     if isinstance(value, types.CodeType):
         return _describe_code(value)
     if isinstance(value, tuple | list):
