@@ -2,10 +2,12 @@
 
 import ctypes
 import dataclasses
+import multiprocessing
 import os
 import re
 import subprocess
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -13,6 +15,9 @@ from typer.testing import CliRunner
 
 import secateur as sc
 from secateur.cli.app import app
+from secateur.cluster.camp import Kit
+from secateur.cluster.shares import own_share
+from secateur.cluster.venue import Abroad
 from secateur.errors import GpuError
 from secateur.exact.task import Task
 from secateur.runtime.gpu import gpu_source
@@ -53,6 +58,7 @@ def install(monkeypatch, tmp_path):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(gpu, "cards", cuda.cards)
     monkeypatch.setattr(gpu, "_tested", set())
+    monkeypatch.setattr(cuda, "_started_by", None)
     monkeypatch.setattr(gpu, "Gpu", lambda card: simulator.Simulator(lockstep=32))
     monkeypatch.setattr(cuda, "maths_library", bytes)
     return lambda **facts: monkeypatch.setattr(cuda, "_driver", lambda: Driver(**facts))
@@ -139,6 +145,97 @@ def test_a_card_that_disagrees_is_not_used_until_it_passes_or_the_driver_changes
     assert gpu.obstacle(first) is None
 
 
+@pytest.fixture
+def machine(install, monkeypatch):
+    """With 16 cores and eight cards, of which this process may open so many."""
+
+    def machine(opened, **facts):
+        install(**facts)
+        files, access, find = [f"/dev/nvidia{n}" for n in range(8)], os.access, cuda.glob.glob
+        monkeypatch.setattr(cuda.glob, "glob", lambda p: files if "/dev/nv" in p else find(p))
+        monkeypatch.setattr(
+            os,
+            "access",
+            lambda f, *a, **k: f in files[:opened] if f in files else access(f, *a, **k),
+        )
+
+    return machine
+
+
+def auto():
+    return choose_hardware("auto", None, 16)
+
+
+@pytest.mark.parametrize(
+    ("visible", "opened", "threads"),
+    [
+        *((None, 0, 16), (None, 1, 14), (None, 4, 11), ("0,1", 0, 16), ("0, 1", 8, 13)),
+        *(("NoDevFiles", 8, 16), ("", 8, 16), ("-1", 8, 16), ("none,0", 8, 16), ("0,0", 8, 16)),
+        *(("0,-1,1", 8, 14), ("3", 2, 16), ("1,9,0", 2, 14), ("GPU-1f,MIG-2e", 8, 13)),
+    ],
+)
+def test_auto_gives_up_cores_only_for_cards_that_it_may_use(
+    machine, monkeypatch, visible, opened, threads
+):
+    machine(opened)
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert (auto().threads, auto().without_spare_cards().threads) == (threads, 16)
+
+
+def test_workers_get_no_card_that_an_invalid_entry_hides(machine, monkeypatch):
+    machine(8)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,-1,0")
+    assert own_share().gpus == ("2",)
+
+
+def test_a_card_that_was_unusable_costs_no_cores_until_it_works(machine):
+    machine(1, capabilities=[(6, 1)])
+    assert auto().spare_cards() == []
+    assert auto().threads == 16
+    machine(1)
+    assert len(auto().spare_cards()) == 1
+    assert auto().threads == 14
+
+
+def test_a_worker_whose_card_cannot_start_walks_on_all_its_cores(machine):
+    machine(1, status=803)
+    notices = []
+    hardware = Kit("auto", None, 16, True, True, False).hardware(notices.append)
+    assert (hardware.threads, hardware.cards) == (16, [])
+    assert notices[0].startswith("going on without a GPU: cuInit failed")
+
+
+def use_cards_after_a_fork():
+    assert auto().threads == 16
+    with pytest.raises(GpuError, match="forked"):  # which a search turns into a notice
+        auto().spare_cards()
+    with pytest.raises(sc.InputError, match=r'forked.*get_context\("spawn"\)'):
+        sc.solve(sc.queens(6), device="gpu")
+
+
+def exit_code_of_a_fork():
+    child = multiprocessing.get_context("fork").Process(target=use_cards_after_a_fork)
+    child.start()
+    child.join()
+    return child.exitcode
+
+
+def test_a_forked_child_is_told_why_it_has_no_card(machine):
+    machine(1)
+    assert len(gpu.cards()) == 1
+    assert exit_code_of_a_fork() == 0
+    assert auto().threads == 14
+
+
+@pytest.mark.gpu
+def test_a_forked_child_leaves_a_real_card_to_its_parent():
+    assert gpu.likely_cards() == len(gpu.cards())
+    assert sc.solve(sc.queens(6), device="gpu").status == "optimal"
+    assert exit_code_of_a_fork() == 0
+    assert sc.solve(sc.queens(6), device="gpu").status == "optimal"
+
+
 def command(*arguments, **variables):
     line = [sys.executable, "-m", "secateur", *arguments]
     return subprocess.run(line, capture_output=True, text=True, env=os.environ | variables)
@@ -194,3 +291,12 @@ def test_a_later_run_on_a_card_compiles_nothing_for_it(given, limit, tmp_path):
 def test_compiling_is_refused_with_the_cause(options, said):
     done = command("compile", "ta001", *options, CUDA_VISIBLE_DEVICES="", SECATEUR_CACHE=__file__)
     assert (done.returncode, said in done.stderr) == (2, True), done.stderr
+
+
+def test_a_limit_for_a_clusters_gpus_says_that_it_leaves_out_their_hosts(monkeypatch):
+    monkeypatch.setattr(Abroad, "_unmeasured_hosts", lambda _: ["a/cpu: no sensor"])
+    warnings, request = [], types.SimpleNamespace(device="gpu", energy_limit=30)
+    Abroad(None, request, types.SimpleNamespace(warn=warnings.append))
+    assert warnings == [
+        "the energy limit is for the GPUs alone, without the host's a/cpu: no sensor"
+    ]

@@ -17,11 +17,13 @@ import numpy as np
 from secateur.cluster import shipping
 from secateur.energy.meter import Meter
 from secateur.energy.reading import Reading
+from secateur.errors import GpuError
 from secateur.heuristics.course import Course
 from secateur.runtime.host import Host
 from secateur.runtime.plan import Hardware, choose_hardware
 from secateur.runtime.recruiting import Seed, in_python, recruits
 from secateur.runtime.runner import Runner
+from secateur.targets.device import Notify
 
 LONGEST_CALL = 2.0  # seconds
 CLOSES_AFTER = 300.0  # seconds without a call: the coordinator may be dead
@@ -45,12 +47,18 @@ class Kit:
     suits_gpu: bool
     is_plain: bool
 
-    def hardware(self) -> Hardware:
+    def hardware(self, notify: Notify = lambda notice: None) -> Hardware:
         """Of the worker that this runs on."""
         hardware = choose_hardware(self.device, self.threads, self.cores)
         if self.is_plain or not self.suits_gpu:
-            return dataclasses.replace(hardware, cards=[], uses_cpu=True)
-        spare = hardware.spare_cards() if self.adds_cards else []
+            return dataclasses.replace(hardware.without_spare_cards(), cards=[], uses_cpu=True)
+        try:
+            spare = hardware.spare_cards() if self.adds_cards else []
+        except GpuError as error:
+            notify(f"going on without a GPU: {error}")
+            spare = []
+        if not spare:
+            return hardware.without_spare_cards()
         return dataclasses.replace(hardware, cards=hardware.cards + spare)
 
 
@@ -115,7 +123,7 @@ class _Camp:
         self._meter, self.heard_at, self.is_struck = Meter(), time.monotonic(), threading.Event()
 
         def recruit() -> Runner:
-            course, hardware = Course(*shipping.unpack(packed)), kit.hardware()
+            course, hardware = Course(*shipping.unpack(packed)), kit.hardware(self._notices.append)
             if kit.is_plain:
                 runner = in_python(course, hardware.threads, (*seed, 0), self._notices.append)
             else:

@@ -1,6 +1,5 @@
 """Dividing the cores and GPUs of a host among its workers."""
 
-import glob
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,16 +23,13 @@ class Share:
 
 def own_share() -> Share:
     """What this process was given, found without starting the GPU's driver."""
-    from secateur.targets import cpu, gpu
+    from secateur.targets import cpu, cuda, gpu
 
     threads, affinity = cpu.available_cores(), getattr(os, "sched_getaffinity", None)
     cores = sorted(affinity(0)) if affinity else range(threads)
-    files = sorted(name for name in glob.glob("/dev/nvidia[0-9]*") if os.access(name, os.W_OK))
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None:
-        gpus = [str(index) for index in range(len(files) or gpu.likely_cards())]
-    else:
-        gpus = [name.strip() for name in visible.split(",") if name.strip()]
+    files, gpus = cuda.device_files(), cuda.named_cards()
+    if gpus is None:
+        gpus = [str(index) for index in range(len(files) or gpu.may_have_cards())]
     return Share(tuple(cores), threads, tuple(gpus), tuple(files))
 
 

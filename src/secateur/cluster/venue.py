@@ -30,8 +30,11 @@ class Abroad:
     def __init__(self, fleet: Fleet, request: Request, monitor: Monitor) -> None:
         self._fleet, self._request, self._monitor = fleet, request, monitor
         self.uses_cpu = bool({"auto", "cpu"} & set(device_names(request.device)))
-        if request.energy_limit is not None and self.uses_cpu:
-            self._require_sensors()
+        unmeasured = [] if request.energy_limit is None else self._unmeasured_hosts()
+        if unmeasured and self.uses_cpu:
+            raise refusal(unmeasured)
+        for host in unmeasured:
+            monitor.warn(f"the energy limit is for the GPUs alone, without the host's {host}")
 
     def plan(self) -> Plan:
         """See `Venue`."""
@@ -51,18 +54,16 @@ class Abroad:
         mission.time_limit = request.time_limit or math.inf
         return mission.party()
 
-    def _require_sensors(self) -> None:
+    def _unmeasured_hosts(self) -> list[str]:
         """Of the workers that answer now. The monitor sees to any other device as it joins."""
         asked = {self._fleet.call(each, _unmeasured): each for each in self._fleet.members()}
         answered = wait(asked, ANSWER_SECONDS).done
-        unmeasured = [
+        return [
             f"{member.name}/{obstacle}"
             for call, member in asked.items()
             if call in answered and not call.exception()
             for obstacle in call.result()
         ]
-        if unmeasured:
-            raise refusal(unmeasured)
 
 
 def _unmeasured() -> list[str]:

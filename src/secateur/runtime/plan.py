@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from secateur.errors import GpuError, InputError
@@ -49,6 +49,13 @@ class Hardware:
     spare_cards: Callable[[], list[Card]] = list
     """Those that `auto` adds if the run lasts."""
     has_spare_core: bool = False
+    reserved: int = 0
+    """The cores that `threads` leaves free for the sake of spare cards."""
+
+    def without_spare_cards(self) -> "Hardware":
+        """For a search that no card will join: it has their cores."""
+        threads = self.threads + self.reserved
+        return replace(self, threads=threads, spare_cards=list, has_spare_core=False, reserved=0)
 
 
 def choose_hardware(device: str, threads: int | None, cores: int | None = None) -> Hardware:
@@ -65,7 +72,8 @@ def choose_hardware(device: str, threads: int | None, cores: int | None = None) 
         likely = gpu.likely_cards()
         count = threads or max((cores + 1) // 2, cores - likely - 1 if likely else cores)
         spare = not threads and count + likely < cores
-        return Hardware(count, True, [], _usable_cards if likely else list, spare)
+        look = gpu.usable_cards if likely or gpu.may_have_cards() else list
+        return Hardware(count, True, [], look, spare, 0 if threads else cores - count)
 
     names = device_names(device)
     cards = [card for name in names if name != "cpu" for card in _cards(name)]
@@ -102,7 +110,3 @@ def _cards(name: str) -> list[Card]:
     if obstacle := gpu.obstacle(cards[0]):
         raise InputError(f"cannot use {name}: {obstacle}. Use the device cpu")
     return cards
-
-
-def _usable_cards() -> list[Card]:
-    return [card for card in gpu.cards() if not gpu.obstacle(card)]

@@ -7,6 +7,7 @@ Nothing here changes a setting of a card or uses managed memory. What fails rais
 import ctypes
 import functools
 import glob
+import itertools
 import os
 import re
 import shutil
@@ -24,8 +25,13 @@ WARP = 32
 ARCHITECTURES = 70, 80, 90  # that get code of their own; a card takes the newest that it can run
 INSTALL = 'install the extra in a copy of the source: pip install ".[gpu]"'
 _OLDEST_DRIVER = 12_000  # CUDA 12.0
+_FORKED = (
+    "this process was forked from one that had started CUDA, and so cannot use it; start "
+    'processes with multiprocessing.get_context("spawn") or "forkserver"'
+)
 _CAUSES = {
     2: "its memory is taken; nvidia-smi shows by what",
+    3: f"the driver did not start. Perhaps {_FORKED}",
     34: "libcuda is a toolkit's stub and not the driver; remove stubs from LD_LIBRARY_PATH",
     46: "the card is reserved for another process, or closed to all; see nvidia-smi",
     100: "the driver finds no card that this process may use; see nvidia-smi",
@@ -55,25 +61,63 @@ _PARAMETERS: dict[str, tuple[Any, ...]] = {  # of the calls that take more than 
     "cuMemHostGetDevicePointer_v2": (c_void_p, c_void_p, c_uint),
 }
 
+_started_by: int | None = None  # the process that called cuInit
+
+
+def device_files() -> list[str]:
+    """Those of the cards that this process may open. A job also sees those of other jobs."""
+    files = glob.glob("/dev/nvidia[0-9]*") or glob.glob("/dev/dxg")  # WSL has one for all cards
+    return sorted(name for name in files if os.access(name, os.R_OK | os.W_OK))
+
+
+def named_cards() -> list[str] | None:
+    """The entries of CUDA_VISIBLE_DEVICES, if it is set. CUDA stops at one that names no card."""
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return None
+    entries = (entry.strip() for entry in visible.split(","))
+    names = list(itertools.takewhile(re.compile(r"[0-9]+|(GPU|MIG)-.+").fullmatch, entries))
+    return names if len(set(names)) == len(names) else []  # it refuses a card that is named twice
+
+
+def may_have_cards() -> bool:
+    """Whether starting the driver is worth a try."""
+    return named_cards() != [] and not _missing_software()
+
 
 def likely_cards() -> int:
-    """A guess at the number of GPUs that takes no time, unlike starting the driver."""
-    if _missing_software():
+    """A guess at the number of usable GPUs that takes no time, unlike starting the driver."""
+    if not may_have_cards() or is_forked():
         return 0
-    present = max(1, len(glob.glob("/dev/nvidia[0-9]*")))
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return present if visible is None else min(present, len(re.findall(r"(?:^|,)\w", visible)))
+    present = 1 if sys.platform == "win32" else len(device_files())
+    if (names := named_cards()) is None:
+        return present
+    valid = itertools.takewhile(lambda name: not name.isdigit() or int(name) < present, names)
+    return min(present, len(list(valid)))
+
+
+def is_forked() -> bool:
+    """Whether the driver was started by a process that this one is a copy of."""
+    return _started_by not in (None, os.getpid())
+
+
+def refuse_if_forked() -> None:
+    """What CUDA does in such a process is undefined."""
+    if is_forked():
+        raise GpuError(_FORKED)
 
 
 def cards() -> list[Card]:
     """Start the driver, and describe each card that it has. There is at least one."""
+    global _started_by
     if reason := _missing_software():
         raise GpuError(reason)
     if (version := _get(c_int, "cuDriverGetVersion")) < _OLDEST_DRIVER and version:
         raise GpuError(f"the driver is for {_release(version)}; install one for CUDA 12 or newer")
+    _started_by = os.getpid()  # first, since another thread may fork meanwhile
     try:
         _call("cuInit", 0)
     except GpuError as error:
+        _started_by = None
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         setting = "" if visible is None else f" (CUDA_VISIBLE_DEVICES is {visible!r})"
         raise GpuError(f"{error}{setting}") from None
@@ -219,6 +263,7 @@ def _driver() -> Any:
 
 
 def _call(name: str, *arguments: Any) -> None:
+    refuse_if_forked()
     if status := getattr(_driver(), name)(*arguments):
         symbol = c_char_p()
         _driver().cuGetErrorName(status, byref(symbol))

@@ -7,16 +7,19 @@ importing a compiler.
 import contextlib
 import functools
 import mmap
+import platform
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from secateur.atomic import write_whole
 from secateur.errors import RAISED, GpuError, VerificationError
-from secateur.targets import abi, cuda, records, self_test
+from secateur.targets import abi, cache, cuda, records, self_test
 from secateur.targets.device import Card, Notify, Room, Source
 from secateur.targets.gpu_code import BLOCK, LARGE_BLOCK, SHARED_BYTES, program_for
 
@@ -26,15 +29,53 @@ _tested: set[int] = set()
 _testing = threading.Lock()
 
 
+def may_have_cards() -> bool:
+    """Whether it is worth looking for GPUs. This takes no time."""
+    return cuda.may_have_cards()
+
+
 def likely_cards() -> int:
-    """A guess at the number of GPUs that takes no time."""
-    return cuda.likely_cards()
+    """A guess at the number of usable GPUs that takes no time. The last look corrects it."""
+    if likely := cuda.likely_cards():
+        with contextlib.suppress(OSError, ValueError):
+            return min(likely, int(_shortfall().read_bytes()))
+    return likely
+
+
+def cards() -> list[Card]:
+    """Every GPU that this process can see. Raises `GpuError`, with the remedy, if there is none."""
+    cuda.refuse_if_forked()
+    return _cards()
 
 
 @functools.cache
-def cards() -> list[Card]:
-    """Every GPU that this process can see. Raises `GpuError`, with the remedy, if there is none."""
+def _cards() -> list[Card]:
     return cuda.cards()
+
+
+def usable_cards() -> list[Card]:
+    """Those of `cards` that have no obstacle."""
+    usable: list[Card] = []
+    try:
+        usable = [card for card in cards() if not obstacle(card)]
+    finally:
+        with contextlib.suppress(OSError):
+            _note_usable(len(usable))
+    return usable
+
+
+def _note_usable(count: int) -> None:
+    if count < (likely := cuda.likely_cards()):
+        cache.directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_whole(_shortfall(), [b"%d" % count], new_mode=0o644)
+    elif likely:
+        _shortfall().unlink(missing_ok=True)
+
+
+def _shortfall() -> Path:
+    """The file with the number of usable cards here, if that was last below the guess."""
+    place = platform.node(), cuda.device_files(), cuda.named_cards()
+    return cache.directory() / f"{cache.name_for(repr(place))}.cards"
 
 
 def obstacle(card: Card) -> str | None:
