@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from secateur.targets.primitives import copy, popcount, trailing_zeros, zeros_like
+from secateur.targets.primitives import copy_words, popcount, trailing_zeros, zeros_like
 
 __all__ = [
     "add",
@@ -72,8 +72,8 @@ def clear(items: np.ndarray) -> None:
 
 
 def assign(items: np.ndarray, other: np.ndarray) -> None:
-    """Give `items` the members of `other`."""
-    copy(items, other)
+    """Give `items` the members of `other`, for which it must have room."""
+    copy_words(items, other)
 
 
 def count(items: np.ndarray) -> int:

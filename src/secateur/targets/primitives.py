@@ -16,6 +16,10 @@ from secateur.targets import records
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+MOST_WORDS = 128  # in a new set whose size is not that of a whole field
+NO_ROOM = "bitset.assign was given a member that the set has no room for"
+TOO_LONG = f"bitset.empty_like takes a whole state, or a row or slice of up to {MOST_WORDS} words"
+
 PRIMITIVES: set[Callable[..., Any]] = set()
 _memory = threading.Lock()
 
@@ -153,7 +157,10 @@ def read_only(array: Any) -> Any:
 
 @primitive
 def zeros_like(field: np.ndarray) -> np.ndarray:
-    """Zeros shaped like a small array field of a record. They are gone when the caller returns."""
+    """Zeros shaped like a small array field of a record, or a row or a slice of up to `MOST_WORDS`.
+
+    They are gone when the caller returns.
+    """
     return np.zeros_like(field)
 
 
@@ -167,6 +174,16 @@ def local_floats(count: int) -> np.ndarray:
 def copy(destination: np.ndarray, source: np.ndarray) -> None:
     """Copy between array fields of one shape. Both must be laid out by `records.record`."""
     destination[...] = source
+
+
+@primitive
+def copy_words(destination: np.ndarray, source: np.ndarray) -> None:
+    """Like `copy`, but also for rows and slices, which may overlap or differ by final zeros."""
+    shared = min(len(destination), len(source))
+    if source[shared:].any():
+        raise ValueError(NO_ROOM)
+    destination[:shared] = source[:shared]
+    destination[shared:] = 0
 
 
 @primitive

@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 
 from secateur.errors import NOT_AN_INTEGER, CompileError
 from secateur.targets import records
+from secateur.targets.primitives import MOST_WORDS, NO_ROOM, TOO_LONG
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 Typed = tuple[Any, Callable[..., Any]] | None  # a signature and its code generator, if types fit
@@ -109,8 +110,9 @@ class Intrinsics(IntrinsicTable):
         return result(array), lambda context, builder, signature, values: values[0]
 
     def zeros_like(self, typing: Any, field: Any) -> Typed:
-        is_field = isinstance(field, types.NestedArray)
-        return (field(field), on_stack(field, zeroed=True)) if is_field else None
+        if isinstance(field, types.NestedArray):
+            return field(field), on_stack(field, zeroed=True)
+        return (types.Array(field.dtype, 1, "C")(field), _zero_words) if _is_words(field) else None
 
     def copy(self, typing: Any, destination: Any, source: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -119,6 +121,12 @@ class Intrinsics(IntrinsicTable):
 
         fits = isinstance(source, types.NestedArray) and source == destination
         return (types.void(source, source), generate) if fits else None
+
+    def copy_words(self, typing: Any, destination: Any, source: Any) -> Typed:
+        if whole := self.copy(typing, destination, source):
+            return whole
+        fits = _is_words(destination) and _is_words(source) and destination.mutable
+        return (types.void(destination, source), _copy_words) if fits else None
 
     def unpack(self, typing: Any, packed: Any) -> Typed:
         fields = packed.dtype.fields
@@ -260,6 +268,64 @@ class Intrinsics(IntrinsicTable):
 
         signature = result(array, *[types.int64] * (1 + operands))
         return (signature, generate) if array.dtype == types.int64 else None
+
+
+def _is_words(array: Any) -> bool:
+    is_vector = isinstance(array, types.Array) and array.ndim == 1
+    return is_vector and array.dtype in (types.uint64, types.int64)
+
+
+class _Words:
+    """A row or a slice, whose length and stride are not in its type."""
+
+    def __init__(self, context: Any, builder: Any, array_type: Any, value: Any) -> None:
+        self._place = context, builder, array_type
+        self._array = context.make_array(array_type)(context, builder, value)
+        self.start = builder.ptrtoint(self._array.data, I64)
+        self.length = builder.extract_value(self._array.shape, 0)
+        self.stride = builder.extract_value(self._array.strides, 0)
+
+    def at(self, index: Any) -> Any:
+        return cgutils.get_item_pointer(*self._place, self._array, [index])
+
+
+def _raise_if(context: Any, builder: Any, condition: Any, message: str) -> None:
+    with builder.if_then(condition, likely=False):
+        context.call_conv.return_user_exc(builder, ValueError, (message,))
+
+
+def _zero_words(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    length = _Words(context, builder, signature.args[0], values[0]).length
+    _raise_if(context, builder, builder.icmp_signed(">", length, I64(MOST_WORDS)), TOO_LONG)
+    with builder.goto_entry_block():
+        memory = builder.bitcast(builder.alloca(ir.ArrayType(I64, MOST_WORDS)), I64.as_pointer())
+    with cgutils.for_range(builder, length) as loop:
+        builder.store(I64(0), builder.gep(memory, [loop.index]))
+    array = context.make_array(signature.return_type)(context, builder)
+    context.populate_array(
+        array, data=memory, shape=[length], strides=[I64(8)], itemsize=I64(8), meminfo=None
+    )
+    return array._getvalue()
+
+
+def _copy_words(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    to, origin = (
+        _Words(context, builder, *each) for each in zip(signature.args, values, strict=True)
+    )
+    is_shorter = builder.icmp_signed("<", to.length, origin.length)
+    shared = builder.select(is_shorter, to.length, origin.length)
+    with cgutils.for_range_slice(builder, shared, origin.length, I64(1)) as (index, _):
+        is_lost = builder.icmp_unsigned("!=", builder.load(origin.at(index)), I64(0))
+        _raise_if(context, builder, is_lost, NO_ROOM)
+    # Where the two overlap, each word is read before it is written.
+    is_above = builder.icmp_unsigned(">", to.start, origin.start)
+    from_end = builder.xor(is_above, builder.icmp_signed("<", to.stride, I64(0)))
+    with cgutils.for_range(builder, shared) as loop:
+        mirrored = builder.sub(builder.sub(shared, I64(1)), loop.index)
+        index = builder.select(from_end, mirrored, loop.index)
+        builder.store(builder.load(origin.at(index)), to.at(index))
+    with cgutils.for_range_slice(builder, shared, to.length, I64(1)) as (index, _):
+        builder.store(I64(0), to.at(index))
 
 
 def _unpacked_type(name: str, stored: Any) -> Any:
