@@ -38,10 +38,11 @@ def _sources(lower: Any, value: Any) -> list[Any] | None:
     if isinstance(value, ir.Var):
         return [value]
     if isinstance(value, ir.Const | ir.Global | ir.FreeVar):
-        is_number = type(value.value) in (bool, int, float)
-        return [] if is_number or value.value is math else None
+        return [] if _is_plain(value.value) else None
     if not isinstance(value, ir.Expr):
         return None
+    if value.op == "getattr" and isinstance(owner := lower.typeof(value.value.name), types.Module):
+        return [] if _is_plain(getattr(owner.pymod, value.attr)) else None
     if value.op != "call":
         return list(value.list_vars())
     callee = lower.typeof(value.func.name)
@@ -51,6 +52,13 @@ def _sources(lower: Any, value: Any) -> list[Any] | None:
     if function in (abs, min, max, pow, round):
         return list(value.args)
     return [] if function in _OF_PYTHON else None
+
+
+def _is_plain(constant: Any) -> bool:
+    """Whether it is one of Python's own numbers, or a tuple of those."""
+    if isinstance(constant, tuple):
+        return all(map(_is_plain, constant))
+    return type(constant) in (bool, int, float)
 
 
 def rounded(number: float, digits: int) -> Any:
