@@ -1,5 +1,6 @@
 """TSPs from coordinates, the overall bound and the deltas. All but one test are interpreted."""
 
+import contextlib
 import itertools
 import math
 import types
@@ -261,3 +262,39 @@ def test_places_within_millimetres_keep_their_digits_without_a_table():
     with_table = sc.tsp(points=points, metric="great-circle").evaluate(range(9))
     found = tableless(points, "great-circle").evaluate(range(9))
     assert found == pytest.approx(with_table, rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("metric", "points", "message"),
+    [
+        ("EUC_2D", [(9, 9), (0.1, 0.2), (0.4, 0.2)], r'points\[2\]: .* to 0; .*metric="euclidean"'),
+        ("MAN_2D", np.random.default_rng(0).random((2001, 2)), "MAN_2D rounds to 0"),
+        ("XRAY1", [(0, 0, 0), (359.999, 0, 0), (7, 7, 7)], "XRAY1 rounds to 0"),
+        ("GEO", [(52.52, 13.4), (48.14, 11.58), (50.94, 6.96)], '50.94 has 60 .*"great-circle"'),
+        ("GEO", [(48.1372, 11.5756), (48.15, 11.5)], "48.1372 looks like decimal degrees"),
+        ("GEO", [(18.25, 33.55), (151.12, -33.52)], "151.12 is not on the globe"),
+    ],
+)
+def test_points_that_a_metric_would_misread_are_refused(metric, points, message):
+    with pytest.raises(sc.InputError, match=message):
+        sc.tsp(points=points, metric=metric)
+
+
+@pytest.mark.parametrize("metric", ["EUC_2D", "MAN_2D", "MAX_3D", "XRAY2"])
+def test_few_points_are_refused_exactly_if_distinct_ones_have_no_distance(metric):
+    shape, step = (5, ALL_METRICS[metric].dimensions), 0.0017 if "XRAY" in metric else 0.17
+    for seed in range(60):
+        points = np.random.default_rng(seed).integers(9, size=shape) * step
+        are_distinct = (points[:, None] != points).any(axis=2)
+        is_blurred = (distance_table(metric, points)[are_distinct] == 0).any()
+        with pytest.raises(sc.InputError) if is_blurred else contextlib.nullcontext():
+            sc.tsp(points=points, metric=metric)
+
+
+def test_the_name_counts_the_strays_that_are_let_through():
+    line = [(10 * n, 0) for n in range(400)]
+    assert sc.tsp(points=line, metric="EUC_2D").name == "TSP, 400 cities"
+    assert "2 cities are under 0.5" in sc.tsp(points=[*line, (0.3, 0)], metric="EUC_2D").name
+    globe = [(12.8, 3.3), *((n % 80 + 0.3, n + 0.59) for n in range(120))]
+    assert "60 minutes or more in 1 coordinate" in sc.tsp(points=globe, metric="GEO").name
+    assert sc.tsp(points=np.float32([(38.24, 20.42), (39.57, 26.15)]), metric="GEO").space.size == 2

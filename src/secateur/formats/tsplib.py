@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from secateur.errors import InputError
-from secateur.formats import tsplib_points
 from secateur.formats.keywords import Entry, Keywords
-from secateur.problems.tsp import places
+from secateur.problems.tsp import misreadings, places
 from secateur.problems.tsp.cities import FORBIDDEN, MAX_SUM, check_size
 from secateur.problems.tsp.metrics import MAX_COORDINATE, METRICS, distance_table
 from secateur.wording import counted
@@ -42,6 +41,10 @@ _LISTED = {
     "LOWER_DIAG_COL": np.less_equal,
 }
 _END = -1  # of a list of cities
+_REMEDIES = misreadings.Remedies(
+    "save decimal degrees as a CSV file with the columns name, lat and lon",
+    "save them as a CSV file with the columns x and y (or lat and lon), which is not rounded",
+)
 _EXACT = 2**53  # below this, a float holds every whole number
 
 
@@ -137,7 +140,7 @@ def _points(section: Entry, size: int, metric: str) -> tuple[list[int], np.ndarr
     for row, column in np.argwhere(abs(rows[:, 1:]) > MAX_COORDINATE)[:1]:
         cause = f"the coordinate {{}} is more than {MAX_COORDINATE:.0e} from 0"
         raise section.error_at(row * width + column + 1, cause)
-    for row, column, cause in tsplib_points.faults(metric, rows[:, 1:], list(lines)):
+    for row, column, cause in misreadings.faults(metric, rows[:, 1:], list(lines), _REMEDIES):
         raise section.error_at(row * width + column + 1, cause)
     return sorted(lines), rows[np.argsort(rows[:, 0]), 1:]
 

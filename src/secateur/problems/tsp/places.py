@@ -11,11 +11,15 @@ from secateur.errors import InputError
 from secateur.model.scale import INFEASIBLE
 from secateur.model.spaces import MAX_SIZE, Tour
 from secateur.problems.arguments import as_array
-from secateur.problems.tsp import greedy, vicinity
+from secateur.problems.decimals import widened
+from secateur.problems.tsp import greedy, misreadings, vicinity
 from secateur.problems.tsp.cities import checked_pairs, scale_for
 from secateur.problems.tsp.metrics import ALL_METRICS, MAX_ANGLE, MAX_COORDINATE, Metric
 
 MAX_PLACES = 200_000
+_REMEDIES = misreadings.Remedies(
+    'use metric="great-circle" for decimal degrees', 'use metric="euclidean", which is not rounded'
+)
 
 
 class Places(NamedTuple):
@@ -80,7 +84,11 @@ def checked_points(points: Any, metric: str) -> np.ndarray:
     for row, column in np.argwhere(~is_within)[:1]:
         wanted = f"for {metric} it must be within {limits[row, column]:,} of 0"
         raise InputError(f"points[{row}][{column}] is {rows[row, column]}, but {wanted}")
-    return np.ascontiguousarray(rows, np.float64)
+    floats = np.ascontiguousarray(rows, np.float64)
+    meant = widened(rows) if rows.dtype.kind == "f" else floats  # a float32's 38.24 is just that
+    for row, column, cause in misreadings.faults(metric, meant, range(len(rows)), _REMEDIES):
+        raise InputError(f"points[{row}]: {cause.format(meant[row, column])}")
+    return floats
 
 
 def build(

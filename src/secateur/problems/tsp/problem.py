@@ -20,6 +20,7 @@ from secateur.problems.tsp import (
     deltas,
     entries,
     held_karp,
+    misreadings,
     overall,
     partial,
     places,
@@ -95,7 +96,8 @@ def tsp(
     ------
     InputError
         If the table is not square, the points do not suit the metric, either holds something that
-        is no number, or a sum could pass 64 bits.
+        is no number, or a sum could pass 64 bits. Points do not suit a metric of TSPLIB if its
+        rounding would blur them, or `GEO` if they are decimal degrees.
     """
     if (distances is None) == (points is None):
         raise InputError("give a TSP either distances or points")
@@ -128,6 +130,7 @@ def tsp(
     ends = {"start": index_of("start", start, labels), "end": index_of("end", end, labels)}
     if points is not None:
         points = places.checked_points(points, one_of("metric", metric, ALL_METRICS))
+        account = account + misreadings.strays(metric, points)
     if points is not None and len(points) > MAX_SIZE:
         if directed:
             raise InputError(f"a directed TSP has at most {MAX_SIZE:,} cities")
