@@ -17,6 +17,10 @@ _TYPED_DIGITS = 12  # if no more are left of 15, the rest was noise
 _LARGEST = Decimal(10) ** 40
 
 
+class TooFineError(InputError):
+    """A number has more decimals than a cost can count in."""
+
+
 class Scaled(NamedTuple):
     """Numbers in units of their last decimal."""
 
@@ -103,6 +107,12 @@ def scaled(name: str, values: Any, dimensions: int = 2) -> Scaled:
     return _one_by_one(name, table)
 
 
+def as_floats(name: str, values: Any) -> np.ndarray:
+    """A table that `scaled` has checked, with all the digits that floats keep."""
+    table = as_array(values)
+    return np.array([float(printed(name, each)) for each in table.flat]).reshape(table.shape)
+
+
 def if_short(table: np.ndarray) -> Scaled | None:
     """Floats of 64 bits, if all are finite and have only a few decimals."""
     if not (np.abs(table) < 10**DIGITS).all():
@@ -152,7 +162,7 @@ def _one_by_one(name: str, table: np.ndarray) -> Scaled:
     entries = [exact(name + _index(at), table[at]) for at in firsts]
     finest, where = max(zip(entries, firsts, strict=True), key=lambda pair: _decimals(pair[0]))
     if (decimals := _decimals(finest)) > MAX_DECIMALS:
-        raise InputError(f"{name}{_index(where)} is {finest}, with over {MAX_DECIMALS} decimals")
+        raise TooFineError(f"{name}{_index(where)} is {finest}, with over {MAX_DECIMALS} decimals")
     ratios = (entry.as_integer_ratio() for entry in entries)
     whole = np.array([above * 10**decimals // below for above, below in ratios], object)
     computed = np.array([is_computed(printed(name, table[at])) for at in firsts])

@@ -1,11 +1,15 @@
 """An instance's two matrices, checked, with the tables that the bound and the swaps read."""
 
+import contextlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from secateur.errors import InputError
-from secateur.problems.decimals import Scaled
+from secateur.model.problem import MAX_DECIMALS
+from secateur.problems.arguments import as_array
+from secateur.problems.decimals import Scaled, TooFineError, scaled
 from secateur.problems.qap import assignment, symmetry
 from secateur.problems.rounding import fitted
 
@@ -45,23 +49,38 @@ class Plant(NamedTuple):
     symmetry_counts: np.ndarray
 
 
-def checked(first: Scaled, second: Scaled) -> list[Scaled]:
-    """Both, if they suit each other and 64 bits. Computed entries are rounded if that helps."""
-    a, b = first.whole, second.whole
-    if not a.shape == b.shape == (len(a), len(a)):
-        shapes = " and ".join("x".join(map(str, matrix.shape)) for matrix in (a, b))
+def in_decimals(a: Any, b: Any) -> list[Scaled] | None:
+    """Both in units of their last decimals, or None if it takes floats.
+
+    Computed entries are rounded if that helps, but not if terms can cancel: what is little in an
+    entry could then be much in a cost.
+    """
+    given = []
+    for name, matrix in (("a", a), ("b", b)):
+        with contextlib.suppress(TooFineError):
+            given.append(scaled(name, matrix))
+    tables = as_array(a), as_array(b)
+    size = len(tables[0])
+    if not tables[0].shape == tables[1].shape == (size, size):
+        shapes = " and ".join("x".join(map(str, matrix.shape)) for matrix in tables)
         raise InputError(f"a and b must be square and of one size, not {shapes}")
-    check_size(len(a))
-    both = fitted(_fits, first, second)
-    if not _fits(*(each.whole for each in both)):
-        name, finer = ("a", first) if first.decimals >= second.decimals else ("b", second)
-        advice = finer.advice(f"those of {name}")
-        raise InputError(f"the entries are too large: sums of products could pass 64 bits{advice}")
-    return both
+    check_size(size)
+    if len(given) < 2:
+        return None
+    can_cancel = any(each.whole.min() < 0 < each.whole.max() for each in given)
+    both = given if can_cancel else fitted(_fits, *given)
+    if _fits(*(each.whole for each in both)):
+        return both if sum(each.decimals for each in both) <= MAX_DECIMALS else None
+    if any(each.decimals for each in given) or any(map(_has_long_floats, tables)):
+        return None
+    raise InputError("the entries are too large: sums of products could pass 64 bits")
 
 
-def build(a: np.ndarray, b: np.ndarray) -> Plant:
-    """The tables, in the narrowest integers that are safe. Their shapes depend on the size only."""
+def build(a: np.ndarray, b: np.ndarray, originals: Sequence[np.ndarray] = ()) -> Plant:
+    """The tables, in the narrowest integers that are safe. Their shapes depend on the size only.
+
+    If the matrices were rounded from `originals`, only the symmetries of those count.
+    """
     size = len(a)
     given = np.array([a.astype(np.int64), b.astype(np.int64)])
 
@@ -72,7 +91,7 @@ def build(a: np.ndarray, b: np.ndarray) -> Plant:
     kind = _narrowest(given, both)
     both = both.astype(kind)
 
-    found = [symmetry.automorphisms(matrix) for matrix in both]
+    found = [symmetry.automorphisms(matrix) for matrix in originals or both]
     table = np.zeros((2, symmetry.MOST, size), np.int16)
     for rows, permutations in zip(table, found, strict=True):
         rows[: len(permutations)] = np.reshape(permutations, (-1, size))
@@ -111,6 +130,12 @@ def blocks_of(size: int) -> tuple[int, int]:
 def _fits(a: np.ndarray, b: np.ndarray) -> bool:
     ends = (abs(int(end)) for matrix in (a, b) for end in (matrix.min(), matrix.max()))
     return max(_largest_cost(a, b), *ends) < MAX_COST // len(a)
+
+
+def _has_long_floats(table: np.ndarray) -> bool:
+    """Those that are whole only because they are large."""
+    floats = (each for each in table.flat if isinstance(each, float | np.floating))
+    return any(np.spacing(np.abs(each)) >= 1 for each in floats)
 
 
 def _largest_cost(a: np.ndarray, b: np.ndarray) -> int:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from secateur.model.left_out import LeftOut
+from secateur.model.moves import Neighbourhood
 from secateur.model.problem import Incremental, Problem, built_in
 from secateur.model.spaces import Permutation
 from secateur.problems.arguments import check_lists
-from secateur.problems.decimals import Scaled, scaled
+from secateur.problems.decimals import Scaled, as_floats
 from secateur.problems.given import GivenPlant, names
-from secateur.problems.qap import data, gilmore_lawler, swaps, table
+from secateur.problems.qap import data, gilmore_lawler, real, swaps, table
 from secateur.tables.frames import frame_grid, is_frame
 from secateur.tables.grid import described
 from secateur.tables.matrix import read_matrix
@@ -32,7 +33,8 @@ def qap(
     a, b
         Square tables of numbers, of one size up to 256. Either may be the flows. They may be
         asymmetric, and have negative entries and non-zero diagonals. Decimals are exact.
-        Computed ones are rounded by at most 1e-9, relative, and the name says so.
+        Computed ones are rounded if that moves no cost by more than the tolerance of floats, and
+        the name says so. If the digits are still too many for 64 bits, costs are added as floats.
         A DataFrame gives the names, by which its columns are matched to its rows.
     labels, facilities
         A name for each row of `b`, and of `a`. By default they are numbered from 1.
@@ -42,41 +44,51 @@ def qap(
     Raises
     ------
     InputError
-        If the tables do not fit each other, or a sum could pass 64 bits.
+        If the tables do not fit each other, or a sum of integers could pass 64 bits.
     """
     check_lists(labels=labels, facilities=facilities)
     a, facilities, of_a, out_of_a = _matrix("a", a, facilities)
     b, labels, of_b, out_of_b = _matrix("b", b, labels)
-    a, b = data.checked(scaled("a", a), scaled("b", b))
-    account = of_a + of_b + a.account("the entries of a") + b.account("the entries of b")
-    plant = data.build(a.whole, b.whole)
-    size = len(plant.a)
+    account, exact = of_a + of_b, data.in_decimals(a, b)
+    plant: Any
+    parts: dict[str, Any]
+    if exact:
+        a, b = exact
+        account += a.account("the entries of a") + b.account("the entries of b")
+        plant = data.build(a.whole, b.whole)
+        a, b = a._replace(whole=plant.a, computed=None), b._replace(whole=plant.b, computed=None)
+        parts = {
+            "neighbourhoods": [swaps.neighbourhood(plant.size)],
+            "summary": swaps.summary(plant),
+        }
+    else:
+        plant = real.build(as_floats("a", a), as_floats("b", b))
+        a, b = Scaled(plant.real_a, 0), Scaled(plant.real_b, 0)
+        parts = {"neighbourhoods": [Neighbourhood("swap", delta=real.delta)]}
+    size = plant.size
+    search: Any = gilmore_lawler if exact else real
     return built_in(
         Permutation(size),
         data=plant,
-        cost=gilmore_lawler.cost,
+        cost=search.cost,
         incremental=Incremental(
             state=(size + 3, np.int64),
             root=gilmore_lawler.root,
             extend=gilmore_lawler.extend,
-            branch=gilmore_lawler.brancher(plant),
-            bounds=gilmore_lawler.bounds,
+            branch=search.brancher(plant),
+            bounds=search.bounds,
             screened=True,
             tree="orbits",
             scratch=(table.scratch_shape(size), plant.a.dtype),
         ),
         heuristic="tabu",
-        neighbourhoods=[swaps.neighbourhood(size)],
-        summary=swaps.summary(plant),
+        **parts,
         labels=range(1, size + 1) if labels is None else labels,
         left_out=tuple(dict.fromkeys(out_of_a + out_of_b)),
         name=described(f"{name}: " * bool(name) + f"QAP of size {size}", account),
         decimals=a.decimals + b.decimals,
         _given=GivenPlant(
-            Scaled(plant.a, a.decimals),
-            Scaled(plant.b, b.decimals),
-            names("facilities", facilities, size),
-            bool(a.rounded_to or b.rounded_to),
+            a, b, names("facilities", facilities, size), bool(a.rounded_to or b.rounded_to)
         ),
     )
 
