@@ -56,8 +56,6 @@ def test_what_is_no_number_is_named(entry):
 def test_too_many_decimals_are_refused_with_advice():
     with pytest.raises(sc.InputError, match="units of 1e-18, so round them"):
         sc.flowshop([[1 / 3000, 10**8]])
-    with pytest.raises(sc.InputError, match="those of b are counted in units of 1e-18"):
-        sc.qap([[1e9 + 0.5]], [[1 / 3000]])
     with pytest.raises(sc.InputError, match="units of 1e-9"):
         sc.flowshop([[Decimal("12345678901.000000001")]])
 
@@ -87,10 +85,9 @@ def test_weights_that_were_typed_stay_as_they_are():
 @pytest.mark.parametrize(
     "weights", [[2**0.5] * 3, [1 / k for k in range(1, 60)], [0.333333333333333] * 3]
 )
-def test_items_fit_into_their_sum_and_the_name_says_what_was_rounded(weights):
+def test_items_fit_into_their_sum(weights):
     sack = sc.knapsack([1] * len(weights), weights, math.fsum(weights))
     assert sack.evaluate([1] * len(weights)) == len(weights)
-    assert "rounded" in sack.name
 
 
 def test_a_name_tells_of_dropped_digits_but_not_of_noise():

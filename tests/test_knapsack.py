@@ -2,6 +2,9 @@
 
 import csv
 import itertools
+import math
+from decimal import Decimal
+from fractions import Fraction
 
 import backends
 import numpy as np
@@ -14,6 +17,9 @@ from secateur.checking.bounds import look_for_contradictions
 from secateur.exact.probe import Probe
 from secateur.exact.task import Task
 from secateur.model.problem import bare_cost
+from secateur.problems import twins
+from secateur.reports.subject import Subject
+from secateur.reports.tables import tabulate
 
 PISINGER = "first\nn 2\nc 5\nz 9\ntime 0.00\n1,9,5,1\n2,4,1,0\n-----\n\n"
 
@@ -141,3 +147,108 @@ def test_published_optima_of_50_and_100_items(data):
             problem = sc.knapsack([*sack.profits.tolist(), *[1] * 50], weights, sack.capacity)
         result = sc.solve(problem, device="cpu")
         assert (result.status, result.objective) == ("optimal", int(row["best_known"])), row
+
+
+def solved(profits, weights, capacity, **options):
+    problem = sc.knapsack(profits, weights, capacity)
+    return sc.solve(problem, "exact", device="cpu", threads=1, **options)
+
+
+def by_table(profits, weights, capacity):
+    best = np.zeros(capacity + 1, int)
+    for gain, weight in zip(profits, weights, strict=True):
+        best[weight:] = np.maximum(best[weight:], best[:-weight] + gain)
+    return best[-1]
+
+
+@pytest.mark.parametrize("spread", [0, 12])
+@pytest.mark.parametrize("steps", [-9, -1, 0, 1])
+def test_floats_fit_exactly_if_their_sum_does(steps, spread):
+    for seed in range(15):
+        chance = np.random.default_rng(seed)
+        weights = (chance.random(7) * 10.0 ** -chance.integers(spread + 1, size=7)).tolist()
+        profits, capacity = [90, 80, 70, 60, 3, 2, 1], math.fsum(weights[:4])
+        capacity += steps * math.ulp(capacity)
+        values = {
+            x: sum(itertools.compress(profits, x))
+            for x in itertools.product((0, 1), repeat=7)
+            if math.fsum(itertools.compress(weights, x)) <= capacity
+        }
+        result = solved(profits, weights, capacity)
+        assert (result.status, result.objective) == ("optimal", max(values.values()))
+        assert result.solution in values
+        assert not tabulate(
+            Subject.of(sc.knapsack(profits, weights, capacity)), result.solution
+        ).faults
+
+
+@pytest.mark.parametrize(
+    ("weights", "capacity"),
+    [
+        ([1.000000000000004, 1], 2),
+        ([1, 1], 1.9999999999999958),
+        ([Decimal("1.00000000000000000000000001"), 1], 2),
+        ([Fraction(1, 3) + Fraction(1, 10**30), Fraction(2, 3)], 1),
+    ],
+)
+def test_a_last_digit_too_much_does_not_fit(weights, capacity):
+    problem = sc.knapsack([1, 1], weights, capacity)
+    assert [problem.evaluate(x) for x in ([1, 0], [1, 1])] == [1, sc.INFEASIBLE]
+
+
+def test_decimals_stay_exact_beside_computed_weights():
+    assert sc.knapsack([1, 1, 1], [1.1, 2.2, 2**0.5], 3.3).evaluate([1, 1, 0]) == 2
+
+
+@pytest.mark.parametrize("are_whole", [True, False])
+def test_dominance_spares_an_optimum_and_counts_keep_all(are_whole):
+    for seed in range(60):
+        chance = np.random.default_rng(seed)
+        weights = (2 * chance.integers(0, 4, 7)).tolist()
+        whole = (3 * chance.integers(0, 4, 7)).tolist() if seed % 2 else weights
+        capacity = int(chance.integers(16))
+        values = list(feasible(whole, weights, capacity).values())
+        profits = [*(each if are_whole else Fraction(each, 7) for each in whole)]
+        best = max(values) if are_whole else pytest.approx(max(values) / 7)
+        assert solved(profits, weights, capacity).objective == best
+        assert solved(profits, weights, capacity, all=True).count == values.count(max(values))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pieces_of_a_few_kinds_are_proved_in_any_order(seed):
+    kinds = np.array([(6000, 610), (4700, 470), (1130, 113), (8800, 900), (1790, 180), (2150, 210)])
+    profits, weights = kinds[np.random.default_rng(seed).integers(6, size=100)].T.tolist()
+    result = solved(profits, weights, 14995, time_limit=60)
+    assert (result.status, result.objective) == ("optimal", by_table(profits, weights, 14995))
+
+
+def test_more_pairs_of_twins_than_the_state_has_bits():
+    weights = [*range(100, 160), *range(100, 160)]
+    table = twins.masks(range(120), weights, weights)
+    marks, heeds = table[:60, twins.MARKS].tolist(), table[60:, twins.HEEDS].tolist()
+    assert marks == heeds
+    assert len(set(marks) - {0}) == 60 - marks.count(0) == 51
+
+
+def test_a_capacity_between_multiples_of_the_weights_is_proved():
+    amounts = [*(5 * np.random.default_rng(0).permutation(400)[:99] + 5).tolist(), 30001]
+    result = solved(amounts, amounts, 20003, time_limit=60)
+    assert (result.status, result.objective) == ("optimal", by_table(amounts, amounts, 20003))
+
+
+@pytest.mark.parametrize(
+    ("weights", "capacity", "stored"),
+    [
+        ([5, 10], 13, ([5, 10], 13)),
+        ([2**0.5, 3**0.5], math.e, ([141421356237309, 173205080756887], 271828182845910)),
+    ],
+)
+def test_checkpoints_know_an_instance_by_the_same_numbers(weights, capacity, stored):
+    sack = sc.knapsack([1, 1], weights, capacity).data
+    assert (sack.weights.tolist(), sack.capacity) == stored
+
+
+def test_the_search_with_floats_compiles_for_a_gpu():
+    profits, weights = np.random.default_rng(0).random((2, 7))
+    problem = sc.knapsack(profits / 1e5, weights, 2)
+    assert backends.explorers_ptx(Task(problem, Probe(problem, backends.silent).scale()))

@@ -41,7 +41,10 @@ class GivenCities:
 
 @dataclass(frozen=True, eq=False)
 class GivenPlant:
-    """A QAP. `facilities` names the rows of `a`, as the problem's labels do those of `b`."""
+    """A QAP. `facilities` names the rows of `a`, as the problem's labels do those of `b`.
+
+    If the cost is a float, so are the entries.
+    """
 
     a: Scaled
     b: Scaled
@@ -56,6 +59,7 @@ class GivenItems:
     profits: np.ndarray
     weights: tuple[Fraction, ...]
     capacity: Fraction
+    """Larger in its last digit if weights are floats, which are here as they print."""
     is_rounded: bool = False
 
 

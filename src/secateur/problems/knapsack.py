@@ -8,21 +8,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.errors import InputError
+from secateur.model import bitset
 from secateur.model.left_out import LeftOut
 from secateur.model.problem import Incremental, Node, Problem, built_in
 from secateur.model.scale import INFEASIBLE
 from secateur.model.spaces import Binary
+from secateur.problems import twins
 from secateur.problems.arguments import check_lists, is_list
 from secateur.problems.decimals import DIGITS, exact, loses_digits
 from secateur.problems.given import GivenItems
-from secateur.problems.weights import meant
+from secateur.problems.weights import DIGIT_BITS, grid, meant, shown
 from secateur.tables.frames import frame_grid, is_frame, is_series, series_grid
 from secateur.tables.grid import described
 from secateur.tables.items import read_items
 from secateur.tables.roles import Roles
 from secateur.wording import counted
 
-_ROOM, _GAINED = 0, 1  # the state
+_ROOM, _GAINED, _LEFT = range(3)  # the state; the last has the bits of `twins`
 
 
 class Sack(NamedTuple):
@@ -30,12 +32,17 @@ class Sack(NamedTuple):
 
     profits: np.ndarray
     weights: np.ndarray
+    """These and the next four are the fields of a `Grid`."""
     capacity: int
+    room: int
+    sure: int
+    digits: np.ndarray
+    twins: np.ndarray
     by_rank: np.ndarray
     graded: np.ndarray
     """The profits in whole grades, rounded up. Differences of float sums would lose small items."""
     grade: float
-    """What a grade is worth: 1, unless a profit is fractional."""
+    """What a grade is worth: the common divisor of the profits, unless they are floats."""
     graded_before: np.ndarray
     """[rank]: of all items of a lower rank. Likewise:"""
     weight_before: np.ndarray
@@ -57,9 +64,9 @@ def knapsack(
     ----------
     profits, weights, capacity
         Numbers from zero up. Decimals are exact: 1.1 and 2.2 fit into 3.3, and so are weights such
-        as 40 / 60. Profits with too many decimals for 64 bits are added as floats. Two Series are
-        matched by their index, which names the items. A DataFrame with the columns value and
-        weight stands for both.
+        as 40 / 60. Other floats fit if their `math.fsum` does. Profits with too many decimals for
+        64 bits are added as floats. Two Series are matched by their index, which names the items.
+        A DataFrame with the columns value and weight stands for both.
     labels
         A name for each item. By default the items are numbered from 1.
     columns, ignore
@@ -106,35 +113,41 @@ def knapsack(
     decimals = 0 if is_real else decimals or 0
     gains = [gain * 10**decimals for gain in gains]
     bits = 53 if is_real else 62  # with float profits, the state holds the room as a float
-    load = meant(list(weights), capacity, 2**bits)
-    sizes, unit, room = load.sizes, load.unit, min(load.capacity, sum(load.sizes))
-    for what, total in (
-        ("profits", sum(gains)),
-        ("weights, in units of their last decimal,", sum(sizes) * unit),
-    ):
-        if total >= 2**bits:
-            raise InputError(
-                f"the {what} add up to more than 2**{bits}; round them, or use a coarser unit"
-            )
+    if sum(gains) >= 2**bits:
+        raise InputError(
+            f"the profits add up to more than 2**{bits}; round them, or use a coarser unit"
+        )
+    weights = list(weights)
+    load = meant(weights, capacity)
+    whole = grid(weights, capacity, load, bits)
 
+    sizes = whole.sizes
     kind = float if is_real else int
-    grade = Fraction(2) ** (math.frexp(sum(gains))[1] - 60) if is_real else Fraction(1)
+    if is_real:
+        grade = Fraction(2) ** (math.frexp(sum(gains))[1] - 60)
+    else:
+        grade = Fraction(math.gcd(*map(int, gains)) or 1)
     graded = [math.ceil(gain / grade) for gain in gains]
     order = sorted(
-        range(space.size), key=lambda i: -graded[i] / sizes[i] if sizes[i] else -math.inf
+        range(space.size), key=lambda i: Fraction(-graded[i], sizes[i]) if sizes[i] else -math.inf
     )
     profit_array = np.array([kind(gain) for gain in gains], kind)
-    weight_array = np.array([int(size * unit) for size in sizes], np.int64)
+    weight_array = np.array(sizes, np.int64)
     sack = Sack(
         profit_array,
         weight_array,
-        int(room * unit),
+        whole.capacity,
+        whole.room,
+        whole.sure,
+        whole.digits,
+        twins.masks(order, gains, load.sizes),
         np.array(order, np.int64),
         np.array(graded, np.int64),
         kind(grade),
         np.cumsum([0, *(graded[item] for item in order)]),
         np.pad(np.cumsum(weight_array[order]), (1, 0)),
     )
+    sizes_shown, capacity_shown = shown(weights, load)
     size = f"knapsack, {counted(space.size, 'item')}"
     return built_in(
         space,
@@ -142,13 +155,13 @@ def knapsack(
         cost=profit if is_real else _whole_profit,
         maximize=True,
         incremental=Incremental(
-            state=(2, kind), root=root, extend=extend, branch=branch, bounds=bounds, tree="by-rank"
+            state=(3, kind), root=root, extend=extend, branch=branch, bounds=bounds, tree="by-rank"
         ),
         labels=range(1, space.size + 1) if labels is None else labels,
         left_out=tuple(left_out),
-        name=described(f"{name}: {size}" if name else size, account + load.account),
+        name=described(f"{name}: {size}" if name else size, account),
         decimals=decimals,
-        _given=GivenItems(profit_array, tuple(sizes), load.capacity, is_rounded),
+        _given=GivenItems(profit_array, tuple(sizes_shown), capacity_shown, is_rounded),
     )
 
 
@@ -158,7 +171,18 @@ def profit(sack: Sack, taken: np.ndarray) -> float:
     for item in range(len(taken)):
         total += sack.profits[item] * taken[item]
         weight += sack.weights[item] * taken[item]
-    return total if weight <= sack.capacity else INFEASIBLE
+    fits = weight <= sack.sure or (weight <= sack.room and _fits_exactly(sack, taken))
+    return total if fits else INFEASIBLE
+
+
+def _fits_exactly(sack: Sack, taken: np.ndarray) -> bool:
+    """Long subtraction of the weights from the capacity, from the last digit up."""
+    rest = 0
+    for place in range(len(sack.digits)):
+        rest = (rest >> DIGIT_BITS) + sack.digits[place, -1]
+        for item in range(sack.digits.shape[1] - 1):
+            rest -= sack.digits[place, item] * taken[item]
+    return rest >= 0
 
 
 def _whole_profit(sack: Sack, taken: np.ndarray) -> int:
@@ -167,18 +191,23 @@ def _whole_profit(sack: Sack, taken: np.ndarray) -> int:
 
 def root(sack: Sack, state: np.ndarray) -> None:
     """The sack is empty."""
-    state[_ROOM], state[_GAINED] = sack.capacity, 0
+    state[_ROOM], state[_GAINED], state[_LEFT] = sack.room, 0, 0
 
 
 def extend(sack: Sack, state: np.ndarray, taken: int, item: int) -> None:
     """Take an item or leave it."""
     state[_ROOM] -= taken * sack.weights[item]
     state[_GAINED] += taken * sack.profits[item]
+    mark = sack.twins[item, twins.MARKS]
+    state[_LEFT] = (int(state[_LEFT]) | mark) - taken * mark
 
 
 def branch(sack: Sack, state: np.ndarray, node: Node) -> int:
-    """The item of the next rank."""
-    return int(sack.by_rank[node.depth])
+    """The item of the next rank. It is not taken if a twin before it was left."""
+    item = int(sack.by_rank[node.depth])
+    if int(state[_LEFT]) & sack.twins[item, twins.HEEDS] and not node.exhaustive:
+        bitset.remove(node.children, 1)
+    return item
 
 
 def bounds(sack: Sack, state: np.ndarray, node: Node, item: int, out: np.ndarray) -> None:
