@@ -69,7 +69,7 @@ class Census:
             sort_children=False,
             enough=enough,
         )
-        task = self.task.to_count(room)
+        task = self.task.to_count(room).but(optimum=optimum)
         if self.journal:
             task, settings = self.journal.counting(task, settings)
         outcome = Search(task, settings, self.plan, self.monitor).run()

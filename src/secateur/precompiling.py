@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from secateur.exact.probe import Probe
 from secateur.exact.task import Task
 from secateur.heuristics.course import Course
+from secateur.model.noise import with_noise
 from secateur.request import Request
 from secateur.runtime import recruiting
 from secateur.schemes import choice
@@ -37,7 +38,7 @@ def precompile(request: Request, architecture: str, notify: Notify) -> list[tupl
 
 def _starts(request: Request, notify: Notify) -> Iterator[Start]:
     problem, exact = request.problem, request.exact
-    scale = Probe(dataclasses.replace(problem, bound=None), notify).scale()
+    scale = with_noise(Probe(dataclasses.replace(problem, bound=None), notify).scale(), problem)
     if request.is_exact:
         task = Task(problem, scale, prune=request.method != "enumerate")
         yield functools.partial(choice.on_device, task, notify=notify, exact=exact)

@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
+from secateur.checking.audit import Audit
 from secateur.checking.bounds import look_for_contradictions
 from secateur.checking.moves import look_for_wrong_moves
 from secateur.checking.quick import QUICK_CHECK_MOVES, QUICK_CHECK_SECONDS, QUICK_CHECK_SOLUTIONS
@@ -21,19 +22,22 @@ from secateur.heuristics.course import Course
 from secateur.hybrid import Relief
 from secateur.model import spaces
 from secateur.model.checks import real_number
+from secateur.model.noise import with_noise
 from secateur.model.problem import Problem, bare_cost, is_trusted
 from secateur.model.scale import UNBOUNDED, WORST, Scale, plain
 from secateur.model.solution import Solution
 from secateur.reports.subject import Subject
 from secateur.request import Request
 from secateur.result import Incumbent, Result
-from secateur.runtime.crew import unless_interrupted
+from secateur.runtime.background import unless_interrupted
 from secateur.runtime.expedition import Expedition, Stops
 from secateur.runtime.ladder import Ascent
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.scoreboard import Scoreboard
 from secateur.runtime.search import Search, Settings
 from secateur.runtime.strategy import AUTO_SECONDS
+from secateur.targets.cpu import Cpu
+from secateur.targets.python import Python
 from secateur.venue import Venue, venue_for
 from secateur.wandering import wander
 
@@ -111,6 +115,8 @@ class _Job:
         self._prunes = self.is_exact and request.method != "enumerate"
         probed = self._problem if self._prunes else dataclasses.replace(self._problem, bound=None)
         self._probe = Probe(probed, monitor.notice)
+        self._is_trusted = is_trusted(self._problem)
+        self._audit: Audit | None = None
 
     def run(self) -> Result:
         request, problem, monitor = self._request, self._problem, self._monitor
@@ -118,7 +124,9 @@ class _Job:
         scale = declared_scale(problem)
         if scale is None and self._obstacle is None:
             scale = unless_interrupted(self._probe.scale, lambda: monitor.interrupted)
-        task = Task(problem, scale or scale_of(problem, real=not problem.decimals), self._prunes)
+        guess = scale or scale_of(problem, real=not problem.decimals)
+        fitted = unless_interrupted(lambda: with_noise(guess, problem), lambda: monitor.interrupted)
+        task = Task(problem, fitted or guess, self._prunes)
         if not request.is_whole and not task.steps.any_prefix:
             raise InputError("this problem chooses its own positions, so it has no intervals")
         limit = WORST if request.cutoff is None else task.scale.limit(request.cutoff)
@@ -145,7 +153,21 @@ class _Job:
         else:
             board = Scoreboard(limit=limit, scale=task.scale, floor=floor)
             result = self._wander(course, board, initial, stops)
+        if not (self._is_trusted or monitor.interrupted):
+            ended, searched = time.perf_counter(), result.search_seconds
+            unless_interrupted(
+                lambda: self._recheck(result),
+                lambda: (
+                    monitor.interrupted or monitor.gives_up(time.perf_counter() - ended, searched)
+                ),
+            )
         return dataclasses.replace(result, compile_seconds=result.compile_seconds + preparing)
+
+    def _recheck(self, result: Result) -> None:
+        if result.solution and not self._obstacle:
+            self._probe.value(result.solution, len(result.solution))  # NumPy too lets arrays wrap
+        if self._audit:
+            self._audit.run(result, lambda: self._monitor.interrupted)
 
     def _prove(self, task: Task, course: Course, settings: Settings, stops: Stops) -> Result:
         request, monitor = self._request, self._monitor
@@ -205,11 +227,14 @@ class _Job:
     def _prepare(self, task: Task, course: Course) -> int | None:
         """The quick check, the tables of a proof, and the overall bound if there is no other."""
         problem, seed = self._problem, self._request.seed
-        if not is_trusted(problem):
+        if not self._is_trusted:
             compiled = None if self._obstacle else self._probe.value
             most = QUICK_CHECK_SOLUTIONS if self._prunes or problem.overall_bound else 3
-            look_for_contradictions(task, compiled, QUICK_CHECK_SECONDS, most, seed)
+            is_whole = look_for_contradictions(task, compiled, QUICK_CHECK_SECONDS, most, seed)
             look_for_wrong_moves(course, QUICK_CHECK_SECONDS, QUICK_CHECK_MOVES, seed)
+            if (self.is_exact or problem.overall_bound) and not is_whole:
+                device = Python() if self._obstacle else Cpu()
+                self._audit = Audit(task, device, self._monitor.notice, seed)
         if self.is_exact:
             task.packed  # noqa: B018 (cached, so that the workers share it)
         has_no_other = not self.is_exact or (

@@ -1,9 +1,11 @@
 """Signals as requests to stop. A handler only adds to a list, which the search looks at."""
 
+import faulthandler
+import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 ENDINGS = [
     getattr(signal, name) for name in ("SIGTERM", "SIGUSR1", "SIGHUP") if hasattr(signal, name)
@@ -17,17 +19,81 @@ def noting_signals(keeps_progress: bool) -> Iterator[list[int]]:
 
     Where there is progress to keep, a signal that would end the program is put off likewise.
     """
-    usual = {signal.SIGINT: signal.default_int_handler}
-    usual |= dict.fromkeys(ENDINGS * keeps_progress, signal.SIG_DFL)
-    is_main = threading.current_thread() is threading.main_thread()
-    taken = [number for number in usual if is_main and signal.getsignal(number) is usual[number]]
     received: list[int] = []
-    for number in taken:
-        signal.signal(number, lambda number, _: received.append(number))
-    try:
+    with ExitStack() as stack:
+        if keeps_progress and os.name == "posix":
+            stack.enter_context(_endings.put_off(received))
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+            stack.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
         yield received
-    finally:
-        for number in taken:
-            signal.signal(number, usual[number])
-        for ending in set(received) - {signal.SIGINT}:
-            signal.raise_signal(ending)
+
+
+class _Endings:
+    """Holds back `ENDINGS` until the last search that keeps a checkpoint has written it.
+
+    Only the main thread may call `signal.signal`, but any may ask `faulthandler` to answer a signal
+    by writing to a pipe.
+    """
+
+    def __init__(self) -> None:
+        self._pipes: dict[int, tuple[int, threading.Thread]] = {}
+        self._reset()
+
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._listeners: dict[int, list[int]] = {}
+        self._held: list[int] = []
+
+    @contextmanager
+    def put_off(self, received: list[int]) -> Iterator[None]:
+        with self._lock:
+            if not self._listeners:
+                self._catch()
+            self._listeners[id(received)] = received
+            received += self._held
+        try:
+            yield
+        finally:
+            with self._lock:
+                del self._listeners[id(received)]
+                if not self._listeners:
+                    self._release()
+                    while self._held:
+                        signal.raise_signal(self._held.pop(0))
+
+    def forget(self) -> None:
+        """In a forked child, which has none of the searches."""
+        self._release()
+        self._reset()
+
+    def _catch(self) -> None:
+        for number in ENDINGS:
+            if signal.getsignal(number) is signal.SIG_DFL:
+                reading, writing = os.pipe()
+                reader = threading.Thread(target=self._read, args=(number, reading), daemon=True)
+                reader.start()
+                faulthandler.register(number, writing, all_threads=False)
+                self._pipes[number] = writing, reader
+
+    def _read(self, number: int, pipe: int) -> None:
+        while os.read(pipe, 1 << 16):
+            if number not in self._held:
+                self._held.append(number)
+                for received in list(self._listeners.values()):
+                    received.append(number)
+        os.close(pipe)
+
+    def _release(self) -> None:
+        while self._pipes:
+            number, (writing, reader) = self._pipes.popitem()
+            if signal.getsignal(number) is signal.SIG_DFL:  # else the program has since taken it
+                faulthandler.unregister(number)
+            os.close(writing)
+            reader.join()
+
+
+_endings = _Endings()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_endings.forget)

@@ -14,6 +14,7 @@ from secateur.exact.task import Task
 from secateur.heuristics.course import Course
 from secateur.methods import Method
 from secateur.model.checks import real_number, whole_number
+from secateur.model.noise import with_noise
 from secateur.model.problem import Problem
 from secateur.progress import Display
 from secateur.request import Request, checked_problem
@@ -49,7 +50,7 @@ def solve(
     """Find good solutions of a problem, and where possible prove that one is the best.
 
     Ctrl-C ends the search and returns what is known by then. Unless the problem is `trusted`, a
-    quick `check` comes first.
+    quick `check` comes first, and an audit of the result's bound comes last.
 
     Parameters
     ----------
@@ -168,7 +169,7 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     """
     seconds, seed = real_number("time_limit", time_limit, 0), whole_number("seed", seed, 0)
     probe = Probe(checked_problem(problem), Monitor().notice)
-    task, began = Task(problem, probe.scale()), time.perf_counter()
+    task, began = Task(problem, with_noise(probe.scale(), problem)), time.perf_counter()
     look_for_wrong_moves(Course.of(problem, task.scale), seconds / 2, 5000, seed)
     seconds -= time.perf_counter() - began
     is_whole = look_for_contradictions(task, probe.value, seconds, math.inf, seed)

@@ -58,10 +58,12 @@ class Home:
     def party(self, course: Course, stops: Stops, seed: Seed, is_plain: bool) -> Party:
         """See `Venue`."""
         hardware, notify = self._hardware, self._monitor.notice
+        if is_plain or not (course.suits_gpu and stops.may_grow):
+            hardware = hardware.without_spare_cards()
         if is_plain:
             return Party([lambda: in_python(course, hardware.threads, (*seed, 0), notify)])
         where = course, hardware, seed, notify
-        return Party(recruits(*where), (lambda: reinforcements(*where)) if stops.may_grow else list)
+        return Party(recruits(*where), lambda: reinforcements(*where))
 
     def _require_sensors(self) -> None:
         meter, cards = self._monitor.meter, [f"gpu:{card.index}" for card in self._hardware.cards]

@@ -19,7 +19,7 @@ from secateur.errors import VerificationError
 from secateur.exact.task import Task
 from secateur.model import levels, spaces
 from secateur.model.checks import real_number
-from secateur.model.scale import UNBOUNDED, WORST, allowance
+from secateur.model.scale import UNBOUNDED, WORST
 from secateur.targets.primitives import read_only
 
 EXHAUSTIVE = 720  # a space with no more solutions than this is tried whole
@@ -56,7 +56,7 @@ def look_for_contradictions(
     for (solution, fixed), plain in checker.values.items():
         value = compiled(solution, fixed) if compiled else plain
         is_float = isinstance(value, float) or isinstance(plain, float)
-        if value != plain and not (is_float and abs(value - plain) <= allowance(plain)):
+        if value != plain and not (is_float and abs(value - plain) <= task.scale.allowance(plain)):
             what = "cost" if fixed == len(solution) else f"bound with {fixed} fixed"
             if not (math.isnan(value) and math.isnan(plain)):
                 raise VerificationError(
@@ -67,12 +67,17 @@ def look_for_contradictions(
     return is_whole
 
 
+def explain(task: Task, solution: Items) -> None:
+    """Raise what the check would, had it tried this solution."""
+    with np.errstate(over="raise"):
+        _Checker(task, math.inf, 0).follow(spaces.canonical(task.space, solution), 0)
+
+
 class _Checker:
     def __init__(self, task: Task, deadline: float, seed: int) -> None:
         problem, prune = task.problem, task.prune
         self.space, self.scale, self.random = task.space, task.scale, random.Random(seed)
         self.call, self._cost = Caller(task, deadline), levels.cost_of(problem)
-        self._loose = sorted({*range(self.space.size)} - {*spaces.pinned(self.space)})
         self.is_small = spaces.has_at_most(self.space, EXHAUSTIVE)
         self._overall = problem.overall_bound
         self._floor: int | None = None
@@ -102,7 +107,7 @@ class _Checker:
             yield current
             key = self._key(current)
             for _ in range(min(5 * space.size, 200)):
-                trial = self._neighbour(current)
+                trial = spaces.random_neighbour(space, current, self.random)
                 if (trial_key := self._key(trial)) <= min(key, WORST - 1):
                     current, key = trial, trial_key
                     yield current
@@ -179,26 +184,28 @@ class _Checker:
     def _reverse(self, solution: Items, key: int) -> None:
         turn = spaces.turning_point(self.space)
         reverse = solution[:turn] + solution[turn:][::-1]
-        other = key if reverse == solution else self._key(reverse)
-        if self._exceeds(key, other) or self._exceeds(other, key):
-            raise VerificationError(
-                f"the tour is not reversible: {brief(solution)} costs {self._say(key)}, "
-                f"but {brief(reverse)} costs {self._say(other)}"
-            )
+        if difference := self._difference(solution, key, reverse):
+            raise VerificationError(f"the tour is not reversible: {difference}")
 
     def _rotate(self, solution: Items, key: int) -> None:
         """Only one rotation of a round trip is searched."""
         if not (getattr(self.space, "starts_anywhere", False) and len(solution) > 1):
             return
         first = self.random.randrange(1, len(solution))
-        rotated = solution[first:] + solution[:first]
-        other = self._key(rotated)
-        if self._exceeds(key, other) or self._exceeds(other, key):
+        if difference := self._difference(solution, key, solution[first:] + solution[:first]):
             raise VerificationError(
-                f"the cost depends on where the round trip begins: {brief(solution)} costs "
-                f"{self._say(key)}, but {brief(rotated)} costs {self._say(other)}; give the Tour "
+                f"the cost depends on where the round trip begins: {difference}; give the Tour "
                 "open=True if it does not return, or start=0 if it begins at that item"
             )
+
+    def _difference(self, solution: Items, key: int, twin: Items) -> str | None:
+        """In words, if two ways to write one solution do not cost the same."""
+        other = key if twin == solution else self._key(twin)
+        if not (self._exceeds(key, other) or self._exceeds(other, key)):
+            return None
+        return (
+            f"{brief(solution)} costs {self._say(key)}, but {brief(twin)} costs {self._say(other)}"
+        )
 
     def _past(self, key: int) -> int:
         return min(WORST, self.scale.last_tie(key) + 1)
@@ -247,14 +254,6 @@ class _Checker:
             decided.get(p, self.random.randrange(n)) for p, n in enumerate(self.space.sizes)
         )
 
-    def _neighbour(self, solution: Items) -> Items:
-        trial, (here, there) = list(solution), self.random.choices(self._loose, k=2)
-        if spaces.is_distinct(self.space):
-            trial[here], trial[there] = trial[there], trial[here]
-        else:
-            trial[here] = self.random.randrange(self.space.sizes[here])
-        return spaces.canonical(self.space, tuple(trial))
-
     def _exceeds(self, key: int, other: int) -> bool:
         """Whether the first key is the worse by more than rounding."""
         return key > self.scale.last_tie(other)
@@ -264,7 +263,7 @@ class _Checker:
         if not self.scale.real or key == WORST or bound == UNBOUNDED:
             return bound < key
         cost, value = (self.scale.value(each) or 0.0 for each in (key, bound))
-        return bound < key and abs(cost - value) > 1000 * allowance(cost)
+        return bound < key and abs(cost - value) > 1000 * self.scale.allowance(cost)
 
     def _say(self, key: int) -> str:
         if key in (WORST, UNBOUNDED):

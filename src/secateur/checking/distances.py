@@ -13,7 +13,7 @@ from secateur.errors import VerificationError
 from secateur.exact.task import Task
 from secateur.heuristics.course import Course
 from secateur.model import levels, spaces
-from secateur.model.scale import INFEASIBLE, WORST, allowance, plain
+from secateur.model.scale import INFEASIBLE, WORST, plain
 
 _TOURS = 20
 
@@ -40,7 +40,9 @@ def look_for_wrong_distances(course: Course, deadline: float, seed: int) -> None
             if course.scale.key(cost) == WORST or -sign * math.inf in values:
                 continue
             total = sum(values)
-            if math.isinf(total) or not abs(total - cost) <= allowance(sum(map(abs, values))):
+            if math.isinf(total) or not abs(total - cost) <= course.scale.allowance(
+                sum(map(abs, values))
+            ):
                 raise VerificationError(
                     f"the distances along {shown} add up to {total}, but its cost is {cost}"
                 )

@@ -17,7 +17,7 @@ from secateur.heuristics.numbering import Numbered, numbered
 from secateur.model import levels, spaces
 from secateur.model.moves import Neighbourhood
 from secateur.model.problem import neighbourhoods_of
-from secateur.model.scale import WORST, allowance, plain
+from secateur.model.scale import WORST, plain
 from secateur.targets import interpreted
 from secateur.targets.primitives import read_only
 
@@ -121,7 +121,9 @@ class _Walk:
         is_barred = change == WORST or math.isinf(change)
         if is_barred or self._scale.key(cost) == WORST:
             return is_barred and self._scale.key(cost) == WORST
-        slack = 1000 * allowance(max(abs(cost), abs(self._cost))) if self._scale.real else 0
+        slack = (
+            1000 * self._scale.allowance(max(abs(cost), abs(self._cost))) if self._scale.real else 0
+        )
         return bool(abs(self._cost + change - cost) <= slack)
 
     def _fill(self) -> None:

@@ -28,6 +28,7 @@ def _arcs(cities: Any) -> tuple[Any, ...]:
 _BUILT_IN: dict[str, tuple[str, Callable[[Any], tuple[Any, ...]]]] = {
     "Shop": ("flowshop", lambda shop: (shop.times,)),
     "Plant": ("qap", lambda plant: (plant.a, plant.b)),
+    "RealPlant": ("qap", lambda plant: (plant.real_a, plant.real_b)),
     "Cities": ("tsp", _arcs),
     "Places": ("tsp-points", lambda places: (places.points, np.sort(places.partners))),
     "Sack": ("knapsack", lambda sack: (sack.profits, sack.weights, sack.capacity)),

@@ -21,7 +21,7 @@ from secateur.model.scale import WORST, Scale
 from secateur.model.solution import Solution
 from secateur.result import Moment as ResultMoment
 from secateur.result import Result
-from secateur.runtime.crew import unless_interrupted
+from secateur.runtime.background import unless_interrupted
 from secateur.runtime.ladder import Ascent, Ladder
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.proof import Cut, Proof

@@ -47,9 +47,9 @@ def fail(error: object, status: int) -> NoReturn:
 
 def leave(status: int) -> NoReturn:
     """Without waiting for a compiler that an ended search has left running."""
-    from secateur.runtime.crew import any_still_compiling
+    from secateur.runtime.background import wait_for_compilers
 
-    if any_still_compiling():
+    if not wait_for_compilers(0.05):
         if mpi := sys.modules.get("secateur.cluster.mpi"):
             mpi.leave()
         os._exit(status)

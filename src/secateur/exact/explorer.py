@@ -15,7 +15,7 @@ import numpy as np
 from secateur.exact import sets
 from secateur.exact.expansion import Bench, Rules, descend, expand, rules_of
 from secateur.exact.frames import read_frame, write_frame, write_head
-from secateur.exact.layout import CONTRADICTED, COUNTING, FOUND, GIVEN, LISTED, TURN, Bank
+from secateur.exact.layout import CONTRADICTED, COUNTING, FOUND, GIVEN, LISTED, OPTIMUM, TURN, Bank
 from secateur.model import bitset
 from secateur.model.problem import decision
 from secateur.model.scale import WORST
@@ -162,7 +162,7 @@ def evaluate(
         position, item = decision(path[row] >> 16, path[row] & 0xFFFF)
         store.trial[position] = item
     cost: int = model.key_of_cost(model.cost(data, store.trial, scratch))
-    if model.last_tie(cost) < bound:
+    if model.last_tie(cost) < max(bound, bank.control[OPTIMUM]):
         _keep(store.best, store.trial)
         atomic_store(bank.control, CONTRADICTED, 1 + index)
     if cost >= limit:

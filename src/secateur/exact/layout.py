@@ -32,6 +32,7 @@ DIAL = 12  # see `Node.dial`
 # Explorers write these:
 FOUND = 13  # the cost of the best solution found on this device
 CONTRADICTED = 14  # 1 + an explorer whose best solution cost less than a bound above it
+OPTIMUM = 15  # the host's: while counting, what no solution may beat
 # These change often, so they have a cache line of their own:
 BUSY = 16  # explorers that hold work
 IDLE = 17  # GPU: the length of the list of idle explorers

@@ -1,4 +1,4 @@
-"""A problem's cost and bound as they are once compiled, one call at a time."""
+"""A problem's cost and bound, compiled with checks of indices and overflow, one call at a time."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -66,7 +66,9 @@ class Probe:
             arguments = records.pack(problem.data), self._trials
             types = tuple(argument.dtype for argument in arguments)
             functions = {"cost": levels.cost_of(problem), "bound": levels.bound_of(problem)}
-            kernels = Cpu().compile(Source({try_once: types}, functions), self._notify)
+            kernels = Cpu().compile(
+                Source({try_once: types}, functions, is_checked=True), self._notify
+            )
             self._run = kernels[try_once].bind(1, *arguments)
 
     def value(self, solution: Sequence[int], fixed: int) -> float:

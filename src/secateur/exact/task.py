@@ -9,7 +9,7 @@ import numpy as np
 
 from secateur.model import levels, spaces
 from secateur.model.problem import Problem
-from secateur.model.scale import Scale
+from secateur.model.scale import UNBOUNDED, Scale
 from secateur.targets import records
 
 
@@ -25,6 +25,8 @@ class Task:
     """Count the solutions below the limit, instead of lowering it to each."""
     room: int = 0
     """How many of the counted solutions each worker keeps."""
+    optimum: int = UNBOUNDED
+    """While counting, the key that was proved the least."""
     exhaustive: bool = False
     """Use no dominance and no symmetry, though not counting: other rules have pruned before."""
     dial: int = 0

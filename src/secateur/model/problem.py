@@ -218,8 +218,7 @@ class Problem:
         up. For a `Tour` without a `distance`, the item before takes the place of the position.
     overall_bound
         `overall_bound(data)` is never worse than the optimum. It runs once, as plain Python, where
-        no search uses another bound. A heuristic that reaches it has proved its solution optimal,
-        so one that is too tight gives a false proof.
+        no search uses another bound. A heuristic that reaches it has proved its solution optimal.
     scratch
         Shape and dtype of a private working array, which `cost`, `bound`, `delta` and the functions
         of `incremental` and `summary` then receive as a last argument.
@@ -235,7 +234,7 @@ class Problem:
     counted
         True if `solve` always counts the optimal solutions, as with `all=True`.
     trusted
-        True spares the problem the quick `check` that `solve` starts with. A built-in problem has
+        True spares the problem the quick `check` and the audit of `solve`. A built-in problem has
         it, but is checked once it has been changed.
     """
 

@@ -26,6 +26,7 @@ INFEASIBLE = WORST
 """What a cost returns for a solution that is not allowed, and a bound if no completion is."""
 
 RELATIVE, ABSOLUTE = 1e-9, 1e-12  # how far rounding may have moved a float
+_PARTS = round(1 / RELATIVE)
 
 
 class Nearest(float):
@@ -42,13 +43,18 @@ class Scale:
     real: bool = False
     decimals: int = 0
     """Of an integer cost. Only `shown`, `limit` and `reach`, which face the user, apply them."""
+    is_rounded: bool = False
+    """Whether an integer cost is made of rounded floats, so that it has their tolerance."""
+    noise: float = ABSOLUTE
+    """How far rounding may have moved a float cost that is near zero."""
 
     @functools.cache  # noqa: B019 (there are only a few scales)
     def functions(self) -> dict[str, Callable[..., Any]]:
         """To compile: `key_of_cost`, `key_of_bound`, their inverse `value_of`, `key_after` a change
         of cost, and the ends of a key's tolerance, `first_tie` and `last_tie`."""
         sign = -1 if self.maximize else 1
-        cost, bound, value, last_tie = _FOR_FLOATS if self.real else _FOR_INTEGERS
+        cost, bound, value, last_tie = _for_floats(self.noise) if self.real else _FOR_INTEGERS
+        last_tie = _rounded_tie if self.is_rounded else last_tie
 
         def key_of_cost(number: Any) -> int:
             return WORST if number == INFEASIBLE else cost(sign * number)
@@ -109,12 +115,16 @@ class Scale:
 
     def tolerance(self, value: float | None) -> float:
         """What a proof leaves open."""
-        return allowance(value or 0.0) if self.real else 0
+        return self.allowance(value or 0.0) if self.real or self.is_rounded else 0
+
+    def allowance(self, number: float) -> float:
+        """The most that rounding is assumed to have moved a cost."""
+        return allowance(number, self.noise)
 
 
-def allowance(number: float) -> float:
+def allowance(number: float, noise: float = ABSOLUTE) -> float:
     """The most that rounding is assumed to have moved a float."""
-    return max(RELATIVE * abs(number), ABSOLUTE)
+    return max(RELATIVE * abs(number), noise)
 
 
 def plain(number: Any) -> Any:
@@ -128,11 +138,15 @@ def _integer_bound(number: Any) -> int:
         return int(number)
     if not abs(number) < 9e18:
         return WORST if number > 0 else UNBOUNDED  # NaN bounds nothing
-    return math.ceil(float(number) - allowance(float(number)))
+    return math.ceil(float(number) - allowance(float(number), ABSOLUTE))
 
 
 def _same(key: int) -> int:
     return key
+
+
+def _rounded_tie(key: int) -> int:
+    return key if abs(key) == WORST else key + min(abs(key) // _PARTS, WORST - 1 - max(key, 0))
 
 
 def _float_key(number: Any) -> int:
@@ -142,23 +156,24 @@ def _float_key(number: Any) -> int:
     return -bits if number < 0 else bits
 
 
-def _float_bound(number: Any) -> int:
-    """A fractional bound is weakened by its allowance. A whole one is not, so it prunes ties."""
-    real = float(number)
-    if not abs(real) < math.inf:
-        return WORST if real > 0 else UNBOUNDED
-    return _float_key(real if np.floor(real) == real else real - allowance(real))
-
-
 def _float_value(key: int) -> float:
     magnitude = math.inf if abs(key) == WORST else float_of_bits(abs(key))
     return -magnitude if key < 0 else magnitude
 
 
-def _float_tie(key: int) -> int:
-    real = _float_value(key)
-    return key if abs(key) == WORST else _float_key(real + allowance(real))
+def _for_floats(noise: float) -> tuple[Callable[..., Any], ...]:
+    def bound(number: Any) -> int:
+        """A fractional bound is weakened by its allowance. A whole one is not: it prunes ties."""
+        real = float(number)
+        if not abs(real) < math.inf:
+            return WORST if real > 0 else UNBOUNDED
+        return _float_key(real if np.floor(real) == real else real - allowance(real, noise))
+
+    def last_tie(key: int) -> int:
+        real = _float_value(key)
+        return key if abs(key) == WORST else _float_key(real + allowance(real, noise))
+
+    return _float_key, bound, _float_value, last_tie
 
 
 _FOR_INTEGERS = as_integer, _integer_bound, _same, _same
-_FOR_FLOATS = _float_key, _float_bound, _float_value, _float_tie

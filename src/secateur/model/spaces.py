@@ -191,6 +191,20 @@ def random_solution(space: Space, chance: random.Random) -> tuple[int, ...]:
     return tuple(pins[at] if at in pins else others.pop() for at in range(space.size))
 
 
+def random_neighbour(
+    space: Space, solution: tuple[int, ...], chance: random.Random
+) -> tuple[int, ...]:
+    """With two items of a permutation swapped, or one entry of a vector drawn again."""
+    pins, trial = pinned(space), list(solution)
+    loose = range(0 in pins, space.size - (space.size - 1 in pins))
+    here, there = chance.choices(loose or [0], k=2)
+    if is_distinct(space):
+        trial[here], trial[there] = trial[there], trial[here]
+    else:
+        trial[here] = chance.randrange(space.sizes[here])
+    return canonical(space, tuple(trial))
+
+
 def canonical(space: Space, items: tuple[int, ...]) -> tuple[int, ...]:
     """The one way in which a solution is written."""
     if isinstance(space, Tour) and not space.open:

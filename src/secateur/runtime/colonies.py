@@ -3,11 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 
 from secateur.heuristics.colony import kernels, layout
 from secateur.heuristics.colony.nest import HOST_MEMORY, Nest, ThreadNest
 from secateur.heuristics.course import Course
+from secateur.runtime.background import DaemonPool
 from secateur.runtime.gpu import LONGEST_ROUND, MEMORY_SHARE
 from secateur.targets.device import Device, Notify
 from secateur.targets.python import failure_of
@@ -24,7 +25,7 @@ class ThreadColonies(ThreadNest):
     def __init__(self, course: Course, count: int, seed: tuple[int, ...], notify: Notify) -> None:
         super().__init__(course, count, seed, notify)
         self._interrupted = threading.Event()
-        self._pool = ThreadPoolExecutor(self.threads, "secateur-ant")
+        self._pool = DaemonPool(self.threads, "secateur-ant")
 
     def advance(self, seconds: float, until: int, target: int) -> None:
         """See `Runner`."""

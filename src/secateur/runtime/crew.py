@@ -1,17 +1,14 @@
 """The host threads of a search: how they start together, fail together and end."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from typing import TypeVar
 
+from secateur.runtime import background
 from secateur.runtime.scoreboard import Scoreboard
 
-NAME = "secateur-host"
 _LOOK = 0.02  # seconds between looks for a signal
-
-Answer = TypeVar("Answer")
 
 
 class Crew:
@@ -25,6 +22,7 @@ class Crew:
         self._board = board
         self._changed = threading.Condition()
         self._awaited: set[threading.Thread] = set()
+        self._threads: list[threading.Thread] = []
         self._on_duty = 0
         self._released = False
 
@@ -35,11 +33,12 @@ class Crew:
             with self._reporting_failure():
                 job()
 
-        thread = threading.Thread(target=run, name=NAME)
-        if awaited:
-            with self._changed:
+        thread = threading.Thread(target=run, name="secateur-host", daemon=True)
+        with self._changed:
+            if awaited:
                 self._awaited.add(thread)
-        thread.start()
+            thread.start()
+            self._threads.append(thread)
 
     @contextmanager
     def on_duty(self) -> Iterator[None]:
@@ -68,11 +67,15 @@ class Crew:
             self._released = True
             self._changed.notify_all()
 
-    def dismiss(self) -> None:
+    def dismiss(self, gives_up: Callable[[float], bool] = lambda waited: False) -> None:
         """Wait for the threads on duty, once the search has been stopped."""
         self.release()
+        began = time.perf_counter()
         with self._changed:
-            self._changed.wait_for(lambda: not self._on_duty)
+            while not self._changed.wait_for(lambda: not self._on_duty, _LOOK):
+                if gives_up(time.perf_counter() - began):
+                    return
+            background.leave_behind(self._threads)
 
     @contextmanager
     def _reporting_failure(self) -> Iterator[None]:
@@ -80,28 +83,3 @@ class Crew:
             yield
         except BaseException as error:
             self._board.stop(error)
-
-
-def unless_interrupted(job: Callable[[], Answer], interrupted: Callable[[], bool]) -> Answer | None:
-    """What a job that may compile returns or raises, or else None, without waiting for it."""
-    future: Future[Answer] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(job())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name=NAME).start()
-    while not wait([future], _LOOK).done:
-        if interrupted():
-            return None
-    return future.result()
-
-
-def any_still_compiling() -> bool:
-    """Whether Python would wait at exit for a thread that an ended search has left behind."""
-    stragglers = [thread for thread in threading.enumerate() if thread.name.startswith(NAME)]
-    for thread in stragglers:
-        thread.join(0.01)
-    return any(thread.is_alive() for thread in stragglers)

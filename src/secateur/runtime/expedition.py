@@ -172,12 +172,19 @@ class Expedition:
         self.pace = min((host.gait.done for host in self.hosts), default=self.pace)
 
     def _settle(self, board: Scoreboard) -> None:
-        """End all slices."""
+        """End all slices. At the end of a run, one that is stuck is given up."""
         for host in self.hosts:
             if host.slice and not host.slice.done():
                 host.squad.interrupt()
-        while any(host.slice for host in self.hosts):
-            self._collect(board, TICK)
+        began = board.seconds
+        while running := [host for host in self.hosts if host.slice]:
+            is_over = board.stopping or self._monitor.interrupted
+            is_over = is_over or board.seconds >= self._stops.seconds
+            if is_over and self._monitor.gives_up(board.seconds - began, began):
+                for host in running:
+                    self.roster.drop(host, is_stuck=True)
+            else:
+                self._collect(board, TICK)
 
     def _attend(self, board: Scoreboard, since: float) -> float:
         now = board.seconds

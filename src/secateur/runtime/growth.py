@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from secateur.model.scale import WORST, Scale, allowance
+from secateur.model.scale import WORST, Scale
 
 RATIO = 4.0  # of a step's nodes to the last one's: all earlier steps then add a third
 LEAP = 10.0  # the same for the last step within a time limit, if there is time to prepare that
@@ -164,7 +164,7 @@ class Growth:
         if not self._scale.real:
             return min(WORST, level + max(1, int(stride)))
         place = self._place(level)
-        return _FLOATS.limit(place + max(stride, 4 * allowance(place)))
+        return _FLOATS.limit(place + max(stride, 4 * self._scale.allowance(place)))
 
     def _stride(self, start: int, end: int) -> float:
         return self._place(end) - self._place(start)

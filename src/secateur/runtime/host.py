@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
-from secateur.runtime import crew
+from secateur.runtime.background import DaemonPool, leave_behind
+from secateur.runtime.processes import ProcessRunner
 from secateur.runtime.recruiting import Recruit, Seed
 from secateur.runtime.runner import Runner
 from secateur.runtime.schedule import Allotment, Gait
@@ -27,7 +28,7 @@ class Host:
     """Its counts go on through restarts, which clear the runner's marks."""
 
     def __init__(self, recruit: Recruit, seed: Seed) -> None:
-        self._thread, self._seed = ThreadPoolExecutor(1, crew.NAME), seed
+        self._thread, self._seed = DaemonPool(1, "secateur-host"), seed
         self.ready = self._thread.submit(recruit)
         self.slice: Future[Stint] | None = None
         self.gait = Gait()
@@ -95,8 +96,12 @@ class Host:
         self.longest = max(self.longest, began + int(marks["iterations"].max()))
         return best
 
-    def close(self) -> None:
-        """Wait for that only if the runner is not still being compiled."""
+    def close(self, is_stuck: bool = False) -> None:
+        """Wait for that only if the runner is neither stuck nor still being compiled."""
         is_ready = self.ready.done()
+        if is_stuck and isinstance(self.squad, ProcessRunner):
+            self.squad.kill()
         self.do(lambda squad: squad.close())
-        self._thread.shutdown(wait=is_ready)
+        self._thread.shutdown(wait=is_ready and not is_stuck)
+        if not is_ready:
+            leave_behind(self._thread.threads)

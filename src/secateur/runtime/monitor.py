@@ -1,6 +1,7 @@
 """What a search tells whoever is watching, and how they can stop it."""
 
 import math
+import signal
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ from secateur.model.solution import Solution
 from secateur.runtime.scoreboard import Standing
 
 BLIND_SECONDS = 5.0  # for which a sensor may fail, or a cluster send no reading, under a limit
+PATIENCE = 25.0  # seconds for workers to stop; Slurm kills after 30, and a cluster may take 20
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,20 @@ class Monitor:
         if self._signals:
             return "interrupted"
         return "energy_limit" if self.interrupted else "time_limit"
+
+    def gives_up(self, waited: float, searched: float) -> bool:
+        """Whether to end without workers that were told to stop so many seconds ago.
+
+        A cost may be slow, so without a signal they get as long again as the search has taken.
+        """
+        is_urgent = self._signals.count(signal.SIGINT) >= 3
+        patience = 1 if is_urgent else PATIENCE if self._signals else max(PATIENCE, searched)
+        if waited > patience:
+            self.warn(
+                f"ending without a worker that has not stopped in {waited:.0f} s: a function of "
+                "the problem may loop for ever, and keeps a core busy until the program ends"
+            )
+        return waited > patience
 
     @contextmanager
     def searching(self) -> Iterator[None]:

@@ -56,6 +56,11 @@ class ProcessRunner(SquadRunner):
         self._pool.shutdown()
         super().close()
 
+    def kill(self) -> None:
+        """End workers that are stuck, from any thread."""
+        if not isinstance(self._pool, ThreadPoolExecutor):
+            self._pool.shutdown(wait=False, kill_workers=True)  # type: ignore[call-arg]
+
     def _run(self, seconds: float) -> None:
         self._exchange(seconds)
         self._read_marks()

@@ -91,9 +91,13 @@ class Roster:
             yield
         except Departure as departure:
             self._monitor.notice(str(departure))
-            self.hosts.remove(host)
-            self.departed += [] if host.ready.exception() else [host]
-            host.close()
+            self.drop(host)
+
+    def drop(self, host: Host, is_stuck: bool = False) -> None:
+        """Go on without a host."""
+        self.hosts.remove(host)
+        self.departed += [] if host.ready.exception() else [host]
+        host.close(is_stuck)
 
     def close(self) -> None:
         """Give back the devices."""

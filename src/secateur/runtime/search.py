@@ -142,7 +142,7 @@ class Search:
         finally:
             ledger.stop()
             ledger.open()  # the heuristic that would have done so may still be compiling
-            self._crew.dismiss()
+            self._crew.dismiss(functools.partial(self._monitor.gives_up, searched=ledger.seconds))
             metered.close()
             if ready and self._settings.keep and not isinstance(ledger.failure, VerificationError):
                 self._settings.keep(ledger.cut(), ledger)

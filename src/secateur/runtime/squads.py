@@ -4,7 +4,7 @@ import abc
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 
 from secateur.errors import InputError
 from secateur.heuristics import layout, rounds, threads
@@ -12,6 +12,7 @@ from secateur.heuristics.course import Course
 from secateur.heuristics.squad import Squad
 from secateur.heuristics.walk import ALONE, chunk_for
 from secateur.model.moves import terms_of
+from secateur.runtime.background import DaemonPool
 from secateur.runtime.gpu import LONGEST_ROUND, MEMORY_SHARE
 from secateur.runtime.replication import Replication
 from secateur.targets.cpu import Cpu
@@ -98,7 +99,7 @@ class ThreadRunner(SquadRunner):
         self.threads = count if self._is_team else min(count, walks)
         self._turns = [list(range(k, walks, count)) for k in range(self.threads)]
         self._control[layout.ROUNDS] = _TURN if walks > count else 1 << 62
-        self._pool = ThreadPoolExecutor(self.threads, "secateur-walker")
+        self._pool = DaemonPool(self.threads, "secateur-walker")
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -1,12 +1,12 @@
 """CPU threads as one worker."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from secateur.exact import layout, threads
 from secateur.exact.task import Task
+from secateur.runtime.background import DaemonPool
 from secateur.runtime.worker import Effort, Worker, source
 from secateur.targets import random
 from secateur.targets.cpu import Cpu
@@ -33,7 +33,7 @@ class ThreadWorker(Worker):
             for index in range(count)
         ]
         self._effort = Effort.of((Effort(),) * count)
-        self._pool = ThreadPoolExecutor(count, "secateur-explorer")
+        self._pool = DaemonPool(count, "secateur-explorer")
 
     def _source(self, task: Task) -> Source:
         return source(task, {threads.run_thread: PARAMETERS}, threads.MODEL)

@@ -132,7 +132,7 @@ class Worker(abc.ABC):
         fresh["offer"], fresh["best_cost"] = layout.NO_OFFER, WORST
         device.upload(self._bank.explorers, fresh)
         self._control = np.zeros(layout.CONTROL_WORDS, np.int64)
-        self._control[layout.FOUND] = WORST
+        self._control[[layout.FOUND, layout.OPTIMUM]] = WORST, self._task.optimum
         confinement.describe(self._task.space, self._control)
         if self._task.counting:
             how = layout.BY_WEIGHT if self._task.weighs else layout.ONE_BY_ONE
@@ -191,7 +191,8 @@ class Worker(abc.ABC):
             order = list(self._solution_of(control[layout.CONTRADICTED] - 1))
             raise VerificationError(
                 f"the problem has a wrong bound: on the way to {order}, a solution was better "
-                "than a bound above it; check(problem) looks for a small counterexample"
+                "than a bound above it or than the proved optimum; "
+                "check(problem) looks for a small counterexample"
             )
         if control[layout.FOUND] < (self._best.cost if self._best else WORST):
             order_found = self._solution_of(control[layout.FINDER])

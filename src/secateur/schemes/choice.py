@@ -66,9 +66,9 @@ def _suited(hardware: Hardware, exact: Exact) -> Hardware:
     """For a scheme that was made for GPUs, `auto` means those alone if there are any."""
     if exact.scheme in ("auto", "ivm"):
         return hardware
-    spare = _spare(hardware)
-    uses_cpu = hardware.uses_cpu and not spare
-    return replace(hardware, cards=hardware.cards or spare, uses_cpu=uses_cpu, spare_cards=list)
+    if spare := _spare(hardware):
+        return replace(hardware, cards=spare, uses_cpu=False, spare_cards=list)
+    return hardware.without_spare_cards()
 
 
 def _spare(hardware: Hardware) -> list[Card]:

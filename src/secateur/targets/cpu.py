@@ -81,10 +81,10 @@ class Cpu(HostMemory):
 
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], CpuKernel]:
         snapshot = capture(source)
-        key = cache.key(snapshot, repr((host(), vector_unit())))
+        key = cache.key(snapshot, repr((host(), vector_unit(), source.is_checked)))
         engine = _programs.get(key or "")
         if engine is None:
-            code, portable = cache.fetch(key, lambda: _build(snapshot, notify))
+            code, portable = cache.fetch(key, lambda: _build(snapshot, source.is_checked, notify))
             engine = _load(code)
             engine.snapshot = snapshot  # keeps alive the arrays that the code may point to
             if key and portable:
@@ -165,11 +165,12 @@ def target_machine() -> Any:
     )
 
 
-def _build(snapshot: Snapshot, notify: Notify) -> tuple[bytes, bool]:
+def _build(snapshot: Snapshot, is_checked: bool, notify: Notify) -> tuple[bytes, bool]:
     notify("compiling for the CPU (once for each size of problem)")
     from secateur.targets.compiler import cpu
 
-    code, needs_runtime, portable = cpu.build(snapshot, target_machine(), vector_unit()[1])
+    bits = vector_unit()[1]
+    code, needs_runtime, portable = cpu.build(snapshot, target_machine(), bits, is_checked)
     return bytes([needs_runtime]) + code, portable
 
 

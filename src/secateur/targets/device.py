@@ -23,11 +23,14 @@ class Source:
     proves
         Whether a proof will rest on them. A device refuses them if it could come to other
         decisions than the host.
+    is_checked
+        Whether users' functions raise at an index out of range or a signed overflow. CPU only.
     """
 
     kernels: Mapping[Callable[..., None], tuple[Any, ...]]
     model: Mapping[str, Any]
     proves: bool = False
+    is_checked: bool = False
 
 
 class Kernel(Protocol):

@@ -117,9 +117,9 @@ class PythonArithmetic(Lower):
         )
         self._raise_if(builder.not_(fits), "a float is too large for an integer, or is NaN")
 
-    def _raise_if(self, condition: Any, message: str) -> None:
+    def _raise_if(self, condition: Any, message: str, kind: type = ArithmeticError) -> None:
         with cgutils.if_unlikely(self.builder, condition):
-            self.return_exception(ArithmeticError, (message,), self.loc)
+            self.return_exception(kind, (message,), self.loc)
 
     def _compiled(self, function: Any, signature: Any, *values: Any) -> Any:
         return self.context.compile_internal(self.builder, function, signature, values)

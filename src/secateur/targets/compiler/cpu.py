@@ -19,10 +19,12 @@ from secateur.targets.lanes import MAX_WIDTH, Width
 _REGISTERS_AT_ONCE = 4  # independent chains that hide latency, yet leave no register to spill
 
 
-def build(snapshot: Snapshot, machine: Any, register_bits: int) -> tuple[bytes, bool, bool]:
+def build(
+    snapshot: Snapshot, machine: Any, register_bits: int, is_checked: bool
+) -> tuple[bytes, bool, bool]:
     """Object code with a symbol per kernel, if it needs Numba's runtime, and if it may be kept."""
     with global_compiler_lock, explained(snapshot, "CPU"):
-        units = frontend.lower(snapshot, _dialect(register_bits))
+        units = frontend.lower(snapshot, _dialect(register_bits), is_checked=is_checked)
         module = _joined(units)
         modules.optimise(module, machine)
         outside = [name for name in modules.undefined(module) if not name.startswith("llvm.")]

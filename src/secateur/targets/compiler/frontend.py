@@ -18,17 +18,26 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import NumbaError, UnsupportedError
-from numba.core.typed_passes import NativeLowering
+from numba.core.typed_passes import NativeLowering, NopythonRewrites
 
 from secateur.targets import maths
 from secateur.targets.capture import Snapshot, is_users
 from secateur.targets.compiler import shortcuts
 from secateur.targets.compiler.arithmetic import PythonArithmetic
 from secateur.targets.compiler.listing import Listing, ListingLower
+from secateur.targets.compiler.overflow import CheckedArithmetic
 from secateur.targets.compiler.reuse import Lowered
 from secateur.targets.lanes import Width
 
-_lowered: defaultdict[bool, Lowered] = defaultdict(Lowered)
+
+class _Mode(NamedTuple):
+    """How users' functions are lowered."""
+
+    allocating: bool
+    is_checked: bool
+
+
+_lowered: defaultdict[_Mode, Lowered] = defaultdict(Lowered)
 
 
 class Dialect(NamedTuple):
@@ -55,7 +64,10 @@ class Unit(NamedTuple):
 
 
 def lower(
-    snapshot: Snapshot, dialect: Dialect, begin: Callable[[Unit], object] = lambda unit: None
+    snapshot: Snapshot,
+    dialect: Dialect,
+    begin: Callable[[Unit], object] = lambda unit: None,
+    is_checked: bool = False,
 ) -> list[Unit]:
     """Call this under Numba's lock.
 
@@ -63,16 +75,16 @@ def lower(
     """
     try:
         with shortcuts.taken():
-            return _lower(snapshot, dialect, begin, allocating=False)
+            return _lower(snapshot, dialect, begin, _Mode(False, is_checked))
     except NumbaError:  # counting references is slow, so it is only for code that may allocate
-        return _lower(snapshot, dialect, begin, allocating=True)
+        return _lower(snapshot, dialect, begin, _Mode(True, is_checked))
 
 
 def _lower(
-    snapshot: Snapshot, dialect: Dialect, begin: Callable[[Unit], object], allocating: bool
+    snapshot: Snapshot, dialect: Dialect, begin: Callable[[Unit], object], mode: _Mode
 ) -> list[Unit]:
-    decorate = functools.partial(_decorate, allocating)
-    dispatchers = _lowered[allocating].rebuild(snapshot, decorate, dialect.substitute)
+    decorate = functools.partial(_decorate, mode)
+    dispatchers = _lowered[mode].rebuild(snapshot, decorate, dialect.substitute)
     units = []
     for dispatcher, (kernel, parameters) in zip(dispatchers, snapshot.kernels, strict=True):
         signature = tuple(map(_numba_type, parameters))
@@ -138,6 +150,16 @@ class _PythonLower(_UsersLower, PythonArithmetic):
     pass
 
 
+class _CheckedLower(_UsersLower, CheckedArithmetic):
+    pass
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _AsChecked(NativeLowering):
+    _name = "secateur_as_checked"
+    lowering_class = _CheckedLower
+
+
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _AsNumba(NativeLowering):
     _name = "secateur_as_numba"
@@ -155,10 +177,12 @@ class _LowerOnly(Compiler):
         (manager,) = super().define_pipelines()
         function = self.state.func_id.func
         if is_users(function.__code__.co_filename):
-            lowering = _AsNumba if function.is_jitted else _AsPython
+            is_checked = self.state.flags.boundscheck and not function.is_jitted
+            lowering = _AsChecked if is_checked else _AsNumba if function.is_jitted else _AsPython
             manager.passes = [
                 (lowering if step is NativeLowering else step, description)
                 for step, description in manager.passes
+                if not (is_checked and step is NopythonRewrites)  # which fuses operations on arrays
             ]
             manager.finalize()
         return [manager]
@@ -174,7 +198,7 @@ class _LowerOnly(Compiler):
         return result
 
 
-def _decorate(allocating: bool, function: FunctionType) -> Any:
+def _decorate(mode: _Mode, function: FunctionType) -> Any:
     file = function.__code__.co_filename
     return numba.njit(
         function,
@@ -183,7 +207,8 @@ def _decorate(allocating: bool, function: FunctionType) -> Any:
         forceinline=True,
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
-        _nrt=allocating and (is_users(file) or file == maths.__file__),
+        boundscheck=mode.is_checked and is_users(file),
+        _nrt=mode.allocating and (is_users(file) or file == maths.__file__),
     )
 
 
