@@ -95,7 +95,7 @@ def test_a_slip_in_a_large_space_is_found(slip, finding):
 def test_a_state_that_overflows_is_found():
     task = Task(assignment(NARROW))
     with pytest.raises(sc.VerificationError, match="Overflow"):
-        Audit(task, Cpu(), print, 0).run(solve(assignment(0)), lambda: False)
+        Audit(task, Cpu(), print, 0).run(solve(assignment(0)), 0, lambda: False)
 
 
 def test_counting_refuses_a_solution_that_beats_the_optimum(monkeypatch):
@@ -141,6 +141,25 @@ def python_integers(data, order) -> int:
     return int(data.price[order[0]]) * int(data.price[order[1]]) % 1000
 
 
+def packed_pair(data, order) -> int:
+    return (data.price[order[0]] << 40) + order[1]
+
+
+def narrow_copy(data, order) -> int:
+    copy = np.zeros(3, np.int32)
+    copy[:] = data.price
+    return copy[order[0]]
+
+
+def narrowed(data, order) -> int:
+    return data.price.astype(np.int16)[order[0]]
+
+
+@numba.njit
+def square(number):
+    return number * number
+
+
 def wide_set(data, order) -> int:
     return int(1 << data.price[order[0]] > 0)
 
@@ -153,6 +172,9 @@ def wide_set(data, order) -> int:
         (power, np.full(3, 2**22)),
         (python_integers, np.full(3, 2**40)),
         (wide_set, np.full(3, 70)),
+        (packed_pair, np.full(3, 2**23)),
+        (narrow_copy, np.full(3, 2**31)),
+        (narrowed, np.full(3, 2**15)),
     ],
 )
 def test_overflow_that_numpy_lets_pass_is_found(function, price):
@@ -162,10 +184,12 @@ def test_overflow_that_numpy_lets_pass_is_found(function, price):
 
 @numba.njit
 def scrambled(number):
-    return (number * 6364136223846793005 + 1442695040888963407) >> 50
+    return np.int64(np.uint64(number) * np.uint64(6364136223846793005) >> np.uint64(50))
 
 
-def test_a_jitted_helper_may_wrap():
+def test_a_jitted_helper_may_wrap_only_unsigned_integers():
+    with pytest.raises(sc.VerificationError, match="in square"):
+        sc.check(sc.Problem(sc.Permutation(3), cost=lambda data, order: square(order[0] + 2**40)))
     problem = sc.Problem(sc.Permutation(3), cost=lambda data, order: scrambled(order[0] + 5))
     assert sc.check(problem) == "whole"
 
@@ -207,3 +231,24 @@ def test_computed_profits_that_were_rounded_still_tie():
     result = solve(sc.knapsack([2 / 7, 2 / 7, 4 / 7], [1, 1, 2], 2), all=True)
     assert result.count == 2
     assert 0 < result.tolerance < 1e-8
+
+
+def test_tiny_costs_do_not_tie_beside_a_penalty():
+    def cost(data, order) -> float:
+        return 1.0 if order[0] == 1 else chance_of_all(data, order)
+
+    price = 10 ** np.random.default_rng(0).uniform(-5, -3, (6, 6))
+    assert solve(sc.Problem(sc.Permutation(6), data=Prices(price), cost=cost), all=True).count == 1
+
+
+def test_tiny_profits_do_not_tie():
+    profits = np.random.default_rng(0).random(8) * 1e-15
+    assert solve(sc.knapsack(profits, [1] * 8, 4), all=True).count == 1
+
+
+def test_a_large_whole_cost_is_optimal_only_at_its_overall_bound():
+    def cost(data, bits):
+        return 10.0**10 + 5
+
+    problem = sc.Problem(sc.Binary(60), cost=cost, overall_bound=lambda data: 10**10)
+    assert solve(problem, "tabu", iterations=5).status == "feasible"

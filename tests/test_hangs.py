@@ -28,7 +28,7 @@ ENDLESS = """
 
 FORKING = """
     import os, threading, time
-    from secateur.runtime.background import unless_interrupted
+    from secateur.runtime.background import leave_behind
 
     compiling = threading.Lock()
 
@@ -36,7 +36,9 @@ FORKING = """
         with compiling:
             time.sleep(1)
 
-    unless_interrupted(compile_slowly, lambda: True)
+    thread = threading.Thread(target=compile_slowly, daemon=True)
+    thread.start()
+    leave_behind([thread])
     if os.fork() == 0:
         os._exit(compiling.locked())
     print(os.wait()[1])
@@ -53,8 +55,8 @@ ON_THREADS = """
         sc.solve(sc.read("ta017"), "exact", checkpoint=path, device="cpu", threads=1, cutoff=9999,
                  callback=lambda _: next(first, int)())
 
-    for path in sys.argv[1:]:
-        threading.Thread(target=solve, args=(path,)).start()
+    for path in sys.argv[2:]:
+        threading.Thread(target=solve, args=(path,), daemon=sys.argv[1] == "daemon").start()
     searching.acquire(), searching.acquire()
     print(flush=True)
 """
@@ -88,9 +90,20 @@ def test_a_fork_waits_for_a_compiler_that_was_left_behind(tmp_path):
 
 def test_sigterm_writes_the_checkpoints_of_searches_on_any_thread(tmp_path):
     paths = tmp_path / "one", tmp_path / "other"
-    child = start(tmp_path, ON_THREADS, *paths)
+    child = start(tmp_path, ON_THREADS, "plain", *paths)
     child.stdout.readline()
     child.terminate()
     finish(child)
     assert child.returncode == -signal.SIGTERM
     assert all(path.exists() for path in paths)
+
+
+def test_searches_on_daemon_threads_write_their_checkpoints_at_exit(tmp_path):
+    paths = tmp_path / "one", tmp_path / "other"
+    finish(start(tmp_path, ON_THREADS, "daemon", *paths))
+    assert all(path.exists() for path in paths)
+
+
+def test_the_time_limit_ends_a_check_that_never_returns(tmp_path):
+    program = ENDLESS.replace("misfits == 0", "misfits >= 0").replace(', "initial": [1] * 30', "")
+    assert "may loop for ever" in finish(start(tmp_path, program, "tabu", tmp_path / "saved"))[1]

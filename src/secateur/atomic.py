@@ -1,4 +1,4 @@
-"""Writing a file so that it is whole at every moment: the old one, or the new."""
+"""Locking a file, and writing one so that it is whole at every moment."""
 
 import contextlib
 import errno
@@ -9,6 +9,8 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+import filelock
 
 
 def write_whole(
@@ -59,3 +61,8 @@ def _aside(path: Path, follow_link: bool = True) -> Iterator[tuple[Path, Path]]:
     finally:
         with contextlib.suppress(OSError):
             aside.unlink()
+
+
+def lock_on(path: Path) -> filelock.BaseFileLock:
+    """One that any thread may release, and that the system frees if the process is killed."""
+    return filelock.FileLock(path, thread_local=False, fallback_to_soft=False)

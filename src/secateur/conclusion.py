@@ -104,6 +104,8 @@ def verified(problem: Problem, scale: Scale, solution: Solution) -> float:
         cost = bare_cost(problem, items)
     except InputError as error:
         raise VerificationError(f"the search returned {items}, but {error}") from error
+    except (ArithmeticError, IndexError) as error:
+        raise VerificationError(f"cost fails for {items} in plain Python: {error!r}") from error
     if claimed is None or not abs(cost - claimed) <= 2 * scale.tolerance(claimed):
         has_deltas = any(each.delta for each in neighbourhoods_of(problem))
         hint = "; a delta may be wrong" if has_deltas else "; it must be the same at each call"

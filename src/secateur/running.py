@@ -50,6 +50,7 @@ def run(request: Request, monitor: Monitor) -> Result:
     with ExitStack() as held:
         held.enter_context(closing(monitor.meter))
         monitor.energy_limit, journal = request.energy_limit or math.inf, None
+        monitor.time_limit = math.inf if request.time_limit is None else request.time_limit
         if request.checkpoint is not None:
             from secateur.checkpoint.journal import Journal
 
@@ -125,7 +126,7 @@ class _Job:
         if scale is None and self._obstacle is None:
             scale = unless_interrupted(self._probe.scale, lambda: monitor.interrupted)
         guess = scale or scale_of(problem, real=not problem.decimals)
-        fitted = unless_interrupted(lambda: with_noise(guess, problem), lambda: monitor.interrupted)
+        fitted = monitor.waiting_for(lambda: with_noise(guess, problem))
         task = Task(problem, fitted or guess, self._prunes)
         if not request.is_whole and not task.steps.any_prefix:
             raise InputError("this problem chooses its own positions, so it has no intervals")
@@ -140,9 +141,13 @@ class _Job:
         course.searched  # noqa: B018 (refuses a neighbourhood that does not suit the space)
 
         floor = None
+        if self.is_exact and not monitor.interrupted:
+            unless_interrupted(lambda: task.packed, lambda: monitor.interrupted)  # for all workers
+        if not (self._is_trusted or monitor.interrupted):
+            monitor.waiting_for(lambda: self._check(task, course))
         if not monitor.interrupted:
             floor = unless_interrupted(
-                lambda: self._prepare(task, course), lambda: monitor.interrupted
+                lambda: self._overall_bound(task), lambda: monitor.interrupted
             )
         monitor.improved = lambda solution, seconds: self._call_back(task.scale, solution, seconds)
         preparing = time.perf_counter() - self._began
@@ -154,20 +159,21 @@ class _Job:
             board = Scoreboard(limit=limit, scale=task.scale, floor=floor)
             result = self._wander(course, board, initial, stops)
         if not (self._is_trusted or monitor.interrupted):
-            ended, searched = time.perf_counter(), result.search_seconds
+            earlier = self._journal.earlier_seconds if self._journal else 0
+            ended, searched = time.perf_counter(), earlier + result.search_seconds
             unless_interrupted(
-                lambda: self._recheck(result),
+                lambda: self._recheck(result, searched),
                 lambda: (
                     monitor.interrupted or monitor.gives_up(time.perf_counter() - ended, searched)
                 ),
             )
         return dataclasses.replace(result, compile_seconds=result.compile_seconds + preparing)
 
-    def _recheck(self, result: Result) -> None:
+    def _recheck(self, result: Result, searched: float) -> None:
         if result.solution and not self._obstacle:
             self._probe.value(result.solution, len(result.solution))  # NumPy too lets arrays wrap
         if self._audit:
-            self._audit.run(result, lambda: self._monitor.interrupted)
+            self._audit.run(result, searched, lambda: self._monitor.interrupted)
 
     def _prove(self, task: Task, course: Course, settings: Settings, stops: Stops) -> Result:
         request, monitor = self._request, self._monitor
@@ -224,19 +230,20 @@ class _Job:
         party = self._venue.party(course, stops, entropy, self._obstacle is not None)
         return Expedition(course, party, stops, entropy, self._monitor)
 
-    def _prepare(self, task: Task, course: Course) -> int | None:
-        """The quick check, the tables of a proof, and the overall bound if there is no other."""
+    def _check(self, task: Task, course: Course) -> None:
+        """The quick check. If it cannot try everything, an audit is made ready."""
         problem, seed = self._problem, self._request.seed
-        if not self._is_trusted:
-            compiled = None if self._obstacle else self._probe.value
-            most = QUICK_CHECK_SOLUTIONS if self._prunes or problem.overall_bound else 3
-            is_whole = look_for_contradictions(task, compiled, QUICK_CHECK_SECONDS, most, seed)
-            look_for_wrong_moves(course, QUICK_CHECK_SECONDS, QUICK_CHECK_MOVES, seed)
-            if (self.is_exact or problem.overall_bound) and not is_whole:
-                device = Python() if self._obstacle else Cpu()
-                self._audit = Audit(task, device, self._monitor.notice, seed)
-        if self.is_exact:
-            task.packed  # noqa: B018 (cached, so that the workers share it)
+        compiled = None if self._obstacle else self._probe.value
+        most = QUICK_CHECK_SOLUTIONS if self._prunes or problem.overall_bound else 3
+        is_whole = look_for_contradictions(task, compiled, QUICK_CHECK_SECONDS, most, seed)
+        look_for_wrong_moves(course, QUICK_CHECK_SECONDS, QUICK_CHECK_MOVES, seed)
+        if (self.is_exact or problem.overall_bound) and not is_whole:
+            device = Python() if self._obstacle else Cpu()
+            self._audit = Audit(task, device, self._monitor.notice, seed)
+
+    def _overall_bound(self, task: Task) -> int | None:
+        """As a key, if the search has no other."""
+        problem = self._problem
         has_no_other = not self.is_exact or (
             self._request.method == "auto" and not self._request.has_bound
         )

@@ -1,9 +1,11 @@
 """Signals as requests to stop. A handler only adds to a list, which the search looks at."""
 
+import atexit
 import faulthandler
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -11,6 +13,7 @@ ENDINGS = [
     getattr(signal, name) for name in ("SIGTERM", "SIGUSR1", "SIGHUP") if hasattr(signal, name)
 ]
 """With which batch schedulers and closing terminals end a program."""
+_PATIENCE = 30.0  # seconds
 
 
 @contextmanager
@@ -63,6 +66,14 @@ class _Endings:
                     while self._held:
                         signal.raise_signal(self._held.pop(0))
 
+    def stop_all(self) -> None:
+        """At exit, searches on daemon threads get the time to write their checkpoints."""
+        for received in list(self._listeners.values()):
+            received.append(signal.SIGINT)
+        deadline = time.monotonic() + _PATIENCE
+        while self._listeners and time.monotonic() < deadline:
+            time.sleep(0.02)
+
     def forget(self) -> None:
         """In a forked child, which has none of the searches."""
         self._release()
@@ -95,5 +106,6 @@ class _Endings:
 
 
 _endings = _Endings()
+atexit.register(_endings.stop_all)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_endings.forget)

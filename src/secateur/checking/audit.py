@@ -56,7 +56,7 @@ class Audit:
         confinement.describe(task.space, memory["control"])
         memory["control"][layout.RANKED_ROWS] = size + 1
 
-    def run(self, result: Result, interrupted: Callable[[], bool]) -> None:
+    def run(self, result: Result, searched: float, interrupted: Callable[[], bool]) -> None:
         """Raise `VerificationError` if the result's bound or count turns out to be wrong."""
         scale, best, count = self._task.scale, result.solution, result.count
         if result.status == "optimal" and best:
@@ -72,7 +72,7 @@ class Audit:
         )
         if self._bound == UNBOUNDED:
             return
-        began, seconds = _clock(), max(LEAST_SECONDS, SHARE * result.search_seconds)
+        began, seconds = _clock(), max(LEAST_SECONDS, SHARE * searched)
         if self._has_tree:
             steps = self._task.problem.incremental
             for exhaustive in (False, True)[: 1 + bool(steps and steps.branch)]:
@@ -96,7 +96,7 @@ class Audit:
         memory, left, began = self._memory, spaces.solution_count(self._space), _clock()
         memory["trial"], memory["counted"] = next(spaces.every_solution(self._space)), 0
         ties, done = min(WORST, self._task.scale.last_tie(self._bound) + 1), 0
-        for steps in self._slices(2 * seconds):
+        for steps in self._slices(1.2 * seconds):
             self._call(kernels.sweep, steps=steps, limit=ties)
             if memory["is_done"]:
                 if count not in (None, memory["counted"]):

@@ -21,7 +21,6 @@ from secateur.model.scale import WORST, Scale
 from secateur.model.solution import Solution
 from secateur.result import Moment as ResultMoment
 from secateur.result import Result
-from secateur.runtime.background import unless_interrupted
 from secateur.runtime.ladder import Ascent, Ladder
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.proof import Cut, Proof
@@ -65,9 +64,7 @@ class Journal:
         if later and sample.costs_the_same(problem, scale, later):  # it was saved unverified
             record = dataclasses.replace(record, incumbent=min(later, record.incumbent or later))
         if present["kind"] == "own" and not record.sample:
-            drawn = unless_interrupted(
-                lambda: sample.drawn(problem, scale), lambda: self._monitor.interrupted
-            )
+            drawn = self._monitor.waiting_for(lambda: sample.drawn(problem, scale))
             record = dataclasses.replace(record, sample=drawn or ())
         self._earlier = self._record = dataclasses.replace(record, problem=present)
         self._best = BestSoFar(self._store, present, record.incumbent)
@@ -82,6 +79,11 @@ class Journal:
     def runs(self) -> int:
         """Before this one."""
         return self._earlier.runs
+
+    @property
+    def earlier_seconds(self) -> float:
+        """Of search, in the runs before this one."""
+        return self._earlier.seconds
 
     @property
     def interval(self) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 import filelock
 import numpy as np
 
-from secateur.atomic import rehearse, write_whole
+from secateur.atomic import lock_on, rehearse, write_whole
 from secateur.checkpoint import container
 from secateur.errors import InputError
 
@@ -31,9 +31,7 @@ class Store:
             rehearse(self._path)
         except OSError as error:
             raise self.refusal(f"cannot be written: {error.strerror}") from None
-        self._lock = filelock.FileLock(
-            f"{self._path}.lock", thread_local=False, fallback_to_soft=False
-        )
+        self._lock = lock_on(Path(f"{self._path}.lock"))
         try:
             self._lock.acquire(blocking=False)
         except filelock.Timeout:

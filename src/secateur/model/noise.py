@@ -19,7 +19,7 @@ from secateur.model.scale import ABSOLUTE, INFEASIBLE, Scale
 
 _SAMPLES, _WORK = 400, 50_000  # at most so many costs, and of so many positions in all
 _SECONDS = 1.0  # for a cost that is slow
-_GAP = 1e9  # costs that are so many times smaller than all others are only what rounding left
+_FEW, _GAP = 8, 1e9  # so few costs, so many times smaller than all others, are what rounding left
 _MARGIN = 1e7  # the allowance is at most so many last places, which is about 1e-9 of that cost
 _STEP = 1e3  # between allowances: few, since code is compiled for each
 
@@ -33,8 +33,8 @@ def with_noise(scale: Scale, problem: Problem) -> Scale:
         for cost in _descent(problem):
             sizes.add(abs(cost))
     falling, finest = sorted(sizes - {0}, reverse=True), 1.0
-    for above, size in itertools.pairwise(falling[:1] + falling):
-        if above > _GAP * size:
+    for rank, (above, size) in enumerate(itertools.pairwise(falling[:1] + falling)):
+        if above > _GAP * size and len(falling) - rank <= _FEW:
             break
         finest = min(finest, 1 / size.as_integer_ratio()[1])
     steps = math.ceil(math.log(ABSOLUTE / (_MARGIN * finest), _STEP))
@@ -53,6 +53,7 @@ def _descent(problem: Problem) -> Iterator[float]:
             yield float(cost)
         if (key := sign * cost if is_feasible else math.inf) <= least:
             current, least = trial, key
-        if problem._seal or time.perf_counter() > deadline:  # a built-in cost is a sum: one tells
+        is_told = problem._seal and is_feasible and cost  # a built-in cost is a plain sum
+        if is_told or time.perf_counter() > deadline:
             return
         trial = spaces.random_neighbour(space, current, chance)

@@ -5,6 +5,7 @@ are waited for before the program forks or exits, since they hold locks and run 
 """
 
 import atexit
+import math
 import os
 import queue
 import threading
@@ -14,7 +15,10 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future, wait
 from typing import Any, TypeVar
 
-_LOOK = 0.02  # seconds between looks for a signal
+from secateur.errors import VerificationError
+from secateur.targets import cache
+
+LOOK = 0.02  # seconds between looks for a signal
 _LONGEST_COMPILE = 60.0  # seconds
 
 Answer = TypeVar("Answer")
@@ -56,17 +60,26 @@ def _serve(jobs: "queue.SimpleQueue[Any]") -> None:
     jobs.put(None)  # for the next thread
 
 
-def unless_interrupted(job: Callable[[], Answer], interrupted: Callable[[], bool]) -> Answer | None:
-    """What a job that may compile returns or raises, or else None, without waiting for it."""
-    pool = DaemonPool(1, "secateur-host")
+def unless_interrupted(
+    job: Callable[[], Answer], interrupted: Callable[[], bool], patience: float = math.inf
+) -> Answer | None:
+    """What a job returns or raises, or None without waiting for it once it is interrupted.
+
+    A job that takes more than `patience` seconds, compiling aside, is taken to be stuck.
+    """
+    pool, since = DaemonPool(1, "secateur-host"), time.monotonic()
     future = pool.submit(job)
     pool.shutdown(wait=False)
-    try:
-        while not wait([future], _LOOK).done:
-            if interrupted():
-                return None
-    finally:
-        leave_behind(pool.threads)
+    while not wait([future], LOOK).done:
+        if interrupted():
+            return None
+        if cache.is_compiling():
+            since = time.monotonic()
+        elif time.monotonic() - since > patience:
+            raise VerificationError(
+                f"a function of the problem has not returned in {patience:g} s, which is beyond "
+                "the time limit; it may loop for ever"
+            )
     return future.result()
 
 
@@ -77,14 +90,15 @@ def leave_behind(threads: Iterable[threading.Thread]) -> None:
 
 
 def wait_for_compilers(seconds: float = _LONGEST_COMPILE) -> bool:
-    """Whether all that were left behind have ended within this time."""
+    """Whether all that were left behind have ended within this time, and nothing else compiles."""
     deadline = time.monotonic() + seconds
     others = _left_behind - {threading.current_thread()}
     for thread in others:
         thread.join(max(0.0, deadline - time.monotonic()))
-    return not any(thread.is_alive() for thread in others)
+    return not (any(thread.is_alive() for thread in others) or cache.is_compiling())
 
 
+# Hooks run last first, so these come before the cache's, which take the lock that compilers need.
 atexit.register(wait_for_compilers)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=wait_for_compilers)

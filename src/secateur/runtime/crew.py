@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from secateur.runtime import background
 from secateur.runtime.scoreboard import Scoreboard
 
-_LOOK = 0.02  # seconds between looks for a signal
-
 
 class Crew:
     """Threads whose first job is to compile, which can take long and cannot be interrupted.
@@ -72,7 +70,7 @@ class Crew:
         self.release()
         began = time.perf_counter()
         with self._changed:
-            while not self._changed.wait_for(lambda: not self._on_duty, _LOOK):
+            while not self._changed.wait_for(lambda: not self._on_duty, background.LOOK):
                 if gives_up(time.perf_counter() - began):
                     return
             background.leave_behind(self._threads)

@@ -12,6 +12,7 @@ from secateur.energy.coverage import Coverage
 from secateur.energy.meter import Meter
 from secateur.energy.reading import Reading
 from secateur.model.solution import Solution
+from secateur.runtime.background import Answer, unless_interrupted
 from secateur.runtime.scoreboard import Standing
 
 BLIND_SECONDS = 5.0  # for which a sensor may fail, or a cluster send no reading, under a limit
@@ -46,7 +47,7 @@ class Monitor:
         """Called with each new incumbent and its time, on the thread that runs the search."""
         self._signals = signals  # a plain list, because a signal handler must not take a lock
         self.meter = Meter()
-        self.energy_limit, self._is_blind = math.inf, False
+        self.time_limit, self.energy_limit, self._is_blind = math.inf, math.inf, False
         self._coverage = Coverage(self.meter)
         self._searched, self._since = 0.0, math.inf
 
@@ -61,6 +62,10 @@ class Monitor:
         if self._signals:
             return "interrupted"
         return "energy_limit" if self.interrupted else "time_limit"
+
+    def waiting_for(self, job: Callable[[], Answer]) -> Answer | None:
+        """Run a few calls of the problem's functions, which must defeat no signal and no limit."""
+        return unless_interrupted(job, lambda: self.interrupted, max(PATIENCE, self.time_limit))
 
     def gives_up(self, waited: float, searched: float) -> bool:
         """Whether to end without workers that were told to stop so many seconds ago.

@@ -76,7 +76,11 @@ class Scoreboard:
     def reach(self) -> int:
         """A cost up to this meets the floor, which for floats was weakened by their tolerance."""
         is_weakened = self.scale.real and UNBOUNDED < self.floor < WORST
-        return min(WORST - 1, self.scale.last_tie(self.floor) + _LAST_BITS * is_weakened)
+        reach = min(WORST - 1, self.scale.last_tie(self.floor) + _LAST_BITS * is_weakened)
+        if is_weakened and (self.scale.value(self.floor) or 0) % 1 == 0:  # integers never tie
+            after = self.scale.functions()["key_after"]
+            reach = min(reach, max(after(self.floor, 0.5), after(self.floor, -0.5)))
+        return reach
 
     def promise(self, otherwise: float) -> float:
         """At least 1 while the incumbent, if there is one, seems able to improve; then falling."""

@@ -1,5 +1,6 @@
 """Compiled code on disk, under a hash of everything that went into it."""
 
+import atexit
 import concurrent.futures.thread  # noqa: F401  (for the order of the hooks at a fork)
 import contextlib
 import functools
@@ -17,7 +18,7 @@ import filelock
 import numpy as np
 import platformdirs
 
-from secateur.atomic import write_whole
+from secateur.atomic import lock_on, write_whole
 from secateur.errors import InputError
 from secateur.targets import extensions
 from secateur.targets.capture import Snapshot
@@ -39,6 +40,16 @@ if hasattr(os, "register_at_fork"):
         after_in_parent=_compiling.release,
         after_in_child=_compiling.release,
     )
+
+
+atexit.register(_compiling.acquire)  # LLVM must not be running as the process is torn down
+
+
+def is_compiling() -> bool:
+    """Whether another thread is."""
+    if is_free := _compiling.acquire(blocking=False):
+        _compiling.release()
+    return not is_free
 
 
 def directory() -> Path:
@@ -110,7 +121,7 @@ def _lock_or_wait(path: Path, stack: contextlib.ExitStack) -> None:
         lock.release()
 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = filelock.FileLock(path, thread_local=False, fallback_to_soft=False)
+    lock = lock_on(path)
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from secateur.atomic import write_whole
 from secateur.errors import GpuError, VerificationError
 from secateur.targets import cache, lanes, lockstep
 from secateur.targets.device import Card, Device, run_on_copies
@@ -37,7 +38,7 @@ def note(card: Card, outcomes: dict[str, bool]) -> None:
     with contextlib.suppress(OSError):  # each process runs the quick test anyway
         _record(card).unlink(missing_ok=True)
         if reason := _reason(outcomes):
-            _record(card).write_text(reason)
+            write_whole(_record(card), [reason.encode()])
 
 
 def past_failure(card: Card) -> str | None:

@@ -23,7 +23,25 @@ _SHIFTS = *_LEFT_SHIFTS, operator.rshift, operator.irshift
 _ROUNDINGS = int, round, math.floor, math.ceil, math.trunc
 
 
-class PythonArithmetic(Lower):
+class Lowering(Lower):
+    """What our changes to Numba's lowering have in common."""
+
+    def _raise_if(self, condition: Any, message: str, kind: type = ArithmeticError) -> None:
+        with cgutils.if_unlikely(self.builder, condition):
+            self.return_exception(kind, (message,), self.loc)
+
+    def _compiled(self, function: Any, signature: Any, *values: Any) -> Any:
+        return self.context.compile_internal(self.builder, function, signature, values)
+
+    def _constant(self, variable: Any) -> Any:
+        return ir_utils.guard(ir_utils.find_const, self.func_ir, variable)
+
+    def _as(self, variable: Any, kind: Any) -> Any:
+        value, own = self.loadvar(variable.name), self.typeof(variable.name)
+        return self.context.cast(self.builder, value, own, kind)
+
+
+class PythonArithmetic(Lowering):
     """Lowers a function as Numba does, but for powers, shifts, roundings and reductions."""
 
     def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
@@ -116,20 +134,6 @@ class PythonArithmetic(Lower):
             builder.fcmp_ordered("<", value, double(to.maxval + 1.0)),
         )
         self._raise_if(builder.not_(fits), "a float is too large for an integer, or is NaN")
-
-    def _raise_if(self, condition: Any, message: str, kind: type = ArithmeticError) -> None:
-        with cgutils.if_unlikely(self.builder, condition):
-            self.return_exception(kind, (message,), self.loc)
-
-    def _compiled(self, function: Any, signature: Any, *values: Any) -> Any:
-        return self.context.compile_internal(self.builder, function, signature, values)
-
-    def _constant(self, variable: Any) -> Any:
-        return ir_utils.guard(ir_utils.find_const, self.func_ir, variable)
-
-    def _as(self, variable: Any, kind: Any) -> Any:
-        value, own = self.loadvar(variable.name), self.typeof(variable.name)
-        return self.context.cast(self.builder, value, own, kind)
 
 
 def _within_range(exponent: int) -> int:

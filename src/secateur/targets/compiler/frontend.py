@@ -146,30 +146,16 @@ class _UsersLower(ListingLower):
         raise UnsupportedError("compiled code cannot print", self.loc)
 
 
-class _PythonLower(_UsersLower, PythonArithmetic):
-    pass
+@functools.cache
+def _lowering(is_checked: bool, is_jitted: bool) -> Any:
+    """The pass that lowers a user's function. One that was jitted keeps Numba's arithmetic."""
+    bases = _UsersLower, *[CheckedArithmetic] * is_checked, *[PythonArithmetic] * (not is_jitted)
 
+    class Pass(NativeLowering):
+        _name = f"secateur_lowering_{is_checked}_{is_jitted}"
+        lowering_class = type("UsersLower", bases, {})
 
-class _CheckedLower(_UsersLower, CheckedArithmetic):
-    pass
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _AsChecked(NativeLowering):
-    _name = "secateur_as_checked"
-    lowering_class = _CheckedLower
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _AsNumba(NativeLowering):
-    _name = "secateur_as_numba"
-    lowering_class = _UsersLower
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _AsPython(NativeLowering):
-    _name = "secateur_as_python"
-    lowering_class = _PythonLower
+    return register_pass(mutates_CFG=True, analysis_only=False)(Pass)
 
 
 class _LowerOnly(Compiler):
@@ -177,8 +163,8 @@ class _LowerOnly(Compiler):
         (manager,) = super().define_pipelines()
         function = self.state.func_id.func
         if is_users(function.__code__.co_filename):
-            is_checked = self.state.flags.boundscheck and not function.is_jitted
-            lowering = _AsChecked if is_checked else _AsNumba if function.is_jitted else _AsPython
+            is_checked = bool(self.state.flags.boundscheck)
+            lowering = _lowering(is_checked, function.is_jitted)
             manager.passes = [
                 (lowering if step is NativeLowering else step, description)
                 for step, description in manager.passes

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import ir as numba_ir
+from numba.extending import register_jitable
 
-from secateur.targets.compiler.arithmetic import PythonArithmetic
+from secateur.targets.compiler.arithmetic import Lowering
 
 _INSTRUCTIONS = {operator.add: "sadd", operator.sub: "ssub", operator.mul: "smul"}
 _BINARY = {
@@ -26,17 +27,15 @@ _UNARY = {
 }
 
 
-class CheckedArithmetic(PythonArithmetic):
+class CheckedArithmetic(Lowering):
     """Single numbers use the processor's flag. Arrays and powers are computed again in floats."""
 
     def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
         operands = expression.lhs, expression.rhs
         if operation in _BINARY:
             self._check_operation(_BINARY[operation], result, operands)
-        elif operation in (operator.lshift, operator.ilshift) and isinstance(result, types.Integer):
-            count = self._as(expression.rhs, types.int64)
-            is_beyond = self.builder.icmp_signed(">", count, count.type(64))
-            self._overflow_if(is_beyond, "a shift by more than 64 leaves no bit")
+        elif operation in (operator.lshift, operator.ilshift):
+            self._check_shift(result, operands)
         return super().lower_binop(result, expression, operation)
 
     def lower_call(self, result: Any, expression: Any) -> Any:
@@ -45,7 +44,9 @@ class CheckedArithmetic(PythonArithmetic):
         if isinstance(callee, types.BoundFunction):  # whose value is its array
             operands = (expression.func, *operands)
         if not (expression.kws or expression.vararg):
-            if isinstance(callee, types.NumberClass) and len(operands) == 1:
+            if key == (types.Array, "astype") or (
+                isinstance(callee, types.NumberClass) and len(operands) == 1
+            ):
                 self._check_narrowing(operands[0], result)
             elif len(operands) == 1 and key in _UNARY and self._is_array(operands[0]):
                 self._check_in_floats(_UNARY[key], result, operands)
@@ -66,8 +67,22 @@ class CheckedArithmetic(PythonArithmetic):
         else:
             self._check_in_floats(operation, result, operands)
 
+    def _check_shift(self, result: Any, operands: tuple[Any, ...]) -> None:
+        """Masks may use `1 << 63` and `(1 << 64) - 1`, and unsigned words may drop bits."""
+        if isinstance(result, types.Integer):
+            values = (self._as(each, types.int64) for each in operands)
+            test = _loses_bits if result.signed else _leaves_no_bit
+            signature = types.boolean(types.int64, types.int64)
+            self._overflow_if(self._compiled(test, signature, *values), "a shift exceeds 64 bits")
+        else:
+            self._check_in_floats(_shifted, result, operands)
+
     def _check_narrowing(self, number: Any, to: Any) -> None:
-        if _is_signed(self.typeof(number.name)) and _is_signed(to) and to.bitwidth < 64:
+        if self._is_array(number):
+            source, element = self._value_type(number).dtype, getattr(to, "dtype", to)
+            if _is_signed(source) and _is_signed(element) and element.bitwidth < source.bitwidth:
+                self._check_in_floats(np.positive, element, (number,))
+        elif _is_signed(self.typeof(number.name)) and _is_signed(to) and to.bitwidth < 64:
             builder, value = self.builder, self._as(number, types.int64)
             kept = builder.sext(builder.trunc(value, self.context.get_value_type(to)), value.type)
             self._overflow_if(builder.icmp_signed("!=", kept, value), f"a number exceeds {to}")
@@ -92,6 +107,21 @@ class CheckedArithmetic(PythonArithmetic):
 
     def _overflow_if(self, condition: Any, message: str) -> None:
         self._raise_if(condition, message, OverflowError)
+
+
+def _loses_bits(number: int, count: int) -> bool:
+    if number in (0, 1) or count == 64:
+        return count > 64
+    return count > 64 or (number << count) >> count != number
+
+
+def _leaves_no_bit(number: int, count: int) -> bool:
+    return count > 64
+
+
+@register_jitable
+def _shifted(numbers: Any, counts: Any) -> Any:
+    return (numbers != 1) * numbers * 2.0**counts
 
 
 def _is_signed(kind: Any) -> bool:
