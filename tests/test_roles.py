@@ -45,7 +45,18 @@ def names(problem):
         "Oven 2",
         "Line G",
         "Paint line",
-        "Zone (min)",
+        "Bake 200°C (min)",
+        "Oven 180°C",
+        "100% inspection",
+        "Weld 90°",
+        "Corte a longitud",
+        "Pressure test",
+        "End milling",
+        "Ablängen",
+        "Processing time",
+        "Bearbeitungszeit",
+        "Bohrmaschine",
+        "Time on M3",
         "Cure time",
         "Op 30",
         "M3",
@@ -63,7 +74,31 @@ def test_an_operation_a_station_or_a_duration_is_a_machine(read, heading):
     assert read(SHOP.format(heading)).data.times.shape == (3, 3)
 
 
-@pytest.mark.parametrize("headings", ["A,B,C", "Zone 1,Zone 2,Zone 3", "p1,p2,p3", "10,20,30"])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("Price tag (min)", "Revisión", "Mise à longueur", "Front end", "Paint area"),
+        *("Abgabezeit", "Opening time", "Billable hours", "Tiempo muerto", "Grace period (min)"),
+        *("Holes to drill", "Layers of paint", "Preferred oven", "Assigned machine", "Oven 2 °C"),
+    ],
+)
+@pytest.mark.parametrize("options", [{}, FLOW])
+def test_a_doubtful_heading_is_neither_dropped_nor_taken(read, heading, options):
+    with pytest.raises(sc.InputError, match="not clear"):
+        read(SHOP.format(heading), **options)
+
+
+def test_load_is_a_machine_only_beside_handling(read):
+    assert read("Job,Pick,Pack,Load|P,3,5,1|Q,6,2,9").data.times.shape == (2, 3)
+    for heading in ("Load", "Carga"):
+        with pytest.raises(sc.InputError, match="not clear"):
+            read(SHOP.format(heading))
+
+
+@pytest.mark.parametrize(
+    "headings",
+    ["A,B,C", "Zone 1,Zone 2,Zone 3", "p1,p2,p3", "10,20,30", "Z1 time,Z2 time,Z3 time"],
+)
 def test_a_series_is_of_machines(read, headings):
     assert read(f"Job,{headings}|P,3,5,1|Q,6,2,9").data.times.shape == (2, 3)
 
@@ -97,6 +132,15 @@ def test_what_plays_no_part_is_left_out(read, table, heading):
         *((STOPS, each, "time windows") for each in ("Opens", "Due", "From", "TW end")),
         ("Stop,x,y,{}|A,0,0,8:00-12:00|B,3,4,9:00-17:00", "When", "time windows"),
         ("Stop,x,y,{}|A,0,0,Ann|B,3,4,Bo", "Driver", "several vehicles"),
+        ("Stop,x,y,{}|A,0,0,Montag|B,3,4,Dienstag", "Wochentag", "several vehicles"),
+        ("Stop,x,y,{}|A,0,0,tôt|B,3,4,tard", "Créneau", "time windows"),
+        ("Stop,x,y,{}|A,0,0,Ann|B,3,4,Bo|C,1,1,Ann", "Fitter", "not clear"),
+        ("Job,Cut,{}|A,1,lundi|B,4,mardi", "Quand", "dates"),
+        ("Job,Cut,{}|A,1,soon|B,4,later", "Due", "due times"),
+        ("Item,Value,Weight,{}|A,4,2,2 l|B,3,4,9 l|Capacity,5", "Volume", "several limits"),
+        ("Item,Value,Weight,{}|A,4,2,yes|B,3,4,no|Capacity,5", "Mandatory", "not clear"),
+        ("Job,Cut,{},Weld|A,1,u,2|B,4,v,7", 'Bend 2"', "not a number"),
+        (SHOP, "Zone (min)", "not clear"),
         (STOPS, "Service (min)", "service times"),
         (STOPS, "Pallets", "demands"),
         (STOPS, "Reward", "not clear"),
@@ -165,7 +209,13 @@ def test_roles_need_headings():
             build()
 
 
-@pytest.mark.parametrize("name", ["Setup time", "No. of machines", "Rüstzeit", "Cost per hour"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("Setup time", "No. of machines", "Rüstzeit", "Cost per hour", "Due", "Free from"),
+        *("Verfügbar ab", "Tiempo de preparación", "Coste por hora", "Batch size", "Std dev"),
+    ],
+)
 def test_a_row_about_the_machines_is_no_job(read, name):
     table = PLAIN.replace("|", f"|{name},1,2|", 1)
     with pytest.raises(sc.InputError, match=r"line 2 .*--ignore"):
@@ -173,7 +223,20 @@ def test_a_row_about_the_machines_is_no_job(read, name):
     assert read(table, ignore=[name]).labels == ("Gate", "Rail", "Shelf")
 
 
+@pytest.mark.parametrize(
+    "name", ["Höchstgewicht", "Nutzlast", "Charge utile", "Peso máximo", "Lorry capacity"]
+)
+def test_a_limit_is_no_item(read, name):
+    with pytest.raises(sc.InputError, match="state a limit"):
+        read(f"Item,Value,Weight|A,4,2|{name},0,9|B,3,4", capacity=5)
+
+
+def test_text_that_only_describes_is_left_out(read):
+    assert names(read("Stop,x,y,Country|A,0,0,FR|B,3,4,DE|C,1,1,FR")) == ["Country"]
+
+
 def test_a_job_may_be_named_with_such_a_word(read):
+    assert read(PLAIN + "|Starter,1,2|Flange,2,2|Time switch,7,1|Boxes,3,3").space.size == 7
     assert read(PLAIN + "|Speed sensor,1,2|Machine 4,2,2|Setup jig,7,1").space.size == 6
 
 

@@ -20,23 +20,42 @@ def _forms(verb: str) -> set[str]:
     return {verb, *(stem + ending for stem in stems for ending in ("ing", "er"))}
 
 
+def _inflected(pattern: str) -> str:
+    """With its stems open to endings only: start then finds `starting`, but not `starter`."""
+    endings = "e|e?[ds]|ing|al|les?|ility|ilite|ilidad|keit|ens|schaft|s?zeit|s?datum"
+    return re.sub(r"(?<=[a-z])\\w\*", f"(?:{endings})?", pattern)
+
+
 _OPERATIONS = _set(operations.NOUNS).union(*map(_forms, operations.VERBS.split()))
 _GERMAN_ENDS = (
     *(word for word in operations.NOUNS.split() if len(word) > 5 and word.endswith(("n", "g"))),
     *("montage", "kontrolle", "presse", "ofen", "schnitt"),
 )
 STATIONS = _set(operations.STATIONS)
-_ROOMS = STATIONS | {"shop", "room", "bay", "bench", "department", "dept"}
+_ROOMS = STATIONS | _set("shop room bay bench department dept cabine cabina atelier linea ligne")
+_EQUIPMENT = _set(operations.EQUIPMENT)
+_KINDS = _set(operations.KINDS)
+_HANDLING = _set(operations.HANDLING)
+_PROCESSING = _set(operations.PROCESSING) | STATIONS
 _DURATION = _set("time times duration zeit dauer temps duree tiempo duracion") | {
     word for word, unit in words.TIME_UNITS.items() if unit != "days"
 }
+_TIME = _DURATION | _set("period timestamp heure heures hora horas stunde minutos zeitpunkt")
+_LINKS = _set("of to for per de d du des a au en del para par por pro zum zur fur")
+"""What follows one of these only qualifies what precedes it."""
+_QUALIFIERS = _set(
+    "total net gross netto brutto overall est estimated job order part piece item unit product "
+    "material sheet customer drawing code level number no unitaire unitario neto bruto brut pieza"
+)
+_MOST = _set("max maximum maximal maximale maximales maximo maxima allowed zulassiges utile util")
 _FILLERS = _set("of in on at for and the de d du la le en et y del und per piece unit part i ii")
 
 # Patterns for whole words of a heading, which are joined by single blanks.
 _RELEASE = (
     r"releas\w*|ready|readiness|earliest|arriv\w*|availab\w*|avail|not before|start\w*|begin\w*|eta"
     r"|received|freigabe\w*|fruhest\w*|bereit\w*|verfugbar\w*|ankunft\w*|\w*eingang|disponib\w*"
-    r"|debut|plus tot|llegada|inicio|liberacion|lanzamiento"
+    r"|debut|plus tot|llegada|inicio|liberacion|lanzamiento|free (from|at)|frei ab"
+    r"|libre (a partir|des|desde)"
 )
 _DUE = (
     r"due\w*|deadline\w*|latest|\w+ (by|before|until)|promis\w*|needed|required|requested|target"
@@ -48,6 +67,7 @@ _DUE = (
 _SETUP = (
     r"set ?ups?|change ?overs?|(tool|die|colou?r) change|make ?ready|tear ?down|\w*rust(en|zeit\w*)"
     r"|\w*ruest\w+|\w*wechsel\w*|reglage|changement|cambio|ajuste"
+    r"|temps de preparation|tiempo de preparacion"
 )
 _RATE = (
     r"rates?|speed|throughput|output|rpm|[up]ph|(per|pro|par|por) (h|hr|hour|min|minute|sec|second"
@@ -67,25 +87,33 @@ _SERVICE = (
 _VEHICLE = (
     r"vans?|vehicles?|trucks?|lorry|drivers?|couriers?|route|tour|trip|day|weekday|fahrzeug\w*"
     r"|fahrer|lkw|tag|vehicule|camion|chauffeur|tournee|jour|vehiculo|furgoneta|conductor|ruta|dia"
+    r"|wochentag|liefertag|technicians?|techniker|technicien|tecnico|livreur|repartidor|crew|team"
 )
 _BULK = (
     r"weights?|wt|mass|load|payload|volume[n]?|vol|cbm|kg|lbs?|tons?|tonnes?|lit(re|er)s?"
-    r"|\w*gewicht|ladung|poids|masse|charge|peso|carga"
+    r"|\w*gewicht|(zu)?ladung|(nutz|trag|hochst)last|poids|masse|charge|peso|carga"
 )
 _DEMAND = rf"{_QUANTITY}|{_BULK}|parcels?|packages?|pickups?|capacity|pakete|colis|paquetes"
 _LIMIT = rf"{_BULK}|size|space|area|slots?|costs?|hours|time|duration|bytes|kosten|cout|costo"
 _ASIDE = (
     r"notes?|remarks?|comments?|description|bemerkung\w*|prio\w*|rank\w*|rating|year"
     r"|zip|post ?code|postal|plz|(tele)?phone|tel|telefon\w*|\w+nummer|ean|barcode|status"
-    r"|category|type|class|group|revision|version|temp|\w*temperatur[ea]?"
+    r"|category|type|class|group|version"
 )
+_HEAT = r"temp|\w*temperatur[ea]?"
+_SPREAD = (
+    r"(std?|standard) ?dev(iation)?|variance|\w*abweichung|varianz|ecart type|varianza"
+    r"|desviacion( estandar| tipica)?"
+)
+_CAPACITY = r"capacity|limit|\w*kapazitat|tragfahigkeit|capacite|capacidad|limite"
 _MONEY = (
     r"prices?|costs?|profits?|revenue|values?|margin|discount|tax|vat|fee|\w*kosten|\w*preis|wert"
     r"|umsatz|prix|cout|valeur|precio|coste|costo|valor"
 )
 _MEASURE = (
     r"length|width|height|depth|thickness|diameter|radius|area|size|density|pressure|humidity"
-    r"|voltage|power|energy|tolerance|hardness|\w*lange|laenge|breite|hohe|dicke|durchmesser|flache"
+    r"|voltage|power|energy|tolerance|hardness|laenge|breite|hohe|dicke|durchmesser|flache"
+    r"|(?!flange|melange)\w*lange"
     r"|longueur|largeur|hauteur|epaisseur|diametre|longitud|ancho|alto|altura|espesor|diametro"
 )
 _OF_A_PLAN = r"makespan|lead|completion|end|ende|slack|tardiness|lateness|durchlaufzeit|flow time"
@@ -99,7 +127,7 @@ _NO_WORK = (
     r"|colou?r|farbe|couleur|grade|gauge|departure|storage|response|created|booked|scheduled"
     r"|(order|entry|exit|clock|dispatch|pick ?up|collection|shipping|stop|done|planned) time"
     r"|time (in|out)$|time of day|pickup|horizon|fin|zeitfenster|rush|urgency|importance|score"
-    r"|settings?"
+    r"|settings?|pause|revision|since"
 )
 _PARAMETER = re.compile(
     rf"(?:(?:{_SETUP}|{_RATE}|machines|stations|workers?|operators?|staff|crew|capacit(?:y|ies)"
@@ -115,8 +143,16 @@ _ABOUT_PARAMETERS = (
         "parts pcs van truck weight from"
     )
 )
+_ABOUT_ROWS = _ABOUT_PARAMETERS | _TIME | _MOST | _LINKS - {"a"} | {"ab", "desde", "partir"}
+_ABOUT_COUNTS = words.QUANTITY | words.JOB | _FILLERS | {"size", "run", "no", "number"}
+_OF_MACHINES = _inflected(
+    rf"{_SPREAD}|{_SETUP}|{_RELEASE}|{_DUE}|{_RATE}|{_DATE}|{_MONEY}|{_HEAT}|{_MEASURE}|{_CAPACITY}"
+    r"|prio\w*|makespan|slack|turnos?|postes"
+)
 _PER_TIME = re.compile(r"/ ?(h|hr|hour|min|minute|s|sec|day|shift|std|heure|hora)\b", re.I)
 _OTHER_UNIT = re.compile(r"(?i)[%°$€£]|[(\[][^)\]]*\b(?:[cm]?m[23²³]|kwh?|bar|psi|deg)\b")
+_SETTING = re.compile(r"(?i)\d+(?:[.,]\d+)? ?(?:%|[°º] ?[cf]?(?![a-z])|(?:[cm]m|bar|psi|deg)\b)")
+_NUMBER_THEN_UNIT = re.compile(r"(?<![\d.,])\d [%°º]")  # Oven 2 °C
 _LETTER = re.compile(r"[(\[][cfglmt][)\]]", re.I)  # (m) may be minutes, and (C) the third line
 _CALENDAR = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?.*|\d\d?([./-])\d\d?\1\d{2,4}(?: .*)?|\d\d?/\d\d?"
@@ -125,41 +161,95 @@ _CALENDAR = re.compile(
     r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?(?: \d.*)?",
     re.IGNORECASE,
 )
-_HOURS = re.compile(r"\d\d?(?::\d\d| ?[ap]m\b).*", re.IGNORECASE)
+_DAYS = _set(
+    "today tomorrow montag dienstag mittwoch donnerstag freitag samstag sonntag heute lundi mardi "
+    "mercredi jeudi vendredi samedi dimanche demain lunes martes miercoles jueves viernes sabado "
+    "domingo hoy"
+)
+_PARTS_OF_DAYS = _set(
+    "morning noon afternoon evening am pm morgen morgens vormittag vormittags mittags nachmittag "
+    "nachmittags abends matin midi apres soir manana mediodia tarde noche"
+)
+_HOURS = re.compile(
+    r"\d\d?(?::\d\d| ?[ap]m\b| ?h ?\d\d|(?:\.\d\d)?(?: ?- ?[\d.]+)? ?uhr\b).*", re.IGNORECASE
+)
+_AMOUNT = re.compile(r"\d[\d.,]* ?(?:[^\W\d]{2,8}|[glmth])[23]?\.?")
+_YES = _set("yes y true x ja j wahr oui vrai si verdadero")
+_NO = _set("no n false nein falsch non faux falso")
+_DESCRIBES_PLACES = (
+    r"address\w*|street|road|country|county|state|province|region|district|borough|suburb|area"
+    r"|continent|kind|contact|company|\w*adresse|strasse|\w*land|bezirk|kreis|art|typ|kategorie"
+    r"|kunde|firma|rue|pays|departement|commune|categorie|client|direccion|calle|pais|provincia"
+    r"|municipio|barrio|tipo|categoria|cliente|colou?r"
+)
 _SERIAL_DATES = 40_000, 55_000  # 2009 to 2050, as a spreadsheet counts days
 
 
 def of_shop(heading: str) -> str | None:
     """The role that a heading shows in a flow shop, if it shows any."""
+    if _NUMBER_THEN_UNIT.search(heading):
+        return UNCLEAR
+    heading = _SETTING.sub(" ", heading[:200])  # Bake 200°C is not in degrees
     own, unit = words.words_of(heading), words.unit_of(heading)
     if _PER_TIME.search(heading):
         return "ignore" if _has(heading, _MONEY) else "rate"
-    if own[1:] in (["to", "length"], ["to", "size"]):
+    if own[1:2] in (["to"], ["a"]) and own[2:] and _is_only(own[2:], _MEASURE):
         own, heading = own[:1], own[0]  # Cut to length
+        return "machine" if _is_operation(heading) else UNCLEAR
     is_work = bool(own) and _is_operation(own[-1])
-    if _has(heading, _MONEY) or _OTHER_UNIT.search(heading):
-        return UNCLEAR if is_work and not _OTHER_UNIT.search(heading) else "ignore"
+    is_timed = unit in words.TIME_UNITS.values()
+    if _OTHER_UNIT.search(heading):
+        return UNCLEAR if is_timed else "ignore"
+    if _has(heading, f"{_MONEY}|{_HEAT}"):
+        is_head = _is_only(_head(own, _QUALIFIERS), f"{_MONEY}|{_HEAT}")
+        is_check = _is_act(own[0]) and not own[0].endswith("ing")  # Check price
+        is_check |= own[0] in ("control", "controle")
+        return "ignore" if is_head and not (is_timed or is_check) else UNCLEAR
     timed = {"due": _DUE, "release": _RELEASE, "setup": _SETUP, "rate": _RATE, "date": _DATE}
     if role := _first(heading, timed):
         return UNCLEAR if is_work and len(own) > 1 and role != "setup" else role
     if words.heads_quantities(heading) or _has(heading, _QUANTITY):
         return UNCLEAR if is_work else "quantity"
-    is_timed = unit in words.TIME_UNITS.values()
     has_unit = len(unit) > 1 and len(words.words_of(heading, brackets=True)) > 1
     if has_unit and words.is_unit(unit) and not is_timed:
         return "ignore"
     is_duration = is_timed or not _DURATION.isdisjoint(own)
+    if len(own) == 2 and own[0] in _KINDS and _is_act(own[1]):  # Pressure test
+        return "machine"
     if _has(heading, _OF_A_PLAN):
-        return UNCLEAR if is_work else "ignore"
-    if _has(heading, f"{_ASIDE}|{_BULK}|{_MEASURE}"):
+        is_plain = _is_only(own, _OF_A_PLAN, _QUALIFIERS | _DURATION) and own != ["lead"]
+        return "ignore" if is_plain else UNCLEAR
+    if _has(heading, properties := f"{_ASIDE}|{_BULK}|{_MEASURE}"):
         if _OPERATIONS.issuperset(w for w in own if w not in _DURATION):  # Load
             return "machine" if is_duration or len(own) > 1 else None
-        return UNCLEAR if is_work or is_duration or own[-1].isdigit() else "ignore"
+        is_plain = _is_only(own, properties, _QUALIFIERS | _FILLERS | words.UNITS)
+        return "ignore" if is_plain and not is_duration else UNCLEAR
     if _has(heading, _NO_WORK) or _LETTER.search(heading) or ("per" in own and not is_duration):
         return UNCLEAR
-    if _names_work(own) or (is_timed and unit != "days"):
-        return "machine"
+    if role := _of_work(own, is_timed=is_timed and unit != "days"):
+        return role
     return UNCLEAR if own and own[-1] in STATIONS else None  # Line may say which one
+
+
+def speaks_of_time(heading: str) -> bool:
+    """`Opening time` or `Wunschzeit`: of some time, which need not be a machine's."""
+    return any(len(word) > 1 and word in _TIME for word in _apart(words.words_of(heading)))
+
+
+def mentions_property(heading: str) -> bool:
+    """Whether it has a word for money, a measure or the like."""
+    return _has(heading, f"{_MONEY}|{_HEAT}|{_ASIDE}|{_BULK}|{_MEASURE}|{_OF_A_PLAN}")
+
+
+def ends_in_remark(heading: str) -> bool:
+    """`Steel class` or `Paint status`, under which text is no surprise."""
+    return _is_only(words.words_of(heading)[-1:], _ASIDE)
+
+
+def is_loading(heading: str, others: Sequence[str]) -> bool:
+    """`Load` beside `Pick` and `Pack`."""
+    is_load = words.words_of(heading) in (["load"], ["carga"]) and of_shop(heading) is None
+    return is_load and any(words.says(other, _HANDLING) for other in others)
 
 
 def is_bare_duration(heading: str) -> bool:
@@ -191,6 +281,20 @@ def of_load(heading: str) -> str | None:
     return "ignore" if _has(heading, _ASIDE) else None
 
 
+def describes_places(heading: str) -> bool:
+    """`Country` or `Delivery address`, whose text asks nothing of a route."""
+    own = words.words_of(heading)
+    is_place = bool(own) and own[-1] in words.PLACE - {"stop"}
+    return is_place or of_route(heading) == "ignore" or _has(heading, _DESCRIBES_PLACES)
+
+
+def states_only_timing(heading: str) -> bool:
+    """`Due` or `Setup`, whatever stands below; but not `Delivery address` or `Checked by`."""
+    own = words.words_of(heading)
+    pattern = _inflected(f"{_DUE}|{_RELEASE}|{_SETUP}|{_DATE}")
+    return own[-1:] != ["by"] and _is_only(own, pattern, _TIME | _FILLERS | {"day", "week"})
+
+
 def names_parameter(name: str) -> bool:
     """Whether a row is named like `Setup` or `No. of machines`, and not like a job or an item."""
     own = words.words_of(name)
@@ -198,17 +302,40 @@ def names_parameter(name: str) -> bool:
     return len(own) < 6 and any(_PARAMETER.fullmatch(" ".join(each)) for each in (own, bare))
 
 
+def names_no_job(name: str) -> bool:
+    """Whether a row's name would head a column of something else, with no word left over."""
+    own = words.words_of(name)
+    if not 0 < len(own) < 6 or any(word.isdigit() for word in own):
+        return False
+    is_time = _TIME.issuperset(_head(_apart(own))) and len(own[-1]) > 1 and own[-1] != "times"
+    is_count = words.heads_quantities(name) and words.says(name, _ABOUT_COUNTS)
+    is_share = name.rstrip(") ").endswith("%")
+    return is_time or is_count or is_share or _is_only(own, _OF_MACHINES, _ABOUT_ROWS)
+
+
+def names_no_item(name: str) -> bool:
+    """Likewise, for a limit such as `Poids max` or `Lorry capacity`."""
+    own = words.words_of(name)
+    if not 0 < len(own) < 6 or own == ["weights"]:
+        return False
+    limits = f"{_BULK}|{_CAPACITY}|budget|presupuesto"
+    if _is_only(_head(own, _MOST), _CAPACITY) or _is_only(own, limits, _ABOUT_ROWS):
+        return True
+    is_bounded = words.mentions(name, _MOST) or _has(name, _VEHICLE)
+    return is_bounded and _has(name, _LIMIT) and _is_only(own, f"{_LIMIT}|{_VEHICLE}", _ABOUT_ROWS)
+
+
 def in_series(headings: Sequence[str]) -> set[str]:
     """Those that are numbered or lettered alike, as M1, M2 or A, B, C are."""
     stems: dict[str, dict[str, str]] = defaultdict(dict)
     for heading in headings:
-        *stem, last = words.words_of(heading) or [""]
+        *stem, last = _untimed(heading) or [""]
         if last.isdigit() or (stem and len(last) == 1):
             stems[" ".join(stem)][heading] = last
     found = {
         h for stem, own in stems.items() if len(own) > 1 or stem in ("", "m", "wc") for h in own
     }
-    letters = {"".join(words.words_of(heading)): heading for heading in headings}
+    letters = {"".join(_untimed(heading)): heading for heading in headings}
     for letter in "abcdefghijklmnopqrstuvwxyz":
         if letter not in letters:
             break
@@ -218,12 +345,23 @@ def in_series(headings: Sequence[str]) -> set[str]:
 
 def holds_dates(column: Column) -> bool:
     """As they are written."""
-    return _mostly(column, _CALENDAR)
+    return _mostly(column, _CALENDAR) or _mostly_says(column, _DAYS, _PARTS_OF_DAYS)
 
 
 def holds_hours(column: Column) -> bool:
     """Such as `8:30` or `9am to noon`."""
-    return _mostly(column, _HOURS)
+    return _mostly(column, _HOURS) or _mostly_says(column, _PARTS_OF_DAYS)
+
+
+def holds_amounts(column: Column) -> bool:
+    """Such as `2 l` or `12 kg`."""
+    return _mostly(column, _AMOUNT)
+
+
+def holds_ticks(column: Column) -> bool:
+    """Yes for some rows, and no or nothing for the others."""
+    said = {" ".join(words.words_of(cell)) for cell in {*column.cells}} - {""}
+    return said <= _YES | _NO and not said <= _NO
 
 
 def holds_serial_dates(column: Column) -> bool:
@@ -235,6 +373,37 @@ def holds_serial_dates(column: Column) -> bool:
 def _mostly(column: Column, pattern: re.Pattern[str]) -> bool:
     cells = [text_of(cell)[:60] for cell in column.cells[:200] if cell != ""]
     return 2 * sum(bool(pattern.fullmatch(cell)) for cell in cells) > len(cells)
+
+
+def _mostly_says(
+    column: Column, known: frozenset[str], spare: frozenset[str] = frozenset()
+) -> bool:
+    cells = [text_of(cell) for cell in column.cells[:200] if cell != ""]
+    found = (words.mentions(cell, known) and words.says(cell, known | spare) for cell in cells)
+    return 2 * sum(found) > len(cells)
+
+
+def _is_only(own: list[str], pattern: str, spare: frozenset[str] = frozenset()) -> bool:
+    """Whether the pattern is found, and accounts for every word but the spare ones."""
+    rest, found = re.subn(rf"\b(?:{pattern})\b", "", " ".join(own))
+    return found > 0 and spare.issuperset(rest.split())
+
+
+def _head(own: list[str], spare: frozenset[str] = frozenset()) -> list[str]:
+    """The word that says what a phrase is: cost in `Cut cost`, layers in `Layers of paint`."""
+    end = next((at for at in range(1, len(own) - 1) if own[at] in _LINKS), len(own))
+    return [word for word in own[:end] if word not in spare][-1:]
+
+
+def _apart(own: list[str]) -> list[str]:
+    """With `Bohrzeit` and `Bohrmaschine` as two words each."""
+    found = (re.fullmatch(r"(?!hochzeit)(.{3,})(zeit|dauer|maschine)|(.*)", word) for word in own)
+    return [part for match in found if match for part in match.groups() if part]
+
+
+def _untimed(heading: str) -> list[str]:
+    own = words.words_of(heading)
+    return [w for w in own if len(w) == 1 or w not in _DURATION | _FILLERS] or own
 
 
 def _has(heading: str, pattern: str) -> bool:
@@ -249,14 +418,42 @@ def _is_operation(word: str) -> bool:
     return word in _OPERATIONS or word.endswith(_GERMAN_ENDS)
 
 
-def _names_work(own: list[str]) -> bool:
-    """`Rough cut`, `Oven 2` and `Coupe laser` do. `Drill holes` may count something."""
-    core = [word for word in own if word not in _FILLERS and not word.isdigit() and len(word) > 1]
+def _is_act(word: str) -> bool:
+    """An operation that cannot be taken for a thing, as `paint` and `oven` can."""
+    is_gerund = word.endswith("ing") and word in _OPERATIONS
+    return is_gerund or word in ("test", "check", "inspection", "wash", "rinse")
+
+
+def _is_stem(word: str) -> bool:
+    """An operation as it stands in a German compound, or by itself."""
+    return any(map(_is_operation, (word, word + "en", word + "n", word.removesuffix("s"))))
+
+
+def _of_work(own: list[str], *, is_timed: bool) -> str | None:
+    """`Rough cut`, `Oven 2` and `Cure time` are machines. `Holes to drill` counts something."""
+    parts = _apart(own[2:] if own[:2] == ["mise", "en"] else own)
+    is_timed |= not _DURATION.isdisjoint(parts)
+    phrase = [word for word in parts if word not in _DURATION and not word.isdigit()]
+    core = [word for word in phrase if word not in _FILLERS | _LINKS and len(word) > 1]
     if not core:
-        return False
-    last = core[-1]
-    is_duration = last.endswith(("zeit", "dauer")) or last in _DURATION or core[0] in _DURATION
-    is_named = own[-1].isdigit() or len(own[-1]) == 1 or any(map(_is_operation, core[:-1]))
-    is_station = (last in _ROOMS and is_named) or last.removesuffix("maschine") not in ("", last)
-    is_check = core[0] in ("control", "controle") or core[-2:] == ["quality", "control"]
-    return is_duration or is_station or is_check or _is_operation(last)
+        return "machine" if is_timed and all(word in _DURATION | _FILLERS for word in own) else None
+    *before, last = core
+    is_known = all(_is_stem(word) or word in _KINDS | _ROOMS for word in before)
+    if core[0] in ("control", "controle") or core[-2:] == ["quality", "control"]:
+        return "machine"
+    if is_timed and is_known and (_is_stem(last) or {last, last.removesuffix("s")} & _PROCESSING):
+        return "machine"
+    if last in _ROOMS and (before or own[-1].isdigit() or len(own[-1]) == 1):
+        is_named = own[-1].isdigit() or len(own[-1]) == 1 or any(map(_is_stem, before))
+        return "machine" if is_named or is_known else UNCLEAR
+    if not _is_operation(last):
+        return None
+    if is_known:
+        return "machine"
+    is_linked = not _LINKS.isdisjoint(phrase[1:-1])
+    is_count = core[0] in words.NUMBER | {"nb", "nombre"}
+    is_inflected = re.search("([^su]s|ed)$", before[-1])  # a plural or a participle
+    if is_linked or is_count or (is_inflected and not _is_act(last)):
+        return UNCLEAR
+    is_thing = last in _EQUIPMENT or (last.endswith("er") and last not in operations.VERBS.split())
+    return None if is_thing and not is_timed else "machine"

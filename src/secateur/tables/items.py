@@ -46,10 +46,11 @@ def read_items(grid: Grid) -> Items:
         )
     used = [profit, weight]
     roles.refuse_unmodelled(grid, [c for c in grid.columns if c not in used], _role)
+    roles.refuse_unclear(grid, [c for c in grid.columns if c not in used and _may_constrain(c)])
     grid.take_names(used)
     capacity, limits = _capacity(grid, weight, profit)
     roles.settle_others(grid, used, evidence.of_load)
-    check_no_parameters(grid, "an item")
+    check_no_parameters(grid, "an item", evidence.names_no_item)
     totals.drop_total_rows(grid, grid.columns)
     grid.check_size("items", MAX_POSITIONS)
     values = grid.numbers(used)
@@ -77,7 +78,16 @@ def _role(column: Column) -> str | None:
         return None
     role = evidence.of_load(column.heading)
     is_counted = role == "quantity" and any(map(numbers.has_digit, column.cells))
-    return role if is_counted or not column.is_text else None
+    return role if is_counted or not column.is_text or evidence.holds_amounts(column) else None
+
+
+def _may_constrain(column: Column) -> bool:
+    """Text that stands for numbers: amounts with their units, or yes and no."""
+    if not column.is_text or column.place == 0 or words.heads_names(column.heading):
+        return False
+    is_aside = evidence.of_load(column.heading) == "ignore"
+    is_known = is_aside or words.says(column.heading, words.CAPACITY | words.WORTH | words.PROFIT)
+    return not is_known and (evidence.holds_amounts(column) or evidence.holds_ticks(column))
 
 
 def _check_capacity_unit(grid: Grid, limits: dict[str, int], wanted: str) -> None:

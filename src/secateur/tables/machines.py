@@ -54,6 +54,8 @@ def unmodelled_role(column: Column) -> str | None:
         return "date" if is_dated else None
     if not column.is_text or roles.is_timetable(column):
         return role
+    if column.place > 0 and evidence.states_only_timing(column.heading):
+        return role
     cells = [text_of(cell) for cell in column.cells[:200] if cell != ""]
     pattern = r"\d.*" if role == "quantity" else r"(?=.*\d).{,8}"  # 12 pcs, or KW 12
     return (
@@ -71,12 +73,17 @@ def keep_machines(grid: Grid, *, is_declared: bool) -> None:
         grid.leave_out([c for c in grid.columns if c not in listed], "not among the machines")
         grid.columns = listed
         return
-    series = evidence.in_series([column.heading for column in grid.columns])
+    headings = [column.heading for column in grid.columns]
+    series = evidence.in_series(headings)
     is_small = not all(map(evidence.holds_serial_dates, grid.columns))
     unknown = []
     for column in grid.columns if grid.header is not None else ():
         role = column.role or evidence.of_shop(column.heading)
         if not column.role and len(grid.columns) > 1 and _is_unassigned(column, series):
+            role = evidence.UNCLEAR
+        if role is None and evidence.is_loading(column.heading, headings):
+            continue
+        if role is None and column.heading not in series and _is_untold_time(column.heading):
             role = evidence.UNCLEAR
         is_label = words.heads_names(column.heading)  # `_is_station` has let it stay
         if role == "machine" or (role is None and (column.heading in series or is_label)):
@@ -91,14 +98,24 @@ def _is_unassigned(column: Column, series: set[str]) -> bool:
     return evidence.is_bare_duration(column.heading) and column.heading not in series
 
 
+def _is_untold_time(heading: str) -> bool:
+    return evidence.speaks_of_time(heading) and evidence.of_shop(heading) is None
+
+
 def check_machine_rows(grid: Grid, dropped: list[Column]) -> None:
     """Where a row is a machine, no row may be something else, and no job may be left out."""
-    for row, name in enumerate(grid.names.cells if grid.names else ()):
-        if _is_no_machine(str(name)):
-            cause = f'seems to be no machine; give --ignore "{shown(name)}" (ignore=), or rename it'
+    names = [text_of(cell) for cell in grid.names.cells] if grid.names else []
+    series = evidence.in_series(names)
+    for row, name in enumerate(names):
+        is_unclear = evidence.of_shop(name) == evidence.UNCLEAR or _is_untold_time(name)
+        if _is_no_machine(name) or (is_unclear and name not in series):
+            cause = f"seems to be no machine; give {roles.ignoring([name])}, or rename it"
             raise grid.error_at(row, None, cause)
-    for column in dropped:
-        if not column.is_text and _is_no_machine(column.heading):
+    for column in [*dropped, *grid.columns]:
+        is_unclear = evidence.of_shop(column.heading) == evidence.UNCLEAR
+        is_unclear &= evidence.mentions_property(column.heading)
+        is_lost = column in dropped and _is_no_machine(column.heading)
+        if not column.is_text and (is_lost or is_unclear):
             cause = "may be a job or not; delete it, or else rename it"
             raise grid.error(f"the column {column.name} {cause}")
 
@@ -143,7 +160,9 @@ def _is_station(grid: Grid, column: Column, is_inside: bool) -> bool:
     else:
         is_in_doubt = not is_plain and not is_first and (is_inside or None in ids)
     if is_in_doubt:
-        cause = f'may hold times or ids; give --column "{column.name}=machine", or =name'
+        cause = (
+            f"may hold times or ids; give {roles.assigning([_called(column)], 'machine')}, or =name"
+        )
         raise grid.error(f"the column {column.name} {cause}")
     return False
 
@@ -156,6 +175,7 @@ def _check_text(grid: Grid, column: Column, is_inside: bool) -> None:
         own[-1:] != ["label"] or words.says(heading, words.HEADING)
     )
     is_plain |= any(word in _HEADS_TEXT or word.endswith(_COMPOUNDS) for word in own[-1:])
+    is_plain |= evidence.ends_in_remark(heading)
     if is_plain or _is_no_machine(heading) or totals.is_summary(heading):
         return
     has_unit = len(words.words_of(heading, brackets=True)) > 1
@@ -173,9 +193,13 @@ def _check_text(grid: Grid, column: Column, is_inside: bool) -> None:
         row = next((row for row, cell in cells.items() if not numbers.is_number(cell)), 0)
         cause = (
             f"{shown(column.cells[row])!r} is not a number, but the column {why}; write plain "
-            f'numbers if it is a machine, or else give --ignore "{column.name}" (ignore=)'
+            f"numbers if it is a machine, or else give {roles.ignoring([_called(column)])}"
         )
         raise grid.error_at(row, column, cause)
+
+
+def _called(column: Column) -> str:
+    return column.heading or column.name
 
 
 def _is_before(grid: Grid, column: Column) -> bool:

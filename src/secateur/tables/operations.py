@@ -30,7 +30,7 @@ NOUNS = """
     compression filtration verification decoration embroidery upholstery carpentry joinery bindery
     lathe oven kiln furnace laser plasma waterjet cnc edm smt aoi qa qc robot booth brake prepress
     powdercoat topcoat undercoat guillotine foundry lithography deposition diecut bodyshop
-    coding cleanup
+    coding cleanup bath
 
     abkanten anlassen backen beizen beschichten beschichtung biegen binden bohren bohrung brennen
     bugeln drehen dreherei druck drucken entfetten entgraten erodieren etikettieren falten falzen
@@ -41,13 +41,14 @@ NOUNS = """
     reinigen reinigung richten sagen saegen sage schleifen schmieden schneiden schweissen
     schweisserei sortieren spritzen spulen stanzen strahlen trocknen trocknung verpackung verzinken
     walzen waschen wickeln wiegen zuschnitt bearbeitung vorbereitung behandlung versand
+    ablangen beladen verladen
 
     affutage alesage assemblage brasage cintrage collage conditionnement controle coupe couture
     cuisson decapage decoupe decoupage degraissage ebavurage emballage emboutissage essai
     etiquetage faconnage finition forgeage four fraisage gravure impression lavage melange meulage
     moulage nettoyage peinture percage petrissage pliage polissage poncage pressage rabotage
     rectification refroidissement reliure remplissage rincage sablage sciage sechage soudage
-    soudure taraudage teinture tissage tour tournage traitement trempe usinage vernissage
+    soudure taraudage teinture tissage tour tournage traitement trempe usinage vernissage chargement
 
     acabado amasado armado aserrado barnizado cepillado coccion corte cortar cosido costura doblado
     embalaje empaque empaquetado empacado encuadernacion enfriado ensamblaje ensamblado ensamble
@@ -55,7 +56,7 @@ NOUNS = """
     impresion inspeccion lavado lijado limpieza llenado mecanizado mezcla mezclado moldeo montaje
     pegado perforado pintado pintura pintar planchado plegado prensa prensado prueba pulido
     rectificado secado soldado soldadura soldar taladrado taladro temple tenido torneado torno
-    tratamiento troquelado
+    tratamiento troquelado carga
 """
 """English, German, French and Spanish."""
 
@@ -64,3 +65,29 @@ STATIONS = """
     phase maschine anlage arbeitsgang arbeitsplatz schritt stufe vorgang poste etape maquina
     estacion etapa operacion proceso paso fase macchina
 """
+
+EQUIPMENT = """
+    lathe oven kiln furnace robot booth saw press mill drill bath ofen presse sage four tour horno
+    prensa torno
+"""
+"""A column under one of these may also say which of several a job uses."""
+
+KINDS = """
+    final first second main pre post sub top fine hand manual auto automatic surface hot cold wet
+    panel table chop tunnel deck batch convection vacuum hydraulic vertical horizontal pillar spot
+    power pressure end lead acid salt
+"""
+"""These tell one kind of operation or equipment from another."""
+
+HANDLING = """
+    pick picking pack packing packaging wrap wrapping sort sorting label labelling palletise
+    palletize unload unloading ship shipping embalaje empaque empaquetado empacado etiquetado
+"""
+"""Beside these, loading is an operation and not a weight."""
+
+PROCESSING = """
+    processing proc run running work working operating production manufacturing task job prozess
+    maschinen lauf arbeit stuck produktion trocken operatoire execution procesamiento procesado
+    trabajo produccion fabricacion
+"""
+"""Beside a word for time, these say that it is a machine's."""

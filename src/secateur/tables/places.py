@@ -9,6 +9,7 @@ from secateur.model.left_out import LeftOut
 from secateur.tables import evidence, numbers, roles, totals, units, words
 from secateur.tables.degrees import check_formats, check_notation, check_range
 from secateur.tables.grid import Column, Grid
+from secateur.tables.rows import repeats
 
 _ADVICE = "head the columns x and y, or latitude and longitude, or give --column HEADING=x"
 _AXES = {"x": words.X, "y": words.Y, "z": words.Z}
@@ -77,7 +78,9 @@ def read_points(grid: Grid, *, has_metric: bool = False) -> Points:
     else:
         used = _unheaded(grid)
     roles.refuse_unmodelled(grid, [c for c in grid.columns if c not in used], _role)
+    texts = [column for column in grid.columns if column.is_text and column not in used]
     grid.take_names(used)
+    roles.refuse_unclear(grid, [c for c in texts if c is not grid.names and _may_constrain(c)])
     roles.settle_others(grid, used, evidence.of_route)
     totals.drop_total_rows(grid, grid.columns, are_degrees=are_degrees)
     grid.check_size("places", len(grid.lines))
@@ -112,7 +115,16 @@ def _role(column: Column) -> str | None:
     if roles.is_timetable(column):
         return role if role in ("service", "ignore") else "window"
     is_range = all(re.match(r"\d+\W+\d+\W*$|$", str(cell)[:60]) for cell in column.cells[:200])
-    return role if not column.is_text or is_range else None
+    is_stated = column.place > 0 and not evidence.describes_places(column.heading)
+    return role if not column.is_text or is_range or is_stated else None
+
+
+def _may_constrain(column: Column) -> bool:
+    """Text that stands for numbers, or that parts the places into groups, as drivers would."""
+    if words.heads_names(column.heading) or evidence.describes_places(column.heading):
+        return False
+    is_grouping = repeats(column) and len({*column.cells} - {""}) > 1
+    return is_grouping or evidence.holds_amounts(column) or evidence.holds_ticks(column)
 
 
 def _axes(grid: Grid, axis: str) -> list[Column]:

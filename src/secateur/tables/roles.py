@@ -125,7 +125,7 @@ def refuse_unmodelled(
         cause = f"{NOT_MODELLED[role]} are not supported"
         more = {NOT_MODELLED[own]: column.name for column, own, _ in others if own != role}
         cause += "".join(f", nor {noun} (column {name})" for noun, name in more.items())
-        advice = _ignoring([column.heading for column, _, _ in found])
+        advice = ignoring([column.heading for column, _, _ in found])
         raise grid.error_at(row, first, f"{cause}; to solve without, give {advice}")
 
 
@@ -142,6 +142,12 @@ def settle_others(grid: Grid, used: Sequence[Column], of: Callable[[str], str | 
     grid.leave_out(others, "plays no part")
 
 
+def refuse_unclear(grid: Grid, columns: Sequence[Column]) -> None:
+    """Text that may state a constraint is not left out unasked."""
+    if unknown := [c for c in columns if c.heading and not (c.role or c.is_index)]:
+        raise unknown_roles(grid, unknown, ["ignore"])
+
+
 def holds_numbers(column: Column) -> bool:
     """Rather than text, or nothing."""
     return not column.is_text and any(cell != "" for cell in column.cells)
@@ -151,18 +157,23 @@ def unknown_roles(grid: Grid, columns: Sequence[Column], choices: list[str]) -> 
     """The refusal, with the options that would answer it."""
     headings = [*dict.fromkeys(column.heading for column in columns)]
     names = abridged([*map(shown, headings)])
-    advice = f"to solve without, give {_ignoring(headings)}"
+    advice = f"to solve without, give {ignoring(headings)}"
     if "machine" in choices:
-        options = " ".join(f"--column {for_shell(f'{each}=machine')}" for each in headings)
-        python = dict.fromkeys(headings, "machine")
-        advice = f"for a machine's times, give {options} (columns={python}); {advice}"
+        advice = f"for a machine's times, give {assigning(headings, 'machine')}; {advice}"
     subject = f"the columns {names} are" if len(headings) > 1 else f"the column {names} is"
     error = UnknownRoleError(str(grid.error(f"it is not clear what {subject} for; {advice}")))
     error.headings, error.choices = headings, choices
     return error
 
 
-def _ignoring(headings: list[str]) -> str:
+def assigning(headings: list[str], role: str) -> str:
+    """The options that give these columns a role, ready to paste."""
+    options = " ".join(f"--column {for_shell(f'{each}={role}')}" for each in headings)
+    return f"{options} (columns={dict.fromkeys(headings, role)})"
+
+
+def ignoring(headings: list[str]) -> str:
+    """Likewise, to leave out columns or rows."""
     return " ".join(f"--ignore {for_shell(each)}" for each in headings) + f" (ignore={headings})"
 
 

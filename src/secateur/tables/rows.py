@@ -1,9 +1,11 @@
 """Rows that do not stand for one job or one item."""
 
 import re
+from collections.abc import Callable
 
-from secateur.tables import evidence, words
-from secateur.tables.grid import Column, Grid, shown, text_of
+from secateur.tables import evidence, roles, words
+from secateur.tables.grid import Column, Grid, text_of
+from secateur.tables.summaries import statistic_of
 
 _KEYS = 12  # first columns, among which a list of operations has its jobs and steps
 _STEPS = evidence.STATIONS | {"seq", "sequence", "resource", "activity", "task", "department"}
@@ -13,17 +15,29 @@ _LIMITS = words.CAPACITY | {"shift", "available", "availability", "limit", "schi
 _ABOUT_LIMITS = _LIMITS | {"length", "time", "per", "machine", "max", *words.UNITS}
 
 
-def check_no_parameters(grid: Grid, noun: str) -> None:
+def check_no_parameters(grid: Grid, noun: str, is_stray: Callable[[str], bool]) -> None:
     """Refuse a row like `Setup,10,15` or `Machines,1,2`, which tells of the columns."""
     if grid.names is None or grid.has_given_names:
         return
     for row, name in enumerate(grid.names.cells):
-        if isinstance(name, str) and evidence.names_parameter(name):
+        if not isinstance(name, str):
+            continue
+        if evidence.names_parameter(name) or (is_stray(name) and not _may_be_total(name)):
             cause = (
                 "seems to state a limit, a setup or the like, which is not supported; to solve "
-                f'without, give --ignore "{shown(name)}" (ignore=), or rename it if it is {noun}'
+                f"without, give {roles.ignoring([name])}, or rename it if it is {noun}"
             )
             raise grid.error_at(row, None, cause)
+
+
+def _may_be_total(name: str) -> bool:
+    return statistic_of(name) is not None or words.mentions(name, words.TOTAL)
+
+
+def _is_timed(column: Column) -> bool:
+    role = column.role or evidence.of_shop(column.heading)
+    has_unit = words.unit_of(column.heading) in words.TIME_UNITS.values()
+    return role == "machine" or (not role and (has_unit or evidence.speaks_of_time(column.heading)))
 
 
 def check_no_operations(grid: Grid) -> None:
@@ -32,8 +46,8 @@ def check_no_operations(grid: Grid) -> None:
     jobs = [c for c in named if words.mentions(c.heading, words.JOB)]
     machines = [c for c in named if words.mentions(c.heading, words.MACHINE)]
     is_list = bool(jobs and machines) and jobs != machines
-    keys = [c for c in grid.columns[:_KEYS] if _repeats(c) and c.role != "machine"]
-    times = [c for c in grid.columns if not c.is_text and evidence.of_shop(c.heading) == "machine"]
+    keys = [c for c in grid.columns[:_KEYS] if repeats(c) and c.role != "machine"]
+    times = [c for c in grid.columns if not c.is_text and _is_timed(c)]
     for job in (c for c in keys if c in named or c.is_text or c.is_index):
         for step in (c for c in grid.columns[:_KEYS] if c is not job and c.role != "machine"):
             is_step = words.mentions(step.heading, _STEPS) and words.says(step.heading, _OF_STEPS)
@@ -48,7 +62,7 @@ def check_no_operations(grid: Grid) -> None:
         )
 
 
-def _repeats(column: Column) -> bool:
+def repeats(column: Column) -> bool:
     """Whether a value comes twice, on average, or nearly."""
     return 3 * len({*column.cells}) <= 2 * len(column.cells)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.model.left_out import LeftOut
-from secateur.tables import numbers, roles, totals, units, words
+from secateur.tables import evidence, numbers, roles, totals, units, words
 from secateur.tables.grid import Grid, shown
 from secateur.tables.headers import check_first_row
 from secateur.tables.machines import (
@@ -69,7 +69,7 @@ def read_shop(grid: Grid, rows: str | None = None, *, is_declared: bool = True) 
         raise grid.error("the rows are machines, so no column can be one; give --rows jobs")
     if not is_turned:
         keep_machines(grid, is_declared=is_declared)
-        check_no_parameters(grid, "a job")
+        check_no_parameters(grid, "a job", evidence.names_no_job)
     lines = grid.lines
     totals.drop_total_rows(grid, grid.columns)
     grid.check_size("rows of times", _MOST)
@@ -126,7 +126,7 @@ def _take_ids(grid: Grid) -> None:
     if is_series or are_long or any(re.fullmatch(r"0\d+", str(cell)) for cell in cells):
         raise grid.error(
             f"the column {first.name} may hold ids or times; give "
-            f'--column "{first.name}=name", or =machine (columns=)'
+            f"{roles.assigning([first.heading or first.name], 'name')}, or =machine"
         )
 
 

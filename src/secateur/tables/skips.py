@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from secateur.tables.grid import Grid
-from secateur.tables.roles import for_shell
+from secateur.tables.roles import assigning
 
 _ENUMERATED = 8  # jobs
 
@@ -26,8 +26,7 @@ def check_no_skips(grid: Grid, times: np.ndarray, *, is_turned: bool) -> None:
     advice = "write a small time such as 0.01"
     if not is_turned:
         headings = [grid.columns[at].heading for at in np.flatnonzero(~is_used.all(axis=0))]
-        options = " ".join(f"--column {for_shell(f'{each}=no-skip')}" for each in headings)
-        advice = f"give {options} (columns={dict.fromkeys(headings, 'no-skip')})"
+        advice = f"give {assigning(headings, 'no-skip')}"
     cause = (
         "0 means a skipped stage, and those are not supported: the job would still wait for its "
         f"turn there, which can lengthen the plan; to accept that, {advice}"
