@@ -17,6 +17,7 @@ lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .
 	.venv-lint/bin/ruff format --check .
 	.venv-lint/bin/mypy
+	.venv-lint/bin/lint-imports --no-cache
 
 .venv-test/ready: EXTRA = [test]
 .venv-lint/ready: EXTRA = [lint]

@@ -11,7 +11,7 @@ claim of a record. A prototype of this search proved its bounds in 7 to 16 s eac
 import argparse
 
 import secateur as sc
-from secateur.wording import duration, roughly
+from secateur.common.wording import duration, roughly
 
 # The lower bound in table v9, the prototype's, and the best makespan in table v9.
 KNOWN = {

@@ -3,7 +3,7 @@
     python benchmarks/cluster_costs.py gifts    # on real trees: shares, sizes, the subtraction
     python benchmarks/cluster_costs.py dask     # processor time and latency of a call
 
-For `gifts`, one CPU thread steps a GPU's 100,000 explorers in turn, with the GPU's way of sharing.
+For `donations`, one CPU thread steps a GPU's 100,000 explorers in turn, with the GPU's way of sharing.
 It takes minutes. Sizes of subtrees are estimates: good on ta021, but far too low on ta056.
 """
 
@@ -17,17 +17,17 @@ from contextlib import closing
 import numpy as np
 
 import secateur as sc
-from secateur.cluster.connecting import connect
-from secateur.cluster.market import LOT
-from secateur.cluster.messages import Order, Wishes
-from secateur.cluster.subtraction import subtract
-from secateur.exact import layout, rounds, stealing
-from secateur.exact.explorer import explore
-from secateur.exact.parcel import Parcel
-from secateur.exact.task import Task
+from secateur.cluster.exact.load_balancer import LOT
+from secateur.cluster.exact.messages import Demands, Order
+from secateur.cluster.exact.subtraction import subtract
+from secateur.cluster.transport.connecting import connect
+from secateur.exact.forecasting.estimate import Estimator
+from secateur.exact.kernels import layout, rounds, stealing
+from secateur.exact.kernels.explorer import explore
+from secateur.exact.packed_work import PackedWork
 from secateur.exact.work import Work
-from secateur.runtime.estimate import Estimator
-from secateur.runtime.worker import Worker, source
+from secateur.exact.workers.worker import Worker, source
+from secateur.model.task import Task
 from secateur.targets.cpu import Cpu
 from secateur.targets.primitives import unpack
 
@@ -35,42 +35,42 @@ EXPLORERS = 100_000
 CUTOFFS = {"ta021": 2297, "ta056": 3679}
 
 
-def step_all(packed, bank):
+def step_all(packed, arrays):
     data = unpack(packed)
-    for index in range(len(bank.explorers)):
-        if bank.explorers[index].top > bank.explorers[index].bottom:
-            explore(data, bank, index, bank.control[layout.STEPS])
-        bank.explorers[index].offer = stealing.offer(bank, index)
+    for index in range(len(arrays.explorers)):
+        if arrays.explorers[index].top > arrays.explorers[index].bottom:
+            explore(data, arrays, index, arrays.control[layout.STEPS])
+        arrays.explorers[index].offer = stealing.offer(arrays, index)
 
 
-def share_all(bank, victims, thieves):
+def share_all(arrays, victims, thieves):
     for pair in range(len(victims)):
-        stealing.donate(bank, int(victims[pair]), int(thieves[pair]), 2)
+        stealing.donate(arrays, int(victims[pair]), int(thieves[pair]), 2)
 
 
-def never(bank, index):
+def never(arrays, index):
     return False
 
 
 class Emulated(Worker):
     def __init__(self, task):
         index = np.dtype(np.int64)
-        kernels = {step_all: ("data", "bank"), share_all: ("bank", index, index)}
-        model = rounds.MODEL | {"must_pause": never, "ran_dry": never}
+        kernels = {step_all: ("data", "arrays"), share_all: ("arrays", index, index)}
+        model = rounds.HOOKS | {"must_pause": never, "ran_dry": never}
         super().__init__(task, Cpu(), source(task, kernels, model), print)
         self._allocate(EXPLORERS, 0)
 
     def _run(self, seconds):
         self._control[layout.STEPS] = 8
-        self._launch(self._kernels[step_all].bind(1, self._data, self._bank))
-        offers = self._bank.explorers["offer"]
-        idle = np.flatnonzero(~self._holds_work(self._bank.explorers))
+        self._launch(self._kernels[step_all].bind(1, self._data, self._arrays))
+        offers = self._arrays.explorers["offer"]
+        idle = np.flatnonzero(~self._holds_work(self._arrays.explorers))
         victims = np.argsort(offers, kind="stable")[: len(idle)]
         victims = victims[offers[victims] != layout.NO_OFFER]
-        self._kernels[share_all].bind(1, self._bank, victims, idle)()
+        self._kernels[share_all].bind(1, self._arrays, victims, idle)()
 
 
-def gifts(_):
+def donations(_):
     for name, cutoff in CUTOFFS.items():
         task = Task(sc.read(name))
         with closing(Emulated(task)) as gpu, closing(Estimator(task, print)) as estimator:
@@ -97,26 +97,26 @@ def gifts(_):
                 f"{time.process_time() - began:.3f} s to pickle and unpickle"
             )
             for number in range(1, 9):
-                gift = gpu.donate(LOT)
-                given.append(Parcel.of(gift))
-                size = nodes(gift)
+                donation = gpu.donate(LOT)
+                given.append(PackedWork.of(donation))
+                size = nodes(donation)
                 began = time.process_time()
                 rest = subtract(
                     base,
-                    Parcel.join(task.space, given),
+                    PackedWork.join(task.space, given),
                     lambda work, estimator=estimator, cutoff=cutoff: estimator.expand(work, cutoff),
                 )
                 assert rest.is_exact
                 seconds = time.process_time() - began
                 print(
                     f"  gift {number}: {size / left:.1%} of the nodes left, "
-                    f"{given[-1].nbytes / len(gift):.0f} bytes a unit; "
+                    f"{given[-1].nbytes / len(donation):.0f} bytes a unit; "
                     f"subtracting all so far takes {seconds:.2f} s"
                 )
                 left -= size
                 for _ in range(10):
                     left -= gpu.explore(0, 3 + task.space.size // 8).nodes
-            units = [gift[at : at + 1] for at in range(0, len(gift), 8)]
+            units = [donation[at : at + 1] for at in range(0, len(donation), 8)]
             sizes = [estimator.nodes_left(unit, np.ones(1), cutoff) for unit in units]
             print(
                 f"  a gift's units: standard deviation {np.std(sizes) / np.mean(sizes):.1f} times "
@@ -126,14 +126,14 @@ def gifts(_):
 
 def dask(_):
     """Calls go straight to a worker, so the scheduler has no part in them."""
-    with connect("local:1", 1) as fleet:
-        (member,) = fleet.members()
-        order = Order(1, 0, 0, 0, Wishes())
+    with connect("local:1", 1) as dask_workers:
+        (member,) = dask_workers.members()
+        order = Order(1, 0, 0, 0, Demands())
         for payload, count in ((order, 1000), (bytes(16 << 20), 10)):
             seconds, began = [], time.process_time()
             for _ in range(count):
                 sent = time.perf_counter()
-                fleet.call(member, copy.copy, payload).result()
+                dask_workers.call(member, copy.copy, payload).result()
                 seconds.append(time.perf_counter() - sent)
             print(
                 f"{len(pickle.dumps(payload)):,} bytes each way: "

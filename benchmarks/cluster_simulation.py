@@ -25,15 +25,15 @@ import time
 import numpy as np
 
 import secateur as sc
-from secateur.cluster.market import MOST_GIVEN
-from secateur.cluster.messages import Amendment, Reply, Snapshot
-from secateur.cluster.portions import YOUNG, Portions
-from secateur.cluster.proof import ClusterProof
-from secateur.cluster.subtraction import Remainder
-from secateur.exact.parcel import Parcel
-from secateur.runtime.pool import Pool
-from secateur.runtime.proof import Contribution, Tally
-from secateur.runtime.team import SLICE
+from secateur.cluster.exact.lease_feeder import YOUNG, LeaseFeeder
+from secateur.cluster.exact.ledger import ClusterWorkLedger
+from secateur.cluster.exact.load_balancer import MOST_GIVEN
+from secateur.cluster.exact.messages import Amendment, Reply, Snapshot
+from secateur.cluster.exact.subtraction import Remainder
+from secateur.exact.ledger import Contribution, Tally
+from secateur.exact.packed_work import PackedWork
+from secateur.exact.pool import Pool
+from secateur.exact.worker_group import SLICE
 
 PATIENCE = 10.0
 # The tree. All of it starts as one unit.
@@ -61,7 +61,7 @@ BETWEEN_FAILURES = 2 * 3600  # seconds of one GPU, on average
 NOTICE, REPLACEMENT = 0.5, 20.0  # seconds until a death is known, and until another GPU joins
 
 SPACE, NANO = sc.Permutation(50), 1e9
-DRY = Snapshot(Parcel.empty(SPACE), Tally())
+DRY = Snapshot(PackedWork.empty(SPACE), Tally())
 
 
 def parcel(seconds, shape):
@@ -70,7 +70,7 @@ def parcel(seconds, shape):
     masks, path = np.zeros((count * opens, 1), np.uint64), np.zeros(count * rows, np.int16)
     masks[::opens, 0] = seconds * NANO + 1
     is_open, bounds = np.tile(np.arange(rows) >= rows - opens, count), np.zeros(len(masks), int)
-    return Parcel(SPACE, np.full(count, rows, np.int16), path, path, is_open, masks, bounds)
+    return PackedWork(SPACE, np.full(count, rows, np.int16), path, path, is_open, masks, bounds)
 
 
 def seconds_in(work):
@@ -97,11 +97,11 @@ class Queue:
 class Site:
     """A GPU works from `runs_at` to `ends_at` on its portion. The rest of its lease waits."""
 
-    def __init__(self, world, post):
-        self.world, self.post, self.is_alive = world, post, True
+    def __init__(self, world, record):
+        self.world, self.record, self.is_alive = world, record, True
         self.waiting, self.runs_at, self.ends_at = np.zeros(0), 0, None
         self.order = self.early = None
-        self.portions = Portions()
+        self.feeder = LeaseFeeder()
         self.fed_at = self.leased_at = 0
 
     def receive(self, message):
@@ -110,39 +110,39 @@ class Site:
             if self.order is None or self.order.serial != message.serial:
                 self.early = message
             else:
-                self.heed(message.wishes, ROUND * world.random.random())
+                self.heed(message.demands, ROUND * world.random.random())
             return
         self.order, delay = message, ROUND * world.random.random()
         if message.work is not None:
-            self.waiting, self.portions, delay = seconds_in(message.work), Portions(), SLICE
+            self.waiting, self.feeder, delay = seconds_in(message.work), LeaseFeeder(), SLICE
             self.leased_at = world.now
             self.feed()
         is_amended = self.early and self.early.serial == message.serial
-        self.heed((self.early if is_amended else message).wishes, delay)
+        self.heed((self.early if is_amended else message).demands, delay)
         world.at(world.now + message.seconds * (self.ends_at is not None), self.answer, message)
 
-    def heed(self, wishes, delay):
-        self.wishes = wishes
-        if wishes.give or wishes.snapshot:
+    def heed(self, demands, delay):
+        self.demands = demands
+        if demands.give or demands.snapshot:
             when = max(self.world.now, self.runs_at, self.leased_at + YOUNG) + delay
             self.world.at(when, self.answer, self.order)
 
     def feed(self):
         now = self.world.now
-        units = self.portions.take(len(self.waiting), 1, EXPLORERS, now)
+        units = self.feeder.take(len(self.waiting), 1, EXPLORERS, now)
         portion, self.waiting = self.waiting[:units], self.waiting[units:]
         self.run(now + RAMP + STALL + STALL_A_UNIT * units, portion.sum())
-        self.look_for_news(self.portions, now, 3 * SLICE)
+        self.look_for_news(self.feeder, now, 3 * SLICE)
 
-    def look_for_news(self, portions, fed_at, delay):
+    def look_for_news(self, feeder, fed_at, delay):
         """At growing intervals. A real site looks after each slice."""
         now = self.world.now
-        if portions is self.portions and self.ends_at:
+        if feeder is self.feeder and self.ends_at:
             self.fed_at = max(fed_at, self.fed_at)
-            if portions.has_news(len(self.waiting), now):
+            if feeder.has_news(len(self.waiting), now):
                 self.answer(self.order)
             if fed_at == self.fed_at and now + delay < self.ends_at:
-                self.world.at(now + delay, self.look_for_news, portions, fed_at, 1.5 * delay)
+                self.world.at(now + delay, self.look_for_news, feeder, fed_at, 1.5 * delay)
 
     def run(self, start, seconds):
         self.runs_at, self.ends_at = start, start + seconds
@@ -151,51 +151,51 @@ class Site:
     def run_dry(self, ends_at):
         if ends_at == self.ends_at:
             self.ends_at = None
-            self.portions.finish(ends_at)
+            self.feeder.finish(ends_at)
             self.feed() if len(self.waiting) else self.answer(self.order)
 
     def answer(self, order):
         world, now = self.world, self.world.now
         if order is None or order is not self.order or not self.is_alive:
             return
-        self.order, gift, snapshot, ready = None, None, None, now
+        self.order, donation, snapshot, ready = None, None, None, now
         worth = claim = 0
         if self.ends_at is None:
             snapshot = DRY
         else:
             left, stall = self.ends_at - max(now, self.runs_at), 0
-            if units := self.wishes.give:
-                spare = self.portions.spare(len(self.waiting), now)
+            if units := self.demands.give:
+                spare = self.feeder.spare(len(self.waiting), now)
                 given, self.waiting = np.split(self.waiting, [min(spare, MOST_GIVEN)])
-                worth = self.portions.pace(now) if spare else 0
+                worth = self.feeder.pace(now) if spare else 0
                 if not spare and left > ROUND:  # or it is dry before it could split anything
                     units = min(units, TRANSFER)
-                    claim = self.portions.split(units, EXPLORERS, now)
+                    claim = self.feeder.split(units, EXPLORERS, now)
                     share = YIELD * units / EXPLORERS * world.random.lognormal(-0.045, 0.3)
                     given = world.shred(left * share, units)
                     left, stall = left * (1 - share), STALL + STALL_A_UNIT * units
-                gift = parcel(given, GIFT_UNIT) if len(given) else None
-            if self.wishes.snapshot:
+                donation = parcel(given, GIFT_UNIT) if len(given) else None
+            if self.demands.snapshot:
                 seconds = STALL + STALL_A_UNIT * EXPLORERS
                 snapshot = Snapshot(dataclasses.replace(paths()), Tally(), seconds)
                 vars(snapshot.work)["seconds"], stall = left + self.waiting.sum(), stall + seconds
             if stall:
                 ready = max(now, self.runs_at) + stall
                 self.run(ready, left)
-        outlook = self.portions.outlook(len(self.waiting), now) if self.ends_at else 0
+        outlook = self.feeder.outlook(len(self.waiting), now) if self.ends_at else 0
         devices = (Contribution("gpu:0", EXPLORERS, 0),)
         reply = Reply(
             devices,
             bound=0,
-            gift=gift,
+            donation=donation,
             snapshot=snapshot,
             outlook=outlook,
             worth=worth,
             share=claim,
-            trial=self.portions.trial(now),
+            trial=self.feeder.trial(now),
         )
-        size = (gift.nbytes if gift else 0) + (snapshot.work.nbytes if snapshot else 0)
-        world.at(ready + LATENCY, world.carry_back, self.post, reply, size + ENVELOPE)
+        size = (donation.nbytes if donation else 0) + (snapshot.work.nbytes if snapshot else 0)
+        world.at(ready + LATENCY, world.carry_back, self.record, reply, size + ENVELOPE)
 
 
 class World:
@@ -205,11 +205,11 @@ class World:
         self.gpus, self.seconds, self.random = gpus, seconds, np.random.default_rng(seed)
         self.now, self.events, self.tickets = 0.0, [], itertools.count()
         self.client, self.out, self.back = Queue(), Queue(), Queue()
-        self.inbox, self.is_awake, self.sites = [], False, {}
+        self.inbox, self.is_awake, self.sessions = [], False, {}
         self.calls = self.bytes = self.failures = 0
         pool = Pool(SPACE)
         pool.add(parcel(np.array([float(seconds)]), (1, 1)))
-        self.ledger = ClusterProof(pool=pool, limit=1, clock=lambda: self.now, wake=bool)
+        self.ledger = ClusterWorkLedger(pool=pool, limit=1, clock=lambda: self.now, wake=bool)
         for _ in range(gpus):
             self.join()
         self.has_failures, self.began = has_failures, None
@@ -224,49 +224,51 @@ class World:
 
     def join(self):
         with self.ledger.coordinating() as coordinator:
-            post = coordinator.join(f"w{len(self.sites)}", PATIENCE)
-        self.sites[post] = Site(self, post)
+            record = coordinator.join(f"w{len(self.sessions)}", PATIENCE)
+        self.sessions[record] = Site(self, record)
 
     def fail(self, is_first=False):
         self.at(self.now + self.fates.exponential(BETWEEN_FAILURES / self.gpus), self.fail)
         if not is_first:
-            living = [site for site in self.sites.values() if site.is_alive]
-            site = living[self.fates.integers(len(living))]
-            site.is_alive, self.failures = False, self.failures + 1
+            living = [session for session in self.sessions.values() if session.is_alive]
+            session = living[self.fates.integers(len(living))]
+            session.is_alive, self.failures = False, self.failures + 1
             self.at(self.now + REPLACEMENT, self.join)
             if self.fates.random() < 0.5:
-                self.at(self.now + NOTICE, self.deliver, self.lose, site.post)
+                self.at(self.now + NOTICE, self.deliver, self.lose, session.record)
 
-    def lose(self, post):
+    def lose(self, record):
         with self.ledger.coordinating() as coordinator:
-            coordinator.lose(post, has_died=True)
+            coordinator.lose(record, has_died=True)
 
-    def salvage(self, post):
-        base, given = post.lease.base, post.lease.given
+    def salvage(self, record):
+        base, given = record.lease.base, record.lease.given
         whole = vars(base).get("seconds") or seconds_in(base).sum()
-        left = max(0, whole - sum(seconds_in(gift).sum() for gift in post.lease.gifts))
+        left = max(
+            0, whole - sum(seconds_in(donation).sum() for donation in record.lease.donations)
+        )
         rest = Remainder(parcel(self.shred(left, len(base) + given), HELD_UNIT), 0, True)
         done = self.client.serve(self.now, SUBTRACTION * bool(given) + SUBTRACTION_A_UNIT * given)
-        self.at(done, self.deliver, self.restore, post, rest)
+        self.at(done, self.deliver, self.restore, record, rest)
 
-    def restore(self, post, rest):
+    def restore(self, record, rest):
         with self.ledger.coordinating() as coordinator:
-            coordinator.restore(post, rest)
+            coordinator.restore(record, rest)
 
-    def carry_back(self, post, reply, size):
+    def carry_back(self, record, reply, size):
         self.bytes += size
         arrives = self.back.serve(self.now, size / BANDWIDTH)
-        self.at(arrives + LATENCY_A_BYTE * size, self.take_in, post, reply, size)
+        self.at(arrives + LATENCY_A_BYTE * size, self.take_in, record, reply, size)
 
-    def take_in(self, post, reply, size):
+    def take_in(self, record, reply, size):
         done = self.client.serve(self.now, CLIENT_CALL / 2 + CLIENT_BYTE * size)
-        self.at(done, self.deliver, *((self.ledger.accept, post, reply) if reply else (bool,)))
+        self.at(done, self.deliver, *((self.ledger.accept, record, reply) if reply else (bool,)))
 
-    def carry_out(self, post, message, size):
+    def carry_out(self, record, message, size):
         arrives = self.out.serve(self.now, size / BANDWIDTH) + LATENCY + LATENCY_A_BYTE * size
-        self.at(arrives, self.sites[post].receive, message)
+        self.at(arrives, self.sessions[record].receive, message)
         if isinstance(message, Amendment):
-            self.at(arrives + LATENCY, self.carry_back, post, None, ENVELOPE)
+            self.at(arrives + LATENCY, self.carry_back, record, None, ENVELOPE)
 
     def deliver(self, *event):
         self.inbox.append(event)
@@ -277,7 +279,7 @@ class World:
     def tick(self):
         self.deliver(bool)
         self.at(self.now + 0.05, self.tick)
-        if self.began is None and all(post.devices for post in self.sites):
+        if self.began is None and all(record.devices for record in self.sessions):
             self.began = self.now
             self.ledger.open()
             if self.has_failures:
@@ -289,16 +291,16 @@ class World:
         for action, *arguments in events:
             action(*arguments)
         with self.ledger.coordinating() as coordinator:
-            for post in list(iter(coordinator.overdue, None)):
-                coordinator.lose(post, has_died=False)
+            for record in list(iter(coordinator.overdue, None)):
+                coordinator.lose(record, has_died=False)
             messages = coordinator.orders()
         self.client.serve(self.now, time.process_time() - began)
-        for post, message in messages:
+        for record, message in messages:
             work = getattr(message, "work", None)
             size = ENVELOPE + (work.nbytes if work else 0)
             self.calls, self.bytes = self.calls + 1, self.bytes + size
             sent = self.client.serve(self.now, CLIENT_CALL / 2 + CLIENT_BYTE * size)
-            self.at(sent, self.carry_out, post, message, size)
+            self.at(sent, self.carry_out, record, message, size)
         while coordinator.lost:
             self.salvage(coordinator.lost.popleft())
 

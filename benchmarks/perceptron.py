@@ -20,8 +20,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import secateur as sc
-from secateur.heuristics import tabu
-from secateur.problems.perceptron import generate
+from secateur.heuristics.methods import tabu
+from secateur.problems.perceptron.model import generate
 
 SIZES = ["73x73", "81x81", "101x117", "121x137", "151x167", "171x187", "201x217"]
 ITERATIONS, FEW_ITERATIONS = 10_000, 100
@@ -74,7 +74,7 @@ def on_gpu(size, flips, repeats):
 def in_cuda(size, flips, folder):
     """The seconds and the cost, which must be that of the solution."""
     problem, (matrix, secret) = sc.perceptron(*shape(size)), generate(*shape(size), 0)
-    settings = tabu.recipe(sc.Tabu(neighbourhood=f"{flips}-flip"), problem.space).settings
+    settings = tabu.method_kernels(sc.Tabu(neighbourhood=f"{flips}-flip"), problem.space).settings
     arguments = map(str, (ITERATIONS, settings["shortest"], settings["longest"]))
     instance = " ".join(map(str, [*matrix.flat, *sorted(matrix @ secret)]))
     output = subprocess.check_output(

@@ -1,6 +1,6 @@
 """The plots of `schemes.py`: a picture for each study, with a panel for each problem."""
 
-from secateur.plots.canvas import BLUE, GREY, PALE, canvas
+from secateur.results.drawing.canvas import BLUE, GREY, PALE, canvas
 
 _COLUMNS = 3
 _PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3, "": 1}

@@ -22,7 +22,7 @@ from pathlib import Path
 from scheme_studies import STUDIES
 
 import secateur as sc
-from secateur.errors import GpuError
+from secateur.common.errors import GpuError
 from secateur.targets import cpu, gpu
 
 

@@ -4,24 +4,25 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from simulator import Simulator
 
-from secateur.conclusion import conclude
-from secateur.errors import GpuError
-from secateur.exact import layout
-from secateur.exact.parcel import Parcel
-from secateur.exact.task import Task
+from secateur.common.errors import GpuError
+from secateur.exact.kernels import layout
+from secateur.exact.packed_work import PackedWork
+from secateur.exact.search import ExactSearch
+from secateur.exact.search_settings import SearchSettings
 from secateur.exact.work import Work
+from secateur.exact.worker_group import WorkerPlan
+from secateur.exact.workers.gpu import GpuWorker, Tuning, gpu_source
+from secateur.exact.workers.threads import ThreadWorker
 from secateur.model.scale import WORST
-from secateur.runtime.gpu import GpuWorker, Tuning, gpu_source
+from secateur.model.task import Task
 from secateur.runtime.monitor import Monitor
-from secateur.runtime.plan import Plan
-from secateur.runtime.search import Search, Settings
-from secateur.runtime.threads import ThreadWorker
+from secateur.solver.conclusion import conclude
 from secateur.targets import cuda, gpu
 from secateur.targets.cpu import Cpu
 from secateur.targets.device import run_on_copies
 from secateur.targets.gpu_code import program_for
-from secateur.targets.simulator import Simulator
 
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 COMPILED = ["cpu", GPU]
@@ -42,7 +43,7 @@ class SteppedThreads(ThreadWorker):
     """Each explorer takes one step a slice, so that even a tiny search can be cut anywhere."""
 
     def _run_threads(self, seconds):
-        self._bank.control[layout.STOP] = 1
+        self._arrays.control[layout.STOP] = 1
         for call in self._calls * 2:
             call()
 
@@ -55,19 +56,19 @@ def worker(kind, problem, explorers=4):
 
 
 def whole(space):
-    return Parcel.of(Work.whole(space))
+    return PackedWork.of(Work.whole(space))
 
 
 def run_search(task, *kinds, cutoff=WORST, explorers=4, **options):
     """A search with no heuristic, by one worker of each kind."""
-    settings = Settings(whole(task.space), limit=cutoff, **options)
-    plan = Plan([lambda task, _, kind=kind: worker(kind, task, explorers) for kind in kinds])
-    return Search(task, settings, plan, Monitor()).run()
+    settings = SearchSettings(whole(task.space), limit=cutoff, **options)
+    plan = WorkerPlan([lambda task, _, kind=kind: worker(kind, task, explorers) for kind in kinds])
+    return ExactSearch(task, settings, plan, Monitor()).run()
 
 
 def search(problem, *kinds, cutoff=WORST, **options):
     """The result of `run_search` for a problem that minimises an integer."""
-    task, settings = Task(problem), Settings(whole(problem.space), limit=cutoff)
+    task, settings = Task(problem), SearchSettings(whole(problem.space), limit=cutoff)
     return conclude(task, run_search(task, *kinds, cutoff=cutoff, **options), settings)
 
 

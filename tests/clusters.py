@@ -136,7 +136,6 @@ def _fork_on_demand():
     import dask
     import distributed.http.health
     import distributed.versions
-
     import secateur.running  # noqa: F401
 
     logging.disable()

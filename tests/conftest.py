@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import secateur as sc
-from secateur.errors import GpuError
-from secateur.formats.solutions import read_solution
-from secateur.signals import ENDINGS
+from secateur.common.errors import GpuError
+from secateur.common.signals import ENDINGS
+from secateur.results.verify.files import read_solution
 
 ROOT = Path(__file__).parent.parent
 os.environ.setdefault("SECATEUR_CACHE", str(ROOT / ".pytest_cache" / "code"))

@@ -9,9 +9,9 @@ from backends import silent
 
 import secateur as sc
 from secateur.heuristics.colony.layout import FIRST_ANT
-from secateur.heuristics.course import Course
+from secateur.heuristics.runners import factories
+from secateur.heuristics.task import HeuristicTask
 from secateur.model.scale import UNBOUNDED, Scale
-from secateur.runtime import recruiting
 
 SIZE = 40  # more than the near items of a row, so that far ones are drawn too
 
@@ -24,29 +24,29 @@ def table(size=SIZE, seed=0, symmetric=True):
 
 def colonies(kind, problem, method, seed=0, threads=2):
     is_real = problem.data[0].dtype.kind == "f"
-    course = Course(problem, Scale(problem.maximize, is_real), method)
+    task = HeuristicTask(problem, Scale(problem.maximize, is_real), method)
     if kind == "cpu":
-        return closing(recruiting.on_threads(course, threads, (seed,), silent))
+        return closing(factories.on_threads(task, threads, (seed,), silent))
     if kind == "python":
-        return closing(recruiting.in_python(course, 1, (seed,), silent))
+        return closing(factories.in_python(task, 1, (seed,), silent))
     options = {"lockstep": 2, "threads": 4} if kind == "simulator" else {}
-    return closing(recruiting.on_device(course, backends.device(kind, **options), (seed,), silent))
+    return closing(factories.on_device(task, backends.device(kind, **options), (seed,), silent))
 
 
 def run(runner, iterations, seconds=1.0, target=UNBOUNDED):
-    while runner.marks["iterations"].min() < iterations and runner.marks["cost"].min() > target:
+    while runner.stats["iterations"].min() < iterations and runner.stats["cost"].min() > target:
         runner.advance(seconds, iterations, target)
     return runner.best()
 
 
 def tours_of(runner):
     """What the ants built last."""
-    return runner._device.download(runner._bank.ants)["solution"][FIRST_ANT:].astype(int)
+    return runner._device.download(runner._arrays.ants)["solution"][FIRST_ANT:].astype(int)
 
 
 def trails_of(runner):
     """[row, item], and NaN where no trail is kept."""
-    rows, trails = map(runner._device.download, (runner._bank.rows, runner._bank.trails))
+    rows, trails = map(runner._device.download, (runner._arrays.rows, runner._arrays.trails))
     size = len(rows)
     dense = np.full((size, size + 1), np.nan)
     if trails["far_trail"].shape[1] > 1:

@@ -5,6 +5,9 @@ import itertools
 import numpy as np
 from hypothesis import strategies as st
 
+from secateur.model import bitset, spaces
+from secateur.model.problem import decision
+
 
 def tables(jobs, machines, largest=30):
     """Small times make ties and zeros common."""
@@ -106,3 +109,36 @@ def tree_size(times, cutoff, bound="one-machine", branching="adaptive", front=()
         child for _, child in chosen if bound != "both" or johnson_bound(times, *child) < cutoff
     ]
     return 1 + sum(tree_size(times, cutoff, bound, branching, *child, dial) for child in kept)
+
+
+def intervals(work):
+    """The work as sorted intervals of the tree's leaves: factoradic, or in mixed radix.
+
+    A digit is an item's rank among those still free. Where positions are filled from left to
+    right, the leaves are the solutions in lexicographic order. This view is for trees that
+    branch on positions only.
+    """
+    merged = []
+    for start, stop in sorted(_interval(work.space, each) for each in subproblems(work)):
+        joins = merged and merged[-1][1] == start
+        merged.append((merged.pop()[0] if joins else start, stop))
+    return merged
+
+
+def _interval(space, decisions):
+    placed = []
+    start, leaves = 0, spaces.solution_count(space)
+    for position, item in decisions:
+        choices = spaces.choices(space, position, placed)
+        leaves //= len(choices)
+        start += choices.index(item) * leaves
+        placed.append(item)
+    return start, start + leaves
+
+
+def subproblems(work):
+    """Each open child, as the (position, item) decisions that lead to it."""
+    for unit in work.units:
+        path = list(zip(unit["positions"].tolist(), unit["items"].tolist(), strict=True))
+        for row, item in np.argwhere(bitset.to_flags(unit["open"][: unit["rows"]])).tolist():
+            yield [decision(*step) for step in [*path[:row], (path[row][0], item)][1:]]

@@ -7,15 +7,15 @@ import backends
 import numpy as np
 
 import secateur as sc
-from secateur.heuristics.course import Course
+from secateur.heuristics.runner_group import RunnerPlan
+from secateur.heuristics.runners.walkers import GpuRunner, ThreadRunner
+from secateur.heuristics.search import HeuristicSearch, Stops
+from secateur.heuristics.task import HeuristicTask
 from secateur.model import spaces
 from secateur.model.scale import Scale
-from secateur.runtime.expedition import Expedition, Stops
 from secateur.runtime.monitor import Monitor
-from secateur.runtime.roster import Party
-from secateur.runtime.scoreboard import Scoreboard
-from secateur.runtime.squads import GpuRunner, ThreadRunner
-from secateur.wandering import wander
+from secateur.runtime.status import SearchStatus
+from secateur.solver.heuristic_run import supervise
 
 
 class Chain(NamedTuple):
@@ -79,17 +79,17 @@ def optimum(problem):
 
 def run(kind, problem, method, seed=0, threads=1, real=False, **stops):
     """The result, and the last marks of all walkers."""
-    course = Course.of(problem, Scale(problem.maximize, real), method)
+    task = HeuristicTask.of(problem, Scale(problem.maximize, real), method)
 
-    def recruit():
+    def factory():
         if kind == "cpu":
-            return ThreadRunner(course, threads, (seed, 0), backends.silent)
-        return GpuRunner(course, backends.device(kind), (seed, 0), backends.silent)
+            return ThreadRunner(task, threads, (seed, 0), backends.silent)
+        return GpuRunner(task, backends.device(kind), (seed, 0), backends.silent)
 
     if "target" in stops:
-        stops["target"] = course.scale.reach(stops["target"])
+        stops["target"] = task.scale.reach(stops["target"])
     limits, monitor = Stops(**stops), Monitor()
-    expedition = Expedition(course, Party([recruit]), limits, (seed,), monitor)
-    board = Scoreboard(scale=course.scale)
-    result = wander(course, expedition, board, None, limits.seconds, seed, monitor)
-    return result, expedition.marks()[["cost", "iterations", "improved_at"]].tolist()
+    search = HeuristicSearch(task, RunnerPlan([factory]), limits, (seed,), monitor)
+    status = SearchStatus(scale=task.scale)
+    result = supervise(task, search, status, None, limits.seconds, seed, monitor)
+    return result, search.stats()[["cost", "iterations", "improved_at"]].tolist()

@@ -15,13 +15,13 @@ from typing import Any, NoReturn
 from secateur.checking import audit_kernels as kernels
 from secateur.checking.bounds import explain
 from secateur.checking.plain import Caller, Items, Path, brief
-from secateur.errors import VerificationError
-from secateur.exact import confinement, layout
-from secateur.exact.task import Task
+from secateur.common.errors import VerificationError
+from secateur.exact.kernels import confinement, layout
 from secateur.model import spaces
 from secateur.model.problem import bare_cost, decision
 from secateur.model.scale import UNBOUNDED, WORST
-from secateur.result import Result
+from secateur.model.task import Task
+from secateur.results.result import Result
 from secateur.targets import records
 from secateur.targets.device import Device, Notify, Source
 from secateur.targets.random import seeded
@@ -41,7 +41,7 @@ class Audit:
         packed = task.packed if self._has_tree else records.pack(task.problem.data)
         arrays = packed, records.zeros(1, kernels.memory_type(task))
         wanted: dict[Any, Any] = {kernels.sweep: arrays, kernels.walk: arrays}
-        functions = task.model()
+        functions = task.hooks()
         if self._has_tree:
             functions["confine"] = confinement.confiner(task.space)
             self._rows = records.zeros(task.space.size, kernels.row_type(task))

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from secateur.exact.expansion import Bench, descend, expand, rules_of
-from secateur.exact.layout import CONTROL_WORDS, TURN, bench_fields
-from secateur.exact.task import Task
+from secateur.exact.kernels.expansion import Workspace, descend, expand, rules_of
+from secateur.exact.kernels.layout import CONTROL_WORDS, TURN, workspace_fields
 from secateur.model import bitset, spaces
 from secateur.model.problem import decision
 from secateur.model.scale import UNBOUNDED, WORST
+from secateur.model.task import Task
 from secateur.targets import random, records
-from secateur.targets.capture import model
+from secateur.targets.capture import hooks
 from secateur.targets.primitives import copy, unpack
 
 _MEMORY = 16  # past costs that late acceptance compares with
@@ -38,14 +38,14 @@ def memory_type(task: Task) -> np.dtype[Any]:
         depth=np.int64,
         is_guided=np.int64,
         is_done=np.int64,
-        scratch=bench_fields(task)["scratch"],
+        scratch=workspace_fields(task)["scratch"],
         spare=task.steps.spare_type,
     )
 
 
 def row_type(task: Task) -> np.dtype[Any]:
     """A node on the path from the root."""
-    fields = {name: bench_fields(task)[name] for name in ("state", "free", "open")}
+    fields = {name: workspace_fields(task)[name] for name in ("state", "free", "open")}
     ranks = (spaces.item_count(task.space), np.int64)
     return records.record(**fields, ranks=ranks, branching=np.int64, taken=np.int64)
 
@@ -55,9 +55,9 @@ def sweep(packed: np.ndarray, memories: Any) -> None:
     data, memory = unpack(packed), memories[0]
     while memory.steps > 0 and not memory.is_done:
         memory.steps -= 1
-        if memory.trial[memory.control[TURN]] <= memory.trial[model.size - 1]:
+        if memory.trial[memory.control[TURN]] <= memory.trial[hooks.size - 1]:
             memory.counted += _try(data, memory) < memory.limit
-        if model.distinct:
+        if hooks.distinct:
             memory.is_done = not _next_order(memory.trial[memory.first : memory.stop])
         else:
             memory.is_done = not _next_vector(memory.trial, memory.sizes)
@@ -91,18 +91,18 @@ def search(packed: np.ndarray, memories: Any, rows: Any) -> None:
     data, memory = unpack(packed), memories[0]
     is_fresh, is_guided, memory.depth = True, memory.is_guided != 0, 0
     bitset.clear(rows[0].free)
-    for item in range(model.items):
+    for item in range(hooks.items):
         bitset.add(rows[0].free, item)
-    model.root(data, rows[0].state, memory.scratch)
+    hooks.root(data, rows[0].state, memory.scratch)
     while memory.steps > 0 and not memory.is_done:
         memory.steps -= 1
         row = rows[memory.depth]
         if is_fresh:
-            bench = Bench(row.state, row.free, row.open, memory.scratch, memory.spare)
+            workspace = Workspace(row.state, row.free, row.open, memory.scratch, memory.spare)
             rules, depth, limit = rules_of(memory.control), memory.depth, memory.limit
-            row.branching = expand(data, bench, rules, depth, UNBOUNDED, limit, row.ranks)[0]
+            row.branching = expand(data, workspace, rules, depth, UNBOUNDED, limit, row.ranks)[0]
         child = _towards(memory.trial, row) if is_guided else _any_of(row.open, memory.stream)
-        is_fresh = child >= 0 and memory.depth + 1 < model.size
+        is_fresh = child >= 0 and memory.depth + 1 < hooks.size
         if child < 0:
             memory.is_done = memory.depth == 0 or is_guided
             memory.depth -= 1
@@ -121,7 +121,7 @@ def search(packed: np.ndarray, memories: Any, rows: Any) -> None:
 
 
 def _try(data: Any, memory: Any) -> int:
-    key: int = model.key_of_cost(model.cost(data, memory.trial, memory.scratch))
+    key: int = hooks.key_of_cost(hooks.cost(data, memory.trial, memory.scratch))
     if key < memory.best_key:
         memory.best_key = key
         copy(memory.best, memory.trial)
@@ -149,7 +149,7 @@ def _move(memory: Any) -> None:
     """Change an entry of a vector. In a permutation, swap, reverse or shift either way."""
     trial, chance, span = memory.trial, random.advance(memory.stream), memory.stop - memory.first
     one = memory.first + (chance & 0xFFFFFF) % span
-    if not model.distinct:
+    if not hooks.distinct:
         trial[one] = (chance >> 24) % memory.sizes[one]
         return
     other, kind = memory.first + (chance >> 24 & 0xFFFFFF) % span, chance >> 48 & 3

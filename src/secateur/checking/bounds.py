@@ -15,13 +15,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from secateur.checking.plain import Caller, Items, OutOfTimeError, Path, brief, dialled
-from secateur.errors import VerificationError
-from secateur.exact.task import Task
-from secateur.model import levels, spaces
-from secateur.model.checks import real_number
+from secateur.common.arguments import real_number
+from secateur.common.errors import VerificationError
+from secateur.model import adapters, spaces
 from secateur.model.scale import UNBOUNDED, WORST
+from secateur.model.task import Task
 from secateur.targets.primitives import read_only
 
+QUICK_CHECK_SECONDS, QUICK_CHECK_SOLUTIONS = 0.5, 300  # for the check before a search
 EXHAUSTIVE = 720  # a space with no more solutions than this is tried whole
 _MIXTURES = 3  # passes over such a space with a random setting of the dial at each node
 _MIXED = " (node.dial changes from node to node)"
@@ -77,12 +78,12 @@ class _Checker:
     def __init__(self, task: Task, deadline: float, seed: int) -> None:
         problem, prune = task.problem, task.prune
         self.space, self.scale, self.random = task.space, task.scale, random.Random(seed)
-        self.call, self._cost = Caller(task, deadline), levels.cost_of(problem)
+        self.call, self._cost = Caller(task, deadline), adapters.cost_of(problem)
         self.is_small = spaces.has_at_most(self.space, EXHAUSTIVE)
         self._overall = problem.overall_bound
         self._floor: int | None = None
         self._has_bounds = prune and (problem.incremental or problem.bound) is not None
-        self._bound = levels.bound_of(problem) if prune and problem.bound else None
+        self._bound = adapters.bound_of(problem) if prune and problem.bound else None
         self.values: dict[tuple[Items, int], float] = {}
         """Some costs and bounds, by solution and fixed positions."""
         self._notches = problem.incremental.dial if prune and problem.incremental else 0

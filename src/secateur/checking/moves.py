@@ -1,6 +1,7 @@
 """Looking for wrong deltas, summaries and moves, along random walks."""
 
 import contextlib
+import itertools
 import math
 import random
 import time
@@ -8,35 +9,36 @@ from typing import Any
 
 import numpy as np
 
-from secateur.checking.distances import look_for_wrong_distances
 from secateur.checking.plain import Caller, OutOfTimeError, brief
-from secateur.errors import InputError, VerificationError
-from secateur.exact.task import Task
-from secateur.heuristics.course import Course
-from secateur.heuristics.numbering import Numbered, numbered
-from secateur.model import levels, spaces
+from secateur.common.errors import InputError, VerificationError
+from secateur.heuristics.kernels.numbering import Numbered, numbered
+from secateur.heuristics.task import HeuristicTask
+from secateur.model import adapters, spaces
 from secateur.model.moves import Neighbourhood
 from secateur.model.problem import neighbourhoods_of
-from secateur.model.scale import WORST, plain
+from secateur.model.scale import INFEASIBLE, WORST, plain
+from secateur.model.task import Task
 from secateur.targets import interpreted
 from secateur.targets.primitives import read_only
 
 _LEG = 25  # moves, before a walk starts anew
+QUICK_CHECK_MOVES = 200  # in the check before a search
+_TOURS = 20
 
 
-def look_for_wrong_moves(course: Course, seconds: float, most: int, seed: int) -> None:
+def look_for_wrong_moves(task: HeuristicTask, seconds: float, most: int, seed: int) -> None:
     """Try up to `most` moves of the neighbourhoods that have code of the problem's.
 
     Ants judge their moves by the problem's `distance`, so that is tried too.
     """
-    problem, deadline = course.problem, time.perf_counter() + seconds
+    problem, deadline = task.problem, time.perf_counter() + seconds
     if problem.distance is not None:
-        look_for_wrong_distances(course, deadline - seconds / 2, seed)
-    known = dict.fromkeys([*neighbourhoods_of(problem), *(each for each, _ in course.searched)])
+        look_for_wrong_distances(task, deadline - seconds / 2, seed)
+    known = dict.fromkeys([*neighbourhoods_of(problem), *(each for each, _ in task.searched)])
     entries = [(each, numbered(each, problem.space)) for each in known]
     entries = [(n, moves) for n, moves in entries if moves.size and (n.delta or n.update or n.move)]
     if entries:
-        walk = _Walk(course, deadline, seed)
+        walk = _Walk(task, deadline, seed)
         with np.errstate(over="raise"), contextlib.suppress(OutOfTimeError):
             for count in range(most):
                 if count % _LEG == 0:
@@ -50,10 +52,10 @@ def _are_positions(move: Any, size: int) -> bool:
 
 
 class _Walk:
-    def __init__(self, course: Course, deadline: float, seed: int) -> None:
-        self._problem, self._scale, self.random = course.problem, course.scale, random.Random(seed)
-        self._call = Caller(Task(course.problem, course.scale, prune=False), deadline)
-        self._cost_of, summary = levels.cost_of(course.problem), course.problem.summary
+    def __init__(self, task: HeuristicTask, deadline: float, seed: int) -> None:
+        self._problem, self._scale, self.random = task.problem, task.scale, random.Random(seed)
+        self._call = Caller(Task(task.problem, task.scale, prune=False), deadline)
+        self._cost_of, summary = adapters.cost_of(task.problem), task.problem.summary
         self._state = interpreted.junk(*(summary.state if summary else (1, np.int64)))
         self._parts = range((summary.parts or 1) if summary else 0)
 
@@ -92,13 +94,16 @@ class _Walk:
             if neighbourhood.update is None:
                 self._fill()
                 return
-            update, self._is_filled = levels.summarising(self._problem, neighbourhood.update), False
+            update, self._is_filled = (
+                adapters.summarising(self._problem, neighbourhood.update),
+                False,
+            )
             for part in self._parts_in_any_order():
                 self._call(situation, update, read_only(moved), move, self._state, part)
 
     def _compare(self, neighbourhood: Neighbourhood, move: Any, cost: Any, situation: str) -> None:
         assert neighbourhood.delta is not None
-        delta = levels.delta_of(self._problem, neighbourhood.delta)
+        delta = adapters.delta_of(self._problem, neighbourhood.delta)
         change = plain(self._call(situation, delta, self._solution, move, self._state))
         if self._agrees(change, cost):
             return
@@ -130,7 +135,7 @@ class _Walk:
         self._is_filled, summary = True, self._problem.summary
         for part in self._parts_in_any_order():
             assert summary is not None
-            fill, solution = levels.summarising(self._problem, summary.fill), self._solution
+            fill, solution = adapters.summarising(self._problem, summary.fill), self._solution
             self._call(brief(solution.tolist()), fill, read_only(solution), self._state, part)
 
     def _parts_in_any_order(self) -> list[int]:
@@ -138,3 +143,33 @@ class _Walk:
 
     def _evaluate(self, solution: np.ndarray) -> Any:
         return plain(self._call(brief(solution.tolist()), self._cost_of, solution))
+
+
+def look_for_wrong_distances(task: HeuristicTask, deadline: float, seed: int) -> None:
+    """An infeasible tour proves nothing, nor does one with an arc that all tours must have."""
+    problem, space, chance = task.problem, task.problem.space, random.Random(seed)
+    call, distance = Caller(Task(problem, task.scale, prune=False), deadline), problem.distance
+    assert isinstance(space, spaces.Tour)
+    assert distance is not None
+    sign = -1 if problem.maximize else 1
+
+    def along(data: Any, tour: tuple[int, ...], scratch: Any) -> list[Any]:
+        arcs = itertools.pairwise(tour if space.open else tour + tour[:1])
+        values = (plain(distance(data, one, other)) for one, other in arcs)
+        return [sign * math.inf if value == INFEASIBLE else value for value in values]
+
+    with contextlib.suppress(OutOfTimeError):
+        for _ in range(_TOURS if space.size > 1 else 0):
+            tour = spaces.random_solution(space, chance)
+            shown = brief(list(tour))
+            cost = plain(call(shown, adapters.cost_of(problem), np.array(tour)))
+            values = call(shown, along, tour)
+            if task.scale.key(cost) == WORST or -sign * math.inf in values:
+                continue
+            total = sum(values)
+            if math.isinf(total) or not abs(total - cost) <= task.scale.allowance(
+                sum(map(abs, values))
+            ):
+                raise VerificationError(
+                    f"the distances along {shown} add up to {total}, but its cost is {cost}"
+                )

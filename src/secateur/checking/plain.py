@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from secateur.errors import VerificationError
-from secateur.exact.task import Task
+from secateur.common.errors import VerificationError
 from secateur.model import bitset, spaces
 from secateur.model.problem import Node, decision, scratch_of
+from secateur.model.task import Task
 from secateur.targets import interpreted
 from secateur.targets.capture import is_users
 from secateur.targets.primitives import read_only

@@ -14,7 +14,7 @@ from secateur.checkpoint.record import Record, to_fields
 from secateur.checkpoint.store import Store
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
-from secateur.runtime.scoreboard import Scoreboard
+from secateur.runtime.status import SearchStatus
 
 LOOK = 0.02  # seconds between looks for a better solution
 SHARE = 0.1  # of one thread's time, at most, while solutions keep coming
@@ -29,7 +29,7 @@ class BestSoFar:
         self._lock = threading.Lock()
 
     @contextlib.contextmanager
-    def following(self, board: Scoreboard) -> Iterator[None]:
+    def following(self, status: SearchStatus) -> Iterator[None]:
         """Save the board's incumbents, on a thread that no search waits for."""
         done = threading.Event()
 
@@ -37,7 +37,7 @@ class BestSoFar:
             pause = LOOK
             while not done.wait(pause):
                 began = time.perf_counter()
-                self._save(board.incumbent)
+                self._save(status.incumbent)
                 pause = max(LOOK, (time.perf_counter() - began) / SHARE)
 
         thread = threading.Thread(target=follow, name="best-so-far", daemon=True)

@@ -1,13 +1,11 @@
 """What a checkpoint knows its problem by. Every later release must give the same digests.
 
 So they cover only what the user gave: no table that is derived from it, no choice of integer width,
-no bound, and none of secateur's own code.
+no bound, and none of secateur's own code. The data of a built-in problem says what that is:
+its method `identity(problem)` returns the name of its kind and those numbers.
 """
 
-from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from secateur.checkpoint.fingerprint import digest
 from secateur.model import spaces
@@ -16,25 +14,6 @@ from secateur.model.problem import Problem
 from secateur.model.scale import Scale
 from secateur.targets.capture import is_users
 
-
-def _arcs(cities: Any) -> tuple[Any, ...]:
-    if not cities.has_rules:
-        return (cities.distance,)
-    weight = cities.weight[:-1, :-1]
-    return cities.distance, weight >= cities.ceiling, weight < cities.ceiling - cities.fine
-
-
-# By the class of the data; by name, so that no problem has to be imported.
-_BUILT_IN: dict[str, tuple[str, Callable[[Any], tuple[Any, ...]]]] = {
-    "Shop": ("flowshop", lambda shop: (shop.times,)),
-    "Plant": ("qap", lambda plant: (plant.a, plant.b)),
-    "RealPlant": ("qap", lambda plant: (plant.real_a, plant.real_b)),
-    "Cities": ("tsp", _arcs),
-    "Places": ("tsp-points", lambda places: (places.points, np.sort(places.partners))),
-    "Sack": ("knapsack", lambda sack: (sack.profits, sack.weights, sack.capacity)),
-    "Board": ("queens", lambda board: ()),
-    "Puzzle": ("perceptron", lambda puzzle: (puzzle.columns, puzzle.terms[puzzle.terms[:, 0] > 0])),
-}
 _DIFFERENCES = {
     "kind": "it is of another kind",
     "space": "its solutions are of another size or form",
@@ -65,10 +44,8 @@ def instance_id(problem: Problem) -> str:
 def _instance(problem: Problem) -> dict[str, Any]:
     code, form = getattr(problem.cost, "__code__", None), type(problem.data)
     is_ours = code is not None and not is_users(code.co_filename) and not terms_of(problem.cost)
-    if is_ours and form.__module__.startswith("secateur.") and form.__name__ in _BUILT_IN:
-        kind, essence = _BUILT_IN[form.__name__]
-        data = essence(problem.data)
-        data += (getattr(problem._given, "metric", None),) * (kind == "tsp-points")
+    if is_ours and form.__module__.startswith("secateur.") and hasattr(form, "identity"):
+        kind, data = problem.data.identity(problem)
     else:
         kind, data = "own", (problem.data._fields, *problem.data)
     return {

@@ -4,7 +4,7 @@ import dataclasses
 
 from secateur.checkpoint.fingerprint import digest
 from secateur.checkpoint.record import Record
-from secateur.exact.task import Task
+from secateur.model.task import Task
 from secateur.targets.capture import is_users
 
 _FUNCTIONS = "prepare", "root", "extend", "branch", "bounds", "part", "weight"

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from secateur.exact.parcel import Parcel
-from secateur.heuristics.layout import post_type
+from secateur.exact.deepening.cutoffs import Measure
+from secateur.exact.ledger import Tally
+from secateur.exact.packed_work import PackedWork
+from secateur.heuristics.kernels.layout import migrant_type
 from secateur.model import bitset, spaces
 from secateur.model.solution import Solution
-from secateur.runtime.growth import Measure
-from secateur.runtime.proof import Tally
 
 Moment = tuple[float, float | None, float | None]
 _PARCEL = {
@@ -29,7 +29,7 @@ _PARCEL = {
 class Stage:
     """One exact search: the proof, a step towards it, or the counting or listing after it."""
 
-    work: Parcel
+    work: PackedWork
     tally: Tally
     limit: int
     """No solution outside the work costs less, unless it was counted."""
@@ -54,7 +54,7 @@ class Walks:
 
     method: str
     iterations: int
-    posts: np.ndarray
+    migrants: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,10 @@ def to_fields(record: Record) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         arrays[f"{name}.listed"] = listed.reshape(-1, stage.work.space.size)
         arrays |= {f"{name}.{part}": getattr(stage.work, part) for part in _PARCEL}
     if walks:
-        arrays |= {"walks.costs": walks.posts["cost"], "walks.solutions": walks.posts["solution"]}
+        arrays |= {
+            "walks.costs": walks.migrants["cost"],
+            "walks.solutions": walks.migrants["solution"],
+        }
     if record.sample:
         arrays["sample.costs"] = np.array([each.cost for each in record.sample], np.int64)
         arrays["sample.solutions"] = np.array([each.order for each in record.sample], np.int32)
@@ -134,11 +137,11 @@ def from_fields(
     )
     if walks is None:
         return record
-    posts = np.zeros(len(arrays["walks.costs"]), post_type(space.size))
-    posts["cost"], posts["solution"] = arrays["walks.costs"], arrays["walks.solutions"]
-    _check_solutions(posts["solution"], space)
+    migrants = np.zeros(len(arrays["walks.costs"]), migrant_type(space.size))
+    migrants["cost"], migrants["solution"] = arrays["walks.costs"], arrays["walks.solutions"]
+    _check_solutions(migrants["solution"], space)
     return dataclasses.replace(
-        record, walks=Walks(str(walks["method"]), int(walks["iterations"]), posts)
+        record, walks=Walks(str(walks["method"]), int(walks["iterations"]), migrants)
     )
 
 
@@ -158,7 +161,7 @@ def _stage(
         arrays[f"{name}.{part}"].astype(kind, casting="no", copy=False)
         for part, kind in _PARCEL.items()
     )
-    work, listed, ends = Parcel(space, *parts), arrays[f"{name}.listed"], fields["interval"]
+    work, listed, ends = PackedWork(space, *parts), arrays[f"{name}.listed"], fields["interval"]
     _check_work(work)
     _check_solutions(listed, space)
     return Stage(
@@ -176,7 +179,7 @@ def _stage(
     )
 
 
-def _check_work(work: Parcel) -> None:
+def _check_work(work: PackedWork) -> None:
     size, items = work.space.size, spaces.item_count(work.space)
     paths, opens = (int(work.rows.sum(dtype=np.int64)),), int(work.is_open.sum())
     shapes = (len(work),), paths, paths, paths, (opens, bitset.words_for(items)), (opens,)

@@ -9,9 +9,9 @@ only those decisions that it is known to cope with, and uses no dominance or sym
 import numpy as np
 
 from secateur.checkpoint.fingerprint import digest
-from secateur.exact.parcel import Parcel
-from secateur.exact.task import Task
+from secateur.exact.packed_work import PackedWork
 from secateur.model import bitset
+from secateur.model.task import Task
 
 LEFT_TO_RIGHT = "left-to-right"
 _PIECE = 1024  # units that are unpacked at a time
@@ -27,12 +27,12 @@ def tree_of(task: Task) -> str:
     return f"source:{digest((given.branch, given.prepare, given.root, given.extend, given.weight))}"
 
 
-def is_left_to_right(work: Parcel) -> bool:
+def is_left_to_right(work: PackedWork) -> bool:
     """Whether every path fills the positions in their order."""
     return not _strays(work).any()
 
 
-def widened(work: Parcel) -> Parcel:
+def widened(work: PackedWork) -> PackedWork:
     """The least work that holds this and fills the positions from left to right.
 
     Where a path strays, the node above is opened again as a whole. All paths through that node
@@ -58,9 +58,9 @@ def widened(work: Parcel) -> Parcel:
                 is_open = np.flatnonzero(unit["open"].any(axis=1))
                 unit["rows"] = is_open[-1] + 1 if len(is_open) else 0
         kept.append(units)
-    return Parcel.join(work.space, (Parcel.of(w[w.units["rows"] > 0]) for w in kept))
+    return PackedWork.join(work.space, (PackedWork.of(w[w.units["rows"] > 0]) for w in kept))
 
 
-def _strays(work: Parcel) -> np.ndarray:
+def _strays(work: PackedWork) -> np.ndarray:
     row = work.row_numbers()
     return np.asarray((row > 0) & (work.positions != row - 1))

@@ -8,23 +8,23 @@ from secateur.checkpoint import replay
 from secateur.checkpoint.container import UnusableError
 from secateur.checkpoint.pruning import pruner_of
 from secateur.checkpoint.record import Stage
-from secateur.errors import VerificationError
-from secateur.exact.parcel import Parcel
-from secateur.exact.task import Task
+from secateur.common.errors import VerificationError
+from secateur.common.wording import number
+from secateur.exact.deepening.ledger import IterativeDeepening, Unfinished
+from secateur.exact.ledger import GlobalSnapshot, Tally
+from secateur.exact.packed_work import PackedWork
+from secateur.exact.search_settings import SearchSettings
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
-from secateur.runtime.ladder import Ladder, Unfinished
-from secateur.runtime.proof import Cut, Tally
-from secateur.runtime.search import Settings
+from secateur.model.task import Task
 from secateur.targets.device import Notify
-from secateur.wording import number
 
 
 def for_proof(
     stored: Stage | None,
     best: Solution | None,
     task: Task,
-    settings: Settings,
+    settings: SearchSettings,
     interval: tuple[int, int] | None,
 ) -> tuple[Stage, str | None]:
     """The stage to go on from, and what is given up with that. `best` is the stored incumbent."""
@@ -32,7 +32,7 @@ def for_proof(
     if stored is None:
         return fresh, None
     _check_fit(stored, fresh, task)
-    in_steps = bool(settings.ascent and settings.ascent.at_once)
+    in_steps = bool(settings.deepening_start and settings.deepening_start.at_once)
     is_looser = stored.limit < min(fresh.limit, best.cost if best else WORST)
     if is_looser and not in_steps:
         cutoff = number(task.scale.shown(stored.limit))
@@ -77,10 +77,18 @@ def for_step(stored: Stage | None, proof: Stage) -> Unfinished | None:
 
 
 def after_step(
-    stages: dict[str, Stage], proof: Stage, cut: Cut, ladder: Ladder
+    stages: dict[str, Stage],
+    proof: Stage,
+    global_snapshot: GlobalSnapshot,
+    deepening: IterativeDeepening,
 ) -> dict[str, Stage]:
     """What to store of a ladder. The proof's work gets the bound, and its tally all the nodes."""
-    step, limit, bound, work = ladder.cut_step, ladder.limit, ladder.bound, cut.work()
+    step, limit, bound, work = (
+        deepening.cut_step,
+        deepening.limit,
+        deepening.bound,
+        global_snapshot.work(),
+    )
     stages = dict(stages)
     if step.level is not None:
         stages.pop("step", None)
@@ -91,11 +99,11 @@ def after_step(
         stages["step"] = replace(unfinished, was_lowered=step.was_lowered)
     work = replace(proof.work, bounds=np.maximum(proof.work.bounds, bound))
     if len(work) and work.bound >= limit:
-        work, proof = Parcel.empty(work.space), replace(proof, limit=limit)
-    return stages | {"proof": replace(proof, work=work, tally=cut.tally)}
+        work, proof = PackedWork.empty(work.space), replace(proof, limit=limit)
+    return stages | {"proof": replace(proof, work=work, tally=global_snapshot.tally)}
 
 
-def for_count(stored: Stage | None, task: Task, settings: Settings, notify: Notify) -> Stage:
+def for_count(stored: Stage | None, task: Task, settings: SearchSettings, notify: Notify) -> Stage:
     """A stored count or list fits or starts anew, as nothing may be done twice."""
     fresh = _fresh(task, settings)
     if stored is None:
@@ -113,7 +121,7 @@ def for_count(stored: Stage | None, task: Task, settings: Settings, notify: Noti
     return fresh
 
 
-def _fresh(task: Task, settings: Settings) -> Stage:
+def _fresh(task: Task, settings: SearchSettings) -> Stage:
     return Stage(
         work=settings.work,
         tally=Tally(),
@@ -157,5 +165,5 @@ def _started_again(stage: Stage, fresh: Stage, task: Task) -> Stage:
     return replace(stage, work=work, tree=fresh.tree, is_mixed=False)
 
 
-def _bounded(work: Parcel, bound: int) -> Parcel:
+def _bounded(work: PackedWork, bound: int) -> PackedWork:
     return replace(work, bounds=np.full_like(work.bounds, bound))

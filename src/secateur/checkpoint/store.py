@@ -9,9 +9,9 @@ from typing import Any
 import filelock
 import numpy as np
 
-from secateur.atomic import lock_on, rehearse, write_whole
 from secateur.checkpoint import container
-from secateur.errors import InputError
+from secateur.common.errors import InputError
+from secateur.common.files import lock_on, rehearse, write_whole
 
 BEST = ".best-so-far"  # after the name, for a solution that is better than the file's
 Fields = tuple[dict[str, Any], dict[str, np.ndarray]]

@@ -12,8 +12,8 @@ from secateur.cli.devices import devices
 from secateur.cli.exits import BAD_INPUT
 from secateur.cli.solve import solve
 from secateur.cli.verify import verify
-from secateur.errors import InputError
-from secateur.wording import printable
+from secateur.common.errors import InputError
+from secateur.common.wording import printable
 
 app = typer.Typer(
     add_completion=False,
@@ -27,9 +27,9 @@ app = typer.Typer(
 def main() -> None:
     """Run the command line."""
     if any(argument.endswith("mpi") for argument in sys.argv[1:]):
-        from secateur.cluster import mpi
+        from secateur.cluster.transport import mpi
 
-        mpi.enlist_if_asked(sys.argv[1:])
+        mpi.join_job_if_asked(sys.argv[1:])
     try:
         app(prog_name="secateur")
     except InputError as error:

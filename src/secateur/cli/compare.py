@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from secateur.wording import encodable, printable
+from secateur.common.wording import encodable, printable
 
 
 def compare(
     results: Annotated[
-        list[str],
-        typer.Argument(metavar="RESULT.json...", help="Files written by solve --json."),
+        list[str], typer.Argument(metavar="RESULT.json...", help="Files written by solve --json.")
     ],
     plot: Annotated[
         str | None, typer.Option(metavar="FILE", help="Also draw them, in a .png or .svg file.")
@@ -23,12 +22,12 @@ def compare(
     import json
 
     from secateur.cli.table import tabulate
-    from secateur.energy.comparison import cautions, line_up, to_fields
-    from secateur.formats.results import read_run
+    from secateur.results.comparison import cautions, line_up, to_fields
+    from secateur.results.saved_runs import read_run
 
     rows = line_up([read_run(Path(name)) for name in results])
     if plot is not None:
-        from secateur.plots.runs import plot_runs
+        from secateur.results.plots.runs import plot_runs
 
         plot_runs(rows, Path(plot))
     print(encodable(json.dumps(to_fields(rows)) if as_json else tabulate(rows)), flush=True)

@@ -6,17 +6,17 @@ from typing import Annotated
 import typer
 
 from secateur.cli.exits import BAD_INPUT, end_on_signals, fail
-from secateur.cli.instance import Instance
+from secateur.cli.instance import InstanceOptions
 from secateur.cli.method import MethodOptions
 from secateur.cli.options import with_groups
-from secateur.errors import GpuError
+from secateur.common.errors import GpuError
 
 _COLUMNS = {"registers": "registers", "shared": "shared bytes", "stack": "local bytes"}
 
 
 @with_groups
 def compile(
-    instance: Instance,
+    instance: InstanceOptions,
     architectures: Annotated[
         list[str] | None,
         typer.Option(
@@ -35,8 +35,8 @@ def compile(
     """
     end_on_signals()
 
-    from secateur.precompiling import precompile
-    from secateur.request import Request
+    from secateur.solver.precompile import precompile
+    from secateur.solver.request import Request
     from secateur.targets import cache, cuda
 
     wanted = list(dict.fromkeys(name.strip().lower() for name in architectures or _present()))

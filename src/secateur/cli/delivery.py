@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from secateur.errors import InputError
-from secateur.formats.saving import check_writable
-from secateur.formats.writers import check_format
+from secateur.common.errors import InputError
+from secateur.common.wording import printable
 from secateur.model.problem import Problem
-from secateur.plots.canvas import picture_format
-from secateur.reports.subject import Subject
-from secateur.result import Result
-from secateur.wording import printable
+from secateur.results.drawing.canvas import picture_format
+from secateur.results.report import ProblemView
+from secateur.results.result import Result
+from secateur.results.saving import check_writable
+from secateur.results.writers import check_format
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Delivery:
 
     def check(self, problem: Problem, inputs: Iterable[str], checkpoint: str | None) -> None:
         """Before the search, refuse whatever would fail or do harm after it."""
+        view = ProblemView.of(problem)
         kept = {name: "the instance" for name in inputs if os.path.exists(name)}
         kept |= {checkpoint: "the checkpoint"} if checkpoint else {}
         for flag, name in (("--output", self.output), ("--plot", self.plot)):
@@ -39,8 +40,8 @@ class Delivery:
             if flag == "--plot":
                 picture_format(Path(name))
             else:
-                check_format(Path(name), Subject.of(problem))
-            check_writable(Path(name))
+                check_format(Path(name), view)
+            check_writable(Path(name), view.header)
 
     def deliver(self, result: Result, notice: Callable[[str], None]) -> bool:
         """Whether all went well. One failure does not keep the result from the other places."""

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from secateur.cli.exits import FAILURE, end_on_signals
-from secateur.errors import GpuError
-from secateur.wording import counted
+from secateur.common.errors import GpuError
+from secateur.common.wording import counted
 
 if TYPE_CHECKING:
     from secateur.targets.device import Card
@@ -38,7 +38,7 @@ def devices(
 
 
 def _report(card: "Card", test: bool) -> bool:
-    from secateur.checking.cards import examine
+    from secateur.solver.card_test import examine
     from secateur.targets import gpu
 
     name, outcomes = f"gpu:{card.index}", {}
@@ -54,8 +54,8 @@ def _report(card: "Card", test: bool) -> bool:
     except GpuError as error:
         _show(name, f"not usable: {facts}: {error}")
         is_usable = False
-    for subject, has_passed in outcomes.items():
-        _show("", f"{subject}: {'passed' if has_passed else 'FAILED'}")
+    for view, has_passed in outcomes.items():
+        _show("", f"{view}: {'passed' if has_passed else 'FAILED'}")
     return is_usable
 
 

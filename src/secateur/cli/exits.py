@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 
 import typer
 
-from secateur.signals import ENDINGS
-from secateur.wording import printable
+from secateur.common.signals import ENDINGS
+from secateur.common.wording import printable
 
 BAD_INPUT, FAILURE = 2, 1
 _SIGNALS = signal.SIGINT, signal.SIGTERM
@@ -50,7 +50,7 @@ def leave(status: int) -> NoReturn:
     from secateur.runtime.background import wait_for_compilers
 
     if not wait_for_compilers(0.05):
-        if mpi := sys.modules.get("secateur.cluster.mpi"):
+        if mpi := sys.modules.get("secateur.cluster.transport.mpi"):
             mpi.leave()
         os._exit(status)
     raise typer.Exit(status)

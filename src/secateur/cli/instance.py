@@ -2,21 +2,24 @@
 
 import csv
 import os
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from secateur.cli.options import option
-from secateur.cli.questions import ask_roles, can_ask
-from secateur.errors import InputError
+from secateur.common.errors import InputError
+from secateur.common.wording import printable
 
 if TYPE_CHECKING:
     from secateur.model.problem import Problem
+_MEANINGS = {"machine": "m for a machine's times", "ignore": "i to ignore it"}
 
 
 @dataclass(frozen=True)
-class Instance:
+class InstanceOptions:
     """The arguments of `read`."""
 
     instance: Annotated[
@@ -84,7 +87,7 @@ class Instance:
 
     def read(self) -> "Problem":
         """The problem that they describe."""
-        from secateur.formats.instances import read
+        from secateur.problems.reading import read
         from secateur.tables.roles import UnknownRoleError
 
         options = dict(vars(self))
@@ -119,4 +122,23 @@ def _roles(pairs: list[str]) -> dict[str, str]:
             raise InputError(f"--column takes HEADING=ROLE, as in Kiln=machine, not {pair!r}")
         if roles.setdefault(heading, role) != role:
             raise InputError(f"{heading} is given two roles, {roles[heading]} and {role}")
+    return roles
+
+
+def can_ask() -> bool:
+    """Whether someone sees the question, and can answer."""
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def ask_roles(headings: Sequence[str], choices: Sequence[str]) -> dict[str, str] | None:
+    """A role for each, or None if the user gives up."""
+    roles: dict[str, str] = {}
+    offer = ", ".join(_MEANINGS[choice] for choice in choices)
+    for heading in headings:
+        while heading not in roles:
+            question = f"What is the column {heading} for? Type {offer}, or Enter to stop: "
+            print(printable(question), end="", file=sys.stderr, flush=True)
+            if not (answer := sys.stdin.readline().strip().lower()):
+                return None
+            roles.update((heading, choice) for choice in choices if choice.startswith(answer))
     return roles

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from secateur.cli.options import option
-from secateur.errors import InputError
+from secateur.common.errors import InputError
 
 _OF_EXACT = "interval", "scheme", "stealing", "trigger", "explorers", "depth", "batch"
 _PAIRS = {"interval": "0:5040", "batch": "25:50000"}  # with an example of each
@@ -74,7 +74,7 @@ class MethodOptions:
     def chosen(self) -> Any:
         """The name, or the method with the settings that were given."""
         from secateur.exact.settings import Exact
-        from secateur.methods import HEURISTICS
+        from secateur.model.methods import HEURISTICS
 
         given = {key: value for key, value in vars(self).items() if value is not None}
         name = given.pop("method")

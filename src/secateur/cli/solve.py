@@ -7,16 +7,16 @@ from typing import Annotated
 
 import typer
 
-from secateur.cli.exits import BAD_INPUT, FAILURE, end_on_signals, fail, leave, note_signals
-from secateur.cli.instance import Instance
+from secateur.cli import exits
+from secateur.cli.instance import InstanceOptions
 from secateur.cli.method import MethodOptions
 from secateur.cli.options import option, with_groups
-from secateur.errors import BreakdownError, GpuError, InputError, VerificationError
+from secateur.common import errors
 
 
 @with_groups
 def solve(
-    instance: Instance,
+    instance: InstanceOptions,
     method: MethodOptions,
     device: Annotated[str, option("DEVICES", "auto, cpu, gpu, or a list like gpu:0,cpu.")] = "auto",
     threads: Annotated[int | None, option("N", "CPU threads; by default one a core.")] = None,
@@ -69,16 +69,15 @@ def solve(
     ] = False,
 ) -> None:
     """Solve an instance. Ctrl-C prints the best solution so far."""
-    end_on_signals()
+    exits.end_on_signals()
 
     from secateur.cli.delivery import Delivery
-    from secateur.formats.solutions import read_solution
+    from secateur.common.wording import printable
     from secateur.model.left_out import in_words
-    from secateur.progress import Display, Quiet
-    from secateur.request import Request
-    from secateur.running import run
-    from secateur.tables.grid import calls_for_attention
-    from secateur.wording import printable
+    from secateur.results.verify.files import read_solution
+    from secateur.runtime.display import Display, Quiet
+    from secateur.solver.request import Request
+    from secateur.solver.run import run
 
     try:
         chosen = method.chosen()
@@ -104,20 +103,20 @@ def solve(
             checkpoint_interval=checkpoint_interval,
             cluster=cluster,
         )
-        signals = note_signals()
+        signals = exits.note_signals()
         monitor = Quiet(signals) if quiet else Display(signals)
         notice = found.name + f"; without {in_words(found.left_out)}" * bool(found.left_out)
         monitor.notice(notice)
-        if quiet and (found.left_out or calls_for_attention(found.name)):
+        if quiet and (found.left_out or found.guesses):
             print(printable(notice), file=sys.stderr)
         result = run(request, monitor)
-    except InputError as error:
-        fail(error, BAD_INPUT)
-    except (BreakdownError, GpuError, VerificationError) as error:
-        fail(error, FAILURE)
+    except errors.InputError as error:
+        exits.fail(error, exits.BAD_INPUT)
+    except (errors.BreakdownError, errors.GpuError, errors.VerificationError) as error:
+        exits.fail(error, exits.FAILURE)
     if not delivery.deliver(result, monitor.notice):
-        leave(FAILURE)
-    leave(128 + signals[0] if signals else 0)
+        exits.leave(exits.FAILURE)
+    exits.leave(128 + signals[0] if signals else 0)
 
 
 def _number(name: str, text: str) -> float:
@@ -125,4 +124,4 @@ def _number(name: str, text: str) -> float:
     try:
         return int(text) if re.fullmatch(r"[-+]?[0-9]+", text.strip()) else float(text)
     except ValueError:
-        raise InputError(f"{name} must be a number, not {text!r}") from None
+        raise errors.InputError(f"{name} must be a number, not {text!r}") from None

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from secateur.energy.comparison import Row, coverage
-from secateur.energy.report import figure
-from secateur.wording import number, printable, width
+from secateur.common.wording import number, printable, width
+from secateur.results.comparison import ComparedRun, coverage
+from secateur.runtime.energy.report import figure
 
 _WORDS = ("run", "problem", "method", "policy", "status")  # set flush left, unlike numbers
 _SETTINGS = ("problem", "method", "policy")  # said once, if all runs agree
 
 
-def tabulate(rows: Sequence[Row]) -> str:
+def tabulate(rows: Sequence[ComparedRun]) -> str:
     """A line for each run, under what they have in common and above notes on partial totals."""
     partial = [coverage(row.run.energy) for row in rows if row.run.energy.status == "partial"]
     kinds = list(dict.fromkeys(partial))
@@ -31,7 +31,7 @@ def tabulate(rows: Sequence[Row]) -> str:
     return "\n".join(lines)
 
 
-def _cells(row: Row, marks: dict[str, str]) -> dict[str, str]:
+def _cells(row: ComparedRun, marks: dict[str, str]) -> dict[str, str]:
     run, energy = row.run, row.run.energy
     mark = marks.get(coverage(energy), "").rjust(max(map(len, marks.values()), default=0))
 

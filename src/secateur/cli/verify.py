@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from secateur.cli.exits import FAILURE, end_on_signals
-from secateur.cli.instance import Instance
+from secateur.cli.instance import InstanceOptions
 from secateur.cli.options import with_groups
-from secateur.wording import encodable, printable
+from secateur.common.wording import encodable, printable
 
 
 @with_groups
 def verify(
-    instance: Instance,
+    instance: InstanceOptions,
     solution: Annotated[
         str,
         typer.Argument(
@@ -28,16 +28,16 @@ def verify(
     """
     end_on_signals()
 
-    from secateur.formats.claims import WrongSolutionError
-    from secateur.formats.solutions import read_claim
     from secateur.model.left_out import in_words
-    from secateur.reports.audit import audit
-    from secateur.reports.subject import Subject
+    from secateur.results.claims import WrongSolutionError
+    from secateur.results.report import ProblemView
+    from secateur.results.verify.files import read_claim
+    from secateur.results.verify.verdict import verdict_on
 
     problem = instance.read()
-    subject = Subject.of(problem)
+    view = ProblemView.of(problem)
     try:
-        found = audit(problem, subject, read_claim(Path(solution), subject))
+        found = verdict_on(problem, view, read_claim(Path(solution), view))
         lines, is_sound = found.lines(), found.is_sound
     except WrongSolutionError as error:
         lines = [("verdict", "wrong: not a solution of this instance"), ("reason", str(error))]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from secateur.errors import InputError
-from secateur.model.checks import one_of, real_number, whole_number
+from secateur.common.arguments import one_of, real_number, whole_number
+from secateur.common.errors import InputError
 from secateur.model.problem import Problem
 
 ON_THREADS = "random", "ring", "largest", "honest"  # the first of each is the default

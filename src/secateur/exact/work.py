@@ -13,14 +13,12 @@ better incumbent changes the tree that the numbers refer to. So intervals are on
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from secateur.model import bitset, spaces
-from secateur.model.problem import decision
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.spaces import Space
 from secateur.targets import records
@@ -112,38 +110,10 @@ class Work:
         row = is_open.argmax(axis=1)
         members = bitset.to_flags(self.units["open"][each, row])
         can_give = (is_open.sum(axis=1) > 1) | (members.sum(axis=1) > 1)
-        gift = bitset.from_flags(members & (members.cumsum(axis=1) % 2 == 1) & can_give[:, None])
-        kept["open"][each, row] ^= gift
+        donation = bitset.from_flags(
+            members & (members.cumsum(axis=1) % 2 == 1) & can_give[:, None]
+        )
+        kept["open"][each, row] ^= donation
         given["open"] = 0
-        given["open"][each, row], given["rows"] = gift, row + 1
+        given["open"][each, row], given["rows"] = donation, row + 1
         return Work(self.space, kept), Work(self.space, given[can_give])
-
-    def subproblems(self) -> Iterator[list[tuple[int, int]]]:
-        """Each open child, as the (position, item) decisions that lead to it."""
-        for unit in self.units:
-            path = list(zip(unit["positions"].tolist(), unit["items"].tolist(), strict=True))
-            for row, item in np.argwhere(bitset.to_flags(unit["open"][: unit["rows"]])).tolist():
-                yield [decision(*step) for step in [*path[:row], (path[row][0], item)][1:]]
-
-    def intervals(self) -> list[tuple[int, int]]:
-        """The work as sorted intervals of the tree's leaves: factoradic, or in mixed radix.
-
-        A digit is an item's rank among those still free. Where positions are filled from left to
-        right, the leaves are the solutions in lexicographic order. This view is for trees that
-        branch on positions only.
-        """
-        merged: list[tuple[int, int]] = []
-        for start, stop in sorted(map(self._interval, self.subproblems())):
-            joins = merged and merged[-1][1] == start
-            merged.append((merged.pop()[0] if joins else start, stop))
-        return merged
-
-    def _interval(self, decisions: list[tuple[int, int]]) -> tuple[int, int]:
-        placed: list[int] = []
-        start, leaves = 0, spaces.solution_count(self.space)
-        for position, item in decisions:
-            choices = spaces.choices(self.space, position, placed)
-            leaves //= len(choices)
-            start += choices.index(item) * leaves
-            placed.append(item)
-        return start, start + leaves

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from secateur.wording import abridged
+from secateur.common.wording import abridged
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from secateur.errors import InputError
+from secateur.common.arguments import array_spec, plain_function, whole_number
+from secateur.common.errors import InputError
 from secateur.model import spaces
-from secateur.model.checks import array_spec, plain_function, whole_number
 from secateur.model.scale import INFEASIBLE
 
 MOST_MOVES = 2**56

@@ -27,7 +27,7 @@ _STEP = 1e3  # between allowances: few, since code is compiled for each
 def with_noise(scale: Scale, problem: Problem) -> Scale:
     """The scale with the problem's `noise`, or for integers with whether they were rounded."""
     if not scale.real:
-        return dataclasses.replace(scale, is_rounded=getattr(problem._given, "is_rounded", False))
+        return dataclasses.replace(scale, is_rounded=problem.is_rounded)
     sizes = set()
     with contextlib.suppress(Exception):  # the check of the problem reports these, with their place
         for cost in _descent(problem):
@@ -53,7 +53,7 @@ def _descent(problem: Problem) -> Iterator[float]:
             yield float(cost)
         if (key := sign * cost if is_feasible else math.inf) <= least:
             current, least = trial, key
-        is_told = problem._seal and is_feasible and cost  # a built-in cost is a plain sum
+        is_told = problem._original and is_feasible and cost  # a built-in cost is a plain sum
         if is_told or time.perf_counter() > deadline:
             return
         trial = spaces.random_neighbour(space, current, chance)

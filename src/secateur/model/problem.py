@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.errors import InputError
-from secateur.methods import Method
+from secateur.common.arguments import array_spec, plain_function, whole_number
+from secateur.common.errors import InputError
 from secateur.model import spaces
-from secateur.model.checks import array_spec, plain_function, whole_number
 from secateur.model.left_out import LeftOut
+from secateur.model.methods import Method
 from secateur.model.moves import Neighbourhood, Summary, listed, usual_names
+from secateur.model.original import Original
 from secateur.model.scale import INFEASIBLE, plain
-from secateur.model.seal import Seal
 from secateur.targets import interpreted, records
 from secateur.targets.primitives import read_only
 
@@ -231,6 +231,12 @@ class Problem:
         What to call the instance in messages.
     left_out
         The rows and columns of its table that are no part of it: `kind`, `name` and `reason`.
+    guesses
+        What a reader had to guess about its file. The command shows these even when it is quiet.
+    report
+        A `Report`, which gives solutions their own table and plot.
+    is_rounded
+        True if an integer cost is made of rounded numbers, so that it has the tolerance of floats.
     counted
         True if `solve` always counts the optimal solutions, as with `all=True`.
     trusted
@@ -259,8 +265,10 @@ class Problem:
     counted: bool = field(default=False, repr=False)
     trusted: bool = field(default=False, repr=False)
     left_out: tuple[LeftOut, ...] = field(default=(), repr=False)
-    _given: Any = field(default=None, repr=False)  # see `problems.given`
-    _seal: Seal | None = field(default=None, repr=False)
+    guesses: tuple[str, ...] = field(default=(), repr=False)
+    report: Any = field(default=None, repr=False)
+    is_rounded: bool = field(default=False, repr=False)
+    _original: Original | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.space, spaces.Space):
@@ -307,13 +315,13 @@ class Problem:
 def built_in(space: spaces.Space, **fields: Any) -> Problem:
     """A problem of ours. It is trusted for as long as it is not changed."""
     problem = Problem(space, **fields, trusted=True)
-    object.__setattr__(problem, "_seal", Seal.of(problem))
+    object.__setattr__(problem, "_seal", Original.of(problem))
     return problem
 
 
 def is_trusted(problem: Problem) -> bool:
     """Whether it is spared the quick check."""
-    return problem.trusted and not (problem._seal and problem._seal.changes(problem))
+    return problem.trusted and not (problem._original and problem._original.changes(problem))
 
 
 def bare_cost(problem: Problem, solution: Sequence[int]) -> Any:

@@ -26,6 +26,7 @@ INFEASIBLE = WORST
 """What a cost returns for a solution that is not allowed, and a bound if no completion is."""
 
 RELATIVE, ABSOLUTE = 1e-9, 1e-12  # how far rounding may have moved a float
+DIGITS = 15  # that a float keeps of any decimal, and that spreadsheets compute with
 _PARTS = round(1 / RELATIVE)
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from secateur.errors import InputError
-from secateur.model.checks import whole_number
+from secateur.common.arguments import whole_number
+from secateur.common.errors import InputError
 
 MAX_SIZE = 2000  # of a permutation in an exact search, whose memory grows with the square
 MAX_ITEMS = 1_000_000  # of any permutation

@@ -1,11 +1,12 @@
 """Lists and tables as users pass them to the built-in problems."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
 
-from secateur.errors import InputError
+from secateur import InputError
+from secateur.toolkit import plain_label
 
 
 def is_list(given: Any) -> bool:
@@ -47,3 +48,12 @@ def _is_narrow_row(row: Any) -> bool:
 
 def _is_narrow(dtype: Any) -> bool:
     return bool(getattr(dtype, "kind", "") == "f" and getattr(dtype, "itemsize", 8) < 8)
+
+
+def names(argument: str, given: Sequence[Any] | None, count: int) -> tuple[Any, ...]:
+    """The names that were given for so many things, or else their numbers from 1."""
+    if given is None:
+        return tuple(range(1, count + 1))
+    if not is_list(given) or len(given) != count:
+        raise InputError(f"{argument} must be a list of {count} names")
+    return tuple(map(plain_label, given))

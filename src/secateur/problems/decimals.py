@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.errors import InputError
-from secateur.model.problem import MAX_DECIMALS
+from secateur import InputError
 from secateur.problems.arguments import as_array
+from secateur.toolkit import DIGITS, MAX_DECIMALS
 
-DIGITS = 15  # that a float keeps of any decimal, and that spreadsheets compute with
 SHORT = 9  # decimals
 _TYPED_DIGITS = 12  # if no more are left of 15, the rest was noise
 _LARGEST = Decimal(10) ** 40

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from secateur.problems.decimals import Scaled
-from secateur.wording import counted
+from secateur.toolkit import counted
 
 _PARTS = 10**9  # an entry may move by one in so many
 

@@ -1,1 +1,1 @@
-"""Running work and sharing it out. Nothing here knows a problem."""
+"""What exact and heuristic searches share: hardware, threads, the incumbent and the monitor."""

@@ -5,17 +5,15 @@ are waited for before the program forks or exits, since they hold locks and run 
 """
 
 import atexit
-import math
 import os
 import queue
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable
-from concurrent.futures import Executor, Future, wait
+from concurrent.futures import Executor, Future
 from typing import Any, TypeVar
 
-from secateur.errors import VerificationError
 from secateur.targets import cache
 
 LOOK = 0.02  # seconds between looks for a signal
@@ -60,27 +58,12 @@ def _serve(jobs: "queue.SimpleQueue[Any]") -> None:
     jobs.put(None)  # for the next thread
 
 
-def unless_interrupted(
-    job: Callable[[], Answer], interrupted: Callable[[], bool], patience: float = math.inf
-) -> Answer | None:
-    """What a job returns or raises, or None without waiting for it once it is interrupted.
-
-    A job that takes more than `patience` seconds, compiling aside, is taken to be stuck.
-    """
-    pool, since = DaemonPool(1, "secateur-host"), time.monotonic()
+def in_background(job: Callable[[], Answer]) -> Future[Answer]:
+    """Start a job on a thread of its own."""
+    pool = DaemonPool(1, "secateur-host")
     future = pool.submit(job)
     pool.shutdown(wait=False)
-    while not wait([future], LOOK).done:
-        if interrupted():
-            return None
-        if cache.is_compiling():
-            since = time.monotonic()
-        elif time.monotonic() - since > patience:
-            raise VerificationError(
-                f"a function of the problem has not returned in {patience:g} s, which is beyond "
-                "the time limit; it may loop for ever"
-            )
-    return future.result()
+    return future
 
 
 def leave_behind(threads: Iterable[threading.Thread]) -> None:

@@ -5,15 +5,19 @@ import signal
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from secateur.energy.coverage import Coverage
-from secateur.energy.meter import Meter
-from secateur.energy.reading import Reading
+from secateur.common.errors import VerificationError
 from secateur.model.solution import Solution
-from secateur.runtime.background import Answer, unless_interrupted
-from secateur.runtime.scoreboard import Standing
+from secateur.runtime.background import LOOK, Answer, in_background
+from secateur.runtime.energy.coverage import Coverage
+from secateur.runtime.energy.meter import Meter
+from secateur.runtime.energy.reading import Reading
+from secateur.runtime.status import Progress
+from secateur.targets import cache
+from secateur.targets.device import Notify
 
 BLIND_SECONDS = 5.0  # for which a sensor may fail, or a cluster send no reading, under a limit
 PATIENCE = 25.0  # seconds for workers to stop; Slurm kills after 30, and a cluster may take 20
@@ -28,13 +32,24 @@ class Forecast:
     speed: float
     """Nodes a second."""
 
-    def share_done(self, standing: Standing) -> float:
+    def share_done(self, progress: Progress) -> float:
         """From 0 to 1."""
-        return min(1.0, standing.nodes / self.nodes)
+        return min(1.0, progress.nodes / self.nodes)
 
-    def seconds_left(self, standing: Standing) -> float:
+    def seconds_left(self, progress: Progress) -> float:
         """Zero if the search has outlasted the estimate."""
-        return max(0.0, self.nodes - standing.nodes) / self.speed
+        return max(0.0, self.nodes - progress.nodes) / self.speed
+
+
+@dataclass(frozen=True)
+class Closing(Forecast):
+    """While the bound is raised in steps, which do not bring the proof itself any nearer."""
+
+    nodes_left: float
+    """To close the gap."""
+
+    def seconds_left(self, progress: Progress) -> float:
+        return self.nodes_left / self.speed
 
 
 class Monitor:
@@ -63,9 +78,34 @@ class Monitor:
             return "interrupted"
         return "energy_limit" if self.interrupted else "time_limit"
 
+    def unless_interrupted(
+        self, job: Callable[[], Answer], gives_up: Callable[[float], bool] = lambda waited: False
+    ) -> Answer | None:
+        """What a job returns or raises. If the run is interrupted, None without waiting for it.
+
+        `gives_up` is told for how many seconds the job has run since anything was compiled.
+        """
+        if self.interrupted:
+            return None
+        future, since = in_background(job), time.perf_counter()
+        while not wait([future], LOOK).done:
+            since = time.perf_counter() if cache.is_compiling() else since
+            if self.interrupted or gives_up(time.perf_counter() - since):
+                return None
+        return future.result()
+
     def waiting_for(self, job: Callable[[], Answer]) -> Answer | None:
-        """Run a few calls of the problem's functions, which must defeat no signal and no limit."""
-        return unless_interrupted(job, lambda: self.interrupted, max(PATIENCE, self.time_limit))
+        """The same for a few calls of the problem's functions, which must not outlast the limit."""
+
+        def fails(waited: float) -> bool:
+            if waited > max(PATIENCE, self.time_limit):
+                raise VerificationError(
+                    f"a function of the problem has not returned in {waited:.0f} s, which is "
+                    "beyond the time limit; it may loop for ever"
+                )
+            return False
+
+        return self.unless_interrupted(job, fails)
 
     def gives_up(self, waited: float, searched: float) -> bool:
         """Whether to end without workers that were told to stop so many seconds ago.
@@ -100,7 +140,7 @@ class Monitor:
     def begin(self, nodes: int = 0) -> None:
         """A search starts, with its clock at zero and so many nodes from earlier runs."""
 
-    def enlisted(self, device: str) -> None:
+    def joined(self, device: str) -> None:
         """A device takes part. From any thread."""
         self.meter.watch(device)
         self._coverage.require(device)
@@ -116,7 +156,7 @@ class Monitor:
         """A notice that even a silent program should hear."""
         warnings.warn(text, RuntimeWarning, stacklevel=6)
 
-    def update(self, standing: Standing, forecast: Forecast | None) -> None:
+    def update(self, progress: Progress, forecast: Forecast | None) -> None:
         """The state of the search, many times a second."""
 
     def finish(self) -> None:
@@ -128,3 +168,12 @@ class Monitor:
             self._is_blind = True
             self.warn(f"stopping, as the energy limit cannot be kept: {why}")
         return self._is_blind or (self.meter.joules or 0) >= self.energy_limit
+
+
+@contextmanager
+def doing_without(extra: str, notify: Notify) -> Iterator[None]:
+    """For what holds no work and was not asked for: its failure must not end the search."""
+    try:
+        yield
+    except Exception as error:
+        notify(f"going on without {extra}: {error}")

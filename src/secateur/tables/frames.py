@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from secateur.errors import InputError
+from secateur.common.errors import InputError
 from secateur.tables.grid import NO_LINE, Column, Grid, Sheet, text_of
 from secateur.tables.numbers import Cell
 

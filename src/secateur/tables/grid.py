@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.errors import InputError
+from secateur.common.errors import InputError
+from secateur.common.wording import printable
 from secateur.model.left_out import LeftOut
 from secateur.tables import numbers, words
 from secateur.tables.numbers import Cell
-from secateur.wording import printable
 
 MAX_CELLS = 10_000_000
 MAX_COLUMNS = 2**14  # as in a spreadsheet
 NO_LINE = -1
 """Where the header of a data frame is."""
-NO_HEADER = "there is no header"
-NUMERIC_HEADER = "is taken for the header"
+
+
+class Guess(str):
+    """A remark on how a table was read that users must see, since it may be wrong."""
 
 
 class Row(NamedTuple):
@@ -252,12 +254,6 @@ def shown(cell: Cell) -> str:
 def described(name: str, account: Sequence[str]) -> str:
     """A problem's name, followed by how its table was read."""
     return "; ".join([name, *account])
-
-
-def calls_for_attention(name: str) -> bool:
-    """Whether the account in a problem's name tells of a guess about the header."""
-    ends = (NO_HEADER, NUMERIC_HEADER)
-    return any(remark.endswith(ends) for remark in name.split("; ")[1:])
 
 
 def _has_no_number(column: Column) -> bool:

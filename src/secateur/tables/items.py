@@ -36,7 +36,7 @@ def looks_like_items(grid: Grid) -> bool:
 
 def read_items(grid: Grid) -> Items:
     """The columns are found by their headings, since nothing else tells them apart."""
-    roles.check_given(grid, roles.MODELLED["knapsack"])
+    roles.check_given(grid, roles.OF_ITEMS)
     weight = grid.find("weight", words.WEIGHT, _LOAD, words.SIZE)
     profit = grid.find("value", words.PROFIT, words.WORTH)
     if weight is None or profit is None or weight is profit:

@@ -3,15 +3,15 @@
 import itertools
 from collections import Counter
 
-from secateur.errors import InputError
+from secateur.common.errors import InputError
+from secateur.common.wording import counted
 from secateur.tables import numbers, words
 from secateur.tables.grid import (
     MAX_CELLS,
     MAX_COLUMNS,
-    NO_HEADER,
-    NUMERIC_HEADER,
     Column,
     Grid,
+    Guess,
     Row,
     Sheet,
     shown,
@@ -19,7 +19,6 @@ from secateur.tables.grid import (
 )
 from secateur.tables.headers import numbers_the_columns
 from secateur.tables.numbers import Cell
-from secateur.wording import counted
 
 _SAMPLE = 60  # rows within which a table shows its layout
 
@@ -67,9 +66,11 @@ def find_table(sheet: Sheet) -> Grid:
     grid = Grid(sheet, columns, [row.line for row in body], header and header.line, outside)
     grid.breaks = _breaks(sheet, body)
     if header is None:
-        grid.remarks.append(NO_HEADER)
+        grid.remarks.append(Guess("there is no header"))
     elif has_number(header):
-        grid.remarks.append(f"{sheet.unit} {header.line}, which has numbers, {NUMERIC_HEADER}")
+        grid.remarks.append(
+            Guess(f"{sheet.unit} {header.line}, which has numbers, is taken for the header")
+        )
     for row in outside:  # whatever could be taken for a row of the table
         if header is None or len(filled(row)) > 1 or has_number(row) or row.line > header.line:
             grid.note_rows([shown(filled(row)[0])], "outside the table")

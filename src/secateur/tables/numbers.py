@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from secateur.errors import InputError
+from secateur.common.errors import InputError
 from secateur.tables import words
 
 Cell = str | int | float | Decimal

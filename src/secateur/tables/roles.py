@@ -6,16 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from secateur.errors import InputError
+from secateur.common.errors import InputError
+from secateur.common.wording import abridged, printable
 from secateur.tables import evidence, numbers, totals, words
 from secateur.tables.grid import Column, Grid, shown, text_of
-from secateur.wording import abridged, printable
 
-MODELLED = {
-    "flowshop": ("machine", "no-skip"),
-    "tsp": ("x", "y", "z", "latitude", "longitude"),
-    "knapsack": ("weight", "value"),
-}
+OF_TIMES = "machine", "no-skip"
+OF_POINTS = "x", "y", "z", "latitude", "longitude"
+OF_ITEMS = "weight", "value"
 NOT_MODELLED = {
     "release": "release times",
     "due": "due times",
@@ -29,7 +27,7 @@ NOT_MODELLED = {
     "vehicle": "several vehicles or days",
     "limit": "several limits",
 }
-ROLES = ("name", "ignore", *(role for own in MODELLED.values() for role in own), *NOT_MODELLED)
+ROLES = ("name", "ignore", *OF_TIMES, *OF_POINTS, *OF_ITEMS, *NOT_MODELLED)
 
 
 class UnknownRoleError(InputError):
@@ -66,10 +64,6 @@ class Roles:
         if len({*map(words.folded, order)}) < len(order):
             raise InputError("machines names a column twice")
         return cls(given, order)
-
-    def kinds(self) -> set[str]:
-        """The problems that these roles belong to."""
-        return {kind for kind, own in MODELLED.items() if {*own} & {*self.given.values()}}
 
     def check_none(self, what: str) -> None:
         """Refuse to pass over what the user has said."""

@@ -3,7 +3,7 @@
 from secateur.tables import words
 from secateur.tables.grid import Grid
 from secateur.tables.matrix import Matrix, is_square, looks_like_matrix, read_matrix
-from secateur.tables.places import Points, has_axes, has_degrees, read_points
+from secateur.tables.points import Points, has_axes, has_degrees, read_points
 
 _ENDS = (
     frozenset({"from", "origin", "source", "von", "depart", "origen", "desde"}),

@@ -3,3 +3,5 @@
 This is the only package that knows LLVM, PTX or a GPU's driver. Numba is imported by
 the `compiler` subpackage alone, and that only when the cache has no code to offer.
 """
+
+from secateur.targets import lanes as lanes

@@ -18,10 +18,10 @@ import filelock
 import numpy as np
 import platformdirs
 
-from secateur.atomic import lock_on, write_whole
-from secateur.errors import InputError
+from secateur.common.errors import InputError
+from secateur.common.files import lock_on, write_whole
 from secateur.targets import extensions
-from secateur.targets.capture import Snapshot
+from secateur.targets.capture import CapturedCode
 
 MAX_FILES = 2000  # beyond this, the entries unused for longest go
 PATIENCE = 120.0  # seconds to wait for another process's code: that process may be suspended
@@ -71,9 +71,9 @@ def require_writable() -> None:
         ) from None
 
 
-def key(snapshot: Snapshot, target: str) -> str | None:
+def key(captured: CapturedCode, target: str) -> str | None:
     """The name of this code for this target, or None if it must be compiled every time."""
-    fingerprint, extended = snapshot.fingerprint(), extensions.identity()
+    fingerprint, extended = captured.fingerprint(), extensions.identity()
     if fingerprint is None or extended is None:
         return None
     return name_for(fingerprint, target, repr(extended))

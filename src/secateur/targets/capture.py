@@ -29,11 +29,11 @@ from secateur.targets.primitives import PRIMITIVES
 _NO_FILE = "<dynamic-code>"  # what cloudpickle makes of a function's file name
 
 
-class _Model:
-    """Stands in a kernel for the problem at hand: `model.extend(...)`, `model.size`."""
+class _Hooks:
+    """Stands in a kernel for the problem at hand: `model.extend(...)`, `hooks.size`."""
 
 
-model: Any = _Model()
+hooks: Any = _Hooks()
 
 
 @dataclass(eq=False)
@@ -56,7 +56,7 @@ class Namespace:
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class CapturedCode:
     """The kernels of a `Source`, each with the types of its parameters."""
 
     kernels: list[tuple[Function, tuple[Any, ...]]]
@@ -109,13 +109,13 @@ class Snapshot:
         return [build(kernel) for kernel, _ in self.kernels]
 
 
-def capture(source: Source, into_users: bool = True) -> Snapshot:
+def capture(source: Source, into_users: bool = True) -> CapturedCode:
     """Follow every reference from the kernels of `source`, or stop at users' functions."""
     seen: dict[Any, Any] = {}
 
     def visit(value: Any, attributes: tuple[str, ...], in_jitted: bool = False) -> Any:
-        if value is model:
-            return namespace(model, source.model, attributes)
+        if value is hooks:
+            return namespace(hooks, source.hooks, attributes)
         if isinstance(value, np.ndarray) and not value.flags.forc:
             return value.copy()  # or else Numba would only point to it
         if isinstance(value, types.BuiltinFunctionType) and not in_jitted:
@@ -147,7 +147,7 @@ def capture(source: Source, into_users: bool = True) -> Snapshot:
         return seen[owner, used]
 
     kernels = [(visit(kernel, ()), types_) for kernel, types_ in source.kernels.items()]
-    return Snapshot(kernels, [value for value in seen.values() if isinstance(value, Function)])
+    return CapturedCode(kernels, [value for value in seen.values() if isinstance(value, Function)])
 
 
 def _file_of(function: types.FunctionType) -> str:
@@ -262,3 +262,17 @@ def _describe_leaf(value: Any) -> Any:
     if (is_per_target(value) or _is_known_to_numba(value)) and hasattr(value, "__name__"):
         return getattr(value, "__module__", None), value.__name__
     raise _IndescribableError
+
+
+def with_stand_ins(
+    function: Callable[..., Any], stand_ins: Mapping[Any, Any]
+) -> Callable[..., Any]:
+    """A copy of a plain function and of all that it calls, with some of those replaced.
+
+    So one text serves several kinds of data. A branch would do, but both sides would be compiled.
+    """
+    by_code = {old.__code__: new for old, new in stand_ins.items()}
+    copies: list[Callable[..., Any]] = capture(Source({function: ()}, {})).rebuild(
+        lambda copy: by_code.get(copy.__code__, copy), lambda primitive: primitive
+    )
+    return copies[0]

@@ -1,25 +1,30 @@
 """The host processor as a device. Kernels are called through ctypes, which releases the GIL."""
 
+import contextlib
 import ctypes
 import functools
+import math
 import os
 import pickle
 import platform
 import threading
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 
-from secateur.errors import RAISED, VerificationError
-from secateur.targets import abi, cache, quota, records
-from secateur.targets.capture import Snapshot, capture
+from secateur.common.errors import RAISED, VerificationError
+from secateur.targets import abi, cache, records
+from secateur.targets.capture import CapturedCode, capture
 from secateur.targets.device import Notify, Source
 
 _programs: dict[str, Any] = {}
 _loading = threading.Lock()
+_OWN_GROUPS, _MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By the controller, which has no name in version 2: the files with a quota and its period.
+_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
 
 
 class HostMemory:
@@ -80,13 +85,13 @@ class Cpu(HostMemory):
     name = "cpu"
 
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], CpuKernel]:
-        snapshot = capture(source)
-        key = cache.key(snapshot, repr((host(), vector_unit(), source.is_checked)))
+        captured = capture(source)
+        key = cache.key(captured, repr((host(), vector_unit(), source.is_checked)))
         engine = _programs.get(key or "")
         if engine is None:
-            code, portable = cache.fetch(key, lambda: _build(snapshot, source.is_checked, notify))
+            code, portable = cache.fetch(key, lambda: _build(captured, source.is_checked, notify))
             engine = _load(code)
-            engine.snapshot = snapshot  # keeps alive the arrays that the code may point to
+            engine.captured = captured  # keeps alive the arrays that the code may point to
             if key and portable:
                 _programs[key] = engine
         return {kernel: CpuKernel(engine, kernel.__name__) for kernel in source.kernels}
@@ -147,7 +152,7 @@ def available_cores() -> int:
     """The cores that this process may use, within its affinity and its container's quota."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    return int(min(cores, quota.cores()))
+    return int(min(cores, quota_of_cores()))
 
 
 def target_machine() -> Any:
@@ -165,12 +170,12 @@ def target_machine() -> Any:
     )
 
 
-def _build(snapshot: Snapshot, is_checked: bool, notify: Notify) -> tuple[bytes, bool]:
+def _build(captured: CapturedCode, is_checked: bool, notify: Notify) -> tuple[bytes, bool]:
     notify("compiling for the CPU (once for each size of problem)")
     from secateur.targets.compiler import cpu
 
     bits = vector_unit()[1]
-    code, needs_runtime, portable = cpu.build(snapshot, target_machine(), bits, is_checked)
+    code, needs_runtime, portable = cpu.build(captured, target_machine(), bits, is_checked)
     return bytes([needs_runtime]) + code, portable
 
 
@@ -185,3 +190,25 @@ def _load(entry: bytes) -> Any:
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
     return engine
+
+
+def quota_of_cores() -> float:
+    """The tightest quota of its groups and of those above them, in whole quota_of_cores; or infinity."""
+    lines = _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else []
+    least = math.inf
+    for _, controllers, path in (line.split(":", 2) for line in lines):
+        group = PurePosixPath(path.lstrip("/"))
+        for controller in _FILES.keys() & controllers.split(","):
+            for above in (group, *group.parents):  # a container may see its own group as the top
+                least = min(least, _quota(_MOUNT / controller / above, _FILES[controller]))
+    return least
+
+
+def _quota(folder: Path, files: list[str]) -> float:
+    with contextlib.suppress(OSError, ValueError):  # no such group, or the quota is "max"
+        quota, period = (
+            int(word) for file in files for word in (folder / file).read_text().split()
+        )
+        if quota > 0:
+            return -(-quota // period)
+    return math.inf

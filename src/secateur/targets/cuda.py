@@ -18,7 +18,7 @@ from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
-from secateur.errors import GpuError, InputError
+from secateur.common.errors import GpuError, InputError
 from secateur.targets.device import Card, Room
 
 WARP = 32

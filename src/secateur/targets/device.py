@@ -8,6 +8,10 @@ import numpy as np
 
 Notify = Callable[[str], None]
 
+BLOCK = 128  # threads
+LARGE_BLOCK = 512  # threads that have a multiprocessor to themselves, with 128 registers each
+SHARED_BYTES = 24 * 1024  # of data a block; more would cost resident blocks or most of the L1 cache
+
 
 @dataclass(frozen=True)
 class Source:
@@ -18,8 +22,8 @@ class Source:
     kernels
         Each kernel with the types of its parameters: `int`, `float`, a dtype for a one-dimensional
         array of it, or a named tuple of dtypes for a named tuple of such arrays.
-    model
-        What the name `model` (see `capture.model`) stands for in these kernels.
+    hooks
+        What the name `hooks` (see `capture.hooks`) stands for in these kernels.
     proves
         Whether a proof will rest on them. A device refuses them if it could come to other
         decisions than the host.
@@ -28,9 +32,18 @@ class Source:
     """
 
     kernels: Mapping[Callable[..., None], tuple[Any, ...]]
-    model: Mapping[str, Any]
+    hooks: Mapping[str, Any]
     proves: bool = False
     is_checked: bool = False
+
+
+class Program(NamedTuple):
+    """The kernels of one `Source`, as code for a GPU."""
+
+    kernels: dict[str, str]
+    """The assembly of each, by its name."""
+    inexact_decision: str | None
+    """A place where the last bit of a function from the maths library decides something."""
 
 
 class Kernel(Protocol):

@@ -17,11 +17,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from secateur.atomic import write_whole
-from secateur.errors import RAISED, GpuError, VerificationError
+from secateur.common.errors import RAISED, GpuError, VerificationError
+from secateur.common.files import write_whole
 from secateur.targets import abi, cache, cuda, records, self_test
-from secateur.targets.device import Card, Notify, Room, Source
-from secateur.targets.gpu_code import BLOCK, LARGE_BLOCK, SHARED_BYTES, program_for
+from secateur.targets.device import BLOCK, LARGE_BLOCK, SHARED_BYTES, Card, Notify, Room, Source
+from secateur.targets.gpu_code import program_for
 
 Owner = TypeVar("Owner")
 

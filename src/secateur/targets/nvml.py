@@ -4,7 +4,7 @@ import contextlib
 import importlib
 from typing import Any
 
-from secateur.errors import GpuError
+from secateur.common.errors import GpuError
 from secateur.targets import cuda, gpu
 
 

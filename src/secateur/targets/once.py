@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from secateur.targets import interpreted, records
-from secateur.targets.capture import model
+from secateur.targets.capture import hooks
 from secateur.targets.cpu import Cpu
 from secateur.targets.device import Source
 from secateur.targets.primitives import unpack
@@ -25,4 +25,4 @@ def run_once(function: Callable[..., None], data: Any, memory: Any, compiled: bo
 
 
 def _call(packed: np.ndarray, memory: Any) -> None:
-    model.function(unpack(packed), memory[0])
+    hooks.function(unpack(packed), memory[0])

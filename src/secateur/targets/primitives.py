@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from secateur.errors import NOT_AN_INTEGER, CompileError
+from secateur.common.errors import NOT_AN_INTEGER, CompileError
 from secateur.targets import records
 
 Function = TypeVar("Function", bound=Callable[..., Any])

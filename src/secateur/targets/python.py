@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.errors import VerificationError
+from secateur.common.errors import VerificationError
 from secateur.targets import interpreted, primitives
 from secateur.targets.capture import capture, is_users
 from secateur.targets.cpu import HostMemory
@@ -32,8 +32,8 @@ class Python(HostMemory):
     name = "cpu"
 
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], PythonKernel]:
-        snapshot = capture(source, into_users=False)
-        functions = snapshot.rebuild(lambda f: f, lambda value: PLAIN.get(value, value))
+        captured = capture(source, into_users=False)
+        functions = captured.rebuild(lambda f: f, lambda value: PLAIN.get(value, value))
         return dict(zip(source.kernels, map(PythonKernel, functions), strict=True))
 
 
@@ -55,5 +55,5 @@ def with_attributes(argument: Any) -> Any:
 
 
 PLAIN: dict[Any, Any] = {
-    primitives.unpack: lambda packed: interpreted.data_of(primitives.unpack(packed)),
+    primitives.unpack: lambda packed: interpreted.data_of(primitives.unpack(packed))
 }

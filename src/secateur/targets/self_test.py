@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from secateur.atomic import write_whole
-from secateur.errors import GpuError, VerificationError
+from secateur.common.errors import GpuError, VerificationError
+from secateur.common.files import write_whole
 from secateur.targets import cache, lanes, lockstep
 from secateur.targets.device import Card, Device, run_on_copies
 from secateur.targets.primitives import (

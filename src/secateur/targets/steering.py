@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from secateur.targets.lockstep import in_lockstep
 from secateur.targets.primitives import primitive
 
 Value = TypeVar("Value")
@@ -37,3 +38,20 @@ def on_chip(field: np.ndarray) -> np.ndarray:
     A kernel may reach one call of this.
     """
     return field
+
+
+def sparse_or_dense(
+    sparse: Callable[..., Value], dense: Callable[..., Value]
+) -> Callable[..., Value]:
+    """One function of two that give the same result. Each device compiles the one that suits it.
+
+    `sparse` visits only what it must, with loops whose lengths vary. `dense` visits everything in a
+    fixed order, which is faster where many threads take their steps together.
+    """
+
+    def either(*arguments: Any) -> Value:
+        if in_lockstep():
+            return dense(*arguments)
+        return sparse(*arguments)
+
+    return either

@@ -13,50 +13,46 @@ from typing import Any
 
 import numpy as np
 
-from secateur.heuristics.colony.layout import AFTER, BEFORE, BLOCK, GUIDE, Bank
+from secateur.heuristics.colony.layout import AFTER, BEFORE, BLOCK, GUIDE, ColonyMemory
 from secateur.heuristics.colony.measures import price, wide
 from secateur.model.scale import WORST
 from secateur.targets import random
-from secateur.targets.capture import model
-from secateur.targets.lockstep import (
-    least_of_group,
-    loose_sum,
-    meet,
-    total_of_group,
-    waiting_time,
-)
+from secateur.targets.capture import hooks
+from secateur.targets.lockstep import least_of_group, loose_sum, meet, total_of_group, waiting_time
 from secateur.targets.primitives import trailing_zeros
 
 _NONE = 0xFFFF  # in place of an item
 _ZERO = np.float32(-0.0)  # adding this zero takes no instruction
 
 
-def build(data: Any, bank: Bank, number: int, bench: Any, member: int, salt: int) -> None:
-    """Write to `bench.order` a solution of a colony. A round trip starts anywhere."""
-    colony, free, order = bank.colonies[number], bench.free, bench.order
-    guide, first_row = bank.ants[number * colony.places + GUIDE], number * model.size
-    rows, sides = bank.rows[first_row:], (colony.guide_cost < WORST) * (1 + colony.is_symmetric)
+def build(
+    data: Any, arrays: ColonyMemory, number: int, workspace: Any, member: int, salt: int
+) -> None:
+    """Write to `workspace.order` a solution of a colony. A round trip starts anywhere."""
+    colony, free, order = arrays.colonies[number], workspace.free, workspace.order
+    guide, first_row = arrays.ants[number * colony.places + GUIDE], number * hooks.size
+    rows, sides = arrays.rows[first_row:], (colony.guide_cost < WORST) * (1 + colony.is_symmetric)
     item, end = _first_item(colony, guide, salt), colony.end
-    for turn in range(len(free) // model.members):
-        other = turn * model.members + member
-        free[other] = other < model.size and other != item and other != end
+    for turn in range(len(free) // hooks.members):
+        other = turn * hooks.members + member
+        free[other] = other < hooks.size and other != item and other != end
     if member == 0:
-        order[0], order[model.size] = max(item, 0), model.size
+        order[0], order[hooks.size] = max(item, 0), hooks.size
         if end >= 0:
-            order[model.size - 1] = end
+            order[hooks.size - 1] = end
     word = np.uint64(random.scramble(salt + 1 + member))
-    for position in range(int(item >= 0), model.size - (end >= 0)):
+    for position in range(int(item >= 0), hooks.size - (end >= 0)):
         meet()
-        index = item if model.has_arcs else position
+        index = item if hooks.has_arcs else position
         row, word = rows[np.uint16(index)], random.following(random.following(word))
-        item = _near_item(row, row.rest if model.has_far else _ZERO, free, member, word)
+        item = _near_item(row, row.rest if hooks.has_far else _ZERO, free, member, word)
         if item == _NONE:
-            trails = bank.trails[first_row + index]
-            item = model.any_item(row, trails.far_weight, free, member, salt - 2 * position - 2)
+            trails = arrays.trails[first_row + index]
+            item = hooks.any_item(row, trails.far_weight, free, member, salt - 2 * position - 2)
             if item == _NONE:
                 item = _as_guided(guide.beside[np.uint16(index)], sides, free)
             if item == _NONE:
-                item = _most_desirable(data, colony, bank.lists[index], index, free, member)
+                item = _most_desirable(data, colony, arrays.lists[index], index, free, member)
         meet()
         if member == 0:
             order[np.uint64(position)], free[np.uint64(item)] = item, 0
@@ -65,32 +61,32 @@ def build(data: Any, bank: Bank, number: int, bench: Any, member: int, salt: int
 
 def _first_item(colony: Any, guide: Any, salt: int) -> int:
     """Or -1 if trails choose it. No trail leads to a free start, so half take the guide's."""
-    if not model.has_arcs or (colony.start >= 0 and (colony.is_open or not model.has_distance)):
+    if not hooks.has_arcs or (colony.start >= 0 and (colony.is_open or not hooks.has_distance)):
         return wide(colony.start)
     chance = random.scramble(salt)
     if colony.is_open and colony.guide_cost < WORST and chance >> 61:
         return wide(guide.solution[0])
     if colony.end >= 0:
-        return wide((colony.end + 1 + chance % max(1, model.size - 1)) % model.size)
-    return wide(chance % model.size)
+        return wide((colony.end + 1 + chance % max(1, hooks.size - 1)) % hooks.size)
+    return wide(chance % hooks.size)
 
 
 def _if_free(weight: np.float32, flag: Any) -> np.float32:
     """A CPU would branch on the flag."""
-    return np.float32(weight * flag) if model.on_cpu else weight if flag else _ZERO
+    return np.float32(weight * flag) if hooks.on_cpu else weight if flag else _ZERO
 
 
 def _race(rate: np.float32, word: np.uint64, item: int) -> int:
     """The item of one member, in proportion to their rates."""
-    if model.members == 1:
+    if hooks.members == 1:
         return item
     return least_of_group(waiting_time(random.fraction(word), rate) << 32 | item) & _NONE
 
 
 def _near_total(row: Any, free: Any, member: int) -> np.float32:
     total = _ZERO
-    for turn in range(len(row.items) // model.members):
-        slot = np.uint64(turn * model.members + member)
+    for turn in range(len(row.items) // hooks.members):
+        slot = np.uint64(turn * hooks.members + member)
         total = loose_sum(total, _if_free(row.weight[slot], free[row.items[slot]]))
     return total
 
@@ -99,8 +95,8 @@ def _near_item(row: Any, rest: np.float32, free: Any, member: int, word: np.uint
     """Or none, if the ball lands on the rest or no near item is free."""
     total = _near_total(row, free, member) + rest
     ball, turn, item = random.fraction(word) * total, 0, _NONE
-    while turn < len(row.items) // model.members:
-        slot = np.uint64(turn * model.members + member)
+    while turn < len(row.items) // hooks.members:
+        slot = np.uint64(turn * hooks.members + member)
         ball -= _if_free(row.weight[slot], free[row.items[slot]])
         if ball < 0:
             item = wide(row.items[slot])
@@ -111,12 +107,12 @@ def _near_item(row: Any, rest: np.float32, free: Any, member: int, word: np.uint
 
 def any_item(row: Any, weights: Any, free: Any, member: int, salt: int) -> int:
     """For a ball that has landed on the rest."""
-    own = _sum(weights, free, member, model.members, len(weights) // model.members)
+    own = _sum(weights, free, member, hooks.members, len(weights) // hooks.members)
     far, near = total_of_group(own), total_of_group(_near_total(row, free, member))
-    whole = float(row.rest) * model.members
+    whole = float(row.rest) * hooks.members
     word = np.uint64(random.scramble(random.scramble(salt) + member))
     if random.scramble(salt + 1) * 2.0**-62 * (far + near) * whole < far * (whole + near):
-        return int(model.far_item(weights, free, own, member, word))
+        return int(hooks.far_item(weights, free, own, member, word))
     return _near_item(row, _ZERO, free, member, random.following(word))
 
 
@@ -138,8 +134,8 @@ def far_item_alone(weights: Any, free: Any, total: np.float32, member: int, word
 
 def far_item_together(weights: Any, free: Any, own: np.float32, member: int, word: Any) -> int:
     """One member's share wins, and is shared out again."""
-    word, stride = random.following(word), model.members * model.members
-    first = _race(own, word, member) + member * model.members
+    word, stride = random.following(word), hooks.members * hooks.members
+    first = _race(own, word, member) + member * hooks.members
     count = (len(weights) - first + stride - 1) // stride
     total, word = _sum(weights, free, first, stride, count), random.following(word)
     item = _spin(weights, free, first, stride, count, random.fraction(word) * total)
@@ -173,23 +169,23 @@ def _as_guided(beside: Any, sides: int, free: Any) -> int:
 def _most_desirable(data: Any, colony: Any, lists: Any, index: int, free: Any, member: int) -> int:
     """Of all free items. It is mostly in the row's reserve."""
     found, turn = WORST, 0
-    while turn < len(lists.reserve) // model.members:
-        slot = turn * model.members + member
+    while turn < len(lists.reserve) // hooks.members:
+        slot = turn * hooks.members + member
         item = wide(lists.reserve[np.uint64(slot)])
         ranked = slot << 16 | item if free[item] else WORST
         found, turn = min(found, ranked), turn + 1
-        if model.members == 1 and found < WORST:
+        if hooks.members == 1 and found < WORST:
             break
     found = least_of_group(found)
     if found < WORST:
         return found & _NONE
-    item, turns = _NONE, len(free) // model.members
+    item, turns = _NONE, len(free) // hooks.members
     for first in range(0, turns, BLOCK):
         flags = 0  # gathered first, so that the members look up their free items side by side
         for turn in range(min(BLOCK, turns - first)):
-            flags |= int(free[np.uint64((first + turn) * model.members + member)] != 0) << turn
+            flags |= int(free[np.uint64((first + turn) * hooks.members + member)] != 0) << turn
         while flags:
-            other = (first + trailing_zeros(np.uint64(flags))) * model.members + member
+            other = (first + trailing_zeros(np.uint64(flags))) * hooks.members + member
             asked, flags = price(data, colony, index, other), flags & flags - 1
             if asked < found:
                 found, item = asked, other

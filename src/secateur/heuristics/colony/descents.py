@@ -6,58 +6,63 @@ move however many members look for it, and wherever the stretches end.
 
 from typing import Any
 
-from secateur.heuristics import descent, parts
-from secateur.heuristics.colony.layout import Bank
-from secateur.heuristics.layout import FRESH, OUTDATED
+from secateur.heuristics.colony.layout import ColonyMemory
+from secateur.heuristics.kernels import parts
+from secateur.heuristics.kernels.layout import FRESH, OUTDATED
+from secateur.heuristics.methods import descent
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.targets import random
-from secateur.targets.capture import model
+from secateur.targets.capture import hooks
 from secateur.targets.lockstep import least_of_group, meet
 
 
-def descend(data: Any, bank: Bank, index: int, member: int, salt: int, desk: Any) -> bool:
+def descend(
+    data: Any, arrays: ColonyMemory, index: int, member: int, salt: int, scratch_area: Any
+) -> bool:
     """Go on with an ant, or with a `salt` begin. Return whether it is at a local optimum."""
-    w, state, solution = bank.walkers[index], bank.states[index], bank.ants[index].solution
-    trial, scratch = desk
+    w, state, solution = arrays.walkers[index], arrays.states[index], arrays.ants[index].solution
+    trial, scratch = scratch_area
     if salt and member == 0:
         parts.assign(w.solution, solution)
         w.random[0], w.cost, w.best_cost = random.scramble(-salt), state.cost, UNBOUNDED
         w.kind, w.age, state.failures, state.moves = 0, OUTDATED, 0, 0
         _ask(w)
     meet()
-    left = model.stretch * model.members
+    left = hooks.stretch * hooks.members
     while left > 0 and w.wants_first:
-        for part in range(member, model.parts if w.mending != FRESH else 0, model.members):
-            model.mend(data, w, part, scratch)
+        for part in range(member, hooks.parts if w.mending != FRESH else 0, hooks.members):
+            hooks.update_summary(data, w, part, scratch)
         meet()
-        stop = min(w.count, w.rank + model.reach * model.members)
-        cost, rank = model.scan(
-            data, w, state, (w.rank + member, stop, model.members), trial, scratch
+        stop = min(w.count, w.rank + hooks.reach * hooks.members)
+        cost, rank = hooks.scan(
+            data, w, state, (w.rank + member, stop, hooks.members), trial, scratch
         )
         first = least_of_group(rank if rank >= 0 else WORST)
         cost = least_of_group(cost if rank == first else WORST)
-        left -= 1 + min(first, stop) - w.rank + (model.size if first < WORST else 0)
+        left -= 1 + min(first, stop) - w.rank + (hooks.size if first < WORST else 0)
         meet()
         if member == 0:
             _hear(data, w, state, cost, first, stop)
         meet()
-    for position in range(member, model.size, model.members):
+    for position in range(member, hooks.size, hooks.members):
         solution[position] = w.solution[position]
     if member == 0:  # a sum of float deltas is no ground for a record
         state.cost = (
-            model.key_of_cost(model.cost(data, w.solution, scratch)) if model.drifts else w.cost
+            hooks.key_of_cost(hooks.cost(data, w.solution, scratch)) if hooks.drifts else w.cost
         )
     meet()
     return not w.wants_first
 
 
-def stay(data: Any, bank: Bank, index: int, member: int, salt: int, desk: Any) -> bool:
+def stay(
+    data: Any, arrays: ColonyMemory, index: int, member: int, salt: int, scratch_area: Any
+) -> bool:
     """In place of `descend`."""
     return True
 
 
 def _ask(w: Any) -> None:
-    parts.ask(w, w.kind, 0, model.sizes[w.kind], model.first_tie(w.cost), True)
+    parts.ask(w, w.kind, 0, hooks.sizes[w.kind], hooks.first_tie(w.cost), True)
     w.mending, w.age = w.age, FRESH
 
 

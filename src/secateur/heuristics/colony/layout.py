@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.heuristics import layout as walkers
-from secateur.heuristics.colony.plan import MOST_ITEMS, Plan
+from secateur.heuristics.colony.settings import MOST_ITEMS, ColonySettings
+from secateur.heuristics.kernels import layout as walkers
 from secateur.model.scale import WORST
 from secateur.targets.records import record
 
-# The words of `Bank.control`. The host writes these:
-UNTIL = 0  # a colony rests once it has done so many iterations,
-TARGET = 1  # or has a solution whose cost is no more than this
+# The words of `ColonyMemory.control`. The host writes these:
+UNTIL, TARGET = walkers.UNTIL, walkers.TARGET  # a colony rests as a walker does
 ROUNDS = 2  # the most in one call: of each group on a GPU, and of all CPU threads together
 FAILED = 3  # CPU: a thread has raised, and will never finish its task
 # CPU threads share out their tasks with these, the busy ones on cache lines of their own:
@@ -66,7 +65,7 @@ STATE = record(
 )
 
 
-class Bank(NamedTuple):
+class ColonyMemory(NamedTuple):
     """All colonies of a device. With dtypes for arrays, this is also its type for a kernel."""
 
     control: Any
@@ -81,24 +80,26 @@ class Bank(NamedTuple):
     """For each row: a weight is a trail to the power alpha, times an appeal."""
     lists: Any
     """For each row of one colony, and for the item that closes an open route."""
-    benches: Any
+    workspaces: Any
     """Each group's working memory for an ant,"""
     tallies: Any
     """and for what is laid on a row."""
     walkers: Any
     """For each place for an ant, where local search takes the problem's neighbourhoods."""
-    desks: Any
+    scratches: Any
     """Each thread's memory for the problem's functions."""
 
 
-def bank_type(plan: Plan, members: int, on_cpu: bool, walking: walkers.Bank) -> Bank:
+def memory_type(
+    plan: ColonySettings, members: int, on_cpu: bool, walking: walkers.WalkerMemory
+) -> ColonyMemory:
     """The dtypes of a bank. Item `size` closes an open route, and fills the gaps of lists."""
     size, near = plan.size, _padded(plan.near, members)
     every = _padded(size + 1, max(members, BLOCK))
     far = every if plan.has_far else 1
     reserve = _padded(min(size, RESERVE), members)
     ring = (size + 1, np.uint16)
-    return Bank(
+    return ColonyMemory(
         control=np.dtype(np.int64),
         colonies=COLONY,
         states=STATE,
@@ -109,17 +110,17 @@ def bank_type(plan: Plan, members: int, on_cpu: bool, walking: walkers.Bank) -> 
         ),
         rows=record(weight=(near, np.float32), items=(near, np.uint16), rest=np.float32),
         trails=record(
-            **dict.fromkeys(("trail", "appeal"), (near, np.float32)),
-            **dict.fromkeys(("far_trail", "far_appeal", "far_weight"), (far, np.float32)),
+            **dict.fromkeys(("trail", "desirability"), (near, np.float32)),
+            **dict.fromkeys(("far_trail", "far_desirability", "far_weight"), (far, np.float32)),
         ),
         lists=record(
             price=(CLOSE, np.int64), close=(CLOSE, np.uint16), reserve=(reserve, np.uint16)
         ),
         # A CPU multiplies by its flags, where a GPU selects.
-        benches=record(free=(every, np.float32 if on_cpu else np.uint8), order=ring, place=ring),
+        workspaces=record(free=(every, np.float32 if on_cpu else np.uint8), order=ring, place=ring),
         tallies=record(laid=(every, np.int32)),
         walkers=walking.walkers,
-        desks=walking.desks,
+        scratches=walking.scratches,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from secateur.model.problem import Problem
 from secateur.model.scale import INFEASIBLE, WORST
-from secateur.targets.capture import model
+from secateur.targets.capture import hooks
 from secateur.targets.primitives import bits_of_float
 
 # Prices are integers, so that local search cannot go round in circles. Six of one of these kinds
@@ -49,12 +49,12 @@ def remoteness_of(problem: Problem) -> Callable[[Any, int, int], float]:
 
 def price(data: Any, colony: Any, row: int, item: int) -> int:
     """The remoteness as an integer, also to and from the item that closes an open route."""
-    if max(row, item) == model.size:
-        end = colony.start if row == model.size else colony.end
-        other_end = colony.end if row == model.size else colony.start
+    if max(row, item) == hooks.size:
+        end = colony.start if row == hooks.size else colony.end
+        other_end = colony.end if row == hooks.size else colony.start
         real = min(row, item)
         return -TIE if real == end or (colony.is_symmetric and real == other_end) else 0
-    value = model.remoteness(data, row, item)
+    value = hooks.remoteness(data, row, item)
     scaled = value * colony.scale
     if abs(scaled) < CAP:
         return wide(scaled)

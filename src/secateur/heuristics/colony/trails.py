@@ -10,49 +10,51 @@ from typing import Any
 import numpy as np
 
 from secateur.heuristics.colony.ants import is_resting
-from secateur.heuristics.colony.layout import AFTER, BEFORE, BEST, FIRST_ANT, GUIDE, WHOLE, Bank
-from secateur.heuristics.colony.measures import wide
-from secateur.heuristics.colony.plan import FAINTEST
-from secateur.model.scale import UNBOUNDED, WORST
-from secateur.targets.capture import model
-from secateur.targets.lockstep import (
-    add_in_group,
-    least_of_group,
-    loose_sum,
-    meet,
-    total_of_group,
+from secateur.heuristics.colony.layout import (
+    AFTER,
+    BEFORE,
+    BEST,
+    FIRST_ANT,
+    GUIDE,
+    WHOLE,
+    ColonyMemory,
 )
+from secateur.heuristics.colony.measures import wide
+from secateur.heuristics.colony.settings import FAINTEST
+from secateur.model.scale import UNBOUNDED, WORST
+from secateur.targets.capture import hooks
+from secateur.targets.lockstep import add_in_group, least_of_group, loose_sum, meet, total_of_group
 
 _FAINTEST, _ONE = np.float32(FAINTEST), np.float32(1)
 _GUIDED_EVERY = 25, 5, 5, 3, 3, 2, 2, 2, 2, 2, 1  # iterations, in each spell since the last wipe
 
 
-def elect(bank: Bank, number: int, member: int) -> None:
+def elect(arrays: ColonyMemory, number: int, member: int) -> None:
     """If all ants of a colony have finished, end its iteration and order the update."""
-    colony = bank.colonies[number]
+    colony = arrays.colonies[number]
     first = number * colony.places
     cost, winner, finished = WORST, FIRST_ANT, WORST
-    for place in range(FIRST_ANT + member, colony.places, model.members):
-        state = bank.states[first + place]
+    for place in range(FIRST_ANT + member, colony.places, hooks.members):
+        state = arrays.states[first + place]
         own = max(state.cost, UNBOUNDED if state.built > colony.iterations else WORST)
         cost, winner = min(cost, own), place if own < cost else winner
         finished = min(finished, state.finished)
     least = least_of_group(cost)
     winner = least_of_group(winner if cost == least else WORST)
-    is_due = least_of_group(finished) > colony.iterations and not is_resting(bank, colony)
-    is_record = least < model.barred and _beats(least, colony.cost)
+    is_due = least_of_group(finished) > colony.iterations and not is_resting(arrays, colony)
+    is_record = least < hooks.barred and _beats(least, colony.cost)
     best = least if is_record or colony.cost == WORST else colony.cost
     if is_due and not colony.is_elitist:
         each = WHOLE / (colony.places - FIRST_ANT)
-        for place in range(FIRST_ANT + member, colony.places, model.members):
-            state = bank.states[first + place]
+        for place in range(FIRST_ANT + member, colony.places, hooks.members):
+            state = arrays.states[first + place]
             state.amount = wide(each * _quality(state.cost, best))
     meet()
     if member == 0:
         colony.is_due, colony.leader = is_due, winner
         colony.lead_cost = least if is_record and not is_due else WORST
         if is_due:
-            _order_update(bank.states[first:], colony, winner, least, is_record)
+            _order_update(arrays.states[first:], colony, winner, least, is_record)
 
 
 def _order_update(states: Any, colony: Any, winner: int, cost: int, is_record: bool) -> None:
@@ -83,51 +85,51 @@ def _order_update(states: Any, colony: Any, winner: int, cost: int, is_record: b
 
 
 def _beats(cost: int, other: int) -> bool:
-    return bool(cost < (model.first_tie(other) if other < model.barred else other))
+    return bool(cost < (hooks.first_tie(other) if other < hooks.barred else other))
 
 
 def _quality(cost: int, best: int) -> float:
     """The best cost over this one. In any sign or sense, a loss of the best's size halves it."""
-    if cost >= model.barred:
-        return 1 / (1 + cost - best) if model.barred <= best <= cost < WORST else 0.0
-    reference = float(model.value_of(best))
+    if cost >= hooks.barred:
+        return 1 / (1 + cost - best) if hooks.barred <= best <= cost < WORST else 0.0
+    reference = float(hooks.value_of(best))
     size = abs(reference) if reference != 0 else 1.0
-    return 1 / (1 + abs(float(model.value_of(cost)) - reference) / size)
+    return 1 / (1 + abs(float(hooks.value_of(cost)) - reference) / size)
 
 
-def update(bank: Bank, number: int, index: int, member: int, tally: Any) -> None:
+def update(arrays: ColonyMemory, number: int, index: int, member: int, tally: Any) -> None:
     """One row of a colony whose update is due, with that row's part of the best and the guide."""
-    colony, laid = bank.colonies[number], tally.laid
-    first, at = number * colony.places, number * model.size + index
-    row, trails = bank.rows[at], bank.trails[at]
+    colony, laid = arrays.colonies[number], tally.laid
+    first, at = number * colony.places, number * hooks.size + index
+    row, trails = arrays.rows[at], arrays.trails[at]
     if member == 0:
-        _copy(bank.ants[first:], colony.new_best, BEST, index)
-        _copy(bank.ants[first:], colony.new_guide, GUIDE, index)
-    for turn in range((len(laid) if model.has_far else len(row.items)) // model.members):
-        slot = np.uint64(turn * model.members + member)
-        laid[slot if model.has_far else np.uint64(row.items[slot])] = 0
+        _copy(arrays.ants[first:], colony.new_best, BEST, index)
+        _copy(arrays.ants[first:], colony.new_guide, GUIDE, index)
+    for turn in range((len(laid) if hooks.has_far else len(row.items)) // hooks.members):
+        slot = np.uint64(turn * hooks.members + member)
+        laid[slot if hooks.has_far else np.uint64(row.items[slot])] = 0
     meet()
     is_symmetric = colony.is_symmetric
     for place in range(
-        first + colony.first_layer + member, first + colony.end_layer, model.members
+        first + colony.first_layer + member, first + colony.end_layer, hooks.members
     ):
-        beside, amount = bank.ants[place].beside, bank.states[place].amount
+        beside, amount = arrays.ants[place].beside, arrays.states[place].amount
         add_in_group(laid, wide(beside[np.uint64(index), AFTER]), amount)
         if is_symmetric:
             add_in_group(laid, wide(beside[np.uint64(index), BEFORE]), amount)
     meet()
     rule, alpha, rest = (colony.kept, colony.unit, colony.lowest), colony.alpha, np.float32(0)
-    for turn in range(len(row.items) // model.members):
-        slot = np.uint64(turn * model.members + member)
+    for turn in range(len(row.items) // hooks.members):
+        slot = np.uint64(turn * hooks.members + member)
         trail = trails.trail[slot] = _renewed(trails.trail[slot], laid[row.items[slot]], rule)
-        row.weight[slot] = _raised(trail, alpha) * trails.appeal[slot]
-    if model.has_far:
-        for turn in range(len(trails.far_trail) // model.members):
-            slot = np.uint64(turn * model.members + member)
+        row.weight[slot] = _raised(trail, alpha) * trails.desirability[slot]
+    if hooks.has_far:
+        for turn in range(len(trails.far_trail) // hooks.members):
+            slot = np.uint64(turn * hooks.members + member)
             trail = trails.far_trail[slot] = _renewed(trails.far_trail[slot], laid[slot], rule)
-            weight = trails.far_weight[slot] = _raised(trail, alpha) * trails.far_appeal[slot]
+            weight = trails.far_weight[slot] = _raised(trail, alpha) * trails.far_desirability[slot]
             rest = loose_sum(rest, weight)
-        share = total_of_group(rest) / model.members
+        share = total_of_group(rest) / hooks.members
         if member == 0:
             row.rest = share
     meet()

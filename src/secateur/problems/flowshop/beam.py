@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.scale import WORST
+from secateur import bitset, lanes
 from secateur.problems.flowshop.data import Shop
-from secateur.targets import lanes, random
-from secateur.targets.primitives import as_integer, trailing_zeros, zeros_like
-from secateur.targets.records import record
+from secateur.toolkit import WORST
+from secateur.toolkit.kernels import as_integer, random, record, zeros_like
 
 MEMORY = 16 << 20  # bytes, about, for each walk
 BLOCK = 32  # jobs
@@ -198,7 +197,7 @@ def _score(beam: Any, ends: np.ndarray, end: int) -> None:
             scores[lane] = score if time[lane] < target else np.int32(_RULED_OUT)
         promising = lanes.load(scores, 0, BLOCK) < beam.threshold
         while promising:
-            lane = trailing_zeros(promising)
+            lane = bitset.trailing_zeros(promising)
             promising &= promising - np.uint64(1)
             child = beam.done << _PARENT | int(beam.job_in[block * BLOCK + lane]) << 1 | end
             beam.queue[np.uint64(beam.candidates)] = int(scores[lane]) << 32 | child

@@ -1,14 +1,13 @@
 """An instance's times, checked, and the tables that the bounds read."""
 
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.errors import InputError
-from secateur.model.spaces import MAX_SIZE
+from secateur import InputError, lanes
 from secateur.problems.decimals import Scaled
-from secateur.targets import lanes
+from secateur.toolkit import MAX_SIZE
 
 MAX_JOBS = MAX_SIZE
 MAX_MACHINES = 200
@@ -42,6 +41,10 @@ class Shop(NamedTuple):
     """[job, pair of machine]: the job's time before that machine, and after them its total."""
     johnson_orders: np.ndarray
     """[pair of machines, rank]: the jobs in Johnson's order. Only for Johnson's bound."""
+
+    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+        """What checkpoints and results know the instance by. It must never change."""
+        return "flowshop", (self.times,)
 
 
 def checked_times(times: Scaled) -> np.ndarray:

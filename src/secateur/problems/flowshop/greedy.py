@@ -11,12 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.problem import Heuristic
-from secateur.model.scale import WORST
+from secateur import Heuristic, lanes
 from secateur.problems.flowshop import insertion
 from secateur.problems.flowshop.data import Shop
-from secateur.targets import lanes
-from secateur.targets.primitives import copy, private
+from secateur.toolkit import WORST
+from secateur.toolkit.kernels import copy, private
 
 REMOVED = 2  # jobs an iteration
 TEMPERATURE = 0.07  # times the mean duration of an operation
@@ -31,7 +30,7 @@ def heuristic(shop: Shop) -> Heuristic:
     """A CPU tries a vector of jobs in a step. A GPU tries one, so that its rows stay in cache."""
     (jobs, machines), width = shop.times.shape, VECTOR_BYTES // shop.by_job.itemsize
     move_one, move_any = (insertion.mover(machines, each, jobs >= MANY_JOBS) for each in (2, width))
-    step_with_one, step_with_many = _stepper(move_one, 1), _stepper(move_any, width // 2)
+    step_with_one, step_with_many = _expander(move_one, 1), _expander(move_any, width // 2)
 
     def step(shop: Shop, memory: Any, best: np.ndarray, best_cost: int, chance: int) -> int:
         if _FEWEST_LANES < 8:
@@ -53,7 +52,7 @@ def heuristic(shop: Shop) -> Heuristic:
     return Heuristic(memory=memory, step=step, replaces="iterated-greedy", on_gpu=True)
 
 
-def _stepper(best_move: Callable[..., tuple[int, int]], tried: int) -> Callable[..., int]:
+def _expander(best_move: Callable[..., tuple[int, int]], tried: int) -> Callable[..., int]:
     def step(shop: Shop, memory: Any, rows: Any, best: Any, best_cost: int, chance: int) -> int:
         jobs, order, phase = len(best), private(memory.draft), memory.phase
         if phase == _START:

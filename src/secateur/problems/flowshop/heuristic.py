@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.problem import Heuristic
-from secateur.model.scale import WORST
+from secateur import Heuristic
 from secateur.problems.flowshop import beam, greedy
 from secateur.problems.flowshop.data import Shop
 from secateur.problems.flowshop.partial import makespan
+from secateur.toolkit import WORST
 
 FEWEST_JOBS = 30  # below which iterated greedy needs no help
 FIRST_WIDTH = 16

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.scale import WORST
+from secateur import bitset, lanes
 from secateur.problems.flowshop.data import Shop
-from secateur.targets import lanes
-from secateur.targets.primitives import private, trailing_zeros
+from secateur.toolkit import WORST
+from secateur.toolkit.kernels import private
 
 _EVEN = 0x55555555
 _ALL = 0xFFFFFFFF
@@ -141,7 +141,7 @@ def mover(machines: int, width: int, by_slack: bool) -> Callable[..., tuple[int,
         ties, turn = lanes.load(costs, chosen * width, width) <= cost, luckiest >> 8 & width - 1
         if by_slack:
             ties &= lanes.load(strains, chosen * width, width) <= least
-        lane = trailing_zeros((ties | ties << np.uint64(width)) >> np.uint64(turn)) + turn
+        lane = bitset.trailing_zeros((ties | ties << np.uint64(width)) >> np.uint64(turn)) + turn
         return chosen, lane & width - 1
 
     def best_move(

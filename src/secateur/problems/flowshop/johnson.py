@@ -14,13 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node
+from secateur import Node, bitset, lanes
 from secateur.problems.flowshop import one_machine, partial
 from secateur.problems.flowshop.data import MAX_MAKESPAN, Shop
 from secateur.problems.flowshop.partial import BACK, FRONT, end_of, position_at
-from secateur.targets import lanes
-from secateur.targets.primitives import zeros_like
+from secateur.toolkit.kernels import zeros_like
 
 _NO_JOB = -MAX_MAKESPAN  # the term of a side that has no job; it never gives a positive bound
 

@@ -10,14 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node
+from secateur import Node, bitset, lanes
 from secateur.problems.flowshop import partial
 from secateur.problems.flowshop.data import Shop, half_of, row_length
 from secateur.problems.flowshop.partial import BACK, end_of, position_at
-from secateur.targets import lanes
-from secateur.targets.primitives import as_integer, popcount, zeros_like
-from secateur.targets.steering import word
+from secateur.toolkit.kernels import as_integer, word, zeros_like
 
 _ONE = np.uint64(1)
 
@@ -113,12 +110,12 @@ def _free_jobs(
     for first in range(0, jobs, 32):
         waiting = at_front = at_back = word(bitset.window(free, first))
         below = word(as_integer(waiting) - 1)
-        job = word(first + popcount(np.uint64(word(~waiting & below))))
+        job = word(first + bitset.popcount(np.uint64(word(~waiting & below))))
         while waiting:
             slacks = _slacks(machines, edges, rests, shop.folded[job])
             others = word(waiting & below)
             bit, waiting, below = word(waiting - others), others, word(as_integer(others) - 1)
-            job = word(first + popcount(np.uint64(word(~waiting & below))))
+            job = word(first + bitset.popcount(np.uint64(word(~waiting & below))))
             if lanes.total(lanes.evens(slacks)) >= 0:
                 at_front = word(at_front - bit)
             if lanes.total(lanes.odds(slacks)) >= 0:

@@ -10,13 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node
+from secateur import Node, bitset, lanes
 from secateur.problems.flowshop.data import Shop, half_of, johnson_orders
 from secateur.problems.flowshop.partial import FRONT, position_at
-from secateur.targets import lanes
-from secateur.targets.primitives import zeros_like
-from secateur.targets.steering import on_chip, unrolled
+from secateur.toolkit.kernels import on_chip, unrolled, zeros_like
 
 PAIRS = 8
 JOBS = range(12, 65)  # with fewer any bound will do, and the free jobs must fit one word

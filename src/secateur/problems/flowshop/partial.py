@@ -13,9 +13,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from secateur.model.problem import Node
+from secateur import Node, lanes
 from secateur.problems.flowshop.data import Shop, half_of
-from secateur.targets import lanes
 
 FRONT, BACK = 0, 1
 NOTCHES = 5  # of the dial; at the last one, an end counts double

@@ -8,9 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.scale import WORST
-from secateur.targets import lanes
+from secateur import bitset, lanes
+from secateur.toolkit import WORST
 
 HEADROOM = 8  # no value that is formed here is larger than so many times the largest cost
 

@@ -8,12 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node
+from secateur import Node, bitset, lanes
 from secateur.problems.qap.assignment import COSTS
-from secateur.problems.qap.data import A, B, Plant, blocks_of
+from secateur.problems.qap.data import A, B, QapData, blocks_of
 from secateur.problems.qap.table import CHILDREN, ORDER, REDUCED, UNEVEN, USED, first_sorted
-from secateur.targets import lanes
 
 
 def chooser(size: int, largest: int) -> Callable[..., int]:
@@ -22,11 +20,15 @@ def chooser(size: int, largest: int) -> Callable[..., int]:
     end, cap = blocks * width, largest // size  # capped terms cannot overflow a sum
 
     def choose(
-        plant: Plant, node: Node, copies: tuple[np.ndarray, ...], slack: int, scratch: np.ndarray
+        instance: QapData,
+        node: Node,
+        copies: tuple[np.ndarray, ...],
+        slack: int,
+        scratch: np.ndarray,
     ) -> int:
         """Add the children with reduced costs below the slack, but no copies. Return the line."""
         count = size - node.depth
-        _tally(plant, node, copies, min(slack, largest), scratch)
+        _tally(instance, node, copies, min(slack, largest), scratch)
         side, line = _lightest(count, slack, scratch)
         for cell in range(count):
             row, column = (line, cell) if side == A else (cell, line)
@@ -38,7 +40,11 @@ def chooser(size: int, largest: int) -> Callable[..., int]:
         return int(index if side == A else ~index)
 
     def _tally(
-        plant: Plant, node: Node, copies: tuple[np.ndarray, ...], slack: int, scratch: np.ndarray
+        instance: QapData,
+        node: Node,
+        copies: tuple[np.ndarray, ...],
+        slack: int,
+        scratch: np.ndarray,
     ) -> None:
         """For each line: its children, their reduced costs, and its entries above their least."""
         count = size - node.depth
@@ -60,7 +66,7 @@ def chooser(size: int, largest: int) -> Callable[..., int]:
             lanes.store(scratch[USED + B], start, used)
 
             for side in range(2):
-                first, uneven = first_sorted(plant, side), zeros
+                first, uneven = first_sorted(instance, side), zeros
                 least = lanes.load(scratch[first], start, width)
                 for row in range(first + 1, first + count - 1):
                     uneven += lanes.minimum(lanes.load(scratch[row], start, width) - least, cap)

@@ -1,25 +1,27 @@
 """An instance's two matrices, checked, with the tables that the bound and the swaps read."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.errors import InputError
-from secateur.model.problem import MAX_DECIMALS
+from secateur import InputError
 from secateur.problems.arguments import as_array
 from secateur.problems.decimals import Scaled, TooFineError, scaled
-from secateur.problems.qap import assignment, symmetry
+from secateur.problems.qap import assignment
 from secateur.problems.rounding import fitted
+from secateur.toolkit import MAX_DECIMALS
 
 MAX_SIZE = 256
 MAX_COST = 2**60  # over the size; leaves room for the duals of an assignment
 A, B = 0, 1  # the first index of a table that has a part for each matrix
 _MOST_LANES = 32  # at a time; more would not fit the registers of a GPU
+MOST = 62  # so that a set of them fits one entry of the state
+_EFFORT = 20_000  # partial maps to try
 
 
-class Plant(NamedTuple):
+class QapData(NamedTuple):
     """`a` is indexed by facilities, which are the positions, and `b` by locations, the items.
 
     The tables have their last axis padded to whole blocks of lanes.
@@ -47,6 +49,10 @@ class Plant(NamedTuple):
     symmetries: np.ndarray
     """[matrix, symmetry, index]: permutations of its indices that change no cost."""
     symmetry_counts: np.ndarray
+
+    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+        """What checkpoints and results know the instance by. It must never change."""
+        return "qap", (self.a, self.b)
 
 
 def in_decimals(a: Any, b: Any) -> list[Scaled] | None:
@@ -76,7 +82,7 @@ def in_decimals(a: Any, b: Any) -> list[Scaled] | None:
     raise InputError("the entries are too large: sums of products could pass 64 bits")
 
 
-def build(a: np.ndarray, b: np.ndarray, originals: Sequence[np.ndarray] = ()) -> Plant:
+def build(a: np.ndarray, b: np.ndarray, originals: Sequence[np.ndarray] = ()) -> QapData:
     """The tables, in the narrowest integers that are safe. Their shapes depend on the size only.
 
     If the matrices were rounded from `originals`, only the symmetries of those count.
@@ -91,8 +97,8 @@ def build(a: np.ndarray, b: np.ndarray, originals: Sequence[np.ndarray] = ()) ->
     kind = _narrowest(given, both)
     both = both.astype(kind)
 
-    found = [symmetry.automorphisms(matrix) for matrix in originals or both]
-    table = np.zeros((2, symmetry.MOST, size), np.int16)
+    found = [automorphisms(matrix) for matrix in originals or both]
+    table = np.zeros((2, MOST, size), np.int16)
     for rows, permutations in zip(table, found, strict=True):
         rows[: len(permutations)] = np.reshape(permutations, (-1, size))
 
@@ -100,7 +106,7 @@ def build(a: np.ndarray, b: np.ndarray, originals: Sequence[np.ndarray] = ()) ->
     links = np.stack([turned, both], axis=1) * ~np.eye(size, dtype=bool)
     if any(symmetric):
         links[A] *= 2
-    return Plant(
+    return QapData(
         a=given[A].astype(kind),
         b=given[B].astype(kind),
         size=size,
@@ -162,3 +168,46 @@ def _narrowest(given: np.ndarray, both: np.ndarray) -> Any:
     cells = rows[A] @ rows[B].T + columns[A] @ columns[B].T
     needed = max(np.abs(given).max(), 2 * sizes.max(), assignment.HEADROOM * cells.max())
     return next((kind for kind in (np.int16, np.int32) if needed < np.iinfo(kind).max), np.int64)
+
+
+def automorphisms(matrix: np.ndarray) -> list[list[int]]:
+    """Permutations `g`, besides the identity, with `matrix[g[i], g[j]] == matrix[i, j]`.
+
+    First come those that show where each index can go while all before it stay, as they say the
+    most. Further ones fill what room is left.
+    """
+    size, effort = len(matrix), _EFFORT
+    marks = np.hstack([np.sort(matrix), np.sort(matrix.T), np.diag(matrix)[:, None]])
+    kinds = np.unique(marks, axis=0, return_inverse=True)[1].ravel()
+
+    def images(start: list[int]) -> list[int]:
+        index = len(start)
+        fits = kinds == kinds[index]
+        fits &= (matrix[:, start] == matrix[index, :index]).all(axis=1)
+        fits &= (matrix[:index, index] == matrix[start].T).all(axis=1)
+        fits[start] = False
+        return np.flatnonzero(fits).tolist()
+
+    def completions(start: list[int]) -> Iterator[list[int]]:
+        nonlocal effort
+        effort -= 1
+        if len(start) == size:
+            yield start
+        elif effort > 0:
+            for image in images(start):
+                yield from completions([*start, image])
+
+    identity = list(range(size))
+    found: list[list[int]] = []
+    waiting = [
+        completions([*identity[:index], image])
+        for index in range(size)
+        for image in images(identity[:index])
+        if image != index
+    ]
+    while waiting and len(found) < MOST:
+        family = waiting.pop(0)
+        if (member := next(family, None)) is not None:
+            found.append(member)
+            waiting.append(family)
+    return found

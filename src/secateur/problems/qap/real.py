@@ -9,16 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node
+from secateur import Node, bitset
 from secateur.problems.qap import data, gilmore_lawler
 
 _MOST_SHIFT = 400  # bits; the product of two such scales is still a float
 _FAR = float(2 * data.MAX_COST)
 
 
-class RealPlant(NamedTuple):
-    """The fields of a `Plant`, for the copy in whole numbers, and then those of the original."""
+class RealQapData(NamedTuple):
+    """The fields of a `QapData`, for the copy in whole numbers, and then those of the original."""
 
     a: np.ndarray
     b: np.ndarray
@@ -40,8 +39,12 @@ class RealPlant(NamedTuple):
     floor: float
     """0 if no term is negative, so that a cost of 0 ends the search in spite of the error."""
 
+    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+        """What checkpoints and results know the instance by. It must never change."""
+        return "qap", (self.real_a, self.real_b)
 
-def build(a: np.ndarray, b: np.ndarray) -> RealPlant:
+
+def build(a: np.ndarray, b: np.ndarray) -> RealQapData:
     """With a copy that is as fine as 64 bits allow."""
     size = len(a)
     tops = [math.frexp(abs(each).max())[1] for each in (a, b)]
@@ -54,52 +57,54 @@ def build(a: np.ndarray, b: np.ndarray) -> RealPlant:
     error += 1 + (size**2 + 8) * 2.0**-52 * (_largest_cost(fine_a, fine_b) + error)  # of float sums
     copy = data.build(whole_a.astype(np.int64), whole_b.astype(np.int64), originals=(a, b))
     is_signed = min(a.min(), b.min()) < 0 < max(a.max(), b.max())
-    return RealPlant(*copy, a, b, 2.0 ** -sum(shifts), error, -math.inf if is_signed else 0.0)
+    return RealQapData(*copy, a, b, 2.0 ** -sum(shifts), error, -math.inf if is_signed else 0.0)
 
 
-def cost(plant: RealPlant, places: np.ndarray) -> float:
+def cost(instance: RealQapData, places: np.ndarray) -> float:
     """The sum of `a[i, j] * b[places[i], places[j]]`."""
     total = 0.0
-    for i in range(plant.size):
-        flows, distances = plant.real_a[i], plant.real_b[places[i]]
-        for j in range(plant.size):
+    for i in range(instance.size):
+        flows, distances = instance.real_a[i], instance.real_b[places[i]]
+        for j in range(instance.size):
             total += flows[j] * distances[np.uint64(places[j])]
     return total
 
 
-def brancher(plant: Any) -> Callable[..., int]:
+def brancher(instance: Any) -> Callable[..., int]:
     """The function `branch` for instances of this size and type."""
-    in_copy = gilmore_lawler.brancher(plant)
+    in_copy = gilmore_lawler.brancher(instance)
 
-    def branch(plant: RealPlant, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
-        reach = node.limit / plant.unit + plant.error if node.limit > plant.floor else -_FAR
+    def branch(instance: RealQapData, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
+        reach = (
+            node.limit / instance.unit + instance.error if node.limit > instance.floor else -_FAR
+        )
         limit = math.ceil(max(-_FAR, min(reach, _FAR)))
         whole = Node(node.depth, limit, node.free, node.children, node.exhaustive, node.dial)
-        return in_copy(plant, state, whole, scratch)
+        return in_copy(instance, state, whole, scratch)
 
     return branch
 
 
 def bounds(
-    plant: Any, state: np.ndarray, node: Node, line: int, out: np.ndarray, scratch: np.ndarray
+    instance: Any, state: np.ndarray, node: Node, line: int, out: np.ndarray, scratch: np.ndarray
 ) -> None:
     """Those of the copy, less its error. At the last position, the cost itself."""
-    gilmore_lawler.bounds(plant, state, node, line, out, scratch)
+    gilmore_lawler.bounds(instance, state, node, line, out, scratch)
     child = bitset.first(node.children)
     while child >= 0:
-        if node.depth + 1 < plant.size:
-            out[child] = max((out[child] - plant.error) * plant.unit, plant.floor)
+        if node.depth + 1 < instance.size:
+            out[child] = max((out[child] - instance.error) * instance.unit, instance.floor)
         else:
-            out[child] = _completed(plant, state, bitset.first(node.free))
+            out[child] = _completed(instance, state, bitset.first(node.free))
         child = bitset.after(node.children, child)
 
 
-def delta(plant: RealPlant, places: np.ndarray, swap: tuple[int, int]) -> float:
+def delta(instance: RealQapData, places: np.ndarray, swap: tuple[int, int]) -> float:
     """Only the rows and the columns of the two facilities change."""
-    a, b, i, j = plant.real_a, plant.real_b, swap[0], swap[1]
+    a, b, i, j = instance.real_a, instance.real_b, swap[0], swap[1]
     p, q = places[i], places[j]
     change = (a[i, i] - a[j, j]) * (b[q, q] - b[p, p]) + (a[i, j] - a[j, i]) * (b[q, p] - b[p, q])
-    for k in range(plant.size):
+    for k in range(instance.size):
         if k != i and k != j:
             r = places[k]
             change += (a[i, k] - a[j, k]) * (b[q, r] - b[p, r])
@@ -107,12 +112,14 @@ def delta(plant: RealPlant, places: np.ndarray, swap: tuple[int, int]) -> float:
     return float(change)
 
 
-def _completed(plant: RealPlant, state: np.ndarray, last: int) -> float:
+def _completed(instance: RealQapData, state: np.ndarray, last: int) -> float:
     total = 0.0
-    for i in range(plant.size):
+    for i in range(instance.size):
         here = state[i] if state[i] >= 0 else last
-        for j in range(plant.size):
-            total += plant.real_a[i, j] * plant.real_b[here, state[j] if state[j] >= 0 else last]
+        for j in range(instance.size):
+            total += (
+                instance.real_a[i, j] * instance.real_b[here, state[j] if state[j] >= 0 else last]
+            )
     return total
 
 

@@ -13,34 +13,33 @@ from collections.abc import Callable
 
 import numpy as np
 
-from secateur.model.moves import Neighbourhood, Summary
-from secateur.problems.qap.data import A, B, Plant, blocks_of
-from secateur.targets import lanes
+from secateur import Neighbourhood, Summary, lanes
+from secateur.problems.qap.data import A, B, QapData, blocks_of
 
 Swap = tuple[int, int]
 
 
-def summary(plant: Plant) -> Summary:
+def summary(instance: QapData) -> Summary:
     """The table, for instances of this size and type."""
-    size = len(plant.a)
+    size = len(instance.a)
     blocks, width = blocks_of(size)
     end = blocks * width
 
-    def fill(plant: Plant, places: np.ndarray, table: np.ndarray, facility: int) -> None:
+    def fill(instance: QapData, places: np.ndarray, table: np.ndarray, facility: int) -> None:
         row = table[facility]
         for start in range(0, end, width):
-            line = lanes.load(plant.diagonals[B], start, width) * plant.diagonals[A, facility]
-            for term in range(plant.terms):
+            line = lanes.load(instance.diagonals[B], start, width) * instance.diagonals[A, facility]
+            for term in range(instance.terms):
                 for other in range(size):
-                    distances = plant.links[B, term, np.uint64(places[other])]
-                    flow = plant.links[A, term, other, facility]
+                    distances = instance.links[B, term, np.uint64(places[other])]
+                    flow = instance.links[A, term, other, facility]
                     line += lanes.load(distances, start, width) * flow
             lanes.store(row, start, line)
         present = row[places[facility]]
         for start in range(0, end, width):
             lanes.store(row, start, lanes.load(row, start, width) - present)
 
-    return Summary(state=((size, end), plant.links.dtype), fill=fill, parts=size)
+    return Summary(state=((size, end), instance.links.dtype), fill=fill, parts=size)
 
 
 def neighbourhood(size: int) -> Neighbourhood:
@@ -48,13 +47,13 @@ def neighbourhood(size: int) -> Neighbourhood:
     return Neighbourhood("swap", delta=delta, update=_updater(*blocks_of(size)))
 
 
-def delta(plant: Plant, places: np.ndarray, swap: Swap, table: np.ndarray) -> int:
+def delta(instance: QapData, places: np.ndarray, swap: Swap, table: np.ndarray) -> int:
     """Each cell has dropped the link between the two, so that is added back, as it was and is."""
     i, j = np.uint64(swap[0]), np.uint64(swap[1])  # unsigned: not checked for wrapping
-    p, q, links = np.uint64(places[i]), np.uint64(places[j]), plant.links
+    p, q, links = np.uint64(places[i]), np.uint64(places[j]), instance.links
     flow, distance = links[A, 0, i, j], links[B, 0, p, q]
-    if plant.terms == 1:
-        return int(table[i, q] + table[j, p] + 2 * flow * distance >> plant.doubled)
+    if instance.terms == 1:
+        return int(table[i, q] + table[j, p] + 2 * flow * distance >> instance.doubled)
     link = (flow + links[A, 1, i, j]) * (distance + links[B, 1, p, q])
     return int(table[i, q] + table[j, p] + link)
 
@@ -63,13 +62,13 @@ def _updater(blocks: int, width: int) -> Callable[..., None]:
     end = blocks * width
 
     def update(
-        plant: Plant, places: np.ndarray, swap: Swap, table: np.ndarray, facility: int
+        instance: QapData, places: np.ndarray, swap: Swap, table: np.ndarray, facility: int
     ) -> None:
         i, j, row = np.uint64(swap[0]), np.uint64(swap[1]), table[facility]
         p, q, place = np.uint64(places[i]), np.uint64(places[j]), np.uint64(places[facility])
-        for term in range(plant.terms):
-            flow = plant.links[A, term, i, facility] - plant.links[A, term, j, facility]
-            new, old = plant.links[B, term, p], plant.links[B, term, q]
+        for term in range(instance.terms):
+            flow = instance.links[A, term, i, facility] - instance.links[A, term, j, facility]
+            new, old = instance.links[B, term, p], instance.links[B, term, q]
             present = row[place] + flow * (new[place] - old[place])
             if (flow != 0) | (present != 0):
                 for start in range(0, end, width):

@@ -8,11 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node
+from secateur import Node, bitset, lanes
 from secateur.problems.qap.assignment import COSTS
-from secateur.problems.qap.data import A, B, Plant, blocks_of
-from secateur.targets import lanes
+from secateur.problems.qap.data import A, B, QapData, blocks_of
 
 # Scratch starts with the rows of the assignment and the sorted entries, and ends with these.
 ORDER = -10  # for each matrix, its open indices; the placed facilities follow theirs
@@ -27,9 +25,9 @@ def scratch_shape(size: int) -> tuple[int, int]:
     return COSTS + 3 * size - ORDER, blocks * width
 
 
-def first_sorted(plant: Plant, side: int) -> int:
+def first_sorted(instance: QapData, side: int) -> int:
     """From this row of scratch on, lane `i` has the open entries in row `i` of a matrix, rising."""
-    return COSTS + (1 + side) * len(plant.a)
+    return COSTS + (1 + side) * len(instance.a)
 
 
 def filler(size: int) -> Callable[..., None]:
@@ -37,33 +35,36 @@ def filler(size: int) -> Callable[..., None]:
     blocks, width = blocks_of(size)
     end = blocks * width
 
-    def fill(plant: Plant, state: np.ndarray, node: Node, scratch: np.ndarray) -> None:
+    def fill(instance: QapData, state: np.ndarray, node: Node, scratch: np.ndarray) -> None:
         count = size - node.depth
         _list_open(state, node, size, scratch)
         for side in range(2):
-            _sort_open(plant, side, count, scratch)
-        rising, falling = first_sorted(plant, A), first_sorted(plant, B) + count - 2
+            _sort_open(instance, side, count, scratch)
+        rising, falling = first_sorted(instance, A), first_sorted(instance, B) + count - 2
         for row in range(count):
             facility = np.uint64(scratch[ORDER + A, row])  # unsigned: not checked for wrapping
             for start in range(0, end, width):
-                line = lanes.load(plant.diagonals[B], start, width) * plant.diagonals[A, facility]
+                line = (
+                    lanes.load(instance.diagonals[B], start, width)
+                    * instance.diagonals[A, facility]
+                )
                 for rank in range(count - 1):
                     flow = scratch[rising + rank, facility]
                     line += lanes.load(scratch[falling - rank], start, width) * flow
-                for term in range(plant.terms):
+                for term in range(instance.terms):
                     for placed in range(count, size):
                         other = np.uint64(scratch[ORDER + A, placed])
-                        distances = plant.links[B, term, np.uint64(state[other])]
-                        flow = plant.links[A, term, other, facility]
+                        distances = instance.links[B, term, np.uint64(state[other])]
+                        flow = instance.links[A, term, other, facility]
                         line += lanes.load(distances, start, width) * flow
                 lanes.store(scratch[COSTS + row], start, line)
 
-    def _sort_open(plant: Plant, side: int, count: int, scratch: np.ndarray) -> None:
+    def _sort_open(instance: QapData, side: int, count: int, scratch: np.ndarray) -> None:
         """An insertion sort in every lane."""
-        first = first_sorted(plant, side)
+        first = first_sorted(instance, side)
         for start in range(0, end, width):
             for held in range(count):
-                new = lanes.load(plant.columns[side, scratch[ORDER + side, held]], start, width)
+                new = lanes.load(instance.columns[side, scratch[ORDER + side, held]], start, width)
                 for row in range(first, first + held):
                     old = lanes.load(scratch[row], start, width)
                     lanes.store(scratch[row], start, lanes.minimum(old, new))

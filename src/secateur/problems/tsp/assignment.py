@@ -7,7 +7,7 @@ rows and `work` has `WORK_ROWS`, each with an entry for every column of `weight`
 
 import numpy as np
 
-from secateur.model.scale import WORST
+from secateur.toolkit import WORST
 
 ROW_DUAL, COLUMN_DUAL, ROW_OF, PLAN_ROWS = range(4)
 UNASSIGNED, GONE = -1, -2  # in ROW_OF

@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.errors import InputError
-from secateur.model.checks import whole_number
-from secateur.model.scale import INFEASIBLE
-from secateur.model.spaces import MAX_SIZE, Tour
+from secateur import INFEASIBLE, InputError, Tour
 from secateur.problems.arguments import is_list
+from secateur.toolkit import MAX_SIZE, whole_number
 
 FORBIDDEN = math.inf
 MAX_SUM = 2**58  # of the weights along a route; leaves room for duals and penalties
@@ -41,6 +39,13 @@ class Cities(NamedTuple):
     """-1 if there is none. Likewise:"""
     end: int
     size: int
+
+    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+        """What checkpoints and results know the instance by. It must never change."""
+        if not self.has_rules:
+            return "tsp", (self.distance,)
+        weight = self.weight[:-1, :-1]
+        return "tsp", (self.distance, weight >= self.ceiling, weight < self.ceiling - self.fine)
 
 
 def build(

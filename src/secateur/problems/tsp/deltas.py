@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.moves import Neighbourhood
-from secateur.model.scale import INFEASIBLE
+from secateur import INFEASIBLE, Neighbourhood
 from secateur.problems.tsp.cities import Cities
 
 Measure = Callable[[Any, int, int], Any]  # of the data and an arc

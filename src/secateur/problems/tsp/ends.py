@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
-from secateur.errors import InputError
+from secateur import InputError
 
 
 class Index(int):

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from secateur.errors import InputError
+from secateur import InputError
+from secateur.problems import decimals
 from secateur.problems.arguments import as_array
-from secateur.problems.decimals import SHORT, Scaled, if_short, scaled, widened, without_noise
 from secateur.problems.tsp.cities import FORBIDDEN, MAX_SUM, check_size, narrowed
 
 _NOISE = 1e-14  # relative; the last of the 15 digits of a float
@@ -26,7 +26,7 @@ def entries_of(distances: Any) -> tuple[np.ndarray, np.ndarray]:
     check_size(len(table))
     np.fill_diagonal(table, 0)
     if table.dtype.kind == "f":
-        table = widened(table)
+        table = decimals.widened(table)
     elif table.dtype.kind == "O" and not set(map(type, table.flat)) <= {int, float}:
         for (row, column), entry in np.ndenumerate(table):
             if not isinstance(entry, int | float | Decimal | Fraction | np.integer | np.floating):
@@ -52,15 +52,17 @@ def as_numbers(table: np.ndarray) -> np.ndarray:
     return narrowed(table)
 
 
-def in_decimals(table: np.ndarray, floats: np.ndarray) -> Scaled | None:
+def in_decimals(table: np.ndarray, floats: np.ndarray) -> decimals.Scaled | None:
     """If the entries, of which `floats` are the nearest, have only a few decimals."""
     if table.dtype.kind == "O" and Fraction in set(map(type, table.flat)):
         with contextlib.suppress(InputError):
-            exact = scaled("distances", table)
-            if exact.decimals <= SHORT and abs(exact.whole).max() < MAX_SUM:
+            exact = decimals.scaled("distances", table)
+            if exact.decimals <= decimals.SHORT and abs(exact.whole).max() < MAX_SUM:
                 return None if exact.rounded_to else exact
         return None
-    return if_short(without_noise(floats[-1:])) and if_short(without_noise(floats))
+    return decimals.if_short(decimals.without_noise(floats[-1:])) and decimals.if_short(
+        decimals.without_noise(floats)
+    )
 
 
 def evened(floats: np.ndarray) -> np.ndarray:
@@ -84,4 +86,6 @@ def _plain(entry: Any) -> Any:
         entry = Fraction(entry)
     if entry.denominator == 1 or abs(entry) > 1e300:
         return int(entry)
-    return entry if abs(entry) >= 1e6 and 10**SHORT % entry.denominator == 0 else float(entry)
+    return (
+        entry if abs(entry) >= 1e6 and 10**decimals.SHORT % entry.denominator == 0 else float(entry)
+    )

@@ -13,11 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node
-from secateur.model.scale import UNBOUNDED, WORST
+from secateur import Node, bitset
 from secateur.problems.tsp import partial
 from secateur.problems.tsp.partial import AFTER_HEAD, BEFORE_TAIL, HEAD, LENGTH, TAIL
+from secateur.toolkit import UNBOUNDED, WORST
 
 # Rows of scratch. Those in pairs are for leaving and for entering.
 PENALTY, BEST, _EXCESS, _DIRECTION = range(partial.SCRATCH_ROWS, partial.SCRATCH_ROWS + 8, 2)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.problem import Heuristic
-from secateur.model.scale import INFEASIBLE, WORST
-from secateur.problems.tsp import kicks, neighbours, or_opt, patching, ring, start
+from secateur import INFEASIBLE, Heuristic
+from secateur.problems.tsp import kicks, neighbours, or_opt, patching, ring
 from secateur.problems.tsp.cities import Cities, length, weight_of
-from secateur.problems.tsp.copies import with_stand_ins
 from secateur.problems.tsp.metrics import Metric
 from secateur.problems.tsp.places import Places, measures
+from secateur.problems.tsp.ring import weight
+from secateur.toolkit import WORST
+from secateur.toolkit.kernels import with_stand_ins
 
 _LOOKS = 30  # cities that a step looks at, at most
 _CITIES_A_PAUSE = 200  # an offer goes through all cities, so for each so many it waits a step
@@ -22,13 +23,13 @@ def heuristic(cities: Cities) -> Heuristic:
     """The heuristic for an instance of this size and kind. Its memory is linear in the size."""
     set_up, stages = (_set_up_symmetric, 2) if cities.is_symmetric else (_set_up_asymmetric, 4)
     memory = _fields(cities, cities.distance.dtype.kind == "f")
-    return Heuristic(memory=memory, step=_stepper(set_up, stages), replaces="ils")
+    return Heuristic(memory=memory, step=_expander(set_up, stages), replaces="ils")
 
 
 def heuristic_for_places(places: Places, metric: Metric) -> Heuristic:
     """The same search, in a copy whose functions compute what they would look up in a table."""
     own = measures(metric)
-    step = with_stand_ins(_stepper(_set_up_places, 1), {weight_of: own.weight, length: own.length})
+    step = with_stand_ins(_expander(_set_up_places, 1), {weight_of: own.weight, length: own.length})
     return Heuristic(memory=_fields(places, not metric.is_whole), step=step, replaces="ils")
 
 
@@ -50,13 +51,13 @@ def _fields(cities: Cities | Places, is_real: bool) -> dict[str, Any]:
     }
 
 
-def _stepper(set_up: Callable[[Cities, Any, int, int], bool], stages: int) -> Callable[..., Any]:
+def _expander(set_up: Callable[[Cities, Any, int, int], bool], stages: int) -> Callable[..., Any]:
     def step(cities: Cities, memory: Any, best: np.ndarray, best_cost: Any, chance: int) -> Any:
         """Set up for one city, or adopt what others found, or search for about one kick."""
         count = len(memory.order)
         stage, index = memory.steps // count, memory.steps % count
         if memory.steps == 0:
-            start.line_up(cities, memory)
+            line_up(cities, memory)
             memory.known = INFEASIBLE
         memory.steps += 1
         is_replaced = best_cost != memory.known and best_cost < math.inf
@@ -84,7 +85,7 @@ def _stepper(set_up: Callable[[Cities, Any, int, int], bool], stages: int) -> Ca
 def _set_up_symmetric(cities: Cities, memory: Any, stage: int, index: int) -> bool:
     """One city's share of a stage. Return whether `order` now has a new trip."""
     if stage == 0:
-        start.go_nearest(cities, memory, index)
+        go_nearest(cities, memory, index)
     else:
         neighbours.choose(cities, memory, index)
     return stage == 0 and (index == 0 or index == len(memory.order) - 1)
@@ -93,7 +94,7 @@ def _set_up_symmetric(cities: Cities, memory: Any, stage: int, index: int) -> bo
 def _set_up_asymmetric(cities: Cities, memory: Any, stage: int, index: int) -> bool:
     """Likewise. The nearest cities give an answer for as long as the assignment takes."""
     if stage == 0:
-        start.go_nearest(cities, memory, index)
+        go_nearest(cities, memory, index)
     elif stage == 1:
         patching.assign(cities, memory, index)
     elif stage == 2:
@@ -124,7 +125,7 @@ def _search(cities: Cities, memory: Any, chance: int) -> None:
     for _ in range(_LOOKS):
         if memory.awake == 0:
             break
-        if memory.noted > len(memory.journal) - 3 * or_opt.DEPTH:
+        if memory.noted > len(memory.checkpointer) - 3 * or_opt.DEPTH:
             ring.keep(memory)
         city = ring.next_awake(memory)
         for way in range(-1, 2, 2):
@@ -153,3 +154,29 @@ def _offer(cities: Cities, memory: Any, best: np.ndarray, best_cost: Any) -> Any
         best[position] = route[position]
     memory.known = cost
     return cost
+
+
+def line_up(cities: Cities, memory: Any) -> None:
+    """Write to `order` some trip that has the route's ends beside the extra city."""
+    order, size = memory.order, cities.size
+    position = int(cities.start >= 0)
+    for city in range(len(order)):
+        if city == cities.start:
+            order[0] = city
+        elif city == cities.end:
+            order[size - 1] = city
+        else:
+            order[size if city == size else position] = city
+            position += 1
+
+
+def go_nearest(cities: Cities, memory: Any, position: int) -> None:
+    """Bring to this position the city, of those from here on, that is nearest to the one before."""
+    order, stop = memory.order, cities.size - (cities.end >= 0)
+    if 0 < position < stop:
+        nearest, least = position, weight(cities, order[position - 1], order[position])
+        for later in range(position + 1, stop):
+            arc = weight(cities, order[position - 1], order[later])
+            if arc < least:
+                nearest, least = later, arc
+        order[position], order[nearest] = order[nearest], order[position]

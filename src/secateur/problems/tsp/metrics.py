@@ -5,18 +5,51 @@ NumPy's element-wise functions, so the same text serves one pair of points and a
 Those on a sphere have a second form for one pair, which is the same on every device.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from secateur.problems.tsp import sphere
 
 MAX_COORDINATE = 10**13  # keeps every distance below 2**52, where a float still holds halves
 MAX_ANGLE = 10**4  # up to here, rounding errors stay far within the margins of `Chart.least`
 _PI, _EARTH_RADIUS = 3.141592, 6378.388  # the published optima depend on just these digits
 _MEAN_RADIUS, _DEGREE = 6371.0088, np.pi / 180
 _ROWS_AT_ONCE = 16  # few enough for the intermediate arrays to stay in the cache
+_STEPS = 4096  # so fine that, between two of them, t - t**3 / 3 is the arctangent to the last bit
+_ARCTANGENTS = np.array([math.atan(step / _STEPS) for step in range(_STEPS + 1)])
+
+
+def offsets(points: np.ndarray, radians_per_unit: float = 1.0) -> np.ndarray:
+    """From latitudes and longitudes, how far east, north and down each place is from the first.
+
+    Unlike vectors from the centre, these keep their digits when all places are close together.
+    """
+    first, latitudes = points[0, 0] * radians_per_unit, points[:, 0] * radians_per_unit
+    north, east = ((points - points[0]) * radians_per_unit).T
+    bend = 2 * np.cos(latitudes) * np.sin(east / 2) ** 2
+    down = 2 * np.sin(north / 2) ** 2 + np.cos(first) * bend
+    return np.stack(
+        [np.cos(latitudes) * np.sin(east), np.sin(north) + np.sin(first) * bend, down], 1
+    )
+
+
+def angle(a: Any, b: Any) -> Any:
+    """Between two rows of `offsets`, from the chords from one to the other and to its antipode."""
+    near = _length(a[0] - b[0], a[1] - b[1], a[2] - b[2])
+    far = _length(a[0] + b[0], a[1] + b[1], 2 - (a[2] + b[2]))
+    return 2 * _arctangent(near / far) if near <= far else math.pi - 2 * _arctangent(far / near)
+
+
+def _length(x: float, y: float, z: float) -> float:
+    return math.sqrt(x * x + y * y + z * z)
+
+
+def _arctangent(ratio: float) -> Any:
+    """Of a number from 0 to 1: that of the nearest step, and the small angle that is left."""
+    step = int(ratio * _STEPS + 0.5)
+    rest = (ratio - step / _STEPS) / (1 + ratio * (step / _STEPS))
+    return _ARCTANGENTS[step] + (rest - rest * rest * rest / 3)
 
 
 class Chart(NamedTuple):
@@ -187,11 +220,10 @@ _GLOBE = Chart(
     lambda axes: _on_sphere(axes * _DEGREE), lambda gaps: _MEAN_RADIUS * _least_angle(gaps)
 )
 _GEO_PAIR = OnSphere(
-    lambda points: sphere.offsets(_radians(points)),
-    lambda a, b: np.int64(_EARTH_RADIUS * sphere.angle(a, b) + 1),
+    lambda points: offsets(_radians(points)), lambda a, b: np.int64(_EARTH_RADIUS * angle(a, b) + 1)
 )
 _GLOBE_PAIR = OnSphere(
-    lambda points: sphere.offsets(points, _DEGREE), lambda a, b: _MEAN_RADIUS * sphere.angle(a, b)
+    lambda points: offsets(points, _DEGREE), lambda a, b: _MEAN_RADIUS * angle(a, b)
 )
 METRICS = {
     "EUC_2D": Metric(_euclidean_2d, 2),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from secateur.problems.tsp.metrics import METRICS
-from secateur.wording import counted
+from secateur.toolkit import counted
 
 Fault = tuple[int, int, str]
 """A city, one of its axes, and the cause, in which `{}` stands for that coordinate."""

@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node
-from secateur.model.scale import RELATIVE, WORST
+from secateur import Node, bitset
 from secateur.problems.tsp.cities import MAX_SUM
+from secateur.toolkit import RELATIVE, WORST
 
 # The state: the head, the tail, the first empty position, the first city that was chosen for the
 # front or -1, and the weight so far.

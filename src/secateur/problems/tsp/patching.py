@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.scale import WORST
 from secateur.problems.tsp import assignment
 from secateur.problems.tsp.assignment import COLUMN_DUAL, ROW_OF
 from secateur.problems.tsp.cities import Cities
 from secateur.problems.tsp.ring import TIE, weight
+from secateur.toolkit import WORST
 
 
 def fields(size: int) -> dict[str, Any]:

@@ -1,25 +1,26 @@
 """An instance that is too large for a table: its points and rules, and what a route costs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.errors import InputError
-from secateur.model.scale import INFEASIBLE
-from secateur.model.spaces import MAX_SIZE, Tour
+from secateur import INFEASIBLE, InputError, Tour
 from secateur.problems.arguments import as_array
 from secateur.problems.decimals import widened
-from secateur.problems.tsp import greedy, misreadings, vicinity
+from secateur.problems.tsp import misreadings, vicinity
 from secateur.problems.tsp.cities import checked_pairs, scale_for
 from secateur.problems.tsp.metrics import ALL_METRICS, MAX_ANGLE, MAX_COORDINATE, Metric
+from secateur.problems.tsp.vicinity import nearest
+from secateur.toolkit import MAX_SIZE
 
 MAX_PLACES = 200_000
 _REMEDIES = misreadings.Remedies(
     'use metric="great-circle" for decimal degrees', 'use metric="euclidean", which is not rounded'
 )
+_NEAREST = 6  # other ends that an end of a path is tried with, in a round
 
 
 class Places(NamedTuple):
@@ -45,6 +46,11 @@ class Places(NamedTuple):
     start: int
     end: int
     size: int
+
+    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+        """What checkpoints and results know the instance by. It must never change."""
+        metric = getattr(problem.report, "metric", None)
+        return "tsp-points", (self.points, np.sort(self.partners), metric)
 
 
 class Measures(NamedTuple):
@@ -113,7 +119,7 @@ def build(
     ends = [-1 if city is None else city for city in (space.start, space.end)]
     ties = [(size, city) for city in ends if city >= 0 and space.open]
     spots = vicinity.spots(points, metric)
-    first = greedy.trip(spots, metric.norm, ties + edges, space.open)
+    first = trip(spots, metric.norm, ties + edges, space.open)
     nearby = vicinity.nearby(spots, metric.norm, first)
     rules = fine, len(edges), bool(edges), space.open, True
     offsets = metric.on_sphere.offsets(points) if metric.on_sphere else np.zeros((1, 3))
@@ -148,3 +154,36 @@ def measures(metric: Metric) -> Measures:
 
     length.__annotations__["return"] = int if metric.is_whole else float
     return Measures(distance, weight, length)
+
+
+def trip(
+    spots: np.ndarray, norm: float, forced: list[tuple[int, int]], is_open: bool
+) -> np.ndarray:
+    """The cities in order, with the extra one if the route is open. Forced edges come first."""
+    size = len(spots)
+    links: list[list[int]] = [[] for _ in range(size + 1)]
+    far_end = list(range(size + 1))
+
+    def join(edges: Iterable[tuple[int, int]]) -> int:
+        joined = 0
+        for one, other in edges:
+            if len(links[one]) < 2 and len(links[other]) < 2 and one != other != far_end[one]:
+                links[one].append(other)
+                links[other].append(one)
+                head, tail = far_end[one], far_end[other]
+                far_end[head], far_end[tail] = tail, head
+                joined += 1
+        return joined
+
+    paths, ends = size - join(forced) + bool(links[size]), np.arange(size)
+    while len(ends := ends[[len(links[city]) < 2 for city in ends.tolist()]]) and paths > 1:
+        others = ends[nearest(spots[ends], spots[ends], 1 + _NEAREST, norm)]
+        ones, others = np.repeat(ends, others.shape[1]), others.ravel()
+        order = np.linalg.norm(spots[ones] - spots[others], norm, axis=1).argsort(kind="stable")
+        paths -= join(zip(ones[order].tolist(), others[order].tolist(), strict=True))
+
+    cities = [int(ends[0])]
+    while following := links[cities[-1]]:
+        links[following[0]].remove(cities[-1])
+        cities.append(following[0])
+    return np.array(cities + [size] * (size + is_open - len(cities)), np.int32)

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node
+from secateur import Node, bitset
 from secateur.problems.tsp import partial
 
 _HEAD, _BOUND, STATE_SIZE = range(3)

@@ -65,7 +65,7 @@ def steps_between(memory: Any, first: int, last: int, way: int) -> int:
 
 def note(memory: Any, outside: int, first: int, last: int) -> None:
     """Plan to reverse the path from `first` to `last`, which `outside` comes just before."""
-    entry = memory.journal[memory.noted]
+    entry = memory.checkpointer[memory.noted]
     entry[0], entry[1], entry[2] = outside, first, last
     memory.noted += 1
 
@@ -74,7 +74,7 @@ def seek(memory: Any, mark: int) -> None:
     """Do or undo reversals until the first `mark` of the journal are in force. Forget the rest."""
     while memory.done != mark:
         undo = int(memory.done > mark)
-        entry = memory.journal[memory.done - undo]
+        entry = memory.checkpointer[memory.done - undo]
         _reverse(memory, entry[0], entry[1 + undo], entry[2 - undo])
         memory.done += 1 - 2 * undo
     memory.noted = mark

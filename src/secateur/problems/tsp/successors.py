@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node
+from secateur import Node, bitset
 from secateur.problems.tsp import assignment, partial
 from secateur.problems.tsp.assignment import COLUMN_DUAL, GONE, ROW_DUAL, ROW_OF, UNASSIGNED
 from secateur.problems.tsp.partial import AFTER_HEAD, BEFORE_TAIL, HEAD, LENGTH, TAIL

@@ -4,14 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.model import bitset
-from secateur.model.problem import Node, joined
-from secateur.model.scale import UNBOUNDED
+from secateur import Node, bitset
 from secateur.problems.tsp import assignment, held_karp, partial
 from secateur.problems.tsp.assignment import PLAN_ROWS, WORK_ROWS
 from secateur.problems.tsp.cities import Cities
 from secateur.problems.tsp.held_karp import BEST, PENALTY
-from secateur.targets.once import run_once
+from secateur.toolkit import UNBOUNDED, joined
+from secateur.toolkit.kernels import run_once
 
 _ROOT_EFFORT = 400_000_000  # steps of the ascent times pairs of cities
 _STEPS_A_CITY = 40

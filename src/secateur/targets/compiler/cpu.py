@@ -9,7 +9,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
-from secateur.targets.capture import Snapshot
+from secateur.targets.capture import CapturedCode
 from secateur.targets.compiler import forms, frontend, modules
 from secateur.targets.compiler.diagnosis import explained, unresolved
 from secateur.targets.compiler.intrinsics import Intrinsics
@@ -20,11 +20,11 @@ _REGISTERS_AT_ONCE = 4  # independent chains that hide latency, yet leave no reg
 
 
 def build(
-    snapshot: Snapshot, machine: Any, register_bits: int, is_checked: bool
+    captured: CapturedCode, machine: Any, register_bits: int, is_checked: bool
 ) -> tuple[bytes, bool, bool]:
     """Object code with a symbol per kernel, if it needs Numba's runtime, and if it may be kept."""
-    with global_compiler_lock, explained(snapshot, "CPU"):
-        units = frontend.lower(snapshot, _dialect(register_bits), is_checked=is_checked)
+    with global_compiler_lock, explained(captured, "CPU"):
+        units = frontend.lower(captured, _dialect(register_bits), is_checked=is_checked)
         module = _joined(units)
         modules.optimise(module, machine)
         outside = [name for name in modules.undefined(module) if not name.startswith("llvm.")]

@@ -12,8 +12,8 @@ from typing import Any
 
 from numba.core.errors import TypingError
 
-from secateur.errors import CompileError
-from secateur.targets.capture import Function, Namespace, Snapshot, is_users
+from secateur.common.errors import CompileError
+from secateur.targets.capture import CapturedCode, Function, Namespace, is_users
 from secateur.targets.compiler.frontend import Unit
 from secateur.targets.compiler.listing import CallGraph
 
@@ -47,16 +47,16 @@ _GENERAL = "use only numbers, NumPy arrays, math and plain helper functions"
 
 
 @contextlib.contextmanager
-def explained(snapshot: Snapshot, target: str) -> Iterator[None]:
+def explained(captured: CapturedCode, target: str) -> Iterator[None]:
     """Raise `CompileError` for what Numba cannot compile. Its own error stays as the cause."""
     try:
         yield
     except CompileError:
         raise
     except Exception as error:
-        places = _places(snapshot, f"{error} {_lines_being_typed(error)}")
+        places = _places(captured, f"{error} {_lines_being_typed(error)}")
         own = [place for place in places if not _is_library(place[0].original)] or places
-        if not own and isinstance(error, TypingError) and _has_users(snapshot):
+        if not own and isinstance(error, TypingError) and _has_users(captured):
             raise CompileError(
                 f"the problem cannot be compiled for the {target}: {_reason(str(error))}; a cost, "
                 "a bound or a delta must return one number on every path"
@@ -106,10 +106,10 @@ def _refusal(function: str, target: str, file: str, number: int, advice: str) ->
     )
 
 
-def _places(snapshot: Snapshot, message: str) -> list[tuple[Function, int]]:
+def _places(captured: CapturedCode, message: str) -> list[tuple[Function, int]]:
     """The lines outside secateur that the message names. Numba lists the innermost first."""
     found = []
-    for function in snapshot.functions:
+    for function in captured.functions:
         code = function.original.__code__
         if is_users(code.co_filename):
             last = max(line or 0 for _, _, line in code.co_lines())
@@ -120,8 +120,8 @@ def _places(snapshot: Snapshot, message: str) -> list[tuple[Function, int]]:
     return [place[1:] for place in sorted(found, key=lambda place: place[0])]
 
 
-def _has_users(snapshot: Snapshot) -> bool:
-    return any(is_users(each.original.__code__.co_filename) for each in snapshot.functions)
+def _has_users(captured: CapturedCode) -> bool:
+    return any(is_users(each.original.__code__.co_filename) for each in captured.functions)
 
 
 def _is_library(function: FunctionType) -> bool:

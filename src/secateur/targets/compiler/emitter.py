@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
-from secateur.errors import CompileError
+from secateur.common.errors import CompileError
 from secateur.targets.compiler import modules
 
 # A loop up to this size is unrolled whole, which lets its arrays be registers. Unrolling in part is
@@ -61,7 +61,7 @@ class Job(NamedTuple):
     """The beginnings of the symbols that it may leave undefined."""
 
 
-class Outcome(NamedTuple):
+class Emission(NamedTuple):
     """Nothing is emitted if symbols are missing."""
 
     missing: list[str]
@@ -69,16 +69,16 @@ class Outcome(NamedTuple):
 
 
 @contextlib.contextmanager
-def started(job: Job, bitcode: bytes) -> Iterator[Callable[[], Outcome]]:
+def started(job: Job, bitcode: bytes) -> Iterator[Callable[[], Emission]]:
     """Start the process, and give a call that waits for it. It does not outlast the context."""
 
-    def outcome() -> Outcome:
+    def outcome() -> Emission:
         output, errors = process.communicate()
         if process.returncode:
             said = errors.decode(errors="replace").strip().splitlines()
             cause = said[-1] if said else f"it ended with status {process.returncode}"
             raise CompileError(f"the problem cannot be compiled for the GPU; LLVM failed: {cause}")
-        return Outcome(*pickle.loads(output))
+        return Emission(*pickle.loads(output))
 
     with tempfile.TemporaryFile() as given:  # a pipe would make us wait until it has started
         pickle.dump((job, bitcode), given)

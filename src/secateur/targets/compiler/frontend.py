@@ -21,7 +21,7 @@ from numba.core.errors import NumbaError, UnsupportedError
 from numba.core.typed_passes import NativeLowering, NopythonRewrites
 
 from secateur.targets import maths
-from secateur.targets.capture import Snapshot, is_users
+from secateur.targets.capture import CapturedCode, is_users
 from secateur.targets.compiler import shortcuts
 from secateur.targets.compiler.arithmetic import PythonArithmetic
 from secateur.targets.compiler.listing import Listing, ListingLower
@@ -64,7 +64,7 @@ class Unit(NamedTuple):
 
 
 def lower(
-    snapshot: Snapshot,
+    captured: CapturedCode,
     dialect: Dialect,
     begin: Callable[[Unit], object] = lambda unit: None,
     is_checked: bool = False,
@@ -75,18 +75,18 @@ def lower(
     """
     try:
         with shortcuts.taken():
-            return _lower(snapshot, dialect, begin, _Mode(False, is_checked))
+            return _lower(captured, dialect, begin, _Mode(False, is_checked))
     except NumbaError:  # counting references is slow, so it is only for code that may allocate
-        return _lower(snapshot, dialect, begin, _Mode(True, is_checked))
+        return _lower(captured, dialect, begin, _Mode(True, is_checked))
 
 
 def _lower(
-    snapshot: Snapshot, dialect: Dialect, begin: Callable[[Unit], object], mode: _Mode
+    captured: CapturedCode, dialect: Dialect, begin: Callable[[Unit], object], mode: _Mode
 ) -> list[Unit]:
     decorate = functools.partial(_decorate, mode)
-    dispatchers = _lowered[mode].rebuild(snapshot, decorate, dialect.substitute)
+    dispatchers = _lowered[mode].rebuild(captured, decorate, dialect.substitute)
     units = []
-    for dispatcher, (kernel, parameters) in zip(dispatchers, snapshot.kernels, strict=True):
+    for dispatcher, (kernel, parameters) in zip(dispatchers, captured.kernels, strict=True):
         signature = tuple(map(_numba_type, parameters))
         dispatcher.compile(signature)
         compiled = dispatcher.overloads[signature]

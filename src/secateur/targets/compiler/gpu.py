@@ -7,23 +7,23 @@ from contextlib import ExitStack
 import llvmlite.binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
 
-from secateur.targets.capture import Snapshot
+from secateur.targets.capture import CapturedCode
 from secateur.targets.compiler import emitter, frontend, gpu_maths, last_bit, modules
 from secateur.targets.compiler.diagnosis import explained, unresolved
 from secateur.targets.compiler.gpu_intrinsics import BLOCK_MEMORY, GpuIntrinsics
 from secateur.targets.compiler.lanes import LaneIntrinsics
 from secateur.targets.compiler.nvptx import Nvptx
-from secateur.targets.gpu_code import LARGE_BLOCK, Program
+from secateur.targets.device import LARGE_BLOCK, Program
 from secateur.targets.lanes import Width
 
 MOST_REGISTERS = 10  # per vector of lanes
 
 
-def build(snapshot: Snapshot, architecture: int) -> Program:
+def build(captured: CapturedCode, architecture: int) -> Program:
     """Raises `CompileError` for what a GPU cannot do."""
     vendor, dialect = _target(architecture)
     supplied = BLOCK_MEMORY, vendor.INTRINSICS
-    waits: dict[str, Callable[[], emitter.Outcome]] = {}
+    waits: dict[str, Callable[[], emitter.Emission]] = {}
 
     def begin(unit: frontend.Unit) -> None:
         module = gpu_maths.linked(unit.module, vendor, dialect)
@@ -32,8 +32,8 @@ def build(snapshot: Snapshot, architecture: int) -> Program:
         waits[unit.name] = processes.enter_context(emitter.started(job, module.as_bitcode()))
 
     with ExitStack() as processes:
-        with global_compiler_lock, explained(snapshot, "GPU"):
-            units = frontend.lower(snapshot, dialect, begin)
+        with global_compiler_lock, explained(captured, "GPU"):
+            units = frontend.lower(captured, dialect, begin)
             decision = last_bit.decision(units)
         kernels = {}
         for unit in units:

@@ -19,7 +19,7 @@ from secateur.targets.compiler.intrinsics import (
     on_stack,
 )
 from secateur.targets.compiler.nvptx import Nvptx
-from secateur.targets.gpu_code import BLOCK, SHARED_BYTES
+from secateur.targets.device import BLOCK, SHARED_BYTES
 
 LOCAL_BYTES = 8192  # per array; the driver reserves local memory for every thread it could run
 COMMON_BYTES = 24 * 1024  # per block; with the staged data, all that a kernel gets without asking

@@ -1,15 +1,18 @@
 """Puts a GPU's maths library in the place of the C library that Numba's code calls."""
 
+import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
+import numpy as np
 
 from secateur.targets.capture import capture
 from secateur.targets.compiler import frontend, modules
-from secateur.targets.compiler.exact_results import CORRECTIONS
 from secateur.targets.compiler.nvptx import Nvptx
 from secateur.targets.device import Source
+from secateur.targets.primitives import trailing_zeros
 
 _INSTRUCTIONS = {"sqrt", "fabs", "floor", "ceil", "trunc", "rint", "copysign"}
 _EXACT = {"fmod", "remainder", "nextafter", "frexp", "ldexp"}
@@ -20,6 +23,8 @@ INEXACT = {
 }
 _KNOWN = _INSTRUCTIONS | _EXACT | INEXACT
 _REMAINDER = re.compile(r"= frem (double|float) (\S+), (\S+)")
+_MOST = 2**53  # whole numbers up to here are floats
+_ROOTS = 2048.0  # no float but 1 has an exact root of a higher degree
 
 
 def inexact_symbols(module: Any) -> list[str]:
@@ -87,3 +92,45 @@ def _define(module: Any, function: Any, vendor: Nvptx, dialect: frontend.Dialect
         # Another symbol for the same function may have brought it already.
         correction.module.get_function(correction.symbol).linkage = "linkonce_odr"
         module.link_in(vendor.adopt(correction.module))
+
+
+def power(near: float, base: float, exponent: float) -> float:
+    """The base is an odd number times a power of two. Both must have the root that is asked for."""
+    scaled = exponent * _ROOTS
+    if not (0 < abs(base) < math.inf and abs(exponent) < _ROOTS and scaled == int(scaled)):
+        return near
+    odd, twos = _factors(abs(base))
+    while exponent != int(exponent):
+        root = int(math.sqrt(odd))
+        if root * root != odd or twos % 2 or base < 0:
+            return near
+        odd, twos, exponent = root, twos // 2, 2 * exponent
+    product = 1.0
+    for _ in range(int(abs(exponent)) if odd > 1 else 0):
+        product *= odd
+        if product >= _MOST or exponent < 0:
+            return near
+    return math.copysign(math.ldexp(product, twos * int(exponent)), near)
+
+
+def log2(near: float, number: float) -> float:
+    fraction, exponent = math.frexp(number)
+    return exponent - 1.0 if fraction == 0.5 else near
+
+
+def log10(near: float, number: float) -> float:
+    tens, digits = 1.0, 0.0
+    while digits < min(near - 0.5, 22.0):  # 10**22 is the last that a float holds
+        tens, digits = 10 * tens, digits + 1
+    return digits if number == tens else near
+
+
+def _factors(number: float) -> tuple[int, int]:
+    fraction, exponent = math.frexp(number)
+    whole = int(fraction * _MOST)
+    zeros = trailing_zeros(np.uint64(whole))
+    return whole >> zeros, exponent - 53 + zeros
+
+
+CORRECTIONS: dict[str, Callable[..., Any]] = {"pow": power, "log2": log2, "log10": log10}
+"""By the name of the function in C."""

@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
-from secateur.errors import NOT_AN_INTEGER, CompileError
+from secateur.common.errors import NOT_AN_INTEGER, CompileError
 from secateur.targets import records
 from secateur.targets.primitives import MOST_WORDS, NO_ROOM, TOO_LONG
 

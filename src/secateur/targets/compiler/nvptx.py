@@ -31,7 +31,7 @@ class Nvptx:
         self.processor = Processor(_TRIPLE, f"sm_{architecture}", _PTX)
         self._layout = str(self.processor.machine().target_data)
         self.has_reductions = architecture >= REDUCTIONS_FROM
-        self.lanes = Style(pairs=Pairs if architecture >= PAIRS_FROM else None)
+        self.lanes = Style(pairs=PackedPairs if architecture >= PAIRS_FROM else None)
 
     def adopt(self, module: Any) -> Any:
         """Make a module one for this target. Records are laid out alike here and on the host."""
@@ -91,7 +91,7 @@ class Nvptx:
         return _assembly(builder, "mov.b32 $0, $1;", word)
 
 
-class Pairs(Scalars):
+class PackedPairs(Scalars):
     """Two 16-bit lanes a register. On sm_90, an addition and a maximum fuse to one instruction."""
 
     def __init__(self, bits: int, count: int) -> None:
@@ -117,7 +117,7 @@ class Pairs(Scalars):
         return self._join(builder, [_permute(builder, *pair, 0x5410) for pair in pairs])
 
     def shuffle(self, builder: Any, source: Scalars, value: Any, lanes: Sequence[int]) -> Any:
-        if not isinstance(source, Pairs):
+        if not isinstance(source, PackedPairs):
             return super().shuffle(builder, source, value, lanes)
         words, result = source._split(builder, value), []
         for low, high in zip(lanes[::2], lanes[1::2], strict=True):

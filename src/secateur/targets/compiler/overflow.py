@@ -44,7 +44,7 @@ class CheckedArithmetic(Lowering):
         if isinstance(callee, types.BoundFunction):  # whose value is its array
             operands = (expression.func, *operands)
         if not (expression.kws or expression.vararg):
-            if key == (types.Array, "astype") or (
+            if key == "array.astype" or (
                 isinstance(callee, types.NumberClass) and len(operands) == 1
             ):
                 self._check_narrowing(operands[0], result)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.targets.capture import Function, Namespace, Snapshot, is_per_target
+from secateur.targets.capture import CapturedCode, Function, Namespace, is_per_target
 
 MAX_SNAPSHOTS = 24  # after so many all is forgotten, as each can add 30 MB
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
@@ -33,20 +33,20 @@ class Lowered:
 
     def rebuild(
         self,
-        snapshot: Snapshot,
+        captured: CapturedCode,
         decorate: Callable[[types.FunctionType], Any],
         substitute: Callable[[Any], Any],
     ) -> list[Any]:
-        """Like `Snapshot.rebuild`. `decorate` must do the same at every call."""
+        """Like `CapturedCode.rebuild`. `decorate` must do the same at every call."""
         self._snapshots += 1
         if self._snapshots % MAX_SNAPSHOTS == 0:
             self._numbers, self._dispatchers = {}, {}
         self._substitute, self._seen = substitute, {}
-        numbers = {f: n for f in snapshot.functions if (n := self._number(f)) is not None}
+        numbers = {f: n for f in captured.functions if (n := self._number(f)) is not None}
         built: dict[Function | Namespace, Any] = {
             f: self._dispatchers[n] for f, n in numbers.items() if n in self._dispatchers
         }
-        kernels = snapshot.rebuild(decorate, substitute, built)
+        kernels = captured.rebuild(decorate, substitute, built)
         self._dispatchers.update({n: built[f] for f, n in numbers.items() if f in built})
         return kernels
 

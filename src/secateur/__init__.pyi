@@ -1,0 +1,43 @@
+# The public names. Each is imported when it is first used.
+from .common.errors import InputError as InputError
+from .common.errors import VerificationError as VerificationError
+from .exact.settings import Exact as Exact
+from .model import bitset as bitset
+from .model.methods import GRASP as GRASP
+from .model.methods import ILS as ILS
+from .model.methods import MMAS as MMAS
+from .model.methods import VNS as VNS
+from .model.methods import Annealing as Annealing
+from .model.methods import AntSystem as AntSystem
+from .model.methods import Genetic as Genetic
+from .model.methods import HillClimbing as HillClimbing
+from .model.methods import Islands as Islands
+from .model.methods import IteratedGreedy as IteratedGreedy
+from .model.methods import Tabu as Tabu
+from .model.moves import Neighbourhood as Neighbourhood
+from .model.moves import Summary as Summary
+from .model.moves import sum_of as sum_of
+from .model.problem import Heuristic as Heuristic
+from .model.problem import Incremental as Incremental
+from .model.problem import Node as Node
+from .model.problem import Problem as Problem
+from .model.scale import INFEASIBLE as INFEASIBLE
+from .model.spaces import Binary as Binary
+from .model.spaces import Integers as Integers
+from .model.spaces import Permutation as Permutation
+from .model.spaces import Tour as Tour
+from .problems.flowshop.model import flowshop as flowshop
+from .problems.knapsack.model import knapsack as knapsack
+from .problems.perceptron.model import perceptron as perceptron
+from .problems.qap.model import qap as qap
+from .problems.queens.model import queens as queens
+from .problems.reading import read as read
+from .problems.tsp.model import tsp as tsp
+from .results.report import Report as Report
+from .results.result import Result as Result
+from .solver.api import check as check
+from .solver.api import solve as solve
+from .solver.landscapes import landscape as landscape
+from .targets import lanes as lanes
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Branch-and-bound on a cluster: a coordinator, and a session on each worker."""

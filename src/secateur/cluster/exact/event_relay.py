@@ -1,0 +1,70 @@
+"""Passing on to a monitor what happens on the sites."""
+
+import dataclasses
+from collections import Counter
+
+from secateur.cluster.exact.messages import Reply
+from secateur.cluster.exact.session_record import SessionRecord
+from secateur.runtime.energy.reading import Reading
+from secateur.runtime.monitor import Monitor
+
+
+class EventRelay:
+    """It lasts for a run: each site's meter starts at zero, but a monitor wants totals."""
+
+    def __init__(self) -> None:
+        self._monitor = Monitor()
+        self._told: set[str] = set()
+        self._is_deserted = False
+        self._energy: dict[str, tuple[SessionRecord, Reading | None, Reading]] = {}
+        """By device: its latest site, the total before that site, and the total now."""
+
+    def begin(self, monitor: Monitor) -> None:
+        """A search starts."""
+        self._monitor, self._is_deserted = monitor, False
+
+    def notice(self, text: str) -> None:
+        """From the coordinator itself."""
+        self._monitor.notice(text)
+
+    def attendance(self, sessions: int) -> None:
+        """So many workers take part."""
+        if not sessions and not self._is_deserted:
+            self.notice("the cluster has no workers; waiting for one to join")
+        self._is_deserted = not sessions
+
+    def loss(self, record: SessionRecord, why: str) -> None:
+        """The search goes on without a worker."""
+        self.notice(
+            f"the worker {record.name} {why}" + "; its work is reissued" * bool(record.lease)
+        )
+
+    def relay(self, record: SessionRecord, reply: Reply) -> None:
+        """Before the reply is accepted. What many sites say alike is told once."""
+        for device in reply.devices[len(record.devices) :]:
+            self._monitor.joined(f"{record.name}/{device.name}")
+        for text in reply.notices:
+            if text not in self._told:
+                self._told.add(text)
+                self.notice(f"{record.name}: {text}")
+        for name, reading in reply.readings.items():
+            name = f"{record.name}/{name}"
+            latest, earlier, total = self._energy.get(name, (record, None, reading))
+            earlier = earlier if latest is record else total
+            total = _sum(earlier, reading) if earlier else reading
+            self._energy[name] = record, earlier, total
+            self._monitor.metered(name, total)
+
+
+def _sum(earlier: Reading, later: Reading) -> Reading:
+    if earlier.joules is None:
+        return later
+    clocks = Counter(earlier.clocks)
+    clocks.update(later.clocks)
+    return dataclasses.replace(
+        later if later.joules is not None else earlier,
+        joules=earlier.joules + (later.joules or 0),
+        estimated_joules=earlier.estimated_joules + later.estimated_joules,
+        seconds=earlier.seconds + later.seconds,
+        clocks=dict(clocks),
+    )

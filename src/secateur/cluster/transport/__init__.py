@@ -1,0 +1,1 @@
+"""Reaching or starting Dask workers, and calling them."""

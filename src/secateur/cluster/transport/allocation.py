@@ -1,0 +1,56 @@
+"""Dividing the cores and GPUs of a host among its workers."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class HostAllocation:
+    """The hardware that a process has."""
+
+    cores: tuple[int, ...]
+    threads: int
+    """Fewer than the cores under a container's quota."""
+    gpus: tuple[str, ...]
+    """As entries of CUDA_VISIBLE_DEVICES."""
+    device_files: tuple[str, ...] = ()
+    """The GPUs that it may open. Where Slurm confines each task to one, all call theirs 0."""
+
+
+def own_share() -> HostAllocation:
+    """What this process was given, found without starting the GPU's driver."""
+    from secateur.targets import cpu, cuda, gpu
+
+    threads, affinity = cpu.available_cores(), getattr(os, "sched_getaffinity", None)
+    cores = sorted(affinity(0)) if affinity else range(threads)
+    files, gpus = cuda.device_files(), cuda.named_cards()
+    if gpus is None:
+        gpus = [str(index) for index in range(len(files) or gpu.may_have_cards())]
+    return HostAllocation(tuple(cores), threads, tuple(gpus), tuple(files))
+
+
+def divide(given: Sequence[HostAllocation], index: int) -> HostAllocation:
+    """The part of one process, from what each on its host was given.
+
+    Only what several were given alike is divided, so a launcher's binding stands. Cores are shared
+    if there are too few. GPUs never are: the last processes go without.
+    """
+    own = given[index]
+    rivals = [k for k, each in enumerate(given) if each.cores == own.cores]
+    place, count = rivals.index(index), len(rivals)
+    cores = _part(own.cores, place, count) or (own.cores[place % len(own.cores)],)
+    threads = max(1, len(_part(range(own.threads), place, count)))
+    cards = own.gpus, own.device_files
+    rivals = [k for k, each in enumerate(given) if (each.gpus, each.device_files) == cards]
+    return HostAllocation(cores, threads, _part(own.gpus, rivals.index(index), len(rivals)))
+
+
+def _part(whole: Sequence[T], place: int, count: int) -> tuple[T, ...]:
+    """Neighbours stay together, as they tend to share memory. The first parts are the larger."""
+    size, extra = divmod(len(whole), count)
+    start = place * size + min(place, extra)
+    return tuple(whole[start : start + size + (place < extra)])

@@ -1,0 +1,68 @@
+"""Checks of arguments that name the argument, the value received and what would work."""
+
+import inspect
+import numbers
+from collections.abc import Collection
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from secateur.common.errors import InputError
+
+
+def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
+    """`value` as an int, if it is one within these limits."""
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        number = int(value)
+        if least <= number and (most is None or number <= most):
+            return number
+    limits = f"of at least {least}" if most is None else f"from {least} to {most}"
+    raise InputError(f"{name} must be a whole number {limits}, not {value!r}")
+
+
+def real_number(name: str, value: Any, least: float | None = None) -> float:
+    """`value`, if it is a number and not below `least`. Integers keep all their digits."""
+    if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
+        number = int(value) if isinstance(value, numbers.Integral) else float(value)
+        if number == number and (least is None or number >= least):
+            return number
+    limits = "" if least is None else f" of at least {least}"
+    raise InputError(f"{name} must be a number{limits}, not {value!r}")
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """`value`, if it is among the choices."""
+    if isinstance(value, str) and value in choices:
+        return value
+    raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def plain_function(name: str, function: Any, parameters: list[str]) -> None:
+    """Refuse what cannot be called with these parameters."""
+    bare = getattr(function, "py_func", function)
+    wanted = f"{name}({', '.join(parameters)})"
+    if not inspect.isfunction(bare):
+        advice = "; wrap it in one" * callable(function)
+        raise InputError(f"{name} must be a plain function {wanted}, not {function!r}{advice}")
+    try:
+        inspect.signature(bare).bind(*parameters)
+    except TypeError:
+        raise InputError(f"{bare.__name__} will be called as {wanted}") from None
+
+
+def array_spec(name: str, spec: Any) -> None:
+    """Refuse what is no shape and dtype of a working array."""
+    try:
+        shape, dtype = spec
+        array = np.dtype((dtype, shape))
+        is_valid = bool(array.shape) and (
+            array.base.kind == "i" or array.base.str[1:] in ("u8", "f8")
+        )
+    except (TypeError, ValueError):
+        is_valid = False
+    if not is_valid:
+        raise InputError(
+            f"{name} must be a shape and a signed integer, uint64 or float64, like (10, np.int32), "
+            f"not {spec!r}"
+        )

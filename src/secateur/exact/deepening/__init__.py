@@ -1,0 +1,1 @@
+"""Iterative deepening: proving a lower bound by searching with rising cutoffs."""

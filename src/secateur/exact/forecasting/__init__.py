@@ -1,0 +1,1 @@
+"""Estimating the work that is left by sampling the tree. Nothing here bears on a proof."""

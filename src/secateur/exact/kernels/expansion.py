@@ -1,0 +1,124 @@
+"""Working out a node's children. Every scheme does it with these steps, so all search one tree."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from secateur.exact.kernels import sets
+from secateur.exact.kernels.layout import BY_WEIGHT, COUNTING, DIAL, EXHAUSTIVE, RANKED_ROWS
+from secateur.model import bitset
+from secateur.model.problem import Node, decision
+from secateur.model.scale import WORST
+from secateur.targets.capture import hooks
+from secateur.targets.primitives import copy
+
+
+class Workspace(NamedTuple):
+    """A node as the thread that works on it holds it, and that thread's working memory.
+
+    No function can make one for another: what `private` gives is gone when its caller returns.
+    """
+
+    state: np.ndarray
+    free: np.ndarray
+    children: np.ndarray
+    scratch: Any
+    spare: np.ndarray
+
+
+class Rules(NamedTuple):
+    """The control words, with those read that stay the same during a launch."""
+
+    control: np.ndarray
+    ranked_rows: np.int32
+    """At least 2, so that the root's children get their bounds. A tally has no use for any."""
+    exhaustive: bool
+    weighs: bool
+
+
+def rules_of(control: np.ndarray) -> Rules:
+    """Read them."""
+    weighs = hooks.weighted and control[COUNTING] == BY_WEIGHT
+    ranked_rows = np.int32(max(control[RANKED_ROWS], 2))
+    return Rules(control, ranked_rows, control[EXHAUSTIVE] != 0, weighs)
+
+
+def descend(
+    data: Any, state: np.ndarray, free: np.ndarray, item: int, position: int, scratch: Any
+) -> None:
+    """Take a child."""
+    position, item = decision(position, item)
+    if hooks.distinct:
+        sets.remove(free, item)
+    hooks.extend(data, state, item, position, scratch)
+
+
+def expand(
+    data: Any,
+    workspace: Workspace,
+    rules: Rules,
+    depth: int,
+    bound: int,
+    limit: int,
+    ranks: np.ndarray,
+) -> tuple[int, bool, int, int]:
+    """Leave the node's surviving children on the bench.
+
+    Returns their position, whether their bounds are in `ranks`, a bound for them all, and the
+    solutions that were counted by weight.
+    """
+    position, ranked = screen(data, workspace, rules, depth, limit)
+    if ranked:
+        node = node_of(workspace, rules, depth, limit)
+        hooks.bounds(
+            data, workspace.state, node, position, ranks, workspace.spare, workspace.scratch
+        )
+        bound = max(bound, prune(workspace.children, ranks, limit))
+    return position, ranked, bound, weigh(data, workspace, rules, depth, position)
+
+
+def node_of(workspace: Workspace, rules: Rules, depth: int, limit: int) -> Node:
+    """What the problem's functions are told."""
+    dial = int(rules.control[DIAL]) if hooks.has_dial else 0
+    return Node(
+        depth, hooks.value_of(limit), workspace.free, workspace.children, rules.exhaustive, dial
+    )
+
+
+def screen(
+    data: Any, workspace: Workspace, rules: Rules, depth: int, limit: int
+) -> tuple[int, bool]:
+    """Branch. Returns the position, and whether the children that are left need their bounds."""
+    copy(workspace.children, workspace.free)
+    position = hooks.branch(
+        data, workspace.state, node_of(workspace, rules, depth, limit), workspace.scratch
+    )
+    hooks.confine(workspace.children, position, rules.control)
+    sets.narrow(workspace.children)
+    if hooks.screened and np.int32(depth + 1) >= rules.ranked_rows:
+        return position, False
+    survivors = bitset.count(workspace.children)
+    return position, survivors > 1 or (survivors > 0 and (depth == 0 or not hooks.screened))
+
+
+def prune(children: np.ndarray, ranks: np.ndarray, limit: int) -> int:
+    """Drop the children that cannot beat the limit, and return the least bound of all."""
+    least, item = WORST, bitset.first(children)
+    while item >= 0:
+        least = min(least, ranks[item])
+        if ranks[item] >= limit:
+            bitset.remove(children, item)
+        item = bitset.after(children, item)
+    return least
+
+
+def weigh(data: Any, workspace: Workspace, rules: Rules, depth: int, branching: int) -> int:
+    """When counting by weight, take the children that are leaves: the solutions they stand for."""
+    total = 0
+    while rules.weighs and depth + 1 == hooks.size and not bitset.is_empty(workspace.children):
+        position, item = decision(branching, sets.take_least(workspace.children))
+        total += hooks.weight(data, workspace.state, item, position, workspace.scratch)
+        if hooks.distinct:  # there was just one, which spares the loop
+            bitset.clear(workspace.children)
+    sets.narrow(workspace.children)
+    return total

@@ -1,0 +1,164 @@
+"""Workers that search below each node of one depth independently (Carneiro and others, 2011).
+
+The host lists a batch of these roots, each goes to an explorer, and nothing is stolen. The next
+batch is listed when the last explorer is done.
+"""
+
+import dataclasses
+import time
+
+import numpy as np
+
+from secateur.exact.kernels import layout, rounds, threads
+from secateur.exact.packed_work import PackedWork
+from secateur.exact.schemes import roots
+from secateur.exact.schemes.frontier import FrontierGenerator
+from secateur.exact.work import Work, unit_type
+from secateur.exact.workers.gpu import Pace, RoundWorker, Tuning
+from secateur.exact.workers.threads import PARAMETERS, ThreadWorker
+from secateur.exact.workers.worker import Report, Worker, source
+from secateur.model.scale import WORST
+from secateur.model.task import Task
+from secateur.targets.device import Device, Notify, Source
+
+_WAVES = 2  # a GPU's batch is so many times the threads that it runs at once
+_PER_THREAD = 1024  # roots in a CPU's batch
+_MEMORY = 512 << 20  # for a batch on the host
+
+
+def _fitting(task: Task, wanted: int, each: int = 0) -> int:
+    return max(1, min(wanted, _MEMORY // (each + unit_type(task.space).itemsize)))
+
+
+class _ActiveSet(Worker):
+    """Only what has not yet been listed is given away."""
+
+    def _prepare(self, notify: Notify, depth: int | None) -> None:
+        """Once there is a bank, whose last words are for the incumbents of the blocks."""
+        blocks = _blocks(self.explorers)
+        start = len(self._arrays.control) - blocks
+        self._device.upload(self._arrays.control, np.full(blocks, WORST), start)
+        self._generator, self._is_running = (
+            FrontierGenerator(self._task, notify, self.explorers, depth),
+            False,
+        )
+
+    def accept(self, packed: PackedWork) -> PackedWork:
+        self._generator.backlog.add(packed)
+        return packed[:0]
+
+    def has_spare(self) -> bool:
+        return len(self._generator.backlog) > 0
+
+    def explore(self, seconds: float, ranked_rows: int) -> Report:
+        generator, deadline = self._generator, time.perf_counter() + seconds
+        nodes = 0 if self._is_running else self._fill(deadline, ranked_rows)
+        report = Report(0, self._best, WORST, 0)
+        if self._is_running:
+            report = super().explore(max(0, deadline - time.perf_counter()), ranked_rows)
+            self._is_running = report.busy > 0
+        self._interrupted.clear()
+        return dataclasses.replace(
+            report,
+            nodes=report.nodes + nodes,
+            bound=min(
+                report.bound, generator.backlog.bound, *(work.bound for work in generator.ripe)
+            ),
+            busy=report.busy + len(generator.backlog) + sum(map(len, generator.ripe)),
+        )
+
+    def donate(self, units: int, takers: int = 1) -> Work:
+        backlog = self._generator.backlog
+        kept, given = backlog.take(min(units * takers, self._most_units())).unpack().split()
+        if not len(given):
+            kept, given = kept[::2], kept[1::2]
+        backlog.add(PackedWork.of(kept))
+        return given
+
+    def drain(self) -> Work:
+        waiting, self._is_running = self._waiting(), False
+        self._generator.backlog.take(len(self._generator.backlog))
+        self._generator.reap()
+        return super().drain() + waiting.unpack()
+
+    def copy(self) -> PackedWork:
+        return PackedWork.join(self._task.space, [super().copy(), self._waiting()])
+
+    def sample(self, units: int) -> tuple[Work, np.ndarray]:
+        work, weights = super().sample(units)
+        waiting = self._waiting()
+        first = waiting[: min(units, self._most_units())]
+        each = len(waiting) / max(1, len(first))
+        return work + first.unpack(), np.append(weights, np.full(len(first), each))
+
+    def _waiting(self) -> PackedWork:
+        pieces = [*map(PackedWork.of, self._generator.ripe), *self._generator.backlog.contents()]
+        return PackedWork.join(self._task.space, pieces)
+
+    def _fill(self, deadline: float, ranked_rows: int) -> int:
+        """List roots, and load them if that completes a batch. Returns the nodes that it took."""
+        generator, nodes, start = self._generator, 0, 0
+        while not generator.is_ready:
+            generator.tighten(min(self._limit, int(self._control[layout.FOUND])))
+            nodes += generator.generate_frontier(ranked_rows).nodes
+            if time.perf_counter() >= deadline or self._interrupted.is_set():
+                break
+        for work in generator.reap() if generator.is_ready else ():
+            self._load(work, start + np.arange(len(work)))
+            start += len(work)
+        if start:
+            self._begin_batch()
+        return nodes
+
+    def _begin_batch(self) -> None:
+        self._is_running = True
+
+
+def _blocks(explorers: int) -> int:
+    return -(-explorers // roots.BLOCK)
+
+
+def roots_source(task: Task) -> Source:
+    """What a GPU runs."""
+    return source(task, {rounds.run_explorers: ("data", "arrays")}, rounds.HOOKS | roots.HOOKS)
+
+
+class GpuRoots(_ActiveSet, RoundWorker):
+    """A thread for each root of a batch."""
+
+    def __init__(
+        self, task: Task, device: Device, notify: Notify, tuning: Tuning, depth: int | None
+    ) -> None:
+        super().__init__(task, device, roots_source(task), notify)
+        run = self._kernels[rounds.run_explorers]
+        count = self._fit(tuning, _fitting(task, _WAVES * run.resident_threads))
+        self._allocate(count, count + _blocks(count))
+        self._prepare(notify, depth)
+        self._round = (run.bind(count, self._data, self._arrays),)
+
+    def _begin_batch(self) -> None:
+        super()._begin_batch()
+        self._pace = Pace(self.explorers, self._size, fixed=1)  # a full batch takes longer a step
+
+
+class ThreadRoots(_ActiveSet, ThreadWorker):
+    """CPU threads, each of which takes the next root when it has done one."""
+
+    _kernel = staticmethod(roots.run_thread)
+
+    def __init__(
+        self, task: Task, count: int, notify: Notify, batch: int | None, depth: int | None
+    ) -> None:
+        each = layout.bytes_per_explorer(layout.memory_type(task), task.space.size)
+        self._batch = batch or max(count, _fitting(task, _PER_THREAD * count, each))
+        super().__init__(task, count, notify)
+        self._prepare(notify, depth)
+
+    def _source(self, task: Task) -> Source:
+        return source(task, {roots.run_thread: PARAMETERS}, roots.ON_THREADS | roots.HOOKS)
+
+    def _lay_out(self, count: int) -> None:
+        self._allocate(self._batch, threads.MAILBOX_WORDS * count + _blocks(self._batch))
+
+    def _assign(self, holds_work: np.ndarray) -> None:
+        self._control[roots.CLAIMED] = 0

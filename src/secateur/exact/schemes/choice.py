@@ -1,0 +1,147 @@
+"""From the settings of `Exact` and the hardware to the workers of a search.
+
+The modules of the schemes are imported only when they are chosen.
+"""
+
+import functools
+from dataclasses import replace
+
+from secateur.common.errors import GpuError, InputError
+from secateur.exact.settings import ON_GPUS, ON_THREADS, Exact, policies, policy
+from secateur.exact.worker_group import WorkerFactory, WorkerPlan
+from secateur.exact.workers.gpu import GpuWorker, Tuning
+from secateur.exact.workers.threads import ThreadWorker
+from secateur.exact.workers.worker import Worker
+from secateur.model.problem import Problem
+from secateur.model.task import Task
+from secateur.runtime.hardware import Hardware
+from secateur.targets import gpu
+from secateur.targets.cpu import Cpu
+from secateur.targets.device import Card, Device, Notify
+
+MOST_WALKS = 8  # threads for the heuristic, where only GPUs search
+_USUAL_RIVALS = Exact(sort_children=True), Exact(sort_children=False)
+_WITH_HOST_THREADS = "multi-pool", "offload"
+_IN_ROUNDS = "offload", "two-level"  # on a CPU too
+
+
+def make_plan(hardware: Hardware, exact: Exact, rivals: int = 1) -> WorkerPlan:
+    """Each of the threads of a scheme that searches on the host serves one device, in turn."""
+    if exact.scheme == "portfolio":
+        return _portfolio(hardware, exact)
+    hardware = _suited(hardware, exact)
+    cards, threads = hardware.cards, hardware.threads
+    if exact.scheme in _WITH_HOST_THREADS and cards:
+        devices = [*cards, *[None] * hardware.uses_cpu]
+        turns = [devices[turn % len(devices)] for turn in range(max(threads, len(devices)))]
+        gpus = [_on_gpu(card, exact, rivals * turns.count(card)) for card in turns if card]
+        return WorkerPlan(
+            [*gpus, *(_on_cpu(turns.count(None), exact) if hardware.uses_cpu else ())]
+        )
+    gpus = [_on_gpu(card, exact, rivals) for card in cards]
+    if not hardware.uses_cpu:
+        return WorkerPlan(gpus, walks=min(threads, MOST_WALKS), walks_share_cores=False)
+    return WorkerPlan(
+        [*gpus, *_on_cpu(threads, exact)],
+        lambda: [_on_gpu(card, exact, rivals) for card in hardware.spare_cards()],
+        walks_share_cores=not hardware.has_spare_core,
+    )
+
+
+def check_effect(hardware: Hardware, exact: Exact) -> None:
+    """Refuse a setting that no device would heed, lest someone measure it."""
+    given = [name for name in ("trigger", "batch") if getattr(exact, name) is not None]
+    if exact.scheme in _IN_ROUNDS or not (given or exact.stealing):
+        return
+    hardware = _suited(hardware, exact)
+    has_gpu = bool(hardware.cards or _spare(hardware))
+    if given and not has_gpu:
+        raise InputError(f"{given[0]} is a setting for a GPU, and this search has none")
+    usable = {
+        *ON_THREADS * hardware.uses_cpu,
+        *ON_GPUS * (has_gpu and exact.scheme != "multi-pool"),
+    }
+    for name in sorted(set(policies(exact)) - usable):
+        place = "on CPU threads" if name in ON_THREADS else "on a GPU"
+        raise InputError(f"the stealing {name} is for explorers {place}; this search has none")
+
+
+def _suited(hardware: Hardware, exact: Exact) -> Hardware:
+    """For a scheme that was made for GPUs, `auto` means those alone if there are any."""
+    if exact.scheme in ("auto", "ivm"):
+        return hardware
+    if spare := _spare(hardware):
+        return replace(hardware, cards=spare, uses_cpu=False, spare_cards=list)
+    return hardware.without_spare_cards()
+
+
+def _spare(hardware: Hardware) -> list[Card]:
+    try:
+        return hardware.spare_cards()
+    except GpuError:
+        return []
+
+
+def on_device(task: Task, device: Device, notify: Notify, exact: Exact, sharers: int = 1) -> Worker:
+    """A worker that runs its kernels on this device, whatever that is."""
+    tuning = Tuning(exact.explorers, policy(exact, ON_GPUS), exact.trigger, sharers)
+    if exact.scheme == "active-set":
+        from secateur.exact.schemes.active_set import GpuRoots
+
+        return GpuRoots(task, device, notify, tuning, exact.depth)
+    if exact.scheme == "multi-pool":
+        from secateur.exact.schemes.multi_pool import PoolWorker
+
+        return PoolWorker(task, device, notify, exact.batch, sharers)
+    if exact.scheme == "offload":
+        from secateur.exact.schemes.offload import OffloadWorker
+
+        return OffloadWorker(task, device, notify, tuning)
+    if exact.scheme == "two-level":
+        from secateur.exact.schemes.two_level import TwoLevelWorker
+
+        return TwoLevelWorker(task, device, notify, tuning)
+    return GpuWorker(task, device, notify, tuning)
+
+
+def on_threads(task: Task, count: int, notify: Notify, exact: Exact) -> Worker:
+    """The form for a CPU of a scheme that has one."""
+    if exact.scheme == "active-set":
+        from secateur.exact.schemes.active_set import ThreadRoots
+
+        return ThreadRoots(task, count, notify, exact.explorers, exact.depth)
+    if exact.scheme == "multi-pool":
+        from secateur.exact.schemes.multi_pool import StackThreads
+
+        return StackThreads(task, count, notify, policy(exact, ON_THREADS))
+    return ThreadWorker(task, count, notify, policy(exact, ON_THREADS))
+
+
+def _on_cpu(count: int, exact: Exact) -> list[WorkerFactory]:
+    if exact.scheme in _IN_ROUNDS:
+        return [lambda task, notify: on_device(task, Cpu(), notify, exact)] * count
+    return [lambda task, notify: on_threads(task, count, notify, exact)]
+
+
+def _on_gpu(card: Card, exact: Exact, sharers: int) -> WorkerFactory:
+    return lambda task, notify: gpu.hand_over(
+        card, lambda device: on_device(task, device, notify, exact, sharers)
+    )
+
+
+def _portfolio(hardware: Hardware, exact: Exact) -> WorkerPlan:
+    """The rivals divide the threads, and all use every GPU."""
+    from secateur.exact.schemes.portfolio import Portfolio, RivalPlan
+
+    given, rivals = exact.rivals or _USUAL_RIVALS, []
+    for number, rival in enumerate(given):
+        settings, problem = (Exact(), rival) if isinstance(rival, Problem) else (rival, None)
+        own = replace(hardware, threads=max(1, len(range(number, hardware.threads, len(given)))))
+        try:
+            check_effect(own, settings)
+        except InputError as error:
+            raise InputError(f"in rival {number + 1}, {error}") from None
+        rivals.append(
+            RivalPlan(make_plan(own, settings, len(given)), settings.sort_children, problem)
+        )
+    return replace(make_plan(hardware, Exact()), group=functools.partial(Portfolio, rivals))

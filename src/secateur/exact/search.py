@@ -1,0 +1,266 @@
+"""One exact search over all of its workers, with the problem's heuristic beside it."""
+
+import dataclasses
+import functools
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass
+
+from secateur.common.errors import BreakdownError, VerificationError
+from secateur.exact import walking
+from secateur.exact.deepening.dial import Dial
+from secateur.exact.deepening.ledger import IterativeDeepening
+from secateur.exact.forecasting import forecast
+from secateur.exact.forecasting.step_estimator import StepEstimator
+from secateur.exact.ledger import LedgerFields, WorkLedger
+from secateur.exact.local_ledger import LocalWorkLedger
+from secateur.exact.pool import Pool
+from secateur.exact.search_settings import ProgressSaver, SearchSettings
+from secateur.exact.time_budget import AUTO_SECONDS, TimeBudget
+from secateur.exact.walking import Walker
+from secateur.exact.worker_group import (
+    SLICE,
+    LocalWorkerGroup,
+    WorkerGroup,
+    WorkerPlan,
+    rows_to_rank,
+)
+from secateur.model.scale import WORST
+from secateur.model.task import Task
+from secateur.runtime.monitor import Closing, Forecast, Monitor, doing_without
+from secateur.runtime.status import Progress
+from secateur.runtime.thread_group import ThreadGroup
+
+TICK = 0.02  # seconds between looks at the clock and for signals
+LATE = 1.0  # seconds, before a heuristic that is not the problem's own is compiled
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a search ended."""
+
+    progress: Progress
+    stop_reason: str
+    compile_seconds: float
+    ledger: WorkLedger
+    closing: Closing | None = None
+
+
+class ExactSearch:
+    """`run` keeps the clock on the calling thread. Each device and each walk has its own."""
+
+    def __init__(
+        self, task: Task, settings: SearchSettings, plan: WorkerPlan, monitor: Monitor
+    ) -> None:
+        self._task, self._settings, self._plan, self._monitor = task, settings, plan, monitor
+        pool = Pool(task.space)
+        pool.add(settings.work)
+        fields: LedgerFields = {
+            "pool": pool,
+            "tally": settings.earlier,
+            "limit": settings.limit,
+            "is_whole": settings.is_whole,
+            "scale": task.scale,
+            "floor": settings.floor,
+            "enough": settings.enough,
+            "keeps_work": settings.keep is not None,
+        }
+        self._deepening = settings.deepening_start and IterativeDeepening(
+            **fields,
+            deepening_start=settings.deepening_start,
+            dial=Dial(task.steps.dial, task.dial),
+        )
+        if self._deepening:
+            self._group: WorkerGroup = LocalWorkerGroup(
+                task, plan, self._deepening, self._ranked_rows, monitor
+            )
+        else:
+            self._group = (plan.group or _local_group)(
+                task, plan, fields, self._ranked_rows, monitor
+            )
+        self._ledger = self._group.ledger
+        self._threads = ThreadGroup(self._ledger)
+        self._forecaster = forecast.Forecaster(task, self._ledger, SLICE)
+        self._step_estimator: StepEstimator | None = None
+        self._strategy = TimeBudget(settings, self._ledger, monitor, self._forecast)
+
+    def run(self) -> Outcome:
+        """Search until the work is done, time is up or the monitor is interrupted."""
+        keep = self._settings.keep
+        with keep.following(self._ledger) if keep else nullcontext():
+            return self._run()
+
+    def _run(self) -> Outcome:
+        ledger, began, metered = self._ledger, time.perf_counter(), ExitStack()
+        ready = False
+        self._monitor.begin(ledger.tally.nodes)
+        try:
+            ready = self._prepare()
+            compile_seconds = time.perf_counter() - began
+            metered.enter_context(self._monitor.searching())
+            ledger.start_clock(self._settings.initial)
+            reason = self._supervise() if ready else self._monitor.stop_reason
+            ended = ledger.seconds
+        finally:
+            ledger.stop()
+            ledger.open()  # the heuristic that would have done so may still be compiling
+            self._threads.join(functools.partial(self._monitor.gives_up, searched=ledger.seconds))
+            metered.close()
+            if ready and self._settings.keep and not isinstance(ledger.failure, VerificationError):
+                self._settings.keep(ledger.global_snapshot(), ledger)
+            self._monitor.finish()
+        if ledger.failure:
+            if isinstance(ledger.failure, BreakdownError):
+                ledger.rescue(ledger.failure)
+            raise ledger.failure
+        self._announce()
+        progress = ledger.progress()
+        if progress.closed and ledger.history:  # giving back the devices is no part of the search
+            progress = dataclasses.replace(progress, seconds=max(ended, ledger.history[-1][0]))
+        reason = "completed" if progress.closed else reason
+        closing = self._step_estimator.closing(progress) if self._step_estimator else None
+        return Outcome(progress, reason, compile_seconds, ledger, closing)
+
+    def _prepare(self) -> bool:
+        if self._monitor.interrupted:
+            return False
+        if not len(self._ledger.pool):
+            return True
+        self._group.start(self._threads)
+        if make := self._settings.heuristic:
+            for number in range(self._plan.walks):
+                self._threads.spawn(functools.partial(self._walk, make, number), awaited=True)
+        while not self._threads.is_ready(TICK):
+            if self._monitor.interrupted or self._ledger.stopping:
+                return False
+        return True
+
+    def _supervise(self) -> str:
+        ledger, monitor, settings = self._ledger, self._monitor, self._settings
+        if not settings.heuristic:
+            ledger.open()
+        self._threads.release()
+        self._threads.spawn(functools.partial(self._group.add_late_workers, self._threads))
+        if settings.keep:
+            self._threads.spawn(functools.partial(self._save_snapshots, settings.keep))
+        if settings.late_heuristic:
+            self._threads.spawn(functools.partial(self._walk_late, settings.late_heuristic))
+        if self._deepening and self._deepening.is_deepening:
+            self._deepen(self._deepening)
+        elif monitor.wants_forecasts or settings.gives_up or settings.heuristic_phase:
+            self._threads.spawn(self._make_forecasts)
+
+        strategy = self._strategy
+        while not ledger.stopping and not monitor.interrupted:
+            if ledger.incumbent and ledger.limit <= settings.target:
+                return "target"
+            if self._deepening:
+                self._deepening.allow(strategy.seconds_for_bound())
+                if strategy.should_deepen():
+                    monitor.notice("a proof is out of reach, so the bound is raised in steps")
+                    self._deepen(self._deepening)
+                    strategy.begin_spell()  # the first steps gain the most
+            if settings.heuristic_phase and (until := strategy.heuristic_until()):
+                monitor.notice("a proof is out of reach, so most time goes to the heuristic")
+                with ledger.pausing():
+                    settings.heuristic_phase(ledger, until, self._report)
+                strategy.begin_spell()
+                continue
+            if ledger.seconds >= strategy.deadline:
+                if not strategy.extend():
+                    break
+                monitor.notice(
+                    f"a proof is in sight, so going on, until {strategy.deadline:g} s at most"
+                )
+            ledger.wait(min(TICK, strategy.deadline - ledger.seconds))
+            self._report()
+        if settings.gives_up and not ledger.stopping and not monitor.interrupted:
+            monitor.notice(
+                f"stopping without a proof, as auto does after {strategy.deadline:g} s; "
+                "to search for longer, give a time limit or choose the method exact"
+            )
+        return monitor.stop_reason
+
+    def _report(self) -> None:
+        self._announce()
+        progress = self._ledger.progress()
+        self._monitor.update(progress, self._forecast(progress))
+
+    def _forecast(self, progress: Progress) -> Forecast | None:
+        return (
+            self._step_estimator and self._step_estimator.closing(progress)
+        ) or self._forecaster.latest
+
+    def _deepen(self, deepening: IterativeDeepening) -> None:
+        step_estimator = self._step_estimator = StepEstimator(self._task, deepening, SLICE)
+        self._forecaster.is_retired = self._strategy.is_deepening = True
+        deepening.deepen()
+
+        def look() -> None:
+            with doing_without("an estimate", self._monitor.notice):
+                step_estimator.run(self._monitor.notice)
+
+        self._threads.spawn(look)
+
+    def _announce(self) -> None:
+        while self._ledger.improvements:
+            self._monitor.improved(*self._ledger.improvements.popleft())
+
+    def _ranked_rows(self) -> int:
+        """Best bound first finds good solutions sooner, but only costs time once none is left.
+
+        Nobody knows when that is. So it lasts for as long again as the last improvement took.
+        """
+        size, sort_children = self._task.space.size, self._settings.sort_children
+        if self._deepening and not self._deepening.is_at_top:
+            sort_children = False
+        if sort_children is None:
+            # With only a cutoff to go by, the user expects that nothing beats it.
+            is_hopeful = self._ledger.limit == WORST or bool(self._settings.heuristic)
+            sort_children = self._ledger.promise(otherwise=is_hopeful) >= 1
+        return rows_to_rank(size, sort_children)
+
+    def _walk(self, make: Callable[[int], Walker], number: int) -> None:
+        """A heuristic's thread. The first one also decides when the proof starts."""
+        task, settings = self._task, self._settings
+        walk = make(number)
+        with self._threads.running():
+            if number == 0:
+                walking.lead(walk, self._ledger, task.space.size, settings.time_limit)
+            walking.accompany(walk, self._ledger, self._plan.walks_share_cores)
+
+    def _walk_late(self, make: Callable[[int], Walker]) -> None:
+        self._ledger.wait(LATE)
+        walk = None
+        with doing_without("a heuristic", self._monitor.notice):
+            if not self._ledger.stopping:
+                walk = make(0)
+        if walk is not None:
+            with self._threads.running():
+                walking.accompany(walk, self._ledger, self._plan.walks_share_cores)
+
+    def _save_snapshots(self, keep: ProgressSaver) -> None:
+        with self._threads.running():
+            while not self._ledger.stopping:
+                self._ledger.wait(keep.interval)
+                if not self._ledger.stopping and (
+                    global_snapshot := self._ledger.global_snapshot()
+                ):
+                    keep(global_snapshot, self._ledger)
+
+    def _make_forecasts(self) -> None:
+        delay = forecast.EVERY if self._monitor.wants_forecasts else AUTO_SECONDS / 2
+        delay = min(delay, LATE / 2) if self._settings.heuristic_phase else delay
+        with doing_without("an estimate", self._monitor.notice):
+            self._forecaster.run(delay, self._monitor.notice)
+
+
+def _local_group(
+    task: Task,
+    plan: WorkerPlan,
+    fields: LedgerFields,
+    ranked_rows: Callable[[], int],
+    monitor: Monitor,
+) -> WorkerGroup:
+    return LocalWorkerGroup(task, plan, LocalWorkLedger(**fields), ranked_rows, monitor)

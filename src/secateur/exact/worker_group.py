@@ -1,0 +1,124 @@
+"""The threads that drive a search's workers."""
+
+import functools
+from collections.abc import Callable
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from typing import Protocol
+
+from secateur.common.errors import InputError
+from secateur.exact.ledger import LedgerFields, WorkLedger
+from secateur.exact.local_ledger import LocalWorkLedger, WorkerRecord, outclasses
+from secateur.exact.packed_work import PackedWork
+from secateur.exact.workers.worker import Worker
+from secateur.model.task import Task
+from secateur.runtime.hardware import DevicePlan
+from secateur.runtime.monitor import Monitor, doing_without
+from secateur.runtime.thread_group import ThreadGroup
+from secateur.targets.device import Notify
+
+WorkerFactory = Callable[[Task, Notify], Worker]
+
+SLICE = 0.1  # seconds between a worker's reports
+ADD_GPUS_AFTER = 0.25  # seconds; most shorter searches would be over before a GPU had started
+
+
+class WorkerGroup(Protocol):
+    """Workers, and the account that they keep."""
+
+    @property
+    def ledger(self) -> WorkLedger:
+        """Their work."""
+
+    def start(self, threads: ThreadGroup) -> None:
+        """Enlist the threads that the start of the search waits for."""
+
+    def add_late_workers(self, threads: ThreadGroup) -> None:
+        """Add those that join a search that lasts. This has a thread of its own."""
+
+
+@dataclass(frozen=True)
+class WorkerPlan(DevicePlan[WorkerFactory]):
+    """The workers of an exact search, and the threads of the heuristic beside it."""
+
+    walks: int = 1
+    walks_share_cores: bool = True
+    """Whether the heuristic's threads take time from explorers."""
+    group: "GroupFactory | None" = None
+    """Makes the group, unless it is of this machine's devices."""
+
+
+GroupFactory = Callable[[Task, WorkerPlan, LedgerFields, Callable[[], int], Monitor], WorkerGroup]
+"""The function among its arguments gives the number of rows to rank."""
+
+
+class LocalWorkerGroup:
+    """A host thread for each device of this machine."""
+
+    def __init__(
+        self,
+        task: Task,
+        plan: WorkerPlan,
+        ledger: LocalWorkLedger,
+        ranked_rows: Callable[[], int],
+        monitor: Monitor,
+    ) -> None:
+        self.ledger = ledger
+        self._task, self._plan, self._ranked_rows, self._monitor = task, plan, ranked_rows, monitor
+
+    def start(self, threads: ThreadGroup) -> None:
+        for factory in self._plan.chosen:
+            threads.spawn(functools.partial(self._drive, threads, factory), awaited=True)
+
+    def add_late_workers(self, threads: ThreadGroup) -> None:
+        self.ledger.wait(ADD_GPUS_AFTER)
+        for factory in [] if self.ledger.stopping else self._plan.late(self._monitor.notice):
+            threads.spawn(functools.partial(self._drive, threads, factory, optional=True))
+
+    def _drive(self, threads: ThreadGroup, factory: WorkerFactory, optional: bool = False) -> None:
+        worker, ledger, notify = None, self.ledger, self._monitor.notice
+        with doing_without("a GPU", notify) if optional else nullcontext():
+            try:
+                worker = factory(self._task, notify)
+            except MemoryError as error:
+                raise InputError(f"the host has no room for so many explorers: {error}") from error
+        if worker is None:
+            return
+        if not (optional and ledger.stopping):
+            self._monitor.joined(worker.name)
+        with threads.running(), closing(worker):
+            if not (optional and ledger.stopping):
+                record = ledger.join(worker)
+                while (work := ledger.lease(record)) is not None:
+                    if len(rest := worker.accept(work)):
+                        ledger.give(record, rest, emptied=False)
+                    self._explore(record)
+
+    def _explore(self, record: WorkerRecord) -> None:
+        """Run slices until the worker has no work or the search stops."""
+        ledger, worker = self.ledger, record.worker
+        while True:
+            ledger.attend(record)
+            thief = ledger.largest_waiting()
+            is_wanted = thief is not None and not outclasses(worker, thief) and worker.has_spare()
+            brief = ledger.stopping or is_wanted
+            report = worker.explore(SLICE / 100 if brief else SLICE, self._ranked_rows())
+            ledger.settle(record, report)
+            if not report.busy:
+                return
+            if ledger.stopping:
+                if ledger.keeps_work:
+                    ledger.give(record, worker.copy(), emptied=True)
+                return
+            if thief := ledger.largest_waiting():
+                emptied = outclasses(thief, worker)
+                takers = max(1, len(ledger.takers()))
+                donation = worker.drain() if emptied else worker.donate(thief.width, takers)
+                ledger.give(record, PackedWork.of(donation), emptied)
+                if emptied:
+                    return
+
+
+def rows_to_rank(size: int, sort_children: bool) -> int:
+    """The top rows always are: they have few nodes, and their bounds are the global bound."""
+    return size + 1 if sort_children else 3 + size // 8

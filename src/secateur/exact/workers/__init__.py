@@ -1,0 +1,1 @@
+"""The explorers of one device, as the host drives them."""

@@ -1,0 +1,147 @@
+"""A GPU as one worker. The search and the stealing are on the device; the host sets the pace."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from secateur.common.errors import InputError
+from secateur.exact.kernels import layout, rounds
+from secateur.exact.workers.worker import Effort, Worker, source
+from secateur.model.task import Task
+from secateur.runtime.hardware import LONGEST_ROUND, MEMORY_SHARE
+from secateur.targets.device import Device, Notify, Source
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The user's settings for a bank that is run in rounds. See `Exact`."""
+
+    explorers: int | None = None
+    stealing: str = "global"
+    trigger: float | None = None
+    sharers: int = 1
+    """The workers that take their memory from the device at the same time."""
+
+    def sharing(self) -> dict[Any, Any]:
+        """The kernel that shares out work."""
+        return {rounds.share if self.stealing == "global" else rounds.share_nearby: ("arrays", int)}
+
+
+USUAL = Tuning()
+
+
+def gpu_source(task: Task, tuning: Tuning = USUAL) -> Source:
+    """Every kernel that a GPU runs for this problem."""
+    return source(
+        task, {rounds.run_explorers: ("data", "arrays"), **tuning.sharing()}, rounds.HOOKS
+    )
+
+
+class Pace:
+    """Tunes when a round ends, and who gives work first, from what the last round did.
+
+    If a share `r` of the explorers runs dry each second and a round ends at a share `f`, then `f/2`
+    of the device is idle on average, and a pause of `c` seconds takes another `c r / f`. The sum is
+    least at `f = sqrt(2 c r)`. The shortest round so far stands in for `c`.
+    """
+
+    def __init__(self, explorers: int, size: int, fixed: float | None = None) -> None:
+        """`fixed` is a share `f` to keep to, whatever happens."""
+        self._explorers, self._size, self._fixed = explorers, size, fixed
+        self._pause, self._share, self._still_idle = math.inf, 1 / 16, explorers
+        self.steps, self.trigger, self.favoured_row = 1, explorers, 0
+        if fixed is not None:  # one that always fires would else keep a round below one look at it
+            self.steps = rounds.POLL
+        self.working = 0.0
+        """The share of the explorers that had work in the last round, on average."""
+
+    def update(
+        self, seconds: float, idle: int, served: int, favoured: int, deferred: int = 0
+    ) -> None:
+        """Learn from a round at whose end `served` of `idle` explorers were given work.
+
+        If most explorers stopped early, the round says nothing of how long its steps can take.
+        """
+        explorers = self._explorers
+        is_cut_short = idle >= self.trigger or 2 * deferred > explorers - idle
+        self.working = 1 - (self._still_idle + idle) / 2 / explorers
+        self._pause = min(self._pause, seconds)
+        rate = max(0, idle - self._still_idle) / explorers / max(seconds, 1e-9)
+        wanted = min(max(math.sqrt(2 * self._pause * rate), 1 / 512), 1 / 4)
+        self._share += (wanted - self._share) / 4
+        self._still_idle = idle - served
+        more = math.ceil(self._share * explorers)
+        self.trigger = min(explorers, self._still_idle + more)
+
+        # While work is scarce the trigger is no use: what counts is to spread it again soon.
+        longest = LONGEST_ROUND
+        if self._fixed is not None:
+            self.trigger = math.ceil(self._fixed * explorers)
+        elif self._still_idle > explorers / 8:
+            longest = min(longest, 3 * self._pause)
+        if seconds > longest:
+            self.steps = max(1, int(self.steps * min(1 / 2, 2 * LONGEST_ROUND / seconds)))
+        elif seconds < longest / 2 and not is_cut_short:
+            self.steps = min(2 * self.steps, 1 << 20)
+
+        if favoured < idle:
+            self.favoured_row = min(self.favoured_row + 1, self._size)
+        elif favoured > 2 * idle:
+            self.favoured_row = max(self.favoured_row - 1, 0)
+
+
+class RoundWorker(Worker):
+    """A bank whose explorers all run for a while, and then all stop to share out their work."""
+
+    def _fit(self, tuning: Tuning, usual: int, extra: int = 0) -> int:
+        """The explorers to make, if each takes so many bytes outside the bank."""
+        device, each = self._device, layout.bytes_per_explorer(self._types, self._size) + extra
+        wanted, share = tuning.explorers, MEMORY_SHARE * min(1, 2 / tuning.sharers)
+        fit = int(share * (device.free_memory() - self._task.packed.nbytes)) // each
+        if fit < (wanted or 1):
+            raise InputError(
+                f"{device.name} has room for {max(fit, 0):,} explorers of {each:,} bytes, "
+                f"not {wanted or 1:,}; free some of its memory, or use the CPU"
+            )
+        return wanted or min(usual, fit)
+
+    def _arrange(self, tuning: Tuning, *steps: Callable[[], None]) -> None:
+        """A round is these steps, and then the sharing."""
+        count, (kernel,) = self.explorers, tuning.sharing()
+        bits = [1 << dimension for dimension in range((count - 1).bit_length())]
+        launches = {"global": [1, 0], "ring": [0], "hypercube": bits[::-1]}[tuning.stealing]
+        sharing = (self._kernels[kernel].bind(count, self._arrays, each) for each in launches)
+        self._round, self._pace = (*steps, *sharing), Pace(count, self._size, tuning.trigger)
+
+    def _run(self, seconds: float) -> None:
+        control, pace = self._control, self._pace
+        now = time.perf_counter()
+        deadline, steals, working = now + seconds, 0, 0.0
+        while True:
+            control[layout.STEPS], control[layout.TRIGGER] = pace.steps, pace.trigger
+            control[layout.FAVOURED_ROW] = pace.favoured_row
+            control[layout.IDLE : layout.FAVOURED + 1] = 0
+            control[layout.DEFERRED : layout.OWN + 1] = 0
+            self._launch(*self._round)
+            idle, taken, favoured = control[layout.IDLE : layout.FAVOURED + 1].tolist()
+            started, now = now, time.perf_counter()
+            pace.update(
+                now - started, idle, min(idle, taken), favoured, int(control[layout.DEFERRED])
+            )
+            steals, working = steals + min(idle, taken), working + pace.working * (now - started)
+            if idle == self.explorers or now >= deadline or self._interrupted.is_set():
+                self._effort += Effort(0, steals, working)
+                return
+
+
+class GpuWorker(RoundWorker):
+    """As many explorers as the card runs at once and has the memory for, unless told otherwise."""
+
+    def __init__(self, task: Task, device: Device, notify: Notify, tuning: Tuning = USUAL) -> None:
+        super().__init__(task, device, gpu_source(task, tuning), notify)
+        run = self._kernels[rounds.run_explorers]
+        count = self._fit(tuning, run.resident_threads)
+        self._allocate(count, words=count)
+        self._arrange(tuning, run.bind(count, self._data, self._arrays))

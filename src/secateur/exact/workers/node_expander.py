@@ -1,0 +1,40 @@
+"""Expanding chosen nodes, and nothing below them."""
+
+from secateur.exact.kernels import layout, threads
+from secateur.exact.packed_work import PackedWork
+from secateur.exact.workers.threads import ThreadWorker
+from secateur.model.task import Task
+from secateur.targets.device import Notify
+
+POPULATION = 256
+_MEMORY = 32 << 20
+
+
+class NodeExpander(ThreadWorker):
+    """A bank of CPU explorers that are stepped by hand, one node each."""
+
+    def __init__(self, task: Task, notify: Notify) -> None:
+        each = layout.bytes_per_explorer(layout.memory_type(task), task.space.size)
+        super().__init__(task, min(POPULATION, max(2, _MEMORY // each)), notify)
+
+    def expand(self, singles: PackedWork, limit: int) -> tuple[PackedWork, int]:
+        """The children of units that are one child each, none a leaf, and the nodes that took."""
+        explorers, children = self._arrays.explorers, []
+        explorers["nodes"] = 0
+        for piece in singles.pieces(min(self.explorers, self._most_units())):
+            explorers["top"] = explorers["bottom"] = 0
+            self.load(piece.unpack())
+            self._step(len(piece), limit)
+            children.append(PackedWork.of(self.drain()))
+        return PackedWork.join(singles.space, children), int(explorers["nodes"].sum())
+
+    def _step(self, count: int, limit: int) -> None:
+        """Let each of the first explorers take one open child."""
+        control = self._arrays.control
+        control[: layout.CONTROL_WORDS] = self._control
+        control[[layout.GIVEN, layout.STOP]] = limit, 1  # a stopped explorer takes one step
+        control[layout.DIAL] = self._dial
+        self._mailboxes[:, threads.REQUEST] = 0
+        self._mailboxes[:, threads.STATUS] = threads.WORKING
+        for call in self._calls[:count]:
+            call()

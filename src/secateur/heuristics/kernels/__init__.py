@@ -1,0 +1,1 @@
+"""The compiled part of local search that all methods share."""

@@ -1,0 +1,1 @@
+"""The methods of local search. Each only decides which moves to try next."""

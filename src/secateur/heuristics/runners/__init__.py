@@ -1,0 +1,1 @@
+"""The walks of one device, as the host drives them."""

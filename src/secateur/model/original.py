@@ -1,0 +1,58 @@
+"""What tells a built-in problem as it was built from a copy that has been changed.
+
+Its bounds, symmetries and dominance rules hold for its own cost, sense and data alone. No check
+could tell for sure if they hold for others, so a proof with them is refused.
+"""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from secateur.common.errors import InputError
+
+_DEFINING = "space", "cost", "maximize"
+_BOUNDS = "incremental", "overall_bound"
+_OTHER_FUNCTIONS = "bound", "neighbourhoods", "delta", "summary", "distance"
+
+
+@dataclass(frozen=True, eq=False)
+class Original:
+    """The fields of a `Problem` on which a result rests."""
+
+    fields: dict[str, Any]
+    checksums: list[Any]
+
+    @classmethod
+    def of(cls, problem: Any) -> "Original":
+        """As they are now."""
+        names = *_DEFINING, *_BOUNDS, *_OTHER_FUNCTIONS
+        return cls({name: getattr(problem, name) for name in names}, _checksums(problem.data))
+
+    def changes(self, problem: Any) -> list[str]:
+        """The fields that differ now. A function that was only taken away does not count."""
+        now = {name: getattr(problem, name) for name in self.fields}
+        changed = [n for n, value in now.items() if value is not None and value != self.fields[n]]
+        return changed + ["data"] * (_checksums(problem.data) != self.checksums)
+
+    def check_bounds(self, problem: Any, prunes: bool) -> None:
+        """Refuse a built-in bound that would be used for another problem than its own."""
+        changed = [name for name in self.changes(problem) if name in (*_DEFINING, "data")]
+        used = _BOUNDS if prunes else ["overall_bound"]
+        kept = [
+            name
+            for name in used
+            if self.fields[name] and getattr(problem, name) == self.fields[name]
+        ]
+        if changed and kept:
+            raise InputError(
+                f"a built-in problem was changed in {' and '.join(changed)}, so its bounds "
+                "could give a false proof; build it again from the new numbers, or give the copy "
+                + " and ".join(f"{name}=None" for name in kept)
+            )
+
+
+def _checksums(data: Any) -> list[Any]:
+    arrays = (np.asarray(value, order="C") for value in data)
+    return [(each.shape, each.dtype, zlib.crc32(each.data)) for each in arrays]

@@ -1,0 +1,109 @@
+"""A problem's cost and bound, compiled with checks of indices and overflow, one call at a time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from secateur.common.errors import CompileError, InputError
+from secateur.model import adapters
+from secateur.model.problem import Problem, scratch_of
+from secateur.model.scale import Scale
+from secateur.targets import records
+from secateur.targets.capture import hooks
+from secateur.targets.cpu import Cpu
+from secateur.targets.device import Notify, Source
+from secateur.targets.primitives import is_float, unpack
+
+_TYPE_ONLY = -1  # in place of the number of fixed positions
+
+
+def scale_of(problem: Problem, real: bool) -> Scale:
+    """For a cost of this type."""
+    if real and problem.decimals:
+        raise InputError("decimals is for a cost that returns integers; annotate it with -> int")
+    return Scale(problem.maximize, real, problem.decimals)
+
+
+def declared_scale(problem: Problem) -> Scale | None:
+    """From the annotation of the cost, if that says."""
+    declared = getattr(problem.cost, "__annotations__", {}).get("return")
+    is_known = declared in (int, "int", float, "float")
+    return scale_of(problem, real=declared in (float, "float")) if is_known else None
+
+
+class Probe:
+    """Compiled when it is first needed."""
+
+    def __init__(self, problem: Problem, notify: Notify, with_bound: bool = False) -> None:
+        self._problem, self._notify = (
+            problem if with_bound else replace(problem, bound=None),
+            notify,
+        )
+        trial = records.record(
+            solution=(problem.space.size, np.int64),
+            scratch=scratch_of(problem),
+            fixed=np.int64,
+            is_real=np.int64,
+            whole=np.int64,
+            real=np.float64,
+        )
+        self._trials = records.zeros(1, trial)
+        self._run: Any = None
+
+    def scale(self) -> Scale:
+        """Take the cost's annotation, or else ask the compiler.
+
+        Calling it would not do: a function that returns 0 for one solution and 0.5 for another
+        returns floats once it is compiled.
+        """
+        if declared := declared_scale(self._problem):
+            return declared
+        nothing = [0] * self._problem.space.size
+        return scale_of(self._problem, isinstance(self.value(nothing, _TYPE_ONLY), float))
+
+    def compile(self) -> None:
+        """Unless that has been done."""
+        if self._run is None:
+            problem = self._problem
+            arguments = records.pack(problem.data), self._trials
+            types = tuple(argument.dtype for argument in arguments)
+            functions = {"cost": adapters.cost_of(problem), "bound": adapters.bound_of(problem)}
+            kernels = Cpu().compile(
+                Source({try_once: types}, functions, is_checked=True), self._notify
+            )
+            self._run = kernels[try_once].bind(1, *arguments)
+
+    def value(self, solution: Sequence[int], fixed: int) -> float:
+        """The cost, or with fewer positions fixed than there are, the bound."""
+        self.compile()
+        trial = self._trials[0]
+        trial["solution"], trial["fixed"] = solution, fixed
+        self._run()
+        return float(trial["real"]) if trial["is_real"] else int(trial["whole"])
+
+
+def compiles(problem: Problem) -> bool:
+    """Whether the problem's cost can be compiled."""
+    try:
+        Probe(problem, lambda notice: None).compile()
+    except CompileError:
+        return False
+    return True
+
+
+def try_once(packed: np.ndarray, trials: Any) -> None:
+    """The kernel. To find the cost's type it runs nothing, since nothing has been checked yet."""
+    data, trial, cost = unpack(packed), trials[0], 0
+    if trial.fixed == len(trial.solution):
+        cost = hooks.cost(data, trial.solution, trial.scratch)
+    _note(trial, cost)
+    if 0 < trial.fixed < len(trial.solution):
+        _note(trial, hooks.bound(data, trial.solution, trial.fixed, trial.scratch))
+
+
+def _note(trial: Any, number: Any) -> None:
+    trial.is_real, trial.real = is_float(number), number
+    if not is_float(number):
+        trial.whole = number

@@ -1,0 +1,89 @@
+"""A problem as one search sees it."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from secateur.model import adapters, spaces
+from secateur.model.problem import Problem
+from secateur.model.scale import UNBOUNDED, Scale
+from secateur.targets import records
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What every worker of a search is built from."""
+
+    problem: Problem
+    scale: Scale = Scale()  # noqa: RUF009 (frozen)
+    prune: bool = True
+    """False leaves the bounds unused."""
+    counting: bool = False
+    """Count the solutions below the limit, instead of lowering it to each."""
+    room: int = 0
+    """How many of the counted solutions each worker keeps."""
+    optimum: int = UNBOUNDED
+    """While counting, the key that was proved the least."""
+    exhaustive: bool = False
+    """Use no dominance and no symmetry, though not counting: other rules have pruned before."""
+    dial: int = 0
+    """The setting of the problem's dial that workers start with."""
+
+    @property
+    def space(self) -> spaces.Space:
+        """The problem's solutions."""
+        return self.problem.space
+
+    @functools.cached_property
+    def steps(self) -> adapters.Steps:
+        """The problem's functions."""
+        return adapters.steps_of(self.problem, self.scale, self.prune)
+
+    @functools.cached_property
+    def packed(self) -> np.ndarray:
+        """The data that those functions read, as one record."""
+        return records.pack(self.data)
+
+    @functools.cached_property
+    def data(self) -> Any:
+        """The same as a named tuple."""
+        return self.steps.data_for(self.problem)
+
+    def to_count(self, room: int) -> "Task":
+        """The task of counting the same problem's solutions."""
+        return self.but(counting=True, room=room)
+
+    def but(self, **changes: Any) -> "Task":
+        """A task that differs in these fields. Nothing is prepared again."""
+        task = dataclasses.replace(self, **changes)
+        vars(task).update(steps=self.steps, data=self.data, packed=self.packed)
+        return task
+
+    @property
+    def weighs(self) -> bool:
+        """Whether solutions are counted by their weights. Those would not do for listing them."""
+        return self.counting and not self.room and self.steps.weight is not None
+
+    def hooks(self) -> dict[str, Any]:
+        """What kernels know as `hooks`."""
+        steps, size = self.steps, self.space.size
+        return {
+            **self.scale.functions(),
+            **{name: getattr(steps, name) for name in ("root", "extend", "branch", "bounds")},
+            "cost": adapters.cost_of(self.problem),
+            "weight": steps.weight or _unweighted,
+            "weighted": steps.weight is not None,
+            "screened": steps.screened,
+            "has_dial": steps.dial > 0,
+            "distinct": spaces.is_distinct(self.space),
+            "items": spaces.item_count(self.space),
+            "size": size,
+            "rows": size + 1,
+        }
+
+
+def _unweighted(*_: Any) -> int:
+    return 1

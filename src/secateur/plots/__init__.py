@@ -1,1 +1,0 @@
-"""Pictures in files. This is the only package that knows Matplotlib."""

@@ -1,0 +1,60 @@
+"""Reading a flow shop: from a spreadsheet, from a benchmark file, or from Taillard's generator."""
+
+from secateur import InputError, Problem
+from secateur.problems.flowshop import layouts, taillard
+from secateur.problems.flowshop.model import BOUNDS, flowshop
+from secateur.problems.flowshop.partial import BRANCHING
+from secateur.problems.kind import Generator, Kind, Options, Sheets, Text, built
+from secateur.toolkit.tables import OF_TIMES, Grid, holds_times, numbers, read_times
+
+_TAILLARD = f"ta001 to ta{taillard.COUNT}"
+
+
+def _from_sheets(sheets: Sheets) -> Problem:
+    _check_no_size(sheets.table)
+    options = dict(sheets.options)
+    found = read_times(sheets.table, options.pop("rows", None), is_declared=sheets.is_declared)
+    options |= {"labels": found.jobs, "machines": found.machines}
+    options |= {"account": found.account, "left_out": found.left_out}
+    return built(sheets.name, flowshop, found.times, **options)
+
+
+def _check_no_size(grid: Grid) -> None:
+    first = [numbers.whole(column.cells[0]) for column in grid.columns]
+    if grid.header is None and first[:2] == [len(grid.lines) - 1, len(first)]:
+        raise grid.error(
+            "this may be a job, or the numbers of jobs and machines; put a header above the "
+            "jobs, and no sizes"
+        )
+
+
+def _from_text(text: Text) -> Problem:
+    options = dict(text.options)
+    try:
+        shops = layouts.read_instances(text.path, text.lines, options.pop("rows", None))
+    except InputError as error:
+        hint = "" if text.is_declared else " (if it is no flow shop, give --problem)"
+        raise InputError(f"{error}{hint}") from None
+    shop = text.pick(shops, [each.name for each in shops])
+    return built(text.name, flowshop, shop.times, **options)
+
+
+def _taillard(name: str, options: Options) -> Problem:
+    number = int(name[2:])
+    if not 1 <= number <= taillard.COUNT:
+        raise InputError(f"{name}: Taillard's flow shops are {_TAILLARD}")
+    options.pop("rows", None)
+    return built(f"ta{number:03}", flowshop, taillard.times(number), **options)
+
+
+KIND = Kind(
+    name="flowshop",
+    noun="a flow shop",
+    options={"rows": layouts.ROWS, "bound": BOUNDS, "branching": BRANCHING},
+    hints=["rows"],
+    roles=OF_TIMES,
+    generator=Generator(r"ta[0-9]{1,4}", (_TAILLARD,), _taillard),
+    from_sheets=_from_sheets,
+    suits_table=holds_times,
+    from_text=_from_text,
+)

@@ -1,0 +1,1 @@
+"""The permuted perceptron problem."""

@@ -1,0 +1,241 @@
+"""The travelling salesman problem as a `Problem`."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from secateur import Incremental, InputError, Problem, Tour
+from secateur.problems.arguments import check_lists
+from secateur.problems.tsp import cities as instance
+from secateur.problems.tsp import (
+    deltas,
+    entries,
+    held_karp,
+    misreadings,
+    overall,
+    partial,
+    places,
+    reduced_path,
+    successors,
+    tables,
+)
+from secateur.problems.tsp.cities import Cities, length
+from secateur.problems.tsp.ends import index_of
+from secateur.problems.tsp.heuristic import heuristic, heuristic_for_places
+from secateur.problems.tsp.metrics import ALL_METRICS, distance_table
+from secateur.problems.tsp.report import Route
+from secateur.toolkit import MAX_SIZE, LeftOut, built_in, counted, one_of
+from secateur.toolkit.tables import (
+    Matrix,
+    Points,
+    Roles,
+    described,
+    frame_grid,
+    is_frame,
+    read_points,
+    read_route,
+)
+
+BOUNDS = ("held-karp", "assignment", "root-assignment")
+
+
+def tsp(
+    distances: Any = None,
+    *,
+    points: Any = None,
+    metric: str | None = None,
+    start: int | str | None = None,
+    end: int | str | None = None,
+    open: bool = False,
+    fixed: Sequence[tuple[int, int]] = (),
+    directed: bool = False,
+    bound: str = "held-karp",
+    labels: Sequence[Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    ignore: Sequence[str] | None = None,
+    name: str = "",
+) -> Problem:
+    """The shortest route that visits each city once. A solution is the cities in order.
+
+    Parameters
+    ----------
+    distances
+        A square table for up to 2,000 cities, from row to column. It may be asymmetric. `math.inf`
+        forbids an arc, and the diagonal is ignored. Up to nine decimals are exact; with more,
+        distances are added as floats. A DataFrame is read like a spreadsheet: it gives the names,
+        and may hold coordinates instead.
+    points, metric
+        In place of distances, a row of coordinates for each of up to 200,000 cities. The metric is
+        `euclidean`, which is not rounded; `great-circle`, in kilometres from latitude and longitude
+        in degrees; or one of TSPLIB's, such as `EUC_2D`. Beyond 2,000 cities no table is made, and
+        there is no exact search. The default is `euclidean`, or `great-circle` for a DataFrame with
+        the columns latitude and longitude.
+    start, end, open
+        The route returns to its start, unless it is `open` or has another `end`. A city is an index
+        from 0, or its label as text. Where labels are other integers than the indices, only text
+        will do: `"1"`. An open route may start or end anywhere, as far as these leave it free.
+    fixed
+        Pairs of cities that must follow each other: in this order, or in either if the table is
+        symmetric.
+    directed
+        True treats a symmetric table as any other: a route and its reverse are then two.
+    bound
+        `held-karp`, `assignment` or `root-assignment`. They go from the strongest to the cheapest.
+    labels
+        A name for each city. By default they are numbered from 1.
+    columns, ignore
+        For a DataFrame: the roles of columns by their headings, and what to leave out. See `read`.
+    name
+        What to call the instance in messages.
+
+    Raises
+    ------
+    InputError
+        If the table is not square, the points do not suit the metric, either holds something that
+        is no number, or a sum could pass 64 bits. Points do not suit a metric of TSPLIB if its
+        rounding would blur them, or `GEO` if they are decimal degrees.
+    """
+    if (distances is None) == (points is None):
+        raise InputError("give a TSP either distances or points")
+    check_lists(labels=labels)
+    account: list[str] = []
+    left_out: list[LeftOut] = []
+    roles = Roles.of(columns, ignore)
+    if is_frame(distances) or is_frame(points):
+        found: Matrix | Points
+        if points is None:
+            found = read_route(roles.apply(frame_grid("distances", distances)))
+        else:
+            found = read_points(
+                roles.apply(frame_grid("points", points)), has_metric=metric is not None
+            )
+        labels, account = found.labels if labels is None else labels, found.account
+        left_out = found.left_out
+        if isinstance(found, Points):
+            distances, points, metric = None, found.points, _metric(metric, found)
+            account = account[metric != found.metric :]
+        else:
+            distances = found.values
+    else:
+        roles.check_none("an array")
+    metric = "euclidean" if metric is None else metric
+    if points is None and metric != "euclidean":
+        raise InputError("a metric is for points, not for distances")
+    one_of("bound", bound, BOUNDS)
+    fixed = list(fixed) if isinstance(fixed, Iterator) else fixed
+    ends = {"start": index_of("start", start, labels), "end": index_of("end", end, labels)}
+    if points is not None:
+        points = places.checked_points(points, one_of("metric", metric, ALL_METRICS))
+        account = account + misreadings.strays(metric, points)
+    if points is not None and len(points) > MAX_SIZE:
+        if directed:
+            raise InputError(f"a directed TSP has at most {MAX_SIZE:,} cities")
+        space, parts = from_places(points, metric, fixed, open=open, **ends)
+    else:
+        table = distances if points is None else distance_table(metric, points)
+        space, parts = _from_table(table, fixed, directed, bound, points is None, open=open, **ends)
+    pairs = tuple(instance.checked_pairs(fixed, space.size))
+    lengths: tuple[Any, Any, Any] = (
+        (parts["data"].distance, None, None) if points is None else (None, points, metric)
+    )
+    report = Route(*lengths, parts.pop("forbidden", None), pairs, parts["data"].is_symmetric)
+    kind = "TSP" if parts["data"].is_symmetric else "ATSP"
+    kind += f", {counted(space.size, 'city', 'cities')}"
+    return built_in(
+        space,
+        **parts,
+        report=report,
+        labels=range(1, space.size + 1) if labels is None else labels,
+        left_out=tuple(left_out),
+        name=described(f"{name}: " * bool(name) + kind + ", open route" * space.open, account),
+    )
+
+
+def _metric(given: str | None, found: Points) -> str:
+    if given in ("great-circle", "GEO") and found.are_named and found.metric == "euclidean":
+        raise InputError(f"for {given}, name the columns latitude and longitude, not x and y")
+    return given or found.metric
+
+
+def _from_table(
+    distances: Any, fixed: Sequence[Any], directed: bool, bound: str, is_given: bool, **route: Any
+) -> tuple[Tour, dict[str, Any]]:
+    table, forbidden = entries.entries_of(distances)
+    distance, decimals, cities = entries.as_numbers(table), 0, None
+    if is_given and distance.dtype.kind == "f":
+        if exact := entries.in_decimals(table, distance):
+            with contextlib.suppress(InputError):  # then floats have to do
+                space, cities = instance.build(
+                    instance.narrowed(exact.whole), forbidden, fixed, directed, **route
+                )
+                decimals = exact.decimals
+        distance = entries.evened(distance) if cities is None else distance
+    if cities is None:
+        space, cities = instance.build(distance, forbidden, fixed, directed, **route)
+    moves = deltas.neighbourhoods(instance.distance_of, instance.fines_of, cities.is_symmetric)
+    return space, {
+        "data": cities,
+        "forbidden": forbidden if forbidden.any() else None,
+        "decimals": decimals,
+        "cost": _real_length if cities.distance.dtype.kind == "f" else _whole_length,
+        "incremental": _search(bound, space.size),
+        "heuristic": heuristic(cities),
+        "neighbourhoods": [each.name for each in moves] if deltas.would_drift(cities) else moves,
+        "distance": deltas.with_rules(instance.distance_of, instance.fines_of),
+        "overall_bound": overall.for_table,
+    }
+
+
+def from_places(
+    points: np.ndarray, metric: str, fixed: Sequence[Any], **route: Any
+) -> tuple[Tour, dict[str, Any]]:
+    """The space and the other arguments of a `Problem` that has no table, whatever its size."""
+    known = ALL_METRICS[metric]
+    space, data = places.build(points, known, fixed, **route)
+    own = places.measures(known)
+    return space, {
+        "data": data,
+        "cost": own.length,
+        "heuristic": heuristic_for_places(data, known),
+        "neighbourhoods": deltas.neighbourhoods(own.distance, places.fines_of, True),
+        "distance": deltas.with_rules(own.distance, places.fines_of),
+        "overall_bound": functools.partial(overall.for_places, metric=known),
+    }
+
+
+def _search(bound: str, size: int) -> Incremental:
+    """The functions of a bound."""
+    width = max(size + 1, partial.STATE_SIZE)
+    forms: dict[str, tuple[Any, Any, Any, Any]] = {
+        "held-karp": (partial, held_karp, partial.STATE_SIZE, (held_karp.SCRATCH_ROWS, width)),
+        "assignment": (
+            successors,
+            successors,
+            (successors.STATE_ROWS, width),
+            (successors.SCRATCH_ROWS, width),
+        ),
+        "root-assignment": (reduced_path, reduced_path, reduced_path.STATE_SIZE, 1),
+    }
+    route, bounding, state, scratch = forms[bound]
+    return Incremental(
+        state=(state, np.int64),
+        root=route.root,
+        extend=route.extend,
+        branch=bounding.branch,
+        bounds=route.bounds,
+        screened=True,
+        tree="front" if bounding is reduced_path else "ends",
+        prepare=tables.for_trees if bounding is held_karp else tables.for_assignments,
+        scratch=(scratch, np.int64),
+    )
+
+
+def _whole_length(cities: Cities, order: np.ndarray) -> int:
+    return length(cities, order)  # type: ignore[no-any-return]
+
+
+def _real_length(cities: Cities, order: np.ndarray) -> float:
+    return length(cities, order)  # type: ignore[no-any-return]

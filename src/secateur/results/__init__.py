@@ -1,0 +1,1 @@
+"""A result, and the ways to print, save, draw, verify and compare it."""

@@ -1,0 +1,1 @@
+"""The figure and the style that all plots share."""

@@ -1,0 +1,1 @@
+"""The plot of a result, and that of several runs."""

@@ -1,0 +1,168 @@
+"""A result that was saved as JSON, as far as it is needed to compare runs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+from secateur.common.decoding import read_text
+from secateur.common.errors import InputError
+from secateur.results.version import FORMAT_VERSION
+
+_REMEDY = "save one with: secateur solve INSTANCE --json > FILE"
+_LARGEST = 1e300  # so that differences of numbers are still finite
+
+
+@dataclass(frozen=True, kw_only=True)
+class Energy:
+    """A run's totals. By default, those of a run that measured nothing."""
+
+    status: str = "unavailable"
+    joules: float | None = None
+    watts: float | None = None
+    energy_delay: float | None = None
+    energy_delay_squared: float | None = None
+    unmeasured: tuple[str, ...] = ()
+    """The devices that a partial total leaves out."""
+    interrupted: tuple[str, ...] = ()
+    """Those that it has for only a part of the time."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """What a file says of a run. What it does not say is None."""
+
+    path: Path
+    problem: str | None
+    problem_id: str | None
+    maximize: bool | None
+    method: str | None
+    policy: str | None
+    status: str
+    stop_reason: str | None
+    objective: float | None
+    seconds: float
+    energy: Energy
+    clocks: dict[str, float]
+    """Each GPU's mean clock in MHz."""
+    metered_seconds: float | None
+    """Fewer than `seconds` after a checkpoint, as energy is of the last run alone."""
+
+
+def read_run(path: Path) -> Run:
+    """Fields that are not needed are not looked at, so later versions may add some."""
+    result = _Object(path, "", _parse(path))
+    if not any(key in result.fields for key in ("format_version", "search_seconds")):
+        raise InputError(f"{path}: is not a result; {_REMEDY}")
+    version = result.amount("format_version") or FORMAT_VERSION
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: has format_version {version:g}, but this secateur reads up to "
+            f"{FORMAT_VERSION}; upgrade it"
+        )
+    seconds, energy = result.amount("search_seconds"), result.child("energy")
+    clocks = {
+        device.text("device") or device.lacks("device"): device.child("clock_mhz").amount("mean")
+        for device in energy.children("devices")
+    }
+    return Run(
+        path=path,
+        problem=result.text("problem"),
+        problem_id=result.text("problem_id"),
+        maximize=result.flag("maximize"),
+        method=result.text("method"),
+        policy=result.text("policy"),
+        status=result.text("status") or result.lacks("status"),
+        stop_reason=result.text("stop_reason"),
+        objective=result.number("objective"),
+        seconds=result.lacks("search_seconds") if seconds is None else seconds,
+        energy=_energy(energy),
+        metered_seconds=energy.amount("seconds"),
+        clocks={device: clock for device, clock in clocks.items() if clock is not None},
+    )
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    content = read_text(path).rstrip()
+    if not content:
+        raise InputError(f"{path}: is empty; {_REMEDY}")
+    if not content.lstrip().startswith("{"):
+        raise InputError(f"{path}: does not start with a JSON object; {_REMEDY}")
+    try:
+        fields: dict[str, Any] = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, json.JSONDecodeError) and error.msg == "Extra data":
+            raise InputError(
+                f"{path}, line {error.lineno}: something follows the result; "
+                "each run needs a file of its own"
+            ) from None
+        raise InputError(f"{path}: is not valid JSON: {error}") from None
+    return fields
+
+
+def _energy(energy: "_Object") -> Energy:
+    joules = energy.amount("joules")
+    if joules is None:
+        return Energy()
+    statuses = {str(d.text("device")): d.text("status") for d in energy.children("devices")}
+    return Energy(
+        status="measured" if energy.text("status") == "measured" else "partial",
+        joules=joules,
+        watts=energy.amount("watts"),
+        energy_delay=energy.amount("energy_delay"),
+        energy_delay_squared=energy.amount("energy_delay_squared"),
+        unmeasured=tuple(name for name, status in statuses.items() if status == "unavailable"),
+        interrupted=tuple(name for name, status in statuses.items() if status == "partial"),
+    )
+
+
+@dataclass(frozen=True)
+class _Object:
+    """A JSON object whose fields are checked as they are taken. A missing one is like null."""
+
+    path: Path
+    prefix: str
+    fields: dict[str, Any]
+
+    def text(self, key: str) -> str | None:
+        value: str | None = self._take(key, "text", str)
+        return value
+
+    def flag(self, key: str) -> bool | None:
+        value: bool | None = self._take(key, "true or false", bool)
+        return value
+
+    def number(self, key: str) -> float | None:
+        value: float | None = self._take(key, "a number", int, float)
+        if value is not None and not abs(value) < _LARGEST:
+            self._refuse(key, "a finite number")
+        return value
+
+    def amount(self, key: str) -> float | None:
+        value = self.number(key)
+        if value is not None and value < 0:
+            self._refuse(key, "0 or more")
+        return None if value is None else float(value)
+
+    def child(self, key: str) -> "_Object":
+        return _Object(self.path, f"{self.prefix}{key}.", self._take(key, "an object", dict) or {})
+
+    def children(self, key: str) -> Iterator["_Object"]:
+        for index, item in enumerate(self._take(key, "a list", list) or ()):
+            name = f"{key}[{index}]"
+            yield _Object(self.path, self.prefix, {name: item}).child(name)
+
+    def lacks(self, key: str) -> NoReturn:
+        raise InputError(f"{self.path}: has no {self.prefix}{key}")
+
+    def _take(self, key: str, wanted: str, *kinds: type) -> Any:
+        value = self.fields.get(key)
+        if value is not None and type(value) not in kinds:
+            self._refuse(key, wanted)
+        return value
+
+    def _refuse(self, key: str, wanted: str) -> NoReturn:
+        found = json.dumps(self.fields[key])
+        found = found if len(found) <= 40 else f"{found[:37]}..."
+        raise InputError(f"{self.path}: {self.prefix}{key} must be {wanted}, not {found}")

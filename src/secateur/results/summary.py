@@ -1,0 +1,113 @@
+"""A result in a few lines, for a terminal."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from secateur.common.wording import counted, duration, number, printable, quoted, roughly
+from secateur.model.left_out import in_words
+from secateur.results.fields import ResultFields, Share
+from secateur.results.figures import written
+from secateur.runtime.energy.report import describe, figure
+
+_MOST_WORKERS = 16
+_STUDIED = {"scheme", "stealing", "trigger", "explorers"}  # who sets these wants to see the balance
+_MOST_ITEMS, _FIRST, _LAST = 500, 12, 3
+
+
+def summary(result: ResultFields) -> str:
+    """A line for each fact, and for each of the optimal solutions that were kept."""
+    rows = [*facts(result).items()]
+    rows += [("indices", _listed(each, str, "--json has")) for each in result.solutions or ()]
+    return "\n".join(f"{name:<10} " + text.replace("\n", f"\n{'':<11}") for name, text in rows)
+
+
+def facts(result: ResultFields) -> dict[str, str]:
+    """Those that are known, by their names."""
+    energy, labels = result.energy, result.labels
+    objective, bound = result._figures()
+    has_energy = energy is not None and energy["joules"] is not None
+    remedy = "--output FILE or result.write(FILE) saves"
+    rows = {
+        "status": f"{result.status} ({explanation(result)})",
+        "objective": None if objective is None else written(objective),
+        "bound": None if bound is None else written(bound),
+        "gap": f"{result.gap:.2%}" if result.gap else None,
+        "to close": _closing(result.nodes_to_close, result.seconds_to_close),
+        "solution": None if labels is None else _listed(labels, quoted, remedy),
+        "count": None if result.count is None else counted(result.count, "optimal solution"),
+        "left out": in_words(result.left_out) or None,
+        "search": f"{_effort(result)} in {result.search_seconds:.2f} s",
+        "energy": describe(energy) if has_energy else "unavailable" if energy else None,
+        "workers": _workers(result.workers, bool(_STUDIED & set(result.settings or ()))),
+    }
+    return {name: text for name, text in rows.items() if text is not None}
+
+
+def explanation(result: ResultFields) -> str:
+    """What the status means after this search."""
+    if result.stop_reason != "completed":
+        what = "proved, but not counted" if result.status == "optimal" else "not proved"
+        return f"{what}: {result.stop_reason.replace('_', ' ')}"
+    return {
+        "optimal": "proved",
+        "cutoff": "proved: nothing beats the cutoff",
+        "infeasible": "proved: there is no solution",
+        "feasible": "the best in the interval, which says nothing of the rest",
+        "unknown": "the interval holds no solution that was sought",
+    }[result.status]
+
+
+def _closing(nodes: float | None, seconds: float | None) -> str | None:
+    if nodes is None or seconds is None:
+        return None
+    return f"{roughly(nodes)} more nodes, {duration(max(1, seconds))} here (a rough estimate)"
+
+
+def _listed(items: Sequence[Any], show: Callable[[Any], str], remedy: str) -> str:
+    if len(items) <= _MOST_ITEMS:
+        return " ".join(map(show, items))
+    ends = [*map(show, items[:_FIRST]), "...", *map(show, items[-_LAST:])]
+    return f"{' '.join(ends)}\n(abridged: {remedy} all {len(items):,})"
+
+
+def _effort(result: ResultFields) -> str:
+    efforts = [counted(result.nodes, "node")] * bool(result.nodes or result.iterations is None)
+    efforts += [] if result.iterations is None else [counted(result.iterations, "iteration")]
+    return " and ".join(efforts)
+
+
+def _workers(workers: Sequence[Share], is_study: bool) -> str | None:
+    """A line each if there are several, as far as those can be taken in."""
+    lines = [_worker(each, workers) + _balance(each) * is_study for each in workers[:_MOST_WORKERS]]
+    if len(workers) > _MOST_WORKERS:
+        lines.append(f"and {len(workers) - _MOST_WORKERS:,} more")
+    return "\n".join(lines) or None
+
+
+def _balance(worker: Share) -> str:
+    return f": {counted(worker.steals, 'steal')}, idle {worker.idle_seconds or 0:.2f} s"
+
+
+def _worker(worker: Share, workers: Sequence[Share]) -> str:
+    unit = "thread" if worker.device.endswith("cpu") or worker.walks else "explorer"
+    walks = f"{counted(worker.walks, 'walk')} on " * bool(worker.walks)
+    work = "iterations" if worker.walks else "nodes"
+    share = f", {worker.share:.0%} of the {work}" * (worker.share < 1 and len(workers) > 1)
+    count = len(worker.threads) if unit == "thread" and worker.threads else worker.explorers
+    hosts = f" on {counted(len(worker.threads), 'thread')}" * (
+        unit != "thread" and bool(worker.threads)
+    )
+    text = f"{printable(worker.device)} ({walks}{counted(count, unit)}{hosts}{share})"
+    is_compared = sum(bool(each.walks) for each in workers) > 1
+    clock = worker.suggested_clock_mhz
+    if worker.speed is None or not (is_compared or clock):
+        return text
+    each = counted(worker.iterations, "iteration")
+    details = [
+        f"{each} at {figure(worker.speed)}/s",
+        counted(worker.restarts, "restart"),
+        f"idle {worker.idle_seconds:.2f} s",
+        f"best {number(worker.objective)}",
+    ]
+    details += [f"would fill the budget at {clock} MHz"] * bool(clock)
+    return f"{text}: {', '.join(details)}"

@@ -1,0 +1,1 @@
+"""Measuring the energy that a run uses."""

@@ -1,0 +1,51 @@
+"""Whether every device that searches is measured. Otherwise no limit on energy can be kept."""
+
+from collections.abc import Sequence
+
+from secateur.common.errors import InputError
+from secateur.common.wording import printable
+from secateur.runtime.energy.meter import UNHEARD, Meter
+
+_NAMED = 4  # devices in a refusal
+
+
+def obstacles(meter: Meter, devices: Sequence[str]) -> list[str]:
+    """Each of these devices of this machine that cannot be measured, with the reason."""
+    for device in devices:
+        meter.watch(device)
+    readings = meter.readings()
+    return [f"{name}: {readings[name].reason}" for name in devices if not readings[name].is_working]
+
+
+def refusal(unmeasured: Sequence[str]) -> InputError:
+    """The error for a limit that these devices would exceed unseen."""
+    return InputError(
+        "no energy limit can be kept, as some of the search is not measured: "
+        f"{printable('; '.join(unmeasured[:_NAMED]))}. Give a time limit instead, or name only "
+        "devices that are measured, as with --device gpu"
+    )
+
+
+class Coverage:
+    """Follows the devices that have joined a run. Any thread may call any method."""
+
+    def __init__(self, meter: Meter) -> None:
+        self._meter = meter
+        self._seen: dict[str, float | None] = {}  # when each was last known to be measured
+
+    def require(self, device: str) -> None:
+        """It searches from now on."""
+        self._seen.setdefault(device, None)
+
+    def gap(self, now: float, patience: float) -> str | None:
+        """A device that has no sensor, or no reading for so many seconds, and the reason."""
+        devices, readings = self._seen.copy(), self._meter.readings()
+        for device, seen in devices.items():
+            reading = readings[device]
+            if not (reading.is_working or reading.source or reading.reason == UNHEARD):
+                return f"{device}: {reading.reason}"
+            if reading.is_working or seen is None:
+                self._seen[device] = now
+            elif now - seen > patience:
+                return f"{device}: {reading.reason}"
+        return None

@@ -1,0 +1,93 @@
+"""A result's `energy`: its fields, which docs/energy.md defines, and its line of text."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from secateur.common.wording import printable
+from secateur.runtime.energy.reading import Reading, duplicates, total_joules
+
+_NAMED = 4  # devices in a line, beyond which they are only counted
+
+
+def summarise(readings: Mapping[str, Reading], seconds: float) -> dict[str, Any]:
+    """The report on a search of so many seconds. Every key is always there; unknown is None."""
+    repeated = duplicates(readings)
+    names = sorted(readings, key=_in_natural_order)
+    devices = [_device(name, readings[name], repeated.get(name)) for name in names]
+    joules = total_joules(readings)
+    is_whole = all(device["status"] in ("measured", "shared") for device in devices)
+    return {
+        "status": "unavailable" if joules is None else "measured" if is_whole else "partial",
+        "joules": _rounded(joules),
+        "watts": None if joules is None or seconds <= 0 else _rounded(joules / seconds),
+        "seconds": seconds,
+        "energy_delay": None if joules is None else _rounded(joules * seconds),
+        "energy_delay_squared": None if joules is None else _rounded(joules * seconds**2),
+        "devices": devices,
+    }
+
+
+def describe(energy: Mapping[str, Any] | None) -> str | None:
+    """A report in one line, such as `612 J at 306 W (gpu:0 at 1980 MHz; cpu unavailable)`."""
+    if not energy:
+        return None
+    devices = [device for device in energy["devices"] if device["status"] != "shared"]
+    if energy["joules"] is None:
+        reasons = [f"{device['device']}: {device['reason']}" for device in devices[:_NAMED]]
+        return printable(f"unavailable ({'; '.join(reasons)})" if reasons else "unavailable")
+    measured = [device for device in devices if device["joules"] is not None]
+    if len(devices) > _NAMED:
+        whole = sum(device["status"] == "measured" for device in devices)
+        parts = [f"{whole} of {len(devices)} devices measured in full"]
+    else:
+        parts = [_part(device, len(measured) > 1) for device in measured]
+        parts += [f"{d['device']} unavailable" for d in devices if d["joules"] is None]
+    is_rough = sum(device["estimated_joules"] for device in measured) > 0.1 * energy["joules"]
+    line = f"{'about ' * is_rough}{figure(energy['joules'])} J"
+    line += "" if energy["watts"] is None else f" at {figure(energy['watts'])} W"
+    line += ", partial" * (energy["status"] == "partial")
+    return printable(f"{line} ({'; '.join(parts)})")
+
+
+def figure(value: float) -> str:
+    """Three digits, which is all that the sensors are good for, or a whole number: `24,310`."""
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}"
+
+
+def _device(name: str, reading: Reading, owner: str | None) -> dict[str, Any]:
+    joules = None if owner else reading.joules
+    status = "unavailable" if joules is None else "partial" if reading.reason else "measured"
+    mean, clocks = reading.mean_clock(), reading.clocks
+    clock = None if mean is None else {"mean": round(mean), "min": min(clocks), "max": max(clocks)}
+    return {
+        "device": name,
+        "status": "shared" if owner else status,
+        "reason": f"counted under {owner}" if owner else reading.reason,
+        "source": reading.source,
+        "model": reading.model,
+        "joules": _rounded(joules),
+        "estimated_joules": None if joules is None else _rounded(reading.estimated_joules),
+        "watts": _rounded(joules / reading.seconds) if joules and reading.seconds else None,
+        "seconds": None if joules is None else _rounded(reading.seconds),
+        "clock_mhz": clock,
+    }
+
+
+def _part(device: Mapping[str, Any], has_company: bool) -> str:
+    text = str(device["device"])
+    if has_company:
+        text += f" {figure(device['joules'])} J"
+    if device["clock_mhz"]:
+        text += f" at {device['clock_mhz']['mean']} MHz"
+    if device["status"] == "partial":
+        text += f" for {figure(device['seconds'])} s only"
+    return text
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else float(f"{value:.7g}")
+
+
+def _in_natural_order(name: str) -> list[str]:
+    return [part.zfill(9) if part.isdecimal() else part for part in re.split(r"([0-9]+)", name)]

@@ -1,1 +1,0 @@
-"""Other ways to run an exact search in parallel, made of the parts in `exact`."""

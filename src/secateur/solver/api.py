@@ -1,0 +1,158 @@
+"""`solve` and `check`: the ways in from Python."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from secateur.checking.bounds import look_for_contradictions
+from secateur.checking.moves import look_for_wrong_moves
+from secateur.common.arguments import real_number, whole_number
+from secateur.common.signals import noting_signals
+from secateur.exact.settings import Exact
+from secateur.heuristics.task import HeuristicTask
+from secateur.model.methods import Method
+from secateur.model.noise import with_noise
+from secateur.model.probe import Probe
+from secateur.model.problem import Problem
+from secateur.model.task import Task
+from secateur.results.fields import Incumbent
+from secateur.results.result import Result
+from secateur.runtime.display import Display
+from secateur.runtime.monitor import Monitor
+from secateur.solver.request import Request, checked_problem
+from secateur.solver.run import run
+
+
+def solve(
+    problem: Problem,
+    method: str | Exact | Method = "auto",
+    *,
+    device: str = "auto",
+    threads: int | None = None,
+    time_limit: float | None = None,
+    iterations: int | None = None,
+    stagnation: int | None = None,
+    target: float | None = None,
+    seed: int = 0,
+    cutoff: float | None = None,
+    all: bool = False,
+    keep: int = 0,
+    initial: Sequence[int] | None = None,
+    callback: Callable[[Incumbent], object] | None = None,
+    progress: bool = False,
+    policy: str | None = None,
+    energy_limit: float | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_interval: float | None = None,
+    cluster: Any = None,
+) -> Result:
+    """Find good solutions of a problem, and where possible prove that one is the best.
+
+    Ctrl-C ends the search and returns what is known by then. Unless the problem is `trusted`, a
+    quick `check` comes first, and an audit of the result's bound comes last.
+
+    Parameters
+    ----------
+    problem
+        From `read` or `flowshop`, or your own.
+    method
+        `auto` runs the problem's heuristic and a proof together. Without a time limit it stops
+        after 60 seconds unless a proof is in sight. `exact`, or an `Exact` with settings, runs to
+        the proof. `enumerate` ignores all bounds and costs every solution. `bound` proves as good
+        a bound as it can in the time, and estimates what the rest would take. The heuristics are
+        `hill-climbing`, `tabu`, `annealing`, `ils`, `vns`, `grasp`, `iterated-greedy`,
+        `genetic`, `ant-system` and `mmas`, or their classes with settings. Without a limit, they
+        stop on stagnation.
+    device
+        `cpu`, `gpu` for all GPUs, or a list like `gpu:0,gpu:1,cpu`. `auto` starts on the CPU, and
+        adds every GPU if the search lasts.
+    threads
+        CPU threads. By default, one for each core that a GPU does not need.
+    time_limit
+        Seconds of search. Compiling does not count.
+    iterations, stagnation
+        A heuristic stops once each walk has done so many iterations, or so many since the best
+        solution was found. With either, `auto` tries no proof.
+    target
+        Stop at a solution that is at least this good.
+    seed
+        For the heuristic.
+    cutoff
+        Seek only solutions that are strictly better. With `exact` or `bound`, no heuristic runs.
+    all
+        After the proof, count every optimal solution.
+    keep
+        Also list up to so many of them. This implies `all`.
+    initial
+        A solution to start from. The result is never worse.
+    callback
+        Called on this thread with each new incumbent: its `objective`, `solution`, `labels` and
+        `seconds`. A proof goes on meanwhile, and a heuristic for a tenth of a second.
+        What the callback raises ends it and is raised.
+    progress
+        Show progress and notices on standard error.
+    policy
+        What a heuristic's faster devices do once they have done as many iterations as the slowest
+        will: `equal` and `save-energy` stop, `deep-search` goes on, and `deep-search-restart` makes
+        whole runs afresh. By default `deep-search` if only the clock ends the run, or else `equal`.
+    energy_limit
+        Joules of search, over the devices that can be measured.
+    checkpoint, checkpoint_interval
+        A file to resume from if it exists, and to write every so many seconds, 60 by default, and
+        at the end. SIGTERM then writes it too, before it ends the program.
+    cluster
+        A Dask client, a scheduler's address, `local:N` or `mpi`. `device` and `threads` then apply
+        on each of its workers.
+
+    Raises
+    ------
+    InputError
+        If an argument is wrong, a function cannot be compiled, or a GPU that was asked for cannot
+        be used.
+    VerificationError
+        If the problem's functions turn out to contradict each other.
+    """
+    arguments = {name: value for name, value in locals().items() if name != "progress"}
+    if isinstance(cluster, str) and cluster == "mpi":
+        from secateur.cluster.transport import mpi
+
+        mpi.join_job()  # only rank 0 returns
+    request = Request(**arguments)
+    with noting_signals(keeps_progress=checkpoint is not None) as signals:
+        return run(request, Display(signals) if progress else Monitor(signals))
+
+
+def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal["whole", "sampled"]:
+    """Test a problem's functions against each other, in plain Python.
+
+    Bounds are compared with the completions that they stand for, the incremental state and each
+    delta with the full cost, every index with its array, and the compiled cost and bound with the
+    plain ones. A space of up to 720 solutions is tried whole, if there is time, and only there are
+    dominance, symmetry and weights tested. A larger one is sampled, so check small instances too.
+
+    Parameters
+    ----------
+    time_limit
+        Seconds to spend, at most.
+    seed
+        For the choice of solutions.
+
+    Returns
+    -------
+    str
+        `whole` if all of the space was tried, and else `sampled`. Either means no fault was found.
+
+    Raises
+    ------
+    VerificationError
+        With a counterexample.
+    """
+    seconds, seed = real_number("time_limit", time_limit, 0), whole_number("seed", seed, 0)
+    probe = Probe(checked_problem(problem), Monitor().notice, with_bound=True)
+    task, began = Task(problem, with_noise(probe.scale(), problem)), time.perf_counter()
+    look_for_wrong_moves(HeuristicTask.of(problem, task.scale), seconds / 2, 5000, seed)
+    seconds -= time.perf_counter() - began
+    is_whole = look_for_contradictions(task, probe.value, seconds, math.inf, seed)
+    return "whole" if is_whole else "sampled"

@@ -1,0 +1,95 @@
+"""What kind of search a request gets. All that the method `auto` means is decided here.
+
+Within an exact search, `TimeBudget` then shares out the time as these decisions allow.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+
+from secateur.common.errors import InputError
+from secateur.exact.time_budget import AUTO_SECONDS
+from secateur.heuristics.search import Stops
+from secateur.heuristics.task import HeuristicTask
+from secateur.model import spaces
+from secateur.solver.request import Request
+
+ENUMERABLE = 10**15  # solutions: beyond this, `auto` does not try them all
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decisions:
+    """The parts of a run. The defaults are those of a heuristic alone."""
+
+    is_exact: bool = False
+    prunes: bool = False
+    """Whether the problem's bounds are used."""
+    uses_overall_bound: bool = True
+    walks_early: bool = False
+    """Whether a heuristic runs before the proof and beside it."""
+    walks_late: bool = False
+    """Whether one is compiled only if the proof lasts."""
+    may_deepen: bool = False
+    """Whether the bound may be raised in steps."""
+    heuristic_share: float | None = None
+    """The share of the time that a heuristic gets on all devices while a proof is hopeless."""
+    gives_up: bool = False
+    """Whether to stop after `AUTO_SECONDS` unless a proof is in sight."""
+    obstacle: str | None = None
+    """Why the cost cannot be compiled, so that a heuristic runs in plain Python."""
+
+
+def decide(request: Request) -> Decisions:
+    """Choose the parts of a run, and refuse a request that they cannot serve."""
+    decisions = _for_proof(request) if _tries_proof(request) else Decisions()
+    if (request.all or request.keep) and not decisions.is_exact:
+        raise InputError("optimal solutions can be counted only by an exact search")
+    if original := request.problem._original:
+        original.check_bounds(request.problem, decisions.prunes)
+    return decisions
+
+
+def needs_compiler(request: Request, decisions: Decisions) -> bool:
+    """Whether a heuristic in plain Python would fail the user, who has asked for a proof."""
+    return request.wants_proof or request.counts or (decisions.is_exact and request.has_bound)
+
+
+def heuristic_stops(
+    request: Request, decisions: Decisions, task: HeuristicTask, stops: Stops
+) -> Stops:
+    """Give `auto` a limit if it runs a heuristic alone and the user has set none."""
+    if request.method != "auto" or not stops.is_open_ended:
+        return stops
+    patience = task.method_kernels.patience if decisions.obstacle else None
+    return dataclasses.replace(stops, seconds=AUTO_SECONDS, stagnation=patience)
+
+
+def _tries_proof(request: Request) -> bool:
+    """`auto` tries one wherever it is thinkable, unless it is given a heuristic's options."""
+    space = request.problem.space
+    if request.method != "auto":
+        return request.wants_proof
+    if request.iterations or request.stagnation or request.policy:
+        return False
+    return spaces.is_searchable(space) and (
+        request.has_bound or spaces.has_at_most(space, ENUMERABLE)
+    )
+
+
+def _for_proof(request: Request) -> Decisions:
+    is_auto, is_bound = request.method == "auto", request.method == "bound"
+    prunes, has_own = request.method != "enumerate", request.problem.heuristic is not None
+    wants_solutions = is_auto or (prunes and request.cutoff is None)
+    may_deepen = (is_auto or is_bound) and request.has_bound and request.cluster is None
+    share = 0.75 if may_deepen else 0.9
+    if request.has_bound and not has_own:
+        share = 0.5  # a bound finds solutions too, perhaps better than a method that nobody chose
+    return Decisions(
+        is_exact=True,
+        prunes=prunes,
+        uses_overall_bound=is_auto and not request.has_bound,
+        walks_early=wants_solutions and not request.exact.interval and (has_own or is_bound),
+        walks_late=is_auto and not has_own,
+        may_deepen=may_deepen,
+        heuristic_share=share if is_auto else None,
+        gives_up=is_auto and request.time_limit is None and request.energy_limit is None,
+    )

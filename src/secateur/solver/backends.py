@@ -1,0 +1,90 @@
+"""Where a run takes place: on this machine, or on the workers of a cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from secateur.common.errors import InputError
+from secateur.exact.schemes.choice import check_effect, make_plan
+from secateur.exact.worker_group import WorkerPlan
+from secateur.heuristics.runner_group import RunnerPlan
+from secateur.heuristics.runners.factories import Seed, factories, in_python, late_factories
+from secateur.heuristics.search import Stops
+from secateur.heuristics.task import HeuristicTask
+from secateur.runtime.energy.coverage import obstacles, refusal
+from secateur.runtime.hardware import choose_hardware
+from secateur.runtime.monitor import Monitor
+from secateur.solver.auto import Decisions
+from secateur.solver.request import Request
+
+
+class Backend(Protocol):
+    """The devices of a run, for either kind of search."""
+
+    @property
+    def uses_cpu(self) -> bool:
+        """Whether plain Python may take over from code that does not compile."""
+
+    def plan(self) -> WorkerPlan:
+        """For a proof."""
+
+    def prove_on_cpu(self, cause: InputError) -> None:
+        """From now on, plan proofs without GPUs; or if that is not to be, raise the cause."""
+
+    def runner_plan(
+        self, task: HeuristicTask, stops: Stops, seed: Seed, decisions: Decisions
+    ) -> RunnerPlan:
+        """For a heuristic."""
+
+
+class LocalBackend:
+    """This machine."""
+
+    def __init__(self, request: Request, monitor: Monitor) -> None:
+        self._request, self._monitor = request, monitor
+        self._hardware = self._provers = choose_hardware(request.device, request.threads)
+        self.uses_cpu = self._hardware.uses_cpu
+        check_effect(self._hardware, request.exact)
+        if request.energy_limit is not None:
+            self._require_sensors()
+
+    def plan(self) -> WorkerPlan:
+        return make_plan(self._provers, self._request.exact)
+
+    def prove_on_cpu(self, cause: InputError) -> None:
+        """Heuristics keep their GPUs."""
+        if self._request.energy_limit is not None and obstacles(self._monitor.meter, ["cpu"]):
+            raise cause
+        self._provers = choose_hardware("cpu", self._request.threads)
+        self._monitor.warn(f"proving on the CPU, since {cause}")
+
+    def runner_plan(
+        self, task: HeuristicTask, stops: Stops, seed: Seed, decisions: Decisions
+    ) -> RunnerPlan:
+        hardware, notify, is_plain = self._hardware, self._monitor.notice, bool(decisions.obstacle)
+        if is_plain or not (task.suits_gpu and stops.may_grow):
+            hardware = hardware.without_spare_cards()
+        if is_plain:
+            return RunnerPlan([lambda: in_python(task, hardware.threads, (*seed, 0), notify)])
+        where = task, hardware, seed, notify
+        return RunnerPlan(factories(*where), lambda: late_factories(*where))
+
+    def _require_sensors(self) -> None:
+        meter, cards = self._monitor.meter, [f"gpu:{card.index}" for card in self._hardware.cards]
+        if unmeasured := obstacles(meter, ["cpu"] * self.uses_cpu + cards):
+            raise refusal(unmeasured)
+        for host in obstacles(meter, ["cpu"]):
+            self._monitor.warn(f"the energy limit is for the GPUs alone, without the host's {host}")
+
+
+@contextmanager
+def backend_for(request: Request, monitor: Monitor) -> Iterator[Backend]:
+    """Whatever is started for the run ends with it."""
+    monitor.meter.watch("cpu")
+    if request.cluster is None:
+        yield LocalBackend(request, monitor)
+        return
+    from secateur.solver.cluster_backend import cluster_backend
+
+    with cluster_backend(request, monitor) as backend:
+        yield backend

@@ -1,0 +1,66 @@
+"""An exact run: the proof, with its heuristic beside it, and then the count of the optima."""
+
+import dataclasses
+import functools
+from contextlib import closing
+
+from secateur.exact.deepening.ledger import DeepeningStart
+from secateur.exact.packed_work import PackedWork
+from secateur.exact.search import ExactSearch
+from secateur.exact.search_settings import SearchSettings
+from secateur.exact.time_budget import AUTO_SECONDS
+from secateur.heuristics.runners.walk import Walk
+from secateur.results.result import Result
+from secateur.solver.conclusion import conclude
+from secateur.solver.counting import OptimaCounter
+from secateur.solver.heuristic_phase import HeuristicPhase
+from secateur.solver.job import Job
+
+
+def run_exact(job: Job, work: PackedWork) -> Result:
+    """Search the work, or what a checkpoint has left of it."""
+    request, monitor, plan = job.request, job.monitor, job.backend.plan()
+    task, settings = job.task, (whole := _settings(job, work))
+    if job.checkpointer:
+        task, settings = job.checkpointer.proving(task, settings, request.exact.interval)
+    stops = dataclasses.replace(job.stops, seconds=request.time_limit or AUTO_SECONDS)
+    # Its seed is not that of the walk beside the proof, whose steps it would repeat.
+    start_heuristic = functools.partial(job.heuristic_search, stops, ~request.seed)
+    with closing(HeuristicPhase(start_heuristic, task.scale, monitor)) as phase:
+        if share := job.decisions.heuristic_share:
+            settings = dataclasses.replace(settings, heuristic_phase=phase, heuristic_share=share)
+        outcome = ExactSearch(task, settings, plan, monitor).run()
+        result = phase.credited(conclude(job.task, outcome, settings))
+    if left := outcome.closing:
+        seconds = left.seconds_left(outcome.progress)
+        result = dataclasses.replace(
+            result, nodes_to_close=left.nodes_left, seconds_to_close=seconds
+        )
+    if request.counts and result.stop_reason == "completed":
+        counter = OptimaCounter(job.task, whole, plan, monitor, job.checkpointer)
+        return counter.take(result, request.keep)
+    return result
+
+
+def _settings(job: Job, work: PackedWork) -> SearchSettings:
+    request, decisions = job.request, job.decisions
+
+    def walk(number: int) -> Walk:
+        return Walk(request.problem, job.task.scale, (request.seed, number), job.monitor.notice)
+
+    start = DeepeningStart(at_once=request.method == "bound")
+    return SearchSettings(
+        work=work,
+        is_whole=request.is_whole,
+        limit=job.limit,
+        floor=job.floor,
+        time_limit=job.stops.seconds,
+        target=job.stops.target,
+        gives_up=decisions.gives_up,
+        heuristic=walk if decisions.walks_early else None,
+        late_heuristic=walk if decisions.walks_late else None,
+        deepening_start=start if decisions.may_deepen else None,
+        sort_children=request.exact.sort_children if decisions.prunes else False,
+        seed=request.seed,
+        initial=job.initial,
+    )

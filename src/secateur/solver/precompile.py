@@ -1,0 +1,80 @@
+"""Compiling a request's GPU code into the cache, on a machine that need have no card.
+
+The workers of a real run are made for a stand-in, which stops each as it asks for its kernels. So
+the code is that which the run will look for.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+from secateur.exact.schemes import choice
+from secateur.heuristics.runners import factories
+from secateur.heuristics.task import HeuristicTask
+from secateur.model.noise import with_noise
+from secateur.model.probe import Probe
+from secateur.model.task import Task
+from secateur.solver.auto import decide
+from secateur.solver.request import Request
+from secateur.targets import self_test
+from secateur.targets.cpu import HostMemory
+from secateur.targets.device import LARGE_BLOCK, Device, Notify, Room, Source
+from secateur.targets.gpu import Gpu
+from secateur.targets.gpu_code import program_for
+
+Start = Callable[[Device], object]
+
+# Whether a team of walkers stays in shared memory depends on the card, so both kinds are compiled.
+_ROOMS = Room(1024, LARGE_BLOCK, 1 << 18), Room(0, 0, 0)
+
+
+def precompile(request: Request, architecture: str, notify: Notify) -> list[tuple[str, str]]:
+    """The name and the assembly of each kernel that a card such as `sm_90` may run for it."""
+    program_for(_source_of(self_test.quick, _ROOMS[0]), architecture, notify)
+    sources = (_source_of(start, room) for start in _starts(request, notify) for room in _ROOMS)
+    programs = (program_for(source, architecture, notify) for source in sources)
+    return list(dict.fromkeys(kernel for each in programs for kernel in each.kernels.items()))
+
+
+def _starts(request: Request, notify: Notify) -> Iterator[Start]:
+    problem, exact = request.problem, request.exact
+    scale = with_noise(Probe(problem, notify).scale(), problem)
+    if (decisions := decide(request)).is_exact:
+        task = Task(problem, scale, decisions.prunes)
+        yield functools.partial(choice.on_device, task, notify=notify, exact=exact)
+    if (
+        not request.wants_proof
+        and (heuristic_task := HeuristicTask.of(problem, scale, request.heuristic)).suits_gpu
+    ):
+        yield functools.partial(factories.on_device, heuristic_task, seed=(0,), notify=notify)
+
+
+def _source_of(start: Start, room: Room) -> Source:
+    try:
+        start(_StandIn(room))
+    except _AskedError as asked:
+        return asked.source
+    raise AssertionError("a worker compiles before it is ready")
+
+
+@dataclasses.dataclass
+class _AskedError(Exception):
+    source: Source
+
+
+@dataclasses.dataclass
+class _StandIn(HostMemory):
+    """A GPU, up to the moment when it would load code."""
+
+    _room: Room
+    name, lockstep = "gpu", Gpu.lockstep
+
+    def compile(self, source: Source, notify: Notify) -> NoReturn:
+        raise _AskedError(source)
+
+    def room(self) -> Room:
+        return self._room
+
+    def bind_blocks(self, kernel: Any, needs: Room, *arguments: Any) -> NoReturn:
+        raise AssertionError("it has no kernels")

@@ -1,0 +1,31 @@
+"""What a table's headings show it to hold. A table that shows two things at once is ambiguous."""
+
+from secateur.tables import evidence, words
+from secateur.tables.grid import Grid
+from secateur.tables.items import looks_like_items
+from secateur.tables.matrix import has_no_diagonal, looks_like_matrix
+from secateur.tables.points import has_axes, has_plain_degrees
+from secateur.tables.times import looks_like_times
+
+
+def holds_places(grid: Grid) -> bool:
+    """Whether it has coordinates or distances. A square table of times has a diagonal."""
+    if has_plain_degrees(grid) or has_axes(grid):
+        return True
+    is_matrix = looks_like_matrix(grid)
+    return is_matrix and (not looks_like_times(grid) or has_no_diagonal(grid.columns[1:]))
+
+
+def holds_times(grid: Grid) -> bool:
+    """Whether it has jobs' times on machines, and no clear sign of places or of items."""
+    if not looks_like_times(grid) or has_plain_degrees(grid) or looks_like_items(grid):
+        return False
+    return not _has_half_a_pair(grid) or holds_places(grid)
+
+
+def _has_half_a_pair(grid: Grid) -> bool:
+    """A price or a weight beside several machines casts no doubt on a shop."""
+    known = words.LATITUDE | words.LONGITUDE
+    if sum(evidence.of_shop(column.heading) == "machine" for column in grid.columns) < 2:
+        known |= words.WEIGHT | words.PROFIT | words.WORTH
+    return any(words.says(column.heading, known) for column in grid.columns)

@@ -1,0 +1,66 @@
+"""What a reader needs: tables of times, places or items as users save them, and lines of text."""
+
+from secateur.tables import numbers
+from secateur.tables.files.keywords import Entry, Keywords, looks_like_tsplib
+from secateur.tables.files.text import (
+    MAX_INSTANCES,
+    NUMERIC,
+    Line,
+    numbers_in,
+    split_words,
+    without_titles,
+)
+from secateur.tables.frames import frame_grid, is_frame, is_series, series_grid
+from secateur.tables.grid import Grid, Guess, Sheet, described, shown
+from secateur.tables.items import looks_like_items, read_items, suits_decimal_point
+from secateur.tables.layout import find_table, has_number
+from secateur.tables.matrix import Matrix, halves, mentions_flows, read_matrix
+from secateur.tables.points import Points, read_points
+from secateur.tables.roles import OF_ITEMS, OF_POINTS, OF_TIMES, Roles
+from secateur.tables.routes import read_route
+from secateur.tables.shapes import holds_places, holds_times
+from secateur.tables.times import read_times
+from secateur.tables.words import folded
+
+# fmt: off
+__all__ = [
+    "MAX_INSTANCES",
+    "NUMERIC",
+    "OF_ITEMS",
+    "OF_POINTS",
+    "OF_TIMES",
+    "Entry",
+    "Grid",
+    "Guess",
+    "Keywords",
+    "Line",
+    "Matrix",
+    "Points",
+    "Roles",
+    "Sheet",
+    "described",
+    "find_table",
+    "folded",
+    "frame_grid",
+    "halves",
+    "has_number",
+    "holds_places",
+    "holds_times",
+    "is_frame",
+    "is_series",
+    "looks_like_items",
+    "looks_like_tsplib",
+    "mentions_flows",
+    "numbers",
+    "numbers_in",
+    "read_items",
+    "read_matrix",
+    "read_points",
+    "read_route",
+    "read_times",
+    "series_grid",
+    "shown",
+    "split_words",
+    "suits_decimal_point",
+    "without_titles",
+]
