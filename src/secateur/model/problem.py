@@ -315,7 +315,7 @@ class Problem:
 def built_in(space: spaces.Space, **fields: Any) -> Problem:
     """A problem of ours. It is trusted for as long as it is not changed."""
     problem = Problem(space, **fields, trusted=True)
-    object.__setattr__(problem, "_seal", Original.of(problem))
+    object.__setattr__(problem, "_original", Original.of(problem))
     return problem
 
 
