@@ -1,4 +1,4 @@
-"""A GPU of no vendor, for tests without a card: its threads are Python threads."""
+"""A simulated GPU of no vendor, for tests without a card. Its threads are Python threads."""
 
 import math
 import threading
@@ -35,7 +35,7 @@ class _Group:
         self._due: list[threading.Lock] = []
 
     def exchange(self, offer: Any) -> list[Any]:
-        """What each thread has offered, in their order."""
+        """Wait for the group, and return what each thread has offered, in their order."""
         with self._lock:
             self._offers[_own.index] = offer
             self._waiting.append(_own.turn)
@@ -44,7 +44,7 @@ class _Group:
         return self._heard
 
     def step_aside(self) -> None:
-        """Before waiting for anything else."""
+        """Let the group's next thread run. Call this before waiting for anything else."""
         with self._lock:
             self._pass_on()
 
@@ -62,7 +62,7 @@ class _Group:
 
 
 class _Block:
-    """Its memory and its barrier."""
+    """The shared memory and the barrier of a simulated block."""
 
     def __init__(self, size: int, memory: int) -> None:
         self.size, self.memory = size, _junk(memory, np.dtype(np.uint8))
@@ -101,7 +101,7 @@ class SimulatedKernel:
         self.resident_threads, self._group = resident_threads, group
 
     def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
-        """It runs a block at a time."""
+        """Return a launch that runs one block at a time."""
         views = [with_attributes(argument) for argument in arguments]
         block = math.lcm(BLOCK, self._group)
         count = -(-threads // block) * block
@@ -113,7 +113,7 @@ class SimulatedKernel:
         return launch
 
     def bind_blocks(self, needs: Room, *arguments: Any) -> Callable[[], None]:
-        """It runs all blocks at once."""
+        """Return a launch that runs all blocks at once."""
         views, count = list(map(with_attributes, arguments)), needs.blocks * needs.threads
         return lambda: self._run(range(count), count, needs, views)
 
@@ -144,7 +144,7 @@ class SimulatedKernel:
 
 
 class Simulator(HostMemory):
-    """See `Device`. New memory is filled with junk, as it may be on a card.
+    """A simulated `Device`. New memory is filled with junk, as it may be on a card.
 
     `lanes` is its choice for every `lanes.width`, and `room` what it has as a `Cooperative`.
     """

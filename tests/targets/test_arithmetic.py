@@ -41,7 +41,7 @@ def expression(random, kind, depth):
 
 
 def generated(seed):
-    """The expressions, and a kernel that evaluates each for every row."""
+    """Return random expressions, and a kernel that evaluates each for every row."""
     random = Random(seed)
     texts = [expression(random, kind, 3) for kind in "fi" for _ in range(EXPRESSIONS)]
     lines = [
@@ -58,7 +58,7 @@ def generated(seed):
 
 
 def operands(seed):
-    """Short decimals, which tie and round as those of a spreadsheet do, and wild numbers."""
+    """Return short decimals, which tie and round as a spreadsheet's do, and numbers of any size."""
     random, count = np.random.default_rng(seed), ROWS + 2
     decimals = random.integers(-200, 200, count) / random.choice([1, 2, 10, 100], count)
     wild = random.normal(size=count) * 10.0 ** random.integers(-4, 5, count)

@@ -66,7 +66,7 @@ def define(old="", new=""):
 
 
 def run(kernel):
-    """The kernel's result, and whether it had to be compiled."""
+    """Return the kernel's result, and whether it had to be compiled."""
     cpu._programs.clear()
     notices, out = [], np.zeros(1, np.int64)
     source = Source({kernel: (out.dtype,)}, {})
@@ -144,8 +144,8 @@ def test_only_the_entries_used_last_are_kept(folder, monkeypatch):
 
 
 @pytest.fixture
-def rival():
-    """Another process, which is compiling the entry `a` until its input ends."""
+def other_process():
+    """Start another process, which is compiling the entry `a` until its input ends."""
     pytest.importorskip("fcntl")
     script = (
         "import sys; from secateur.targets import cache;"
@@ -161,20 +161,20 @@ def ours():
     return b"ours", True
 
 
-def test_code_that_another_process_is_compiling_is_waited_for(rival, folder):
+def test_code_that_another_process_is_compiling_is_waited_for(other_process, folder):
     assert cache.fetch("b", ours) == ours()
-    threading.Timer(0.2, rival.stdin.close).start()
+    threading.Timer(0.2, other_process.stdin.close).start()
     assert cache.fetch("a", ours) == (b"theirs", True)
     assert sorted(entry.name for entry in folder.iterdir()) == ["a.code", "b.code"]
 
 
-def test_a_process_that_dies_is_not_waited_for(rival, monkeypatch):
+def test_a_process_that_dies_is_not_waited_for(other_process, monkeypatch):
     monkeypatch.setattr(cache, "PATIENCE", 10**6)
-    threading.Timer(0.2, rival.kill).start()
+    threading.Timer(0.2, other_process.kill).start()
     assert cache.fetch("a", ours) == ours()
 
 
-def test_a_process_that_hangs_is_not_waited_for_long(rival, monkeypatch):
+def test_a_process_that_hangs_is_not_waited_for_long(other_process, monkeypatch):
     monkeypatch.setattr(cache, "PATIENCE", 0.1)
     assert cache.fetch("a", ours) == ours()
 

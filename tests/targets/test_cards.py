@@ -1,4 +1,4 @@
-"""Finding cards, testing them, and compiling for one that is elsewhere."""
+"""Tests of finding cards, of their self-test, and of compiling for one that is elsewhere."""
 
 import ctypes
 import dataclasses
@@ -27,7 +27,7 @@ from secateur.targets import cache, cuda, gpu, gpu_code, lockstep, primitives, s
 
 
 class Driver:
-    """As much of libcuda as lists cards."""
+    """A fake libcuda that can only list cards."""
 
     def __init__(self, version=12_020, status=0, capabilities=((7, 0),)):
         self.version, self.status, self.capabilities = version, status, capabilities
@@ -107,7 +107,7 @@ def test_a_card_takes_the_newest_code_that_it_can_run(name, nearest):
 
 
 class OffByABit(simulator.Simulator):
-    """In one of the floats of the quick test."""
+    """A device that gets the last bit wrong in one of the floats of the quick test."""
 
     def download(self, array, start=0, count=None):
         values = super().download(array, start, count)
@@ -148,7 +148,7 @@ def test_a_card_that_disagrees_is_not_used_until_it_passes_or_the_driver_changes
 
 @pytest.fixture
 def machine(install, monkeypatch):
-    """With 16 cores and eight cards, of which this process may open so many."""
+    """Fake a machine with 16 cores and eight cards, of which this process may open `opened`."""
 
     def machine(opened, **facts):
         install(**facts)

@@ -1,4 +1,4 @@
-"""What makes compiling quicker leaves the code as it is."""
+"""The shortcuts that make compiling quicker leave the code as it is."""
 
 import contextlib
 import gc

@@ -1,4 +1,4 @@
-"""What compiles for a GPU, and what is said of the rest."""
+"""Tests of the Python that compiles for a GPU, and of the errors for the rest."""
 
 import ctypes
 import math
@@ -64,7 +64,7 @@ def test_the_language_of_the_manual_runs(kind):
     assert backends.run_kernel(kind, everything, arrays())[2].tolist() == expected.tolist()
 
 
-def test_it_compiles_without_a_card():
+def test_the_language_of_the_manual_compiles_without_a_card():
     (ptx,) = backends.assembled(Source({everything: tuple(a.dtype for a in arrays())}, {}))
     assert ".version 8.0" in ptx, "which drivers for CUDA 12.0 read"
 
@@ -141,7 +141,7 @@ def test_what_a_gpu_lacks_is_refused_with_the_function_the_line_and_a_remedy(hel
 
 
 def test_an_abort_of_llvm_is_an_error():
-    """Here it is let loose on a logarithm, for which a GPU has no instruction."""
+    """LLVM is given a logarithm, for which a GPU has no instruction."""
     text = """define ptx_kernel void @kernel(ptr %out, double %x) {
         %y = call double @llvm.log.f64(double %x)
         store double %y, ptr %out

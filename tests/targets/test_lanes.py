@@ -1,4 +1,4 @@
-"""Every form of the lanes type against NumPy."""
+"""Every form of the lanes type agrees with NumPy."""
 
 import re
 

@@ -110,7 +110,7 @@ def delta(chain, solution, move, state):
     return int(state[0])
 
 
-def test_it_is_found_in_a_summary_that_one_kernel_writes_and_another_reads():
+def test_a_decision_is_found_in_a_summary_that_one_kernel_writes_and_another_reads():
     summary = sc.Summary(state=(1, np.float64), fill=fill)
     problem = walkers.chain(sc.Permutation(6), delta=delta, summary=summary)
     stages = dict.fromkeys([rounds.run_summary_updates, rounds.run_teams], ("data", "arrays"))
@@ -127,7 +127,7 @@ class Table(NamedTuple):
 
 
 def misses(table, order) -> int:
-    """The best order has none on the host. Another library is a bit off at some positions."""
+    """Count the sines that differ from the table. The best order has none on the CPU."""
     count = 0
     for position, item in enumerate(order):
         for k in range(table.angle.shape[1]):
@@ -147,7 +147,7 @@ def test_a_proof_is_refused_with_the_line_and_a_remedy():
 
 
 class CardThatCompiles(Simulator):
-    """It refuses what a real one would."""
+    """A simulator that refuses the code that a real card would refuse."""
 
     def compile(self, source, notify):
         program_for(source, "sm_90", notify)
@@ -165,7 +165,7 @@ def test_a_proof_that_was_asked_of_a_gpu_goes_to_the_cpu(monkeypatch):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("method", ["enumerate", "auto", sc.Exact(scheme="multi-pool")], ids=str)
-def test_and_so_it_does_beside_a_card(method):
+def test_a_proof_that_was_asked_of_a_real_card_goes_to_the_cpu(method):
     assert_proved_on_the_cpu(method)
 
 

@@ -54,7 +54,7 @@ def every_function():
 
 
 def test_no_function_of_math_is_left_out():
-    """Those that came after Python 3.11 aside."""
+    """Only those that came after Python 3.11 may be missing."""
     tried = {call.partition("(")[0] for call in EXACT + NEAR}
     functions = {name for name, value in vars(math).items() if callable(value) and name[0] != "_"}
     assert functions - tried <= {"fma", "sumprod"}
@@ -90,7 +90,7 @@ def test_each_function_compiles_for_the_oldest_card():
 
 
 def exact_cases():
-    """Of each function that is corrected: its arguments, and the true result."""
+    """Yield the name of a corrected function, its arguments, and the true result."""
     for root in (3, 10, 12, 49, 1023, Fraction(3, 8), Fraction(1, 2), 2):
         for degree in (1, 2, 4):
             for count in range(-12, 34):

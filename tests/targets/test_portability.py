@@ -10,7 +10,7 @@ import numpy as np
 import oracles
 import pytest
 import walkers
-from nests import colonies, lengths_of, run, table, tours_of, trails_of
+from ants import colonies, lengths_of, run, table, tours_of, trails_of
 
 import secateur as sc
 from secateur.heuristics.colony import settings
@@ -47,7 +47,7 @@ def test_explorers_search_the_same_tree():
     )
 
 
-def test_a_team_answers_as_one_thread_does():
+def test_a_team_evaluates_moves_as_one_thread_does():
     problem = walkers.with_deltas(walkers.chain(sc.Permutation(13), top=3))  # 78 swaps, with ties
     alone, together = (
         walkers.run("simulator", problem, sc.Tabu(walks=1, parallel=level), iterations=3)

@@ -1,4 +1,4 @@
-"""The cores that a container or a service manager leaves to a process."""
+"""A process uses only the cores that its container or service manager allows."""
 
 import math
 
@@ -26,5 +26,5 @@ def test_the_tightest_quota_counts(groups, files, cores, tmp_path, monkeypatch):
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(cpu, "_OWN_GROUPS", tmp_path / "groups")
     monkeypatch.setattr(cpu, "_MOUNT", tmp_path)
-    assert cpu.quota_of_cores() == cores
+    assert cpu.core_quota() == cores
     assert 1 <= cpu.available_cores() <= cores

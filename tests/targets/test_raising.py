@@ -57,7 +57,7 @@ HEURISTICS = {
     "alone": (walking(30, delta=swap_delta), sc.Tabu(parallel="algorithm")),
     "replicas": (walking(30, delta=swap_delta), sc.Tabu(parallel="iteration")),
     "a large team": (walking(30, delta=swap_delta), LARGE_TEAM),
-    "its menders": (walking(30, update=relink), LARGE_TEAM),
+    "its summary updates": (walking(30, update=relink), LARGE_TEAM),
     "terms": (costing(8), sc.Tabu(parallel="solution")),
     "ants": (costing(8), sc.AntSystem()),
 }
@@ -65,14 +65,14 @@ HEURISTICS = {
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", HEURISTICS)
-def test_by_a_heuristic(name):
+def test_an_exception_in_a_heuristic_is_reported(name):
     with pytest.raises(sc.VerificationError, match="raised an exception"):
         sc.solve(*HEURISTICS[name], device="gpu", iterations=200)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("scheme", ["ivm", "two-level", "active-set", "multi-pool", "offload"])
-def test_by_a_proof_and_the_card_can_be_used_again(scheme):
+def test_an_exception_in_a_proof_is_reported_and_the_card_can_be_used_again(scheme):
     with pytest.raises(sc.VerificationError, match="raised an exception"):
         sc.solve(bounding(), sc.Exact(scheme=scheme), device="gpu", cutoff=8)
     assert sc.solve(sc.queens(6), device="gpu").count == 4

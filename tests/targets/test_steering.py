@@ -30,7 +30,7 @@ def steered(numbers, stores, out):
 
 
 @pytest.mark.parametrize("kind", backends.EVERY)
-def test_they_give_what_plain_code_does(kind):
+def test_the_hints_give_what_plain_code_does(kind):
     numbers, threads = [7, -1, 2**40 + 5, 2**31, -(2**33)], 1 if kind == "cpu" else 200
     stores = records.zeros(threads, records.record(own=(TERMS, np.int16)))
     arrays = [np.array(numbers), stores, np.zeros(3 * threads, np.int64)]

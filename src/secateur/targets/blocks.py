@@ -13,25 +13,25 @@ from secateur.targets.primitives import primitive
 
 @primitive
 def block_size() -> int:
-    """The threads of a block. They have consecutive numbers, and are whole groups."""
+    """Return the number of threads in a block. They are consecutive, and form whole groups."""
     return 1
 
 
 @primitive
 def block_index() -> int:
-    """This block's number within its launch."""
+    """Return this block's number within its launch."""
     return 0
 
 
 @primitive
 def thread_in_block() -> int:
-    """This thread's number within its block."""
+    """Return this thread's number within its block."""
     return 0
 
 
 @primitive
 def block_memory(records: np.ndarray) -> Any:
-    """The block's own fast memory, as a record of this array's type.
+    """Return the block's shared memory, as a record of this array's type.
 
     The content is unspecified. A kernel may call this once.
     """
@@ -40,7 +40,7 @@ def block_memory(records: np.ndarray) -> Any:
 
 @primitive
 def meet_block(is_well: bool) -> bool:
-    """Wait for the block. Each thread then sees what the others have written.
+    """Wait at the block's barrier. Each thread then sees what the others have written.
 
     A thread that has ended is not waited for. All get False if one has, or if one passes False.
     """

@@ -1,4 +1,4 @@
-"""Compiled code on disk, under a hash of everything that went into it."""
+"""The disk cache of compiled code. An entry is named by a hash of all that went into it."""
 
 import atexit
 import concurrent.futures.thread  # noqa: F401  (for the order of the hooks at a fork)
@@ -11,7 +11,7 @@ import stat
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import filelock
@@ -46,21 +46,21 @@ atexit.register(_compiling.acquire)  # LLVM must not be running as the process i
 
 
 def is_compiling() -> bool:
-    """Whether another thread is."""
+    """Return whether another thread is compiling."""
     if is_free := _compiling.acquire(blocking=False):
         _compiling.release()
     return not is_free
 
 
 def directory() -> Path:
-    """Where compiled code is kept."""
+    """Return the folder in which compiled code is kept."""
     if chosen := os.environ.get("SECATEUR_CACHE"):
         return Path(chosen)
     return platformdirs.user_cache_path("secateur", appauthor=False)
 
 
 def require_writable() -> None:
-    """For when keeping code is the whole point. Elsewhere, a cache that fails only costs time."""
+    """Raise `InputError` if the cache cannot be written, for callers that only aim to fill it."""
     try:
         directory().mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=directory()).close()
@@ -72,7 +72,7 @@ def require_writable() -> None:
 
 
 def key(captured: CapturedCode, target: str) -> str | None:
-    """The name of this code for this target, or None if it must be compiled every time."""
+    """Return the name of this code's entry for a target, or None if it cannot be cached."""
     fingerprint, extended = captured.fingerprint(), extensions.identity()
     if fingerprint is None or extended is None:
         return None
@@ -80,16 +80,19 @@ def key(captured: CapturedCode, target: str) -> str | None:
 
 
 def name_for(*facts: str) -> str:
-    """A hash of these, and of the compilers with their settings."""
+    """Return a hash of these strings, and of the compilers with their settings."""
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     return hashlib.sha256(repr((facts, _toolchain(), settings)).encode()).hexdigest()
 
 
 def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> tuple[bytes, bool]:
-    """The code stored under `name`, or else that of `build`; and whether it may be used again."""
+    """Return the code stored under `name`, or else build it; and whether it may be reused."""
     if name and (code := _read(name)) is not None:
         return code, True
-    with _compiling, _turn(name):
+    with _compiling, contextlib.ExitStack() as stack:
+        if name:
+            with contextlib.suppress(OSError):  # without a lock, or after a timeout, each compiles
+                _lock_or_wait(directory() / f"{name}.lock", stack)
         if name and (code := _read(name)) is not None:
             return code, True
         code, portable = build()
@@ -101,20 +104,12 @@ def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> tuple[by
         return code, portable
 
 
-@contextlib.contextmanager
-def _turn(name: str | None) -> Iterator[None]:
-    """Wait for a process that is compiling this code, or else make others wait for this one.
+def _lock_or_wait(path: Path, stack: contextlib.ExitStack) -> None:
+    """Wait for a process that is compiling this code, or else lock it until `stack` closes.
 
     Those that have waited hold nothing, so they do not queue for code that was not kept.
     """
-    with contextlib.ExitStack() as stack:
-        if name:
-            with contextlib.suppress(OSError):  # without a lock, or after a timeout, each compiles
-                _lock_or_wait(directory() / f"{name}.lock", stack)
-        yield
 
-
-def _lock_or_wait(path: Path, stack: contextlib.ExitStack) -> None:
     def let_go() -> None:
         with contextlib.suppress(OSError):
             path.unlink()
@@ -136,7 +131,7 @@ def _checksum(name: str, code: bytes) -> bytes:
 
 
 def _is_safe(status: os.stat_result) -> bool:
-    """Whether only this user or root can have written a file.
+    """Return whether only this user or root can have written a file.
 
     Others who may write to the folder can then only delete entries, as a checksum covers the name.
     """

@@ -1,6 +1,6 @@
-"""A snapshot of functions and of everything they reach.
+"""Captures kernels together with every function and value that they reach.
 
-The cache key and the compiled code are both made from this snapshot and from nothing else. So no
+The cache key and the compiled code are both made from this capture and from nothing else. So no
 edit to a helper, a constant or a closure can change the code without changing the key.
 """
 
@@ -30,7 +30,7 @@ _NO_FILE = "<dynamic-code>"  # what cloudpickle makes of a function's file name
 
 
 class _Hooks:
-    """Stands in a kernel for the problem at hand: `model.extend(...)`, `hooks.size`."""
+    """A kernel's placeholder for the problem at hand: `hooks.extend(...)`, `hooks.size`."""
 
 
 hooks: Any = _Hooks()
@@ -49,7 +49,7 @@ class Function:
 
 @dataclass(eq=False)
 class Namespace:
-    """Those attributes of a module, or of the model, that a function may use."""
+    """Those attributes of a module, or of `hooks`, that a function may use."""
 
     name: str
     attributes: dict[str, Any] = field(default_factory=dict)
@@ -61,10 +61,10 @@ class CapturedCode:
 
     kernels: list[tuple[Function, tuple[Any, ...]]]
     functions: list[Function]
-    """All that the kernels reach."""
+    """Every function that the kernels reach."""
 
     def fingerprint(self) -> str | None:
-        """A hash of all that was captured, or None if some value has no reliable description."""
+        """Return a hash of all that was captured, or None if a value cannot be described."""
         try:
             description = _describe(self.kernels, {})
         except _IndescribableError:
@@ -142,7 +142,7 @@ def capture(source: Source, into_users: bool = True) -> CapturedCode:
 
     def namespace(owner: Any, scope: Mapping[str, Any], used: tuple[str, ...]) -> Any:
         if (owner, used) not in seen:
-            result = seen[owner, used] = Namespace(getattr(owner, "__name__", "model"))
+            result = seen[owner, used] = Namespace(getattr(owner, "__name__", "hooks"))
             result.attributes = {key: visit(scope[key], used) for key in used if key in scope}
         return seen[owner, used]
 
@@ -156,7 +156,7 @@ def _file_of(function: types.FunctionType) -> str:
 
 
 def _with_its_file(function: types.FunctionType) -> types.FunctionType:
-    """Messages quote a function's file, and its arithmetic depends on whose file that is."""
+    """Restore a file name that cloudpickle removed. Messages and arithmetic depend on it."""
     if (file := _file_of(function)) == function.__code__.co_filename:
         return function
     rest = function.__globals__, function.__name__, function.__defaults__, function.__closure__
@@ -170,14 +170,14 @@ def _in_file(code: types.CodeType, file: str) -> types.CodeType:
 
 @functools.lru_cache(maxsize=1024)
 def is_users(filename: str) -> bool:
-    """Whether a source file is neither secateur's nor NumPy's."""
+    """Return whether a source file is a user's, that is, neither secateur's nor NumPy's."""
     libraries = Path(__file__).parent.parent, Path(np.__file__).parent
     return not any(Path(filename).is_relative_to(library) for library in libraries)
 
 
 @functools.lru_cache(maxsize=1024)
 def _references(code: types.CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The globals that `code` loads, and the attribute names that it uses."""
+    """Return the globals that `code` loads, and the attribute names that it uses."""
     loaded, used = set(), set()
     for instruction in dis.get_instructions(code):
         if instruction.opname == "LOAD_GLOBAL":
@@ -193,7 +193,7 @@ def _references(code: types.CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]
 
 
 def is_per_target(value: Any) -> bool:
-    """Whether each target puts something of its own in the place of a value."""
+    """Return whether a value is a primitive or a `Width`, which each target replaces."""
     return isinstance(value, Width) or (
         isinstance(value, types.FunctionType) and value in PRIMITIVES
     )
@@ -201,16 +201,16 @@ def is_per_target(value: Any) -> bool:
 
 def _is_known_to_numba(value: Any) -> bool:
     if isinstance(value, types.ModuleType):
-        home = value.__name__
+        module = value.__name__
     elif isinstance(value, np.ufunc):
         return getattr(np, value.__name__, None) is value
     else:
-        home = (getattr(value, "__module__", None) or "") if callable(value) else ""
-    return home.partition(".")[0] in extensions.KNOWN_TO_NUMBA
+        module = (getattr(value, "__module__", None) or "") if callable(value) else ""
+    return module.partition(".")[0] in extensions.KNOWN_TO_NUMBA
 
 
 class _IndescribableError(Exception):
-    pass
+    """A captured value has no description that is the same in every process."""
 
 
 def _describe(value: Any, seen: dict[Function | Namespace, int]) -> Any:
@@ -250,9 +250,8 @@ def _describe_leaf(value: Any) -> Any:
         return type(value).__name__, repr(value.dtype), value.shape, value.strides, content
     if isinstance(value, enum.Enum):
         return _describe_leaf(type(value)), value.name
-    if value is None or value is ... or type(value) in (bool, int, float, complex, str, bytes):
-        return repr(value)
-    if isinstance(value, np.dtype | slice):
+    is_literal = type(value) in (bool, int, float, complex, str, bytes)
+    if is_literal or value is None or value is ... or isinstance(value, np.dtype | slice):
         return repr(value)
     if isinstance(value, type) and issubclass(value, enum.Enum):
         return value.__name__, [(n, _describe_leaf(m.value)) for n, m in value.__members__.items()]
@@ -267,9 +266,10 @@ def _describe_leaf(value: Any) -> Any:
 def with_stand_ins(
     function: Callable[..., Any], stand_ins: Mapping[Any, Any]
 ) -> Callable[..., Any]:
-    """A copy of a plain function and of all that it calls, with some of those replaced.
+    """Copy a plain function and all that it calls, with some of those functions replaced.
 
-    So one text serves several kinds of data. A branch would do, but both sides would be compiled.
+    `stand_ins` maps each function to its replacement. So one text serves several kinds of data.
+    A branch would do, but both sides would be compiled.
     """
     by_code = {old.__code__: new for old, new in stand_ins.items()}
     copies: list[Callable[..., Any]] = capture(Source({function: ()}, {})).rebuild(

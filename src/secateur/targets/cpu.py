@@ -16,15 +16,15 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from secateur.common.errors import RAISED, VerificationError
-from secateur.targets import abi, cache, records
+from secateur.targets import cache, records
 from secateur.targets.capture import CapturedCode, capture
 from secateur.targets.device import Notify, Source
 
 _programs: dict[str, Any] = {}
 _loading = threading.Lock()
 _OWN_GROUPS, _MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# By the controller, which has no name in version 2: the files with a quota and its period.
-_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
+# The files with a quota and its period, by cgroup controller. In version 2 that has no name.
+_QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
 
 
 class HostMemory:
@@ -35,6 +35,8 @@ class HostMemory:
     def allocate(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
         return records.zeros(count, dtype)
 
+    staging = allocate
+
     def release(self, array: np.ndarray) -> None:
         pass
 
@@ -43,9 +45,6 @@ class HostMemory:
 
     def download(self, array: np.ndarray, start: int = 0, count: int | None = None) -> np.ndarray:
         return array[start:][:count].copy()
-
-    def staging(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
-        return records.zeros(count, dtype)
 
     def download_to(self, values: np.ndarray, array: np.ndarray, start: int = 0) -> None:
         values.view(np.uint8)[:] = array[start : start + len(values)].view(np.uint8)
@@ -69,7 +68,7 @@ class CpuKernel:
     def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
         outputs = (ctypes.c_int64 * 2)()  # Numba's slots for a return value and an exception
         start = ctypes.addressof(outputs)
-        words = [start, start + 8, *abi.flatten(arguments)]
+        words = [start, start + 8, *records.flatten(arguments)]
         function = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * len(words))(self._address)
 
         def call(_alive: Any = (self, outputs, arguments)) -> None:
@@ -80,7 +79,7 @@ class CpuKernel:
 
 
 class Cpu(HostMemory):
-    """See `Device`."""
+    """The `Device` that compiles kernels for this machine's processor."""
 
     name = "cpu"
 
@@ -98,7 +97,7 @@ class Cpu(HostMemory):
 
 
 class _Exception(ctypes.Structure):
-    """Numba's record of one. If its arguments are constants, it is all in a pickle."""
+    """Numba's record of an exception. If its arguments are constants, it is all in a pickle."""
 
     _fields_ = (
         ("pickle", ctypes.c_void_p),
@@ -110,7 +109,7 @@ class _Exception(ctypes.Structure):
 
 
 def _raised(address: int) -> str:
-    """What to say of the exception that compiled code has left at an address, if any."""
+    """Return the message for the exception that compiled code has left at an address, if any."""
     record = _Exception.from_address(address) if address else None
     if record is None or record.variables:
         return RAISED
@@ -121,7 +120,7 @@ def _raised(address: int) -> str:
 
 @functools.cache
 def host() -> tuple[str, str, str]:
-    """This machine's triple, processor and features, as LLVM names them."""
+    """Return this machine's triple, processor and features, as LLVM names them."""
     try:
         features = llvm.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM cannot ask every operating system
@@ -130,7 +129,7 @@ def host() -> tuple[str, str, str]:
 
 
 def vector_unit() -> tuple[str, int]:
-    """The name of the widest vector instructions here, and the bits in one of their registers."""
+    """Return the name of this CPU's widest vector instructions, and their width in bits."""
     triple, _, features = host()
     for feature, name, bits in (("+avx512bw", "AVX-512", 512), ("+avx2", "AVX2", 256)):
         if feature in features.split(","):
@@ -139,7 +138,7 @@ def vector_unit() -> tuple[str, int]:
 
 
 def model_name() -> str:
-    """The processor's name for people."""
+    """Return the processor's name, for display."""
     try:
         lines = Path("/proc/cpuinfo").read_text().splitlines()
     except OSError:
@@ -149,14 +148,14 @@ def model_name() -> str:
 
 
 def available_cores() -> int:
-    """The cores that this process may use, within its affinity and its container's quota."""
+    """Count the cores that this process may use, within its affinity and its container's quota."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    return int(min(cores, quota_of_cores()))
+    return int(min(cores, core_quota()))
 
 
 def target_machine() -> Any:
-    """A new LLVM code generator for this machine."""
+    """Create an LLVM code generator for this machine."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     triple, processor, features = host()
@@ -192,23 +191,24 @@ def _load(entry: bytes) -> Any:
     return engine
 
 
-def quota_of_cores() -> float:
-    """The tightest quota of its groups and of those above them, in whole quota_of_cores; or infinity."""
+def core_quota() -> float:
+    """Return the processor time that Linux's control groups allow this process, in whole cores.
+
+    It is the tightest quota of its groups and of those above them, or infinity if they have none.
+    """
     lines = _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else []
     least = math.inf
     for _, controllers, path in (line.split(":", 2) for line in lines):
         group = PurePosixPath(path.lstrip("/"))
-        for controller in _FILES.keys() & controllers.split(","):
+        for controller in _QUOTA_FILES.keys() & controllers.split(","):
             for above in (group, *group.parents):  # a container may see its own group as the top
-                least = min(least, _quota(_MOUNT / controller / above, _FILES[controller]))
+                least = min(least, _quota(_MOUNT / controller / above, _QUOTA_FILES[controller]))
     return least
 
 
 def _quota(folder: Path, files: list[str]) -> float:
     with contextlib.suppress(OSError, ValueError):  # no such group, or the quota is "max"
-        quota, period = (
-            int(word) for file in files for word in (folder / file).read_text().split()
-        )
+        quota, period = map(int, " ".join((folder / file).read_text() for file in files).split())
         if quota > 0:
             return -(-quota // period)
     return math.inf

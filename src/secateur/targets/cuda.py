@@ -1,4 +1,4 @@
-"""All that secateur asks of NVIDIA's driver, and where NVIDIA's other files are.
+"""Binds the calls that secateur makes to NVIDIA's driver, and finds NVIDIA's other files.
 
 The driver is called through ctypes, by names that CUDA 12 and 13 share, so no toolkit is needed.
 Nothing here changes a setting of a card or uses managed memory. What fails raises `GpuError`.
@@ -65,13 +65,13 @@ _started_by: int | None = None  # the process that called cuInit
 
 
 def device_files() -> list[str]:
-    """Those of the cards that this process may open. A job also sees those of other jobs."""
+    """List the cards' device files that this process may open. A job also sees other jobs'."""
     files = glob.glob("/dev/nvidia[0-9]*") or glob.glob("/dev/dxg")  # WSL has one for all cards
     return sorted(name for name in files if os.access(name, os.R_OK | os.W_OK))
 
 
 def named_cards() -> list[str] | None:
-    """The entries of CUDA_VISIBLE_DEVICES, if it is set. CUDA stops at one that names no card."""
+    """Return the entries of CUDA_VISIBLE_DEVICES, if set. CUDA stops at one that names no card."""
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
         return None
     entries = (entry.strip() for entry in visible.split(","))
@@ -80,12 +80,12 @@ def named_cards() -> list[str] | None:
 
 
 def may_have_cards() -> bool:
-    """Whether starting the driver is worth a try."""
+    """Return whether starting the driver is worth a try. This takes no time."""
     return named_cards() != [] and not _missing_software()
 
 
 def likely_cards() -> int:
-    """A guess at the number of usable GPUs that takes no time, unlike starting the driver."""
+    """Guess the number of usable GPUs. This takes no time, unlike starting the driver."""
     if not may_have_cards() or is_forked():
         return 0
     present = 1 if sys.platform == "win32" else len(device_files())
@@ -96,12 +96,12 @@ def likely_cards() -> int:
 
 
 def is_forked() -> bool:
-    """Whether the driver was started by a process that this one is a copy of."""
+    """Return whether this process was forked from one that had started the driver."""
     return _started_by not in (None, os.getpid())
 
 
 def refuse_if_forked() -> None:
-    """What CUDA does in such a process is undefined."""
+    """Raise `GpuError` in such a forked process, where CUDA's behaviour is undefined."""
     if is_forked():
         raise GpuError(_FORKED)
 
@@ -128,7 +128,7 @@ def cards() -> list[Card]:
 
 
 def architecture_for(name: str) -> int:
-    """The one whose code runs on a card such as `sm_86`."""
+    """Return the newest of `ARCHITECTURES` whose code runs on a card such as `sm_86`."""
     named = re.fullmatch(r"sm_([0-9]{2,3})[af]?", name.strip().lower())
     if named is None or int(named[1]) < ARCHITECTURES[0]:
         raise InputError(
@@ -139,7 +139,7 @@ def architecture_for(name: str) -> int:
 
 
 class Queue:
-    """A stream on a card, which makes the card the current one of the calling thread."""
+    """A CUDA stream. Creating it makes its card the current one of the calling thread."""
 
     def __init__(self, card: Card) -> None:
         self._context = _context(card.index)
@@ -147,7 +147,7 @@ class Queue:
         self._stream = _get(c_void_p, "cuStreamCreate", _NON_BLOCKING)
 
     def load(self, ptx: str, name: str) -> tuple[int, int]:
-        """A module and its kernel, from any thread. The driver assembles or has cached it."""
+        """Load PTX, from any thread, and return the handles of its module and of its kernel."""
         _call("cuCtxSetCurrent", self._context)
         log = ctypes.create_string_buffer(1024)
         options = (c_int * 2)(_ERROR_LOG, _ERROR_LOG_SIZE)
@@ -162,11 +162,14 @@ class Queue:
         _call("cuModuleUnload", module)
 
     def resident_blocks(self, kernel: int, threads: int) -> int:
-        """On each multiprocessor."""
+        """Return how many blocks of a kernel one multiprocessor runs at once."""
         return _get(c_int, "cuOccupancyMaxActiveBlocksPerMultiprocessor", kernel, threads, 0)
 
     def launcher(self, kernel: int, needs: Room, table: int, together: bool) -> Callable[[], None]:
-        """`table` has the address of each argument. Blocks started `together` all run at once."""
+        """Return a call that launches a kernel. Blocks started `together` all run at once.
+
+        `table` is the address of an array that has the address of each argument.
+        """
         shape = kernel, needs.blocks, 1, 1, needs.threads, 1, 1, needs.memory, self._stream, table
         if not together:
             return functools.partial(_call, "cuLaunchKernel", *shape, None)
@@ -183,7 +186,7 @@ class Queue:
         return _get(c_size_t, "cuMemGetInfo_v2", byref(c_size_t()))
 
     def lock(self, host: int, size: int) -> int:
-        """Keep pages of the host in its memory, and return their address on the card."""
+        """Page-lock memory of the host, and return its address on the card."""
         _call("cuMemHostRegister_v2", host, size, _DEVICE_MAP)
         return _get(c_uint64, "cuMemHostGetDevicePointer_v2", host, 0)
 
@@ -191,7 +194,7 @@ class Queue:
         _call("cuMemHostUnregister", host)
 
     def upload(self, address: int, host: int, size: int) -> None:
-        """The driver takes its own copy of pages that are not locked before it returns."""
+        """Queue a copy to the card. Pages that are not locked are read before this returns."""
         _call("cuMemcpyHtoDAsync_v2", address, host, size, self._stream)
 
     def download(self, host: int, address: int, size: int) -> None:
@@ -206,14 +209,14 @@ class Queue:
 
 @functools.cache
 def maths_library() -> bytes:
-    """libdevice, as LLVM's bitcode."""
+    """Return NVIDIA's maths library, libdevice, as LLVM bitcode."""
     if path := _find("nvvm/libdevice/libdevice.10.bc"):
         return path.read_bytes()
     raise GpuError(f"NVIDIA's maths library (libdevice) was not found; {INSTALL}")
 
 
 def resources(ptx: str, architecture: str) -> dict[str, int]:
-    """What a kernel takes, by NVIDIA's assembler: registers, and shared and local bytes."""
+    """Return a kernel's registers, shared bytes and local bytes, as NVIDIA's assembler counts."""
     if (assembler := _find("bin/ptxas" + ".exe" * (sys.platform == "win32"))) is None:
         raise GpuError(f"NVIDIA's assembler (ptxas) was not found; {INSTALL}")
     command = [str(assembler), "-v", f"-arch={architecture}", "-o", os.devnull, "-"]
@@ -230,7 +233,7 @@ def _find(file: str) -> Path | None:
 
 
 def _toolkits() -> Iterator[Path]:
-    """The extra's folder, and then those where a whole toolkit may be."""
+    """Yield the folder of the `gpu` extra, and then those where a whole toolkit may be."""
     yield from (Path(folder, "nvidia", "cuda_nvcc") for folder in sys.path if folder)
     yield from (Path(os.environ[n]) for n in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(n))
     if compiler := shutil.which("nvcc"):
@@ -272,7 +275,7 @@ def _call(name: str, *arguments: Any) -> None:
 
 
 def _get(kind: Any, name: str, *arguments: Any) -> int:
-    """The number or the handle that a call gives through its first parameter."""
+    """Call the driver, and return the number or handle that it writes to its first parameter."""
     result = kind()
     _call(name, byref(result), *arguments)
     return int(result.value or 0)
@@ -280,7 +283,7 @@ def _get(kind: Any, name: str, *arguments: Any) -> int:
 
 @functools.cache
 def _context(index: int) -> int:
-    """The card's primary context. It is kept, as creating one takes up to a second."""
+    """Return the card's primary context. It is kept, as creating one takes up to a second."""
     return _get(c_void_p, "cuDevicePrimaryCtxRetain", _get(c_int, "cuDeviceGet", index))
 
 

@@ -1,4 +1,4 @@
-"""What the rest of secateur sees of a piece of hardware."""
+"""The interface through which the rest of secateur uses a CPU or a GPU."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class Kernel(Protocol):
 
     @property
     def resident_threads(self) -> int:
-        """How many threads of this kernel the device runs at once."""
+        """The number of threads of this kernel that the device runs at once."""
 
     @property
     def agrees_with_host(self) -> bool:
@@ -62,42 +62,42 @@ class Kernel(Protocol):
 
 
 class Device(Protocol):
-    """Memory and a queue of kernels. Use one from a single host thread at a time."""
+    """A processor with memory and a queue of kernels. Use it from one CPU thread at a time."""
 
     @property
     def name(self) -> str:
-        """As users write it: `cpu`, `gpu:0`."""
+        """The device's name as users write it: `cpu`, `gpu:0`."""
 
     @property
     def lockstep(self) -> int:
-        """Threads run in lockstep only within aligned groups of so many."""
+        """The size of the aligned groups of threads that run in lockstep: a GPU's warp."""
 
     def compile(self, source: Source, notify: Notify) -> Mapping[Callable[..., None], Kernel]:
         """Load the kernels, and call `notify` first if they have to be compiled."""
 
     def allocate(self, count: int, dtype: np.dtype[Any]) -> Any:
-        """An array on the device, with unspecified content."""
+        """Return an array on the device, with unspecified content."""
 
     def release(self, array: Any) -> None:
-        """Give back an array's memory."""
+        """Free an array's memory."""
 
     def upload(self, array: Any, values: np.ndarray, start: int = 0) -> None:
-        """Copy `values` to a stretch of `array`, after all that is queued."""
+        """Copy `values` to a slice of `array`, after all that is queued."""
 
     def download(self, array: Any, start: int = 0, count: int | None = None) -> np.ndarray:
-        """Wait for all that is queued, then copy a stretch of `array` to the host."""
+        """Wait for all that is queued, then copy a slice of `array` to the host."""
 
     def staging(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
-        """A host array for frequent transfers. Once uploaded, leave it alone until a download."""
+        """Return a host array for frequent transfers. Once uploaded, leave it until a download."""
 
     def download_to(self, values: np.ndarray, array: Any, start: int = 0) -> None:
-        """Like `download`, into a contiguous array that the host has already."""
+        """Download into a contiguous array that the host has already."""
 
     def free_memory(self) -> int:
-        """Bytes that can still be allocated."""
+        """Return the bytes that can still be allocated."""
 
     def close(self) -> None:
-        """Give back everything."""
+        """Free everything that the device holds."""
 
 
 def run_on_copies(
@@ -118,12 +118,12 @@ def run_on_copies(
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """What a driver says about a GPU."""
+    """A GPU as its driver describes it."""
 
     index: int
     model: str
     architecture: str
-    """As `secateur compile --for` takes it."""
+    """Its name as `secateur compile --for` takes it, such as `sm_90`."""
     multiprocessors: int
     memory: int
     block_memory: int
@@ -137,11 +137,11 @@ class Card:
 
 
 class Room(NamedTuple):
-    """What a device can keep running at once, whatever the kernel."""
+    """The blocks that a launch needs, or that a device can run at once whatever the kernel."""
 
     blocks: int
     threads: int
-    """Of a block: whole groups, and no more groups than one has threads."""
+    """The threads of a block: whole groups, and no more groups than one group has threads."""
     memory: int
     """The bytes that a block may have for `blocks.block_memory`."""
 
@@ -151,7 +151,7 @@ class Cooperative(Protocol):
     """A device that can start blocks together, so that they may wait for each other."""
 
     def room(self) -> Room:
-        """The most that `bind_blocks` takes."""
+        """Return the largest launch that `bind_blocks` takes."""
 
     def bind_blocks(self, kernel: Any, needs: Room, *arguments: Any) -> Callable[[], None]:
-        """Like `Kernel.bind`, for one of its kernels that uses `blocks.block_memory`."""
+        """Bind a kernel that uses `blocks.block_memory`, as `Kernel.bind` does others."""

@@ -1,9 +1,10 @@
-"""What others have taught Numba in this process, as with `numba.extending.overload`.
+"""Detects extensions of Numba in this process, such as those of `numba.extending.overload`.
 
 No function refers to an overload of `np.sum`, of an operator or of a method, so only Numba's
 registries show it. Numba is not imported here: until someone does that, they are empty.
 """
 
+import contextlib
 import functools
 import os
 import sys
@@ -18,7 +19,7 @@ _BUILT_IN = KNOWN_TO_NUMBA | {"numba"}
 
 
 def identity() -> list[tuple[str, int, int]] | None:
-    """The files of installed packages that extend what Numba knows; None if the user does so."""
+    """Return the files of installed packages that extend Numba, or None if the user does so."""
     files = sorted({file for part in _parts() for file in _foreign_files(part)})
     if not all({"site-packages", "dist-packages"} & set(Path(file).parts) for file in files):
         return None
@@ -29,7 +30,7 @@ def identity() -> list[tuple[str, int, int]] | None:
 
 
 def has_overload(function: FunctionType) -> bool:
-    """Whether Numba would compile something else in the place of this function's body."""
+    """Return whether Numba would compile something else in the place of this function's body."""
     return any(
         function not in _enclosed(getattr(template, "_overload_func", None))  # `register_jitable`
         for template in _entries("typing.templates", "functions")
@@ -38,7 +39,7 @@ def has_overload(function: FunctionType) -> bool:
 
 
 def _parts() -> Iterator[Any]:
-    """Templates and lowerings, but for those of functions that code must name to reach them."""
+    """Yield Numba's templates and lowerings, except those that code must name to reach."""
     for template in _entries("typing.templates", "functions"):
         if _is_built_in(getattr(template, "key", None)):
             yield template
@@ -59,13 +60,13 @@ def _entries(module: str, kind: str) -> list[Any]:
 
 
 def _is_built_in(target: Any) -> bool:
-    home = getattr(target, "__module__", None) or "builtins"
-    return home.partition(".")[0] in _BUILT_IN
+    module = getattr(target, "__module__", None) or "builtins"
+    return module.partition(".")[0] in _BUILT_IN
 
 
 @functools.cache
 def _foreign_files(part: Any) -> frozenset[str]:
-    """The files of a template or lowering that are not Numba's, NumPy's, Python's or ours."""
+    """Return the files of a template or lowering that aren't Numba's, NumPy's, Python's or ours."""
     members = [part]
     if isinstance(part, type):
         members = [member for base in part.__mro__ for member in vars(base).values()]
@@ -82,9 +83,6 @@ def _foreign_files(part: Any) -> frozenset[str]:
 
 def _enclosed(function: Any) -> Iterator[FunctionType]:
     for cell in getattr(function, "__closure__", None) or ():
-        try:
-            content = cell.cell_contents
-        except ValueError:  # the variable has no value yet
-            continue
-        if isinstance(content, FunctionType):
-            yield content
+        with contextlib.suppress(ValueError):  # the variable has no value yet
+            if isinstance(cell.cell_contents, FunctionType):
+                yield cell.cell_contents

@@ -19,23 +19,20 @@ import numpy as np
 
 from secateur.common.errors import RAISED, GpuError, VerificationError
 from secateur.common.files import write_whole
-from secateur.targets import abi, cache, cuda, records, self_test
+from secateur.targets import cache, cuda, records, self_test
+from secateur.targets.cuda import may_have_cards as may_have_cards
 from secateur.targets.device import BLOCK, LARGE_BLOCK, SHARED_BYTES, Card, Notify, Room, Source
 from secateur.targets.gpu_code import program_for
 
 Owner = TypeVar("Owner")
 
+_cards = functools.cache(cuda.cards)
 _tested: set[int] = set()
 _testing = threading.Lock()
 
 
-def may_have_cards() -> bool:
-    """Whether it is worth looking for GPUs. This takes no time."""
-    return cuda.may_have_cards()
-
-
 def likely_cards() -> int:
-    """A guess at the number of usable GPUs that takes no time. The last look corrects it."""
+    """Guess the number of usable GPUs at once, corrected by what `usable_cards` last found."""
     if likely := cuda.likely_cards():
         with contextlib.suppress(OSError, ValueError):
             return min(likely, int(_shortfall().read_bytes()))
@@ -43,48 +40,39 @@ def likely_cards() -> int:
 
 
 def cards() -> list[Card]:
-    """Every GPU that this process can see. Raises `GpuError`, with the remedy, if there is none."""
+    """List every GPU that this process can see. Raise `GpuError`, with the remedy, if none."""
     cuda.refuse_if_forked()
     return _cards()
 
 
-@functools.cache
-def _cards() -> list[Card]:
-    return cuda.cards()
-
-
 def usable_cards() -> list[Card]:
-    """Those of `cards` that have no obstacle."""
+    """List those of `cards` that have no obstacle, and remember their number."""
     usable: list[Card] = []
     try:
         usable = [card for card in cards() if not obstacle(card)]
     finally:
         with contextlib.suppress(OSError):
-            _note_usable(len(usable))
+            if len(usable) < (likely := cuda.likely_cards()):
+                cache.directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+                write_whole(_shortfall(), [b"%d" % len(usable)], new_mode=0o644)
+            elif likely:
+                _shortfall().unlink(missing_ok=True)
     return usable
 
 
-def _note_usable(count: int) -> None:
-    if count < (likely := cuda.likely_cards()):
-        cache.directory().mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_whole(_shortfall(), [b"%d" % count], new_mode=0o644)
-    elif likely:
-        _shortfall().unlink(missing_ok=True)
-
-
 def _shortfall() -> Path:
-    """The file with the number of usable cards here, if that was last below the guess."""
+    """Return the file with the number of usable cards here, if that was last below the guess."""
     place = platform.node(), cuda.device_files(), cuda.named_cards()
     return cache.directory() / f"{cache.name_for(repr(place))}.cards"
 
 
 def obstacle(card: Card) -> str | None:
-    """Why a card is not to be used, if there is a reason."""
+    """Return the reason why a card must not be used, if there is one."""
     return card.obstacle or self_test.past_failure(card)
 
 
 def hand_over(card: Card, make_owner: Callable[["Gpu"], Owner]) -> Owner:
-    """Open a card for something that will close it, or close it if that cannot be made.
+    """Open a card and return `make_owner(gpu)`, which must close it. On failure, close it here.
 
     A card has to pass the quick self-test first, once in each process.
     """
@@ -130,7 +118,7 @@ class GpuKernel:
 
 
 class Gpu:
-    """See `Device`. Each instance has its own stream, so one card can stand in for several.
+    """A CUDA `Device`. Each instance has its own stream, so one card can stand in for several.
 
     An exception only ends its thread, which then sets a word in the host's memory. Nothing leaves
     the card but by a download, and each looks at that word.
@@ -169,8 +157,8 @@ class Gpu:
     def launcher(
         self, kernel: GpuKernel, needs: Room, arguments: tuple[Any, ...], together: bool
     ) -> Callable[[], None]:
-        """A call that queues the kernel."""
-        words = np.array([self._raised_at, *abi.flatten(arguments)], np.int64)
+        """Return a call that queues the kernel."""
+        words = np.array([self._raised_at, *records.flatten(arguments)], np.int64)
         table = words.ctypes.data + words.itemsize * np.arange(len(words), dtype=np.int64)
         start = self.queue.launcher(kernel.handle, needs, table.ctypes.data, together)
         return lambda _alive=(words, table): start()  # type: ignore[misc]

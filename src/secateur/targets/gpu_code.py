@@ -1,4 +1,4 @@
-"""Kernels as code for a kind of GPU, from the cache or else from the compiler."""
+"""Provides the code of kernels for a GPU architecture, from the cache or else the compiler."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from secateur.targets.device import Notify, Program, Source
 
 
 def program_for(source: Source, architecture: str, notify: Notify) -> Program:
-    """For a card such as `sm_90`. It serves with any processor and any driver."""
+    """Return the code for an architecture such as `sm_90`. It suits any host and any driver."""
     captured, nearest = capture(source), cuda.architecture_for(architecture)
 
     def build() -> tuple[bytes, bool]:

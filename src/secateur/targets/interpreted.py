@@ -1,4 +1,4 @@
-"""Running a problem's functions as plain Python, with the arithmetic of compiled code."""
+"""Gives functions that run as plain Python the integer arithmetic of compiled code."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,7 @@ from secateur.targets.primitives import read_only
 
 
 class _Widening(np.ndarray):
-    """Small integers come out as int64. NumPy would overflow them, where compiled code widens."""
+    """An array whose small integers come out as int64, as when compiled. NumPy's would overflow."""
 
     def __getitem__(self, index: Any) -> Any:
         found = super().__getitem__(index)
@@ -23,21 +23,20 @@ class _Widening(np.ndarray):
 
 
 def widened(value: Any) -> Any:
-    """An array or a number that computes as it does when compiled."""
-    if not isinstance(value, np.ndarray | np.integer) or value.dtype.kind != "i":
-        return value
-    if value.dtype.itemsize == 8:
+    """Return an array or a number in a form that computes as it does when compiled."""
+    is_signed = isinstance(value, np.ndarray | np.integer) and value.dtype.kind == "i"
+    if not is_signed or value.dtype.itemsize == 8:
         return value
     return value.view(_Widening) if isinstance(value, np.ndarray) else np.int64(value)
 
 
 def data_of(data: Any) -> Any:
-    """A problem's data as its functions see it."""
+    """Return a problem's data as its functions see it: widened and read-only."""
     values = map(widened, data)
     return type(data)(*(read_only(v) if isinstance(v, np.ndarray) else v for v in values))
 
 
 def junk(shape: Any, dtype: Any, seed: int = 0) -> np.ndarray:
-    """Memory as the engine hands it out: not cleared."""
+    """Return an array of arbitrary values, like the uncleared memory that the engine hands out."""
     array: np.ndarray = widened(np.full(shape, 37 + seed % 64).astype(dtype))
     return array

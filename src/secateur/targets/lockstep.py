@@ -1,4 +1,4 @@
-"""Primitives for threads that share one job: the aligned groups of `Device.lockstep` threads.
+"""Primitives for the aligned groups of `Device.lockstep` threads, which are a GPU's warps.
 
 Every thread of a group must make the same calls of `meet`, `least_of_group` and `total_of_group`,
 in the same order. The bodies here are for a group of one, as on a CPU.
@@ -14,7 +14,7 @@ from secateur.targets.primitives import primitive
 
 @primitive
 def in_lockstep() -> bool:
-    """True on a GPU, where a group takes every path that one of its threads does. A constant."""
+    """Return a constant: True on a GPU, where a group takes every path of any of its threads."""
     return False
 
 
@@ -25,19 +25,19 @@ def meet() -> None:
 
 @primitive
 def least_of_group(number: int) -> int:
-    """The least of the group's int64s."""
+    """Return the least of the group's int64s."""
     return int(number)
 
 
 @primitive
 def total_of_group(number: float | np.float32) -> float:
-    """The sum of the group's float64s, added in a fixed order."""
+    """Return the sum of the group's float64s, added in a fixed order."""
     return float(number)
 
 
 @primitive
 def common(records: np.ndarray, index: int) -> Any:
-    """Working memory for the group, shaped like a record that no other group uses.
+    """Return working memory for the group, shaped like a record that no other group uses.
 
     The content is unspecified. A GPU uses its shared memory where the record is small, and
     otherwise, like a CPU, the record itself. A kernel may call this once.
@@ -53,7 +53,7 @@ def add_in_group(array: np.ndarray, index: int, value: int) -> None:
 
 @primitive
 def waiting_time(chance: np.float32, rate: np.float32) -> int:
-    """An integer below 2**31 that rises with `-log(chance) / rate`, to about six digits.
+    """Return an integer below 2**31 that rises with `-log(chance) / rate`, to about six digits.
 
     For chances that are uniform between 0 and 1, each rate has the least time in proportion to it.
     """
@@ -63,5 +63,5 @@ def waiting_time(chance: np.float32, rate: np.float32) -> int:
 
 @primitive
 def loose_sum(one: np.float32, other: np.float32) -> np.float32:
-    """A sum that the compiler may regroup with others, so that a loop of them becomes vectors."""
+    """Add two floats, and let the compiler regroup such sums so that it can vectorise a loop."""
     return one + other

@@ -1,6 +1,6 @@
 """The functions of `math` that Numba lacks, or computes otherwise than Python does.
 
-A snapshot has these in their place, so they are compiled like any helper, for any target. Those
+`capture` puts these in their place, so they are compiled like any helper, for any target. Those
 that return an integer raise an exception if it does not fit 64 bits.
 """
 
@@ -18,14 +18,14 @@ _HALVER = 2.0**27 + 1
 
 @primitive
 def from_c(name: str, x: float, y: float | None) -> float:
-    """A function of the C library, or on a GPU of its maths library. The name is a constant."""
+    """Call a function of the C library, or of a GPU's maths library. The name is a constant."""
     function: Any = math.gamma if name == "tgamma" else getattr(math, name)
     return float(function(x) if y is None else function(x, y))
 
 
 @primitive
 def alike(numbers: Any) -> Any:
-    """With the members of a tuple in one type, so that a loop can take them."""
+    """Convert the members of a tuple to one type, so that a loop can take them."""
     return numbers
 
 
@@ -119,7 +119,7 @@ def prod(numbers: Any, start: Any = 1) -> Any:
 
 
 def fsum(numbers: Any) -> float:
-    """Shewchuk's exact sum (1997): parts that do not overlap, smallest first, rounded once."""
+    """Sum exactly (Shewchuk, 1997): keep parts that do not overlap, smallest first; round once."""
     parts, count, plain = local_floats(_MOST_PARTS), 0, 0.0
     for number in alike(numbers):
         carry, kept, plain = float(number), 0, plain + number
@@ -144,7 +144,7 @@ def hypot(x: float, y: float = 0.0, z: float = 0.0) -> float:
 
 
 def dist(p: Any, q: Any) -> float:
-    """Rounded correctly, like Python's and unlike C's: the root gets one exact Newton step."""
+    """Return the distance, rounded correctly like Python's and unlike C's, by one Newton step."""
     if len(p) != len(q):
         raise ValueError("the points of dist differ in their dimensions")
     one, other, largest = alike(p), alike(q), 0.0
@@ -164,7 +164,7 @@ def dist(p: Any, q: Any) -> float:
 
 
 def halves(x: float) -> tuple[float, float]:
-    """Two floats that add up to it, and are so short that their products are exact (Veltkamp)."""
+    """Split a float into two that are so short that their products are exact (Veltkamp)."""
     high = x * _HALVER - (x * _HALVER - x)
     return high, x - high
 
@@ -187,14 +187,14 @@ def _times(a: int, b: int) -> int:
 
 
 def _exact_sum(a: float, b: float) -> tuple[float, float]:
-    """The rounded sum and what it lacks (Knuth)."""
+    """Return the rounded sum and its rounding error (Knuth)."""
     total = a + b
     from_b = total - a
     return total, (a - (total - from_b)) + (b - from_b)
 
 
 def _exact_square(x: float) -> tuple[float, float]:
-    """The rounded square and what it lacks (Dekker)."""
+    """Return the rounded square and its rounding error (Dekker)."""
     high, low = halves(x)
     return x * x, high * high - x * x + 2 * high * low + low * low
 

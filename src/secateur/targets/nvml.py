@@ -1,4 +1,4 @@
-"""What NVIDIA's management library says about a card. It is only ever read."""
+"""Reads a card's sensors through NVIDIA's management library (NVML). It changes no setting."""
 
 import contextlib
 import importlib
@@ -35,25 +35,25 @@ class Instruments:
         return str(self._ask("nvmlDeviceGetUUID"))
 
     def joules(self) -> float:
-        """Since the driver was loaded."""
+        """Return the energy used since the driver was loaded."""
         return float(self._ask("nvmlDeviceGetTotalEnergyConsumption")) / 1000
 
     def watts(self) -> float:
         return float(self._ask("nvmlDeviceGetPowerUsage")) / 1000
 
     def clock(self) -> int:
-        """The graphics clock in MHz."""
+        """Return the graphics clock in MHz."""
         return int(self._ask("nvmlDeviceGetClockInfo", self._library.NVML_CLOCK_GRAPHICS))
 
     def supported_clocks(self) -> tuple[int, ...]:
-        """The graphics clocks in MHz that go with the fastest memory clock, lowest first."""
+        """Return the graphics clocks in MHz for the fastest memory clock, lowest first."""
         memory = self._ask("nvmlDeviceGetSupportedMemoryClocks")
         if not memory:
             return ()
         return tuple(sorted(self._ask("nvmlDeviceGetSupportedGraphicsClocks", max(memory))))
 
     def close(self) -> None:
-        """NVML counts its users, so this leaves other instances working."""
+        """Shut NVML down. It counts its users, so this leaves other instances working."""
         with contextlib.suppress(GpuError):
             self._call("nvmlShutdown")
 

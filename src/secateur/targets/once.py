@@ -1,4 +1,4 @@
-"""Calling one plain function from the host, compiled for the CPU."""
+"""Compiles one plain function for the CPU, and calls it from Python."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,10 @@ from secateur.targets.primitives import unpack
 
 
 def run_once(function: Callable[..., None], data: Any, memory: Any, compiled: bool = True) -> None:
-    """Call `function(data, memory)`. Both are named tuples; it writes to the arrays of `memory`."""
+    """Call ``function(data, memory)`` once, compiled for the CPU unless `compiled` is False.
+
+    `data` and `memory` are named tuples. The function writes its results to the arrays of `memory`.
+    """
     if not compiled:
         function(interpreted.data_of(data), memory)
         return

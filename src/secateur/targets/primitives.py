@@ -25,44 +25,44 @@ _memory = threading.Lock()
 
 
 def primitive(function: Function) -> Function:
-    """Mark a function whose body is not compiled, but replaced."""
+    """Mark a function as a primitive: its body is not compiled, but replaced by each target."""
     PRIMITIVES.add(function)
     return function
 
 
 @primitive
 def thread_index() -> int:
-    """This thread's number within its launch. A CPU launch has one thread."""
+    """Return this thread's number within its launch. A CPU launch has one thread."""
     return 0
 
 
 @primitive
 def thread_count() -> int:
-    """The number of threads in this launch."""
+    """Return the number of threads in this launch."""
     return 1
 
 
 @primitive
 def popcount(word: np.uint64) -> int:
-    """The number of set bits."""
+    """Return the number of set bits."""
     return int(word).bit_count()
 
 
 @primitive
 def trailing_zeros(word: np.uint64) -> int:
-    """The index of the lowest set bit. `word` must not be zero."""
+    """Return the index of the lowest set bit. `word` must not be zero."""
     return (int(word) & -int(word)).bit_length() - 1
 
 
 @primitive
 def is_float(number: Any) -> bool:
-    """Whether a number is of a floating-point type. In compiled code this is a constant."""
+    """Return whether a number is of a floating-point type. In compiled code this is a constant."""
     return isinstance(number, float | np.floating)
 
 
 @primitive
 def as_integer(number: Any) -> int:
-    """A whole number as an int64. A float, which this would cut short, is refused."""
+    """Convert an integer to an int64. A float, which this would truncate, raises an error."""
     if is_float(number):
         raise CompileError(NOT_AN_INTEGER)
     return int(number)
@@ -70,13 +70,13 @@ def as_integer(number: Any) -> int:
 
 @primitive
 def bits_of_float(number: float) -> int:
-    """The bits of a float64, as an int64."""
+    """Return the bits of a float64, as an int64."""
     return int(np.float64(number).view(np.int64))
 
 
 @primitive
 def float_of_bits(bits: int) -> float:
-    """The inverse of `bits_of_float`."""
+    """Return the float64 that has the bits of an int64."""
     return float(np.int64(bits).view(np.float64))
 
 
@@ -122,7 +122,7 @@ def compare_exchange(array: np.ndarray, index: int, expected: int, value: int) -
 
 @primitive
 def is_least_nearby(first: int, second: int) -> bool:
-    """False only if a thread in lockstep with this one has a lesser pair. All of them must call."""
+    """Return False only if a thread in lockstep with this has a lesser pair. All must call."""
     return True
 
 
@@ -133,13 +133,13 @@ def relax() -> None:
 
 @primitive
 def ticks() -> int:
-    """On a CPU, a clock that is quick to read. Its rate is unknown, and may be zero."""
+    """Read a cheap clock, on a CPU. Its rate is unknown, and may be zero."""
     return time.perf_counter_ns()
 
 
 @primitive
 def private(field: np.ndarray) -> np.ndarray:
-    """Working memory shaped like an array field of a record that only this thread uses.
+    """Return working memory shaped like an array field of a record that only this thread uses.
 
     The content is unspecified. A GPU uses registers or local memory where the array is small, and
     otherwise, like a CPU, the field itself.
@@ -149,7 +149,7 @@ def private(field: np.ndarray) -> np.ndarray:
 
 @primitive
 def read_only(array: Any) -> Any:
-    """A view that cannot be written through. Compiled code that tries does not compile."""
+    """Return a read-only view. Compiled code that writes through it does not compile."""
     view = array.view()
     view.flags.writeable = False
     return view
@@ -157,28 +157,28 @@ def read_only(array: Any) -> Any:
 
 @primitive
 def zeros_like(field: np.ndarray) -> np.ndarray:
-    """Zeros shaped like a small array field of a record, or a row or a slice of up to `MOST_WORDS`.
+    """Return zeros shaped like a small array field of a record, or like a row or a slice.
 
-    They are gone when the caller returns.
+    A row or a slice may have up to 128 words. The zeros are gone when the caller returns.
     """
     return np.zeros_like(field)
 
 
 @primitive
 def local_floats(count: int) -> np.ndarray:
-    """Room for a constant number of floats, with any content, until the caller returns."""
+    """Return room for a constant number of floats, with any content, until the caller returns."""
     return np.empty(count)
 
 
 @primitive
 def copy(destination: np.ndarray, source: np.ndarray) -> None:
-    """Copy between array fields of one shape. Both must be laid out by `records.record`."""
+    """Copy between array fields of one shape. Both must be laid out by `record`."""
     destination[...] = source
 
 
 @primitive
 def copy_words(destination: np.ndarray, source: np.ndarray) -> None:
-    """Like `copy`, but also for rows and slices, which may overlap or differ by final zeros."""
+    """Copy like `copy`, but also rows and slices, which may overlap or differ by final zeros."""
     shared = min(len(destination), len(source))
     if source[shared:].any():
         raise ValueError(NO_ROOM)
@@ -188,7 +188,7 @@ def copy_words(destination: np.ndarray, source: np.ndarray) -> None:
 
 @primitive
 def unpack(packed: np.ndarray) -> Any:
-    """The named tuple that `records.pack` was given, with its shapes as constants.
+    """Return the named tuple that `records.pack` was given, with its shapes as constants.
 
     On a GPU the smallest fields move to shared memory, so every thread of a block must call this,
     once, at the start of the kernel.

@@ -27,7 +27,7 @@ class PythonKernel:
 
 
 class Python(HostMemory):
-    """See `Device`. Users' functions are called as they are, with their own globals."""
+    """The `Device` that interprets. It calls users' functions as they are, with their globals."""
 
     name = "cpu"
 
@@ -38,7 +38,7 @@ class Python(HostMemory):
 
 
 def failure_of(error: BaseException) -> VerificationError:
-    """What to report of an exception that an interpreted kernel has raised."""
+    """Return the error to report for an exception that an interpreted kernel has raised."""
     frames = traceback.extract_tb(error.__traceback__)
     place = next((frame for frame in frames if is_users(frame.filename)), frames[-1])
     where = f"{place.name} fails at line {place.lineno}"
@@ -46,7 +46,7 @@ def failure_of(error: BaseException) -> VerificationError:
 
 
 def with_attributes(argument: Any) -> Any:
-    """An argument whose records have their fields as attributes, as in compiled code."""
+    """Return a view of an argument whose records have fields as attributes, as when compiled."""
     if isinstance(argument, tuple):
         return type(argument)(*map(with_attributes, argument))
     if isinstance(argument, np.ndarray) and argument.dtype.names:

@@ -10,34 +10,34 @@ _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(144269504088
 
 
 def seeded(*entropy: int) -> np.ndarray:
-    """The state of a stream, which is unrelated to that of any other list of integers."""
+    """Return the state of a stream, which is unrelated to that of any other list of integers."""
     digest = hashlib.sha256(repr(entropy).encode()).digest()
     return np.array([int.from_bytes(digest[:8], "little")], np.uint64)
 
 
 def streams(count: int, *entropy: int) -> np.ndarray:
-    """The states of so many unrelated streams. Fewer are the first of these."""
+    """Return the states of `count` unrelated streams. A smaller count gives the first of these."""
     return np.frombuffer(hashlib.shake_128(repr(entropy).encode()).digest(8 * count), "<u8")
 
 
 def advance(state: np.ndarray) -> int:
-    """The next integer from 0 to 2**62 - 1."""
+    """Advance a stream, and return its next integer from 0 to ``2**62 - 1``."""
     state[0] += _GAMMA
     return _mix(state[0])
 
 
 def scramble(number: int) -> int:
-    """Such an integer for each int64: a stream that can be read at any place."""
+    """Hash an int64 to an integer like those of `advance`: a stream with random access."""
     return _mix(np.uint64(np.int64(number)) * _GAMMA)
 
 
 def following(word: np.uint64) -> np.uint64:
-    """Knuth's congruential generator, for inner loops. Start at a scrambled number."""
+    """Step Knuth's congruential generator, for inner loops. Start it at a scrambled number."""
     return word * _MULTIPLIER + _INCREMENT
 
 
 def fraction(word: np.uint64) -> np.float32:
-    """Strictly between 0 and 1, from the top 23 bits."""
+    """Return a float strictly between 0 and 1, made from a word's top 23 bits."""
     return np.float32(np.int32(word >> np.uint64(40) | np.uint64(1))) * np.float32(2.0**-24)
 
 

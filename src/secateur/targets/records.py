@@ -6,6 +6,7 @@ kernel, so that loops unroll, while the contents stay free to change.
 
 import collections
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,16 @@ FLAGS = "?"  # ends the name of an array of booleans, which Numba takes in a rec
 
 
 def record(**fields: Any) -> np.dtype[Any]:
-    """A record type. Each field is a dtype or `(shape, dtype)`; they are laid out in this order.
+    """Return a record type. Each field is a dtype or ``(shape, dtype)``, laid out in this order.
 
-    An array field starts on a multiple of `ALIGNMENT`, or of its own size if that is a smaller
+    An array field starts on a multiple of 16 bytes, or of its own size if that is a smaller
     power of two. Scalars that follow it fill the gap to the next one.
     """
     return _layout({name: _field(spec) for name, spec in fields.items()}, list(fields))
 
 
 def with_head(dtype: np.dtype[Any], words: int) -> np.dtype[Any]:
-    """With a field `head`, which is the first bytes of the record again, as so many int64s.
+    """Add to a record type a field `head`, which overlays its first bytes with `words` int64s.
 
     A GPU moves these in one piece, where it would take the fields one by one.
     """
@@ -35,7 +36,7 @@ def with_head(dtype: np.dtype[Any], words: int) -> np.dtype[Any]:
 
 
 def alignment(size: int) -> int:
-    """The alignment that `record` gives to a field of `size` bytes."""
+    """Return the alignment that `record` gives to a field of `size` bytes."""
     return min(ALIGNMENT, 1 << max(size - 1, 0).bit_length())
 
 
@@ -53,16 +54,31 @@ def pack(data: Any) -> np.ndarray:
 
 
 def zeros(count: int, dtype: np.dtype[Any], line: int = 64) -> np.ndarray:
-    """A zeroed array with cache lines of its own. Pages take memory only once they are touched."""
+    """Return a zeroed array with cache lines of its own. Pages take memory only once touched."""
     size = count * dtype.itemsize
     raw = np.zeros(size + 2 * line, np.uint8)
     start = -raw.ctypes.data % line
     return raw[start : start + size].view(dtype)
 
 
+def flatten(arguments: Iterable[Any]) -> list[int]:
+    """Return a kernel's arguments as 64-bit words, following Numba's layout of an array."""
+    words: list[int] = []
+    for argument in arguments:
+        if isinstance(argument, int):
+            words.append(argument)
+        elif isinstance(argument, tuple):
+            words += flatten(argument)
+        else:
+            address = argument.ctypes.data if isinstance(argument, np.ndarray) else argument.address
+            count, size = len(argument), argument.dtype.itemsize
+            words += [0, 0, count, size, address, count, size]  # no owner, no Python object
+    return words
+
+
 @functools.cache
 def tuple_class(names: tuple[str, ...]) -> Any:
-    """One class per list of names, so that code does not depend on where users define theirs."""
+    """Return one named tuple per list of names, so that code does not depend on users' classes."""
     return collections.namedtuple("Data", [name.removesuffix(FLAGS) for name in names])
 
 

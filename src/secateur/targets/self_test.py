@@ -1,4 +1,4 @@
-"""Small kernels whose answers are known, to tell whether a GPU, its driver and our compiler agree.
+"""Small kernels whose results are known, to tell whether a GPU, its driver and our compiler agree.
 
 The expected values come from the same functions in plain Python, or from NumPy.
 """
@@ -23,7 +23,7 @@ from secateur.targets.primitives import (
 )
 
 THREADS = 256
-_FLOATS, _INTEGERS, _IN_WARP, _FUNCTIONS = 6, 4, 3, 6  # answers of each thread
+_FLOATS, _INTEGERS, _IN_WARP, _FUNCTIONS = 6, 4, 3, 6  # results of each thread
 
 
 def require_agreement(device: Device, card: Card) -> None:
@@ -42,14 +42,14 @@ def note(card: Card, outcomes: dict[str, bool]) -> None:
 
 
 def past_failure(card: Card) -> str | None:
-    """Why a card is not to be used, if `note` has been told a reason."""
+    """Return the reason why a card must not be used, if `note` has recorded one."""
     with contextlib.suppress(OSError):
         return _record(card).read_text()
     return None
 
 
 def quick(device: Device) -> dict[str, bool]:
-    """Whether each kind of operation gives the right answers. It takes one small kernel."""
+    """Return whether each kind of operation gives the right results. It takes one small kernel."""
     random = np.random.default_rng(0)
     x = random.uniform(0.1, 1000, THREADS + 2).round(1)
     n = random.integers(-(2**62), 2**62, THREADS + 2) >> random.integers(0, 60, THREADS + 2) | 1
@@ -78,7 +78,7 @@ def quick(device: Device) -> dict[str, bool]:
 
 
 def thorough(device: Device) -> dict[str, bool]:
-    """The quick test and more. The device is of no use afterwards."""
+    """Run the quick test, and test maths and exceptions. The device is of no use afterwards."""
     return quick(device) | {"maths": _has_maths(device), "exceptions": _reports_a_raise(device)}
 
 
@@ -111,7 +111,7 @@ def _arithmetic(x: Any, n: Any, floats: Any, integers: Any, thread: int) -> None
 
 
 def _has_maths(device: Device) -> bool:
-    """The library is near Python's, and exact where a float can hold the result."""
+    """Check that the maths library is near Python's, and exact where a float holds the result."""
     found = run_on_copies(device, _maths, [np.zeros(_FUNCTIONS * THREADS)], THREADS)[0]
     expected = np.zeros_like(found)
     for thread in range(THREADS):

@@ -1,4 +1,4 @@
-"""Primitives that change no result, but settle what each version of a compiler would guess anew."""
+"""Compiler hints. They change no result, but settle what each compiler version would guess anew."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -13,7 +13,10 @@ Value = TypeVar("Value")
 
 @primitive
 def unrolled(step: Callable[..., Value], count: int, value: Value, given: Any) -> Value:
-    """Pass `value` through `step(index, value, given)` for each index below a constant."""
+    """Run ``value = step(index, value, given)`` for each index below `count`, fully unrolled.
+
+    `count` must be a constant. The last value is returned.
+    """
     for index in range(count):
         value = step(index, value, given)
     return value
@@ -21,7 +24,7 @@ def unrolled(step: Callable[..., Value], count: int, value: Value, given: Any) -
 
 @primitive
 def word(number: Any) -> np.uint32:
-    """The lowest 32 bits, as a value of which a GPU's compiler knows nothing more.
+    """Return the lowest 32 bits, as a value of which a GPU's compiler knows nothing more.
 
     After a plain cast it would go on in 64 bits, at two instructions each, and would turn a product
     with a power of two into a shift.
@@ -31,7 +34,7 @@ def word(number: Any) -> np.uint32:
 
 @primitive
 def on_chip(field: np.ndarray) -> np.ndarray:
-    """In place of a thread's own array that registers cannot hold, as its index varies.
+    """Return fast memory for a thread's own array whose varying index rules out registers.
 
     The content is unspecified, and `copy` does not take it. A GPU uses shared memory if the array
     is small, so that stores do not travel to the card's cache. Otherwise it is the array itself.
@@ -43,7 +46,7 @@ def on_chip(field: np.ndarray) -> np.ndarray:
 def sparse_or_dense(
     sparse: Callable[..., Value], dense: Callable[..., Value]
 ) -> Callable[..., Value]:
-    """One function of two that give the same result. Each device compiles the one that suits it.
+    """Combine two functions with the same result, so that each device compiles the better one.
 
     `sparse` visits only what it must, with loops whose lengths vary. `dense` visits everything in a
     fixed order, which is faster where many threads take their steps together.

@@ -1,4 +1,4 @@
-"""Users' arithmetic as Python does it, where Numba or the hardware would do something else.
+"""Lowers users' arithmetic as Python does it, where Numba or the hardware would differ.
 
 LLVM fuses and reorders nothing unless it is told to, so `+ - * / // %` and `sqrt` need no help.
 """
@@ -24,7 +24,7 @@ _ROUNDINGS = int, round, math.floor, math.ceil, math.trunc
 
 
 class Lowering(Lower):
-    """What our changes to Numba's lowering have in common."""
+    """The base of our changes to Numba's lowering, with the helpers that they share."""
 
     def _raise_if(self, condition: Any, message: str, kind: type = ArithmeticError) -> None:
         with cgutils.if_unlikely(self.builder, condition):
@@ -42,7 +42,7 @@ class Lowering(Lower):
 
 
 class PythonArithmetic(Lowering):
-    """Lowers a function as Numba does, but for powers, shifts, roundings and reductions."""
+    """Lowers a function as Numba does, except for powers, shifts, roundings and reductions."""
 
     def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
         operands = expression.lhs, expression.rhs
@@ -64,7 +64,7 @@ class PythonArithmetic(Lowering):
         super().lower_inst(node)
 
     def _own_call(self, result: Any, function: Any, arguments: list[Any]) -> Any:
-        """The value of a call, or None to leave it to Numba."""
+        """Lower a call and return its value, or return None to leave it to Numba."""
         callee, kinds = self.typeof(function.name), [self.typeof(each.name) for each in arguments]
         key = getattr(callee, "typing_key", None)
         if isinstance(callee, types.BoundFunction):  # whose value is its array
@@ -87,7 +87,7 @@ class PythonArithmetic(Lowering):
         return None
 
     def _power(self, result: Any, base: Any, exponent: Any) -> Any:
-        """Of floats, by the C library: Numba would multiply, and LLVM take roots, which rounds."""
+        """Lower a float's power with C's. Numba's products and LLVM's roots round otherwise."""
         constant = self._constant(exponent)
         if isinstance(result, types.Integer):
             self._check_exponent(base, exponent, constant)
@@ -103,7 +103,7 @@ class PythonArithmetic(Lowering):
         return call_c(self.builder, "pow", number, self._as(exponent, types.float64))
 
     def _check_exponent(self, base: Any, exponent: Any, constant: int | None) -> None:
-        """To a negative power, Python makes a float of an integer, and Numba makes it 0."""
+        """Refuse an integer to a negative power, which is a float in Python and 0 in Numba."""
         if constant is None:
             signature = types.boolean(types.int64, types.int64)
             values = self._as(base, types.int64), self._as(exponent, types.int64)
@@ -113,7 +113,7 @@ class PythonArithmetic(Lowering):
             raise UnsupportedError("for a negative power, make the base a float", self.loc)
 
     def _within_width(self, shifted: Any, kind: Any, number: Any, count: Any, left: bool) -> Any:
-        """A shift by the width or more leaves no bit. A CPU would wrap the count, a GPU not."""
+        """Make a shift by the width or more leave no bit. A CPU wraps the count, a GPU not."""
         builder, bits = self.builder, self._as(count, types.uint64)
         rest = shifted.type(0)
         if kind.signed and not left:
@@ -123,9 +123,8 @@ class PythonArithmetic(Lowering):
 
     def _check_conversion(self, number: Any, to: Any) -> None:
         """Raise if a float fits no integer of this type. Each device would give its own."""
-        if not (
-            isinstance(self.typeof(number.name), types.Float) and isinstance(to, types.Integer)
-        ):
+        own = self.typeof(number.name)
+        if not (isinstance(own, types.Float) and isinstance(to, types.Integer)):
             return
         builder, value, double = self.builder, self._as(number, types.float64), ir.DoubleType()
         below = min(to.minval - 1.0, math.nextafter(to.minval, -math.inf))

@@ -1,4 +1,4 @@
-"""The back end for this machine's processor: kernels to one object file."""
+"""The compiler's back end for this machine's processor, which turns kernels into an object file."""
 
 import ctypes
 import functools
@@ -22,7 +22,7 @@ _REGISTERS_AT_ONCE = 4  # independent chains that hide latency, yet leave no reg
 def build(
     captured: CapturedCode, machine: Any, register_bits: int, is_checked: bool
 ) -> tuple[bytes, bool, bool]:
-    """Object code with a symbol per kernel, if it needs Numba's runtime, and if it may be kept."""
+    """Return the object code, whether it needs Numba's runtime, and whether it may be cached."""
     with global_compiler_lock, explained(captured, "CPU"):
         units = frontend.lower(captured, _dialect(register_bits), is_checked=is_checked)
         module = _joined(units)
@@ -31,7 +31,9 @@ def build(
         needs_runtime = any(name.startswith(("numba", "NRT", "Py", "_Py")) for name in outside)
         if needs_runtime:
             start_runtime()
-        if missing := [name for name in outside if not _is_in_process(name)]:
+        # LLVM would end the process on loading code that needs a symbol which is not in it.
+        unknown = (name for name in outside if not llvm.address_of_symbol(name))
+        if missing := [name for name in unknown if not hasattr(ctypes.pythonapi, name)]:
             raise unresolved(missing, units, "CPU")
         return machine.emit_object(module), needs_runtime, not modules.addresses(module)
 
@@ -43,7 +45,7 @@ def start_runtime() -> None:
 
 
 def _joined(units: list[frontend.Unit]) -> Any:
-    """One module that exports the kernels by their names, and nothing else."""
+    """Link the units into one module that exports the kernels by their names, and nothing else."""
     module = units[0].module.clone()
     for unit in units[1:]:
         module.link_in(unit.module, preserve=True)
@@ -51,11 +53,6 @@ def _joined(units: list[frontend.Unit]) -> Any:
         module.get_function(unit.symbol).name = unit.name
     modules.export_only(module, [unit.name for unit in units])
     return module
-
-
-def _is_in_process(symbol: str) -> bool:
-    """LLVM would end the process on loading code that needs one that is not."""
-    return bool(llvm.address_of_symbol(symbol)) or hasattr(ctypes.pythonapi, symbol)
 
 
 @functools.cache

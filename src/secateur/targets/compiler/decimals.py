@@ -1,4 +1,4 @@
-"""`round(x, digits)`, which Python and NumPy do differently.
+"""Implements `round(x, digits)`, which Python and NumPy do differently.
 
 NumPy scales, rounds and scales back, and so does Numba. Python rounds the exact value: 1.115 is a
 little below that decimal, so it gives 1.11 where NumPy gives 1.12. Which of them a function gets in
@@ -21,7 +21,7 @@ _halves = register_jitable(maths.halves)
 
 
 def is_pythons(lower: Any, variable: Any) -> bool:
-    """Whether a function's own statements make this float of constants, counters and `math`."""
+    """Return whether a function itself makes this float of constants, counters and `math`."""
     pending, seen = [variable.name], {variable.name}
     for name in pending:
         for value in lower.func_ir._definitions[name]:
@@ -34,7 +34,7 @@ def is_pythons(lower: Any, variable: Any) -> bool:
 
 
 def _sources(lower: Any, value: Any) -> list[Any] | None:
-    """The variables from which a value takes its type, or None if it may be NumPy's by itself."""
+    """Return the variables from which a value takes its type, or None if it may be NumPy's."""
     if isinstance(value, ir.Var):
         return [value]
     if isinstance(value, ir.Const | ir.Global | ir.FreeVar):
@@ -55,14 +55,14 @@ def _sources(lower: Any, value: Any) -> list[Any] | None:
 
 
 def _is_plain(constant: Any) -> bool:
-    """Whether it is one of Python's own numbers, or a tuple of those."""
+    """Return whether a constant is one of Python's own numbers, or a tuple of those."""
     if isinstance(constant, tuple):
         return all(map(_is_plain, constant))
     return type(constant) in (bool, int, float)
 
 
 def rounded(number: float, digits: int) -> Any:
-    """As Python does it. Only where scaling has made a tie does it matter what that has lost."""
+    """Round as Python does. The error of scaling matters only where scaling has made a tie."""
     if not 0 <= digits <= 22:  # the power of ten would be rounded itself
         return round(number, digits)
     scale = 10.0**digits

@@ -1,4 +1,4 @@
-"""One of Numba's long errors as a short one: the function, the line and the remedy."""
+"""Turns Numba's long errors into short ones that give the function, the line and the remedy."""
 
 import contextlib
 import linecache
@@ -7,7 +7,6 @@ import re
 import sysconfig
 import traceback
 from collections.abc import Iterator
-from types import FunctionType
 from typing import Any
 
 from numba.core.errors import TypingError
@@ -15,7 +14,7 @@ from numba.core.errors import TypingError
 from secateur.common.errors import CompileError
 from secateur.targets.capture import CapturedCode, Function, Namespace, is_users
 from secateur.targets.compiler.frontend import Unit
-from secateur.targets.compiler.listing import CallGraph
+from secateur.targets.compiler.listing import leading_to
 
 _PREAMBLES = ("Failed in", "No implementation of function", "Invalid use of")
 _REMEDIES = (
@@ -55,8 +54,9 @@ def explained(captured: CapturedCode, target: str) -> Iterator[None]:
         raise
     except Exception as error:
         places = _places(captured, f"{error} {_lines_being_typed(error)}")
-        own = [place for place in places if not _is_library(place[0].original)] or places
-        if not own and isinstance(error, TypingError) and _has_users(captured):
+        own = [place for place in places if not _is_library(place[0])] or places
+        files = (each.original.__code__.co_filename for each in captured.functions)
+        if not own and isinstance(error, TypingError) and any(map(is_users, files)):
             raise CompileError(
                 f"the problem cannot be compiled for the {target}: {_reason(str(error))}; a cost, "
                 "a bound or a delta must return one number on every path"
@@ -78,13 +78,13 @@ def explained(captured: CapturedCode, target: str) -> Iterator[None]:
 
 
 def unresolved(symbols: list[str], units: list[Unit], target: str) -> CompileError:
-    """For code that needs symbols which the target does not have."""
+    """Return the error for code that needs symbols which the target does not have."""
     causes = (cause for form, cause in _CAUSES if any(re.search(form, each) for each in symbols))
     cause = next(causes, None) if target == "GPU" else None
     cause = cause or f"it needs {symbols[0]}, which the {target} does not have; {_GENERAL}"
     for unit in units:
         own = {listing.symbol for listing in unit.listings}
-        needy = CallGraph(unit.module).leading_to(symbols, not_through=own)
+        needy = leading_to(unit.module, symbols, not_through=own)
         for listing in unit.listings:
             for statement in listing.statements:
                 if not needy.isdisjoint(statement.symbols):
@@ -107,7 +107,7 @@ def _refusal(function: str, target: str, file: str, number: int, advice: str) ->
 
 
 def _places(captured: CapturedCode, message: str) -> list[tuple[Function, int]]:
-    """The lines outside secateur that the message names. Numba lists the innermost first."""
+    """Return the users' lines that the message names. Numba lists the innermost first."""
     found = []
     for function in captured.functions:
         code = function.original.__code__
@@ -120,26 +120,20 @@ def _places(captured: CapturedCode, message: str) -> list[tuple[Function, int]]:
     return [place[1:] for place in sorted(found, key=lambda place: place[0])]
 
 
-def _has_users(captured: CapturedCode) -> bool:
-    return any(is_users(each.original.__code__.co_filename) for each in captured.functions)
-
-
-def _is_library(function: FunctionType) -> bool:
+def _is_library(function: Function) -> bool:
     folders = (sysconfig.get_path(kind) for kind in ("stdlib", "purelib"))
-    return function.__code__.co_filename.startswith(tuple(folders))
+    return function.original.__code__.co_filename.startswith(tuple(folders))
 
 
 def _global_list(function: Function, line: str) -> str | None:
-    scopes = [function.names]
-    scopes += [
-        value.attributes for value in function.names.values() if isinstance(value, Namespace)
-    ]
+    modules = [value for value in function.names.values() if isinstance(value, Namespace)]
+    scopes = [function.names, *(module.attributes for module in modules)]
     names = (n for scope in scopes for n, v in scope.items() if isinstance(v, list | dict | set))
     return next((name for name in names if name in line), None)
 
 
 def _lines_being_typed(error: Exception) -> str:
-    """Numba lets some errors through without a place. Its stack still has them."""
+    """Recover from Numba's stack the source lines that some of its errors do not name."""
     owners = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
     places: list[Any] = [getattr(owner, "loc", None) for owner in owners]
     return " ".join(f"{p.filename} ({p.line})" for p in reversed(places) if hasattr(p, "filename"))

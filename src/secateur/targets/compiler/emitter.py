@@ -44,7 +44,6 @@ class Processor(NamedTuple):
     features: str
 
     def machine(self) -> Any:
-        """A new code generator."""
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
         return llvm.Target.from_triple(self.triple).create_target_machine(
@@ -53,16 +52,16 @@ class Processor(NamedTuple):
 
 
 class Job(NamedTuple):
-    """What to make of a module."""
+    """The settings with which the process compiles a module."""
 
     processor: Processor
     kernel: str
     supplied: tuple[str, ...]
-    """The beginnings of the symbols that it may leave undefined."""
+    """The prefixes of the symbols that it may leave undefined."""
 
 
 class Emission(NamedTuple):
-    """Nothing is emitted if symbols are missing."""
+    """The result of a job: the assembly, or else the symbols that are missing."""
 
     missing: list[str]
     code: str
@@ -99,18 +98,15 @@ def started(job: Job, bitcode: bytes) -> Iterator[Callable[[], Emission]]:
 
 
 def serve() -> None:
-    """What the process does."""
+    """Run in the child process: read a job from standard input, and write back its `Emission`."""
     job, bitcode = pickle.load(sys.stdin.buffer)
     module, machine = llvm.parse_bitcode(bitcode), job.processor.machine()
     for option in _UNROLLING:
         llvm.set_option("secateur", option)
     modules.export_only(module, [job.kernel])
     modules.optimise(module, machine, vectorise=False)
-    missing = [name for name in modules.undefined(module) if not _is_supplied(name, job)]
+    supplied = *job.supplied, *(f"llvm.{name}." for name in _PORTABLE_INTRINSICS)
+    missing = [name for name in modules.undefined(module) if not f"{name}.".startswith(supplied)]
     missing += modules.addresses(module)
     code = "" if missing else machine.emit_assembly(module)
     pickle.dump((missing, code), sys.stdout.buffer)
-
-
-def _is_supplied(symbol: str, job: Job) -> bool:
-    return f"{symbol}.".startswith((*job.supplied, *(f"llvm.{n}." for n in _PORTABLE_INTRINSICS)))

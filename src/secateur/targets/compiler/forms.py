@@ -1,4 +1,4 @@
-"""Ways to hold lanes in registers, with the code for each operation."""
+"""The forms in which SIMD lanes are held in registers, with the code for each operation."""
 
 from collections.abc import Sequence
 from functools import partial, reduce
@@ -37,7 +37,7 @@ class Scalars:
         return self.build(builder, [resize(builder, scalar, self.element)] * self.count)
 
     def shuffle(self, builder: Any, source: "Scalars", value: Any, lanes: Sequence[int]) -> Any:
-        """The given lanes of a value that is held in the form `source`."""
+        """Gather the given lanes of a value that is held in the form `source`."""
         return self.build(builder, [source.lane(builder, value, lane) for lane in lanes])
 
     def combine(self, builder: Any, operation: str, left: Any, right: Any) -> Any:
@@ -128,10 +128,8 @@ class Vectors(Scalars):
 
     def shuffle(self, builder: Any, source: Scalars, value: Any, lanes: Sequence[int]) -> Any:
         vectors = source._split(builder, value)
-        return self._join(
-            builder,
-            [_gather(builder, vectors, [lanes[i] for i in piece]) for piece in self._pieces],
-        )
+        wanted = ([lanes[index] for index in piece] for piece in self._pieces)
+        return self._join(builder, [_gather(builder, vectors, each) for each in wanted])
 
     def less(self, builder: Any, left: Any, right: Any) -> Any:
         result = I64(0)
@@ -157,14 +155,10 @@ class Vectors(Scalars):
         wide, sums = I32 if self.element.width == 16 else I64, []
         for vector in self._split(builder, value):
             length = vector.type.count
-            widened = (
-                vector
-                if wide == self.element
-                else builder.sext(vector, ir.VectorType(wide, length))
-            )
-            sums.append(
-                call(builder, f"llvm.vector.reduce.add.v{length}i{wide.width}", wide, widened)
-            )
+            if wide != self.element:
+                vector = builder.sext(vector, ir.VectorType(wide, length))
+            name = f"llvm.vector.reduce.add.v{length}i{wide.width}"
+            sums.append(call(builder, name, wide, vector))
         return resize(builder, reduce(builder.add, sums), I64)
 
     def least(self, builder: Any, value: Any) -> Any:
@@ -185,12 +179,12 @@ class Style(NamedTuple):
     """How a target holds lanes. With neither field, it has one in each register."""
 
     register_bits: int = 0
-    """Of a CPU's vector registers."""
+    """The width of a CPU's vector registers."""
     pairs: type[Scalars] | None = None
     """A GPU's form for an even number of 16-bit lanes."""
 
     def form(self, bits: int, count: int) -> Scalars:
-        """The best that there is for so many lanes of this width."""
+        """Return the target's best form for `count` lanes of this width."""
         if self.register_bits:
             return Vectors(bits, count, self.register_bits)
         is_paired = bits == 16 and count % 2 == 0
@@ -198,7 +192,7 @@ class Style(NamedTuple):
 
 
 def resize(builder: Any, value: Any, to: Any) -> Any:
-    """A signed integer in another width."""
+    """Convert a signed integer to another width."""
     if value.type.width == to.width:
         return value
     return builder.sext(value, to) if value.type.width < to.width else builder.trunc(value, to)
@@ -215,7 +209,7 @@ def _broadcast(builder: Any, scalar: Any, count: int) -> Any:
 
 
 def _gather(builder: Any, vectors: Sequence[Any], lanes: list[int]) -> Any:
-    """One vector of the given lanes, numbered through all of `vectors`."""
+    """Build one vector of the given lanes, which are numbered through all of `vectors`."""
     first = vectors[0]
     bits, repeats = first.type.count * first.type.element.width, len(lanes) // first.type.count
     if bits in (32, 64) and lanes == [*range(first.type.count)] * repeats:
@@ -225,12 +219,9 @@ def _gather(builder: Any, vectors: Sequence[Any], lanes: list[int]) -> Any:
     result, start = ir.Constant(ir.VectorType(first.type.element, len(lanes)), None), 0
     for vector in vectors:
         here = [start <= lane < start + vector.type.count for lane in lanes]
-        picked = _pick(
-            builder, vector, [(lane - start) * h for lane, h in zip(lanes, here, strict=True)]
-        )
+        own = [(lane - start) * h for lane, h in zip(lanes, here, strict=True)]
         blend = [place + len(lanes) * h for place, h in enumerate(here)]
-        result = builder.shuffle_vector(
-            result, picked, ir.Constant(ir.VectorType(I32, len(lanes)), blend)
-        )
+        mask = ir.Constant(ir.VectorType(I32, len(lanes)), blend)
+        result = builder.shuffle_vector(result, _pick(builder, vector, own), mask)
         start += vector.type.count
     return result

@@ -1,4 +1,4 @@
-"""The front end of every target: from a snapshot of Python functions to unoptimised LLVM.
+"""The front end of every target, which lowers captured Python functions to unoptimised LLVM.
 
 Numba only types and lowers each function. Left to itself it would also optimise and assemble every
 one, before the sizes of its arrays are known, and again in each caller. A back end inlines all and
@@ -31,7 +31,7 @@ from secateur.targets.lanes import Width
 
 
 class _Mode(NamedTuple):
-    """How users' functions are lowered."""
+    """The options with which users' functions are lowered."""
 
     allocating: bool
     is_checked: bool
@@ -41,13 +41,12 @@ _lowered: defaultdict[_Mode, Lowered] = defaultdict(Lowered)
 
 
 class Dialect(NamedTuple):
-    """What a target puts in place of primitives. Keep one for each, so that code is reused."""
+    """A target's replacements for primitives. Keep one per target, so that code is reused."""
 
     intrinsics: Mapping[str, Any]
     width: Callable[[Width], int]
 
     def substitute(self, value: Any) -> Any:
-        """For a primitive or a `Width`."""
         return self.width(value) if isinstance(value, Width) else self.intrinsics[value.__name__]
 
 
@@ -56,11 +55,11 @@ class Unit(NamedTuple):
 
     name: str
     symbol: str
-    """Of its function, which takes pointers for a result and an exception before its arguments,
-    and returns a positive status if it has raised one."""
+    """The name of its function. That takes pointers for a result and an exception before its
+    arguments, and returns a positive status if it has raised one."""
     module: Any
     listings: list[Listing]
-    """Of the users' functions in it, each after those that it calls."""
+    """The users' functions in it, each after those that it calls."""
 
 
 def lower(
@@ -69,7 +68,7 @@ def lower(
     begin: Callable[[Unit], object] = lambda unit: None,
     is_checked: bool = False,
 ) -> list[Unit]:
-    """Call this under Numba's lock.
+    """Lower each kernel to a `Unit`. Call this under Numba's lock.
 
     `begin` gets each kernel as soon as it is ready, and again if the front end has to start over.
     """
@@ -107,7 +106,7 @@ class _UnoptimisedLibrary(JITCodeLibrary):
         super().finalize()
 
     def callees(self) -> list[Any]:
-        """The libraries of all that this function calls, each after those that it calls."""
+        """List the libraries of all that this function calls, each after those that it calls."""
         order: dict[Any, None] = {}
 
         def visit(library: Any) -> None:
@@ -121,7 +120,7 @@ class _UnoptimisedLibrary(JITCodeLibrary):
         return list(order)
 
     def with_callees(self, module: Any) -> Any:
-        """A copy of `module`, with those linked in."""
+        """Return a copy of `module` with the callees linked in."""
         module = module.clone()
         for library in reversed(self.callees()):  # the linker takes only what is needed so far
             module.link_in(JITCodeLibrary._get_module_for_linking(library), preserve=True)
@@ -148,7 +147,7 @@ class _UsersLower(ListingLower):
 
 @functools.cache
 def _lowering(is_checked: bool, is_jitted: bool) -> Any:
-    """The pass that lowers a user's function. One that was jitted keeps Numba's arithmetic."""
+    """Return the pass that lowers a user's function. A jitted one keeps Numba's arithmetic."""
     bases = _UsersLower, *[CheckedArithmetic] * is_checked, *[PythonArithmetic] * (not is_jitted)
 
     class Pass(NativeLowering):

@@ -1,4 +1,4 @@
-"""The back end for GPUs: each kernel to a module of assembly. No card is needed."""
+"""The compiler's back end for GPUs, which turns each kernel into assembly. No card is needed."""
 
 import functools
 from collections.abc import Callable
@@ -20,7 +20,7 @@ MOST_REGISTERS = 10  # per vector of lanes
 
 
 def build(captured: CapturedCode, architecture: int) -> Program:
-    """Raises `CompileError` for what a GPU cannot do."""
+    """Compile the kernels for an architecture. Raise `CompileError` for what a GPU cannot do."""
     vendor, dialect = _target(architecture)
     supplied = BLOCK_MEMORY, vendor.INTRINSICS
     waits: dict[str, Callable[[], emitter.Emission]] = {}
@@ -52,7 +52,7 @@ def _target(architecture: int) -> tuple[Nvptx, frontend.Dialect]:
 
 
 def _entry(unit: frontend.Unit, vendor: Nvptx) -> str:
-    """The kernel as it is launched. A thread that raises sets the word that is passed first."""
+    """Return a kernel's entry point in LLVM. A thread that raises sets the word passed first."""
     kinds = [each.type for each in unit.module.get_function(unit.symbol).arguments][2:]
     given = "".join(f", {kind} %a{index}" for index, kind in enumerate(kinds))
     # A kernel that has a multiprocessor to itself gets no more registers than a large block has.
@@ -79,7 +79,7 @@ def _entry(unit: frontend.Unit, vendor: Nvptx) -> str:
 
 
 def _width(width: Width, has_pairs: bool) -> int:
-    """The vector that wastes least, in unused lanes and in the upkeep of a loop over vectors."""
+    """Choose the width that wastes least, in unused lanes and in the overhead of a loop."""
     per_word = 2 if has_pairs and width.bits == 16 else 1
     most = MOST_REGISTERS * per_word * 32 // max(width.bits, 32)
     return min(range(4, most + 1, 4), key=lambda count: -(-width.needed // count) * (count + 0.6))

@@ -1,4 +1,4 @@
-"""The primitives that a GPU does differently from a CPU, from the few instructions of a vendor."""
+"""Implements the primitives that differ on a GPU, from a few instructions of its vendor."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,16 +8,8 @@ from numba import types
 from numba.core import cgutils
 
 from secateur.targets import records
-from secateur.targets.compiler.intrinsics import (
-    I8,
-    I32,
-    I64,
-    Intrinsics,
-    Typed,
-    field_size,
-    make_array,
-    on_stack,
-)
+from secateur.targets.compiler import intrinsics
+from secateur.targets.compiler.intrinsics import I8, I32, I64, Typed, field_size, on_values
 from secateur.targets.compiler.nvptx import Nvptx
 from secateur.targets.device import BLOCK, SHARED_BYTES
 
@@ -29,8 +21,8 @@ _UNROLLED_BYTES = 512  # a larger array does not fit in registers anyway
 _QUAD = ir.VectorType(I32, 4)
 
 
-class GpuIntrinsics(Intrinsics):
-    """Each method means what the primitive of its name does."""
+class GpuIntrinsics(intrinsics.Intrinsics):
+    """A GPU's intrinsics. Each method implements the primitive of its name."""
 
     _ordering = "monotonic"
     _regrouping = ()
@@ -72,7 +64,7 @@ class GpuIntrinsics(Intrinsics):
 
     def private(self, typing: Any, field: Any) -> Typed:
         if field_size(field) <= LOCAL_BYTES:
-            return field(field), on_stack(field, zeroed=False)
+            return field(field), intrinsics.on_stack(field, zeroed=False)
         return super().private(typing, field)
 
     def on_chip(self, typing: Any, field: Any) -> Typed:
@@ -82,7 +74,7 @@ class GpuIntrinsics(Intrinsics):
             start = self._shared_memory(builder, "own", stride * BLOCK)
             offset = builder.mul(self._vendor.position(builder, "thread"), I32(stride))
             own = builder.gep(start, [offset], inbounds=True)
-            return make_array(context, builder, field, own, field.shape)
+            return intrinsics.make_array(context, builder, field, own, field.shape)
 
         fits = field_size(field) <= ON_CHIP_BYTES and field.dtype.bitwidth <= 32
         return (field(field), generate) if fits else super().on_chip(typing, field)
@@ -91,11 +83,11 @@ class GpuIntrinsics(Intrinsics):
         return types.boolean(), lambda *_: cgutils.true_bit
 
     def meet(self, typing: Any) -> Typed:
-        return types.void(), lambda _, builder, *__: self._vendor.meet_warp(builder)
+        return types.void(), on_values(self._vendor.meet_warp)
 
     def least_of_group(self, typing: Any, number: Any) -> Typed:
         least = self._least_by_reductions if self._vendor.has_reductions else self._least
-        return types.int64(types.int64), lambda _, builder, __, values: least(builder, *values)
+        return types.int64(types.int64), on_values(least)
 
     def total_of_group(self, typing: Any, number: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -163,7 +155,7 @@ class GpuIntrinsics(Intrinsics):
         return staged, size
 
     def _copy(self, builder: Any, destination: Any, source: Any, size: int) -> None:
-        """Word by word, so that a local array stays in registers; LLVM merges the other side."""
+        """Copy by words, so that a local array stays in registers; LLVM merges the other side."""
 
         def move(to: Any, origin: Any, offsets: range, unit: Any, aligned: int) -> None:
             def at(pointer: Any, offset: int) -> tuple[Any, int]:
@@ -178,9 +170,8 @@ class GpuIntrinsics(Intrinsics):
         if size > _UNROLLED_BYTES:
             done = size // 16 * 16
             with cgutils.for_range(builder, I32(size // 16)) as loop:
-                to, origin = (
-                    _element(builder, p, _QUAD, loop.index) for p in (destination, source)
-                )
+                to = _element(builder, destination, _QUAD, loop.index)
+                origin = _element(builder, source, _QUAD, loop.index)
                 move(to, origin, range(0, 16, 4), I32, 16)
         for width in (4, 2, 1):
             end = size // width * width
@@ -201,7 +192,7 @@ class GpuIntrinsics(Intrinsics):
         return types.int64(), generate
 
     def _shared_memory(self, builder: Any, name: str, size: int) -> Any:
-        """A pointer to so many new bytes of the block's shared memory, or for 0 to the launch's."""
+        """Point to `size` new bytes of the block's shared memory, or for 0 to the launch's."""
         storage, space = ir.ArrayType(I8, size), self._vendor.SHARED_SPACE
         shared = cgutils.add_global_variable(builder.module, storage, name, space)
         shared.align, shared.linkage = 16, "internal" if size else "external"
@@ -215,11 +206,9 @@ class GpuIntrinsics(Intrinsics):
             builder.store(quad, _element(builder, destination, _QUAD, index), align=16)
 
     def _exchanged(self, builder: Any, value: Any, distance: int) -> Any:
-        """The int64 of the thread whose number differs from this one's in the given bit."""
-        halves = (
-            self._vendor.exchange(builder, half, distance) for half in _halves(builder, value)
-        )
-        return _joined(builder, *halves)
+        """Fetch the int64 of the thread whose number differs from this one's in the given bit."""
+        words = _halves(builder, value)
+        return _joined(builder, *(self._vendor.exchange(builder, word, distance) for word in words))
 
     def _least(self, builder: Any, value: Any) -> Any:
         for distance in self._distances:
@@ -228,7 +217,7 @@ class GpuIntrinsics(Intrinsics):
         return value
 
     def _least_by_reductions(self, builder: Any, value: Any) -> Any:
-        """The least upper half, and then the least lower half of those that have it."""
+        """Find the least upper half, and then the least lower half among those that have it."""
         own_lower, own_upper = _halves(builder, value)
         upper = self._vendor.least_in_warp(builder, own_upper, is_signed=True)
         rival = builder.select(builder.icmp_signed("==", own_upper, upper), own_lower, I32(-1))

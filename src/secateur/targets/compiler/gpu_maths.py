@@ -1,4 +1,4 @@
-"""Puts a GPU's maths library in the place of the C library that Numba's code calls."""
+"""Replaces the C library that Numba's code calls by a GPU's maths library, with corrections."""
 
 import math
 import re
@@ -28,12 +28,12 @@ _ROOTS = 2048.0  # no float but 1 has an exact root of a higher degree
 
 
 def inexact_symbols(module: Any) -> list[str]:
-    """The functions that it calls whose last bit depends on the library."""
+    """List the functions that a module calls whose last bit depends on the library."""
     return [name for name in modules.undefined(module) if _c_function(name)[0] in INEXACT]
 
 
 def linked(module: Any, vendor: Nvptx, dialect: frontend.Dialect) -> Any:
-    """A copy of a module that has a definition of each mathematical function that it calls."""
+    """Return a copy of a module with a definition of each mathematical function that it calls."""
     # For `frem`, LLVM would divide, truncate and multiply, which rounds.
     text, remainders = _REMAINDER.subn(r"= call \1 @frem.\1(\1 \2, \1 \3)", str(module))
     if remainders:
@@ -49,7 +49,7 @@ def linked(module: Any, vendor: Nvptx, dialect: frontend.Dialect) -> Any:
 
 
 def _c_function(symbol: str) -> tuple[str, bool]:
-    """Its name in C for doubles, and whether this is the one for floats."""
+    """Return a symbol's name in C for doubles, and whether the symbol is the one for floats."""
     if intrinsic := re.fullmatch(r"llvm\.(\w+)\.f(32|64)", symbol):
         return intrinsic[1], intrinsic[2] == "32"
     if symbol.startswith("frem."):
@@ -95,7 +95,7 @@ def _define(module: Any, function: Any, vendor: Nvptx, dialect: frontend.Dialect
 
 
 def power(near: float, base: float, exponent: float) -> float:
-    """The base is an odd number times a power of two. Both must have the root that is asked for."""
+    """Correct `pow`. The base is an odd number times a power of two; both need an exact root."""
     scaled = exponent * _ROOTS
     if not (0 < abs(base) < math.inf and abs(exponent) < _ROOTS and scaled == int(scaled)):
         return near
@@ -132,5 +132,7 @@ def _factors(number: float) -> tuple[int, int]:
     return whole >> zeros, exponent - 53 + zeros
 
 
+# A GPU's maths library may miss even a result that a float can hold. Each correction takes the
+# library's result and then its arguments, and returns the true result if that is representable, or
+# else the library's. They are plain Python, compiled for the GPU, and listed by their names in C.
 CORRECTIONS: dict[str, Callable[..., Any]] = {"pow": power, "log2": log2, "log10": log10}
-"""By the name of the function in C."""

@@ -1,4 +1,4 @@
-"""The primitives of `targets` in LLVM's terms, as a CPU needs them."""
+"""Implements the primitives of `targets` in LLVM, for a CPU."""
 
 import math
 from collections.abc import Callable
@@ -20,16 +20,16 @@ Typed = tuple[Any, Callable[..., Any]] | None  # a signature and its code genera
 
 
 class IntrinsicTable:
-    """Each public method types one primitive, and returns the generator of its code."""
+    """A set of intrinsics. Each public method types one, and returns the generator of its code."""
 
     def table(self) -> dict[str, Any]:
-        """Numba intrinsics by the name of the primitive."""
+        """Return Numba's intrinsics by the name of the primitive."""
         names = [name for name in dir(self) if not name.startswith("_") and name != "table"]
         return {name: intrinsic(prefer_literal=True)(getattr(self, name)) for name in names}
 
 
 class Intrinsics(IntrinsicTable):
-    """Each method means what the primitive of its name does."""
+    """A CPU's intrinsics. Each method implements the primitive of its name."""
 
     _ordering = "seq_cst"
     _regrouping: tuple[str, ...] = ("reassoc", "nsz")
@@ -44,14 +44,12 @@ class Intrinsics(IntrinsicTable):
         return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
 
     def trailing_zeros(self, typing: Any, word: Any) -> Typed:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.cttz(values[0], cgutils.true_bit)
-
-        return types.int64(types.uint64), generate
+        count = on_values(lambda builder, word: builder.cttz(word, cgutils.true_bit))
+        return types.int64(types.uint64), count
 
     def is_float(self, typing: Any, number: Any) -> Typed:
-        answer = cgutils.true_bit if isinstance(number, types.Float) else cgutils.false_bit
-        return types.boolean(number), lambda context, builder, signature, values: answer
+        result = cgutils.true_bit if isinstance(number, types.Float) else cgutils.false_bit
+        return types.boolean(number), lambda context, builder, signature, values: result
 
     def as_integer(self, typing: Any, number: Any) -> Typed:
         if not isinstance(number, types.Integer | types.Boolean):
@@ -162,15 +160,11 @@ class Intrinsics(IntrinsicTable):
         return types.float64(types.float64), lambda context, builder, signature, values: values[0]
 
     def common(self, typing: Any, array: Any, index: Any) -> Typed:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.gep(address(context, builder, array, values[0]), [values[1]])
-
-        return array.dtype(array, types.int64), generate
+        return array.dtype(array, types.int64), _element_pointer
 
     def add_in_group(self, typing: Any, array: Any, index: Any, value: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            pointer = builder.gep(address(context, builder, array, values[0]), [values[1]])
-            self._add(builder, pointer, values[2])
+            self._add(builder, _element_pointer(context, builder, signature, values), values[2])
 
         signature = types.void(array, types.int64, types.int32)
         return (signature, generate) if array.dtype == types.int32 else None
@@ -183,10 +177,8 @@ class Intrinsics(IntrinsicTable):
         return types.int64(types.float32, types.float32), generate
 
     def loose_sum(self, typing: Any, one: Any, other: Any) -> Typed:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.fadd(*values, flags=self._regrouping)
-
-        return types.float32(types.float32, types.float32), generate
+        add = on_values(lambda builder, *terms: builder.fadd(*terms, flags=self._regrouping))
+        return types.float32(types.float32, types.float32), add
 
     def local_floats(self, typing: Any, count: Any) -> Typed:
         if not isinstance(count, types.IntegerLiteral):
@@ -233,8 +225,7 @@ class Intrinsics(IntrinsicTable):
 
         return (types.uint32(number), generate) if isinstance(number, types.Integer) else None
 
-    def on_chip(self, typing: Any, field: Any) -> Typed:
-        return field(field), lambda context, builder, signature, values: values[0]
+    on_chip = private  # on a CPU, both are the field itself
 
     def _hide(self, builder: Any, word: Any) -> Any:
         return word
@@ -263,8 +254,7 @@ class Intrinsics(IntrinsicTable):
 
     def _atomic(self, result: Any, array: Any, operands: int, emit: Callable[..., Any]) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            pointer = builder.gep(address(context, builder, array, values[0]), [values[1]])
-            return emit(builder, pointer, *values[2:])
+            return emit(builder, _element_pointer(context, builder, signature, values), *values[2:])
 
         signature = result(array, *[types.int64] * (1 + operands))
         return (signature, generate) if array.dtype == types.int64 else None
@@ -309,9 +299,7 @@ def _zero_words(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _copy_words(context: Any, builder: Any, signature: Any, values: Any) -> None:
-    to, origin = (
-        _Words(context, builder, *each) for each in zip(signature.args, values, strict=True)
-    )
+    to, origin = (_Words(context, builder, signature.args[i], values[i]) for i in (0, 1))
     is_shorter = builder.icmp_signed("<", to.length, origin.length)
     shared = builder.select(is_shorter, to.length, origin.length)
     with cgutils.for_range_slice(builder, shared, origin.length, I64(1)) as (index, _):
@@ -335,8 +323,17 @@ def _unpacked_type(name: str, stored: Any) -> Any:
     return types.Array(element, stored.ndim, "C", readonly=True)
 
 
+def _element_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.gep(address(context, builder, signature.args[0], values[0]), [values[1]])
+
+
 def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+
+
+def on_values(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a code generator that calls `emit` with the builder and the arguments' values."""
+    return lambda context, builder, signature, values: emit(builder, *values)
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -354,7 +351,7 @@ def call_c(builder: Any, name: str, *numbers: Any) -> Any:
 
 
 def on_stack(field: Any, zeroed: bool) -> Callable[..., Any]:
-    """The generator of an array on the stack, of the type of an array field."""
+    """Return the code generator for an array on the stack, of the type of an array field."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         storage = ir.ArrayType(context.get_data_type(field.dtype), math.prod(field.shape))
@@ -369,21 +366,20 @@ def on_stack(field: Any, zeroed: bool) -> Callable[..., Any]:
 
 
 def address(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
-    """A pointer to the first element."""
-    return builder.extract_value(
-        array, context.data_model_manager[array_type].get_field_position("data")
-    )
+    """Return a pointer to an array's first element."""
+    position = context.data_model_manager[array_type].get_field_position("data")
+    return builder.extract_value(array, position)
 
 
 def field_size(field: Any) -> int:
-    """The bytes in a field of a record."""
+    """Return the size of a record's field in bytes."""
     if isinstance(field, types.NestedArray):
         return int(math.prod(field.shape)) * field_size(field.dtype)
     return int(getattr(field, "bitwidth", 8)) // 8
 
 
 def make_array(context: Any, builder: Any, array_type: Any, memory: Any, shape: Any) -> Any:
-    """A contiguous array of constant shape over memory that it does not own."""
+    """Build a contiguous array of constant shape over memory that it does not own."""
     size = field_size(array_type.dtype)
     array = context.make_array(array_type)(context, builder)
     context.populate_array(

@@ -9,12 +9,12 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
 from secateur.targets.compiler.forms import Style
-from secateur.targets.compiler.intrinsics import I64, IntrinsicTable, Typed, address
+from secateur.targets.compiler.intrinsics import I64, IntrinsicTable, Typed, address, on_values
 from secateur.targets.lanes import MAX_WIDTH
 
 
 class LanesType(types.Type):
-    """So many integers of one width, in the best form that the target's style allows."""
+    """The type of `count` integers of one width, in the best form that the style allows."""
 
     def __init__(self, dtype: Any, count: int, style: Style) -> None:
         super().__init__(f"lanes({count} x {dtype}, {style})")
@@ -29,7 +29,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 class LaneIntrinsics(IntrinsicTable):
-    """See `targets.lanes` for what each one means."""
+    """The intrinsics for lanes. Each method implements its namesake in `targets.lanes`."""
 
     def __init__(self, style: Style) -> None:
         self._style = style
@@ -87,15 +87,10 @@ class LaneIntrinsics(IntrinsicTable):
         return (lanes(lanes, stride), generate) if _is_count(stride) else None
 
     def keep(self, typing: Any, lanes: Any, bits: Any) -> Typed:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return lanes.form.keep(builder, *values)
-
-        return lanes(lanes, types.uint64), generate
+        return lanes(lanes, types.uint64), on_values(lambda *given: lanes.form.keep(*given))
 
     def where(self, typing: Any, test: Any, lanes: Any, other: Any) -> Typed:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return lanes.form.where(builder, *values)
-
+        generate = on_values(lambda *given: lanes.form.where(*given))
         return (lanes(test, lanes, other), generate) if test == lanes == other else None
 
     def least(self, typing: Any, lanes: Any, bits: Any) -> Typed:
@@ -109,18 +104,12 @@ class LaneIntrinsics(IntrinsicTable):
         return types.int64(lanes, types.uint64), generate
 
     def total(self, typing: Any, lanes: Any) -> Typed:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return lanes.form.total(builder, *values)
-
-        return types.int64(lanes), generate
+        return types.int64(lanes), on_values(lambda *given: lanes.form.total(*given))
 
 
 def _holds_lanes(array: Any) -> bool:
-    return (
-        isinstance(array, types.Array)
-        and (array.ndim, array.layout) == (1, "C")
-        and array.dtype in (types.int16, types.int32, types.int64)
-    )
+    is_contiguous = isinstance(array, types.Array) and (array.ndim, array.layout) == (1, "C")
+    return is_contiguous and array.dtype in (types.int16, types.int32, types.int64)
 
 
 def _is_count(count: Any) -> bool:
@@ -133,15 +122,12 @@ def _pointer(context: Any, builder: Any, array: Any, values: Any) -> Any:
 
 def _shuffled(order: Sequence[int], lanes: LanesType, *constants: Any) -> Typed:
     result = LanesType(lanes.dtype, len(order), lanes.style)
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return result.form.shuffle(builder, lanes.form, values[0], order)
-
+    generate = on_values(lambda builder, x, *_: result.form.shuffle(builder, lanes.form, x, order))
     return result(lanes, *constants), generate
 
 
 def _common(left: Any, right: Any) -> LanesType | None:
-    """The type that two operands share, where an integer takes the type of the other."""
+    """Return the type that two operands share, where an integer takes the type of the other."""
     for lanes, other in ((left, right), (right, left)):
         if isinstance(lanes, LanesType) and (other == lanes or isinstance(other, types.Integer)):
             return lanes
@@ -149,7 +135,7 @@ def _common(left: Any, right: Any) -> LanesType | None:
 
 
 def _operands(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, ...]:
-    """The common form, and both operands in it."""
+    """Return the common form, and both operands in it."""
     lanes = _common(*signature.args)
     assert lanes is not None
     return lanes.form, *(

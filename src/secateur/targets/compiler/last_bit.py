@@ -1,4 +1,4 @@
-"""Whether the last bit of a logarithm, a power or the like can decide anything in a user's code.
+"""Finds where the last bit of a logarithm, a power or the like decides something in users' code.
 
 A GPU has another maths library than the CPU, and the two may round differently. While such a value
 is only added, multiplied and so on, the difference stays within a float's tolerance. Once it is
@@ -23,14 +23,14 @@ from numba.core import ir
 from secateur.targets.compiler.arithmetic import POWERS
 from secateur.targets.compiler.frontend import Unit
 from secateur.targets.compiler.gpu_maths import INEXACT, inexact_symbols
-from secateur.targets.compiler.listing import CallGraph, Listing, Statement
+from secateur.targets.compiler.listing import Listing, Statement, leading_to
 from secateur.targets.maths import STAND_INS
 
 
 def _named(*names: str) -> set[Any]:
-    """The operators, functions and methods of arrays that have these names."""
-    homes = (builtins, ""), (operator, ""), (operator, "i"), (math, ""), (np, "")
-    found = (getattr(home, prefix + name, None) for name in names for home, prefix in homes)
+    """Return the operators, functions and methods of arrays that have these names."""
+    owners = (builtins, ""), (operator, ""), (operator, "i"), (math, ""), (np, "")
+    found = (getattr(owner, prefix + name, None) for name in names for owner, prefix in owners)
     return {*filter(None, found), *((types.Array, name) for name in names)}
 
 
@@ -63,13 +63,13 @@ class _Place(NamedTuple):
 
 
 def decision(units: Sequence[Unit]) -> str | None:
-    """Describe a place where such a value decides something, in kernels that share memory."""
+    """Describe a place where an inexact value decides something, in kernels that share memory."""
     listings: dict[str, Listing] = {}
     inexact: set[str] = set()
     for unit in units:
         listings |= {listing.symbol: listing for listing in unit.listings}
         if unit.listings and (symbols := inexact_symbols(unit.module)):
-            inexact |= CallGraph(unit.module).leading_to(symbols)
+            inexact |= leading_to(unit.module, symbols)
     if not inexact:
         return None
     flow = _Flow(listings, inexact)
@@ -80,7 +80,7 @@ def decision(units: Sequence[Unit]) -> str | None:
 
 
 class _Flow:
-    """A graph of where floats go. A node is a variable, a function's result, or the memory."""
+    """A data-flow graph of floats. A node is a variable, a function's result, or the memory."""
 
     def __init__(self, listings: dict[str, Listing], inexact: set[str]) -> None:
         self._listings, self._inexact = listings, inexact
@@ -101,7 +101,7 @@ class _Flow:
                     self._onward[_MEMORY].append((listing, name))
 
     def first_decision(self, start: Hashable) -> _Place | None:
-        """The nearest statement that decides by a value which came from this node."""
+        """Return the nearest statement that decides by a value which came from this node."""
         queue, seen = [(start, False)], set()
         for node, is_shifted in queue:
             if found := self._decisions.get(node) or (is_shifted and self._edges.get(node)):
@@ -170,7 +170,7 @@ class _Flow:
 
 
 def _operation(value: Any, kinds: Any) -> Any:
-    """The operator or the function of an expression, as the user wrote it."""
+    """Return the operator or the function of an expression, as the user wrote it."""
     form = value.op if isinstance(value, ir.Expr) else None
     if form in ("binop", "inplace_binop", "unary"):
         return value.fn

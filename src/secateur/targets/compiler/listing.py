@@ -1,6 +1,5 @@
-"""Which line of a user's function leads to which symbols of the compiled code."""
+"""Records which line of a user's function leads to which symbols of the compiled code."""
 
-import functools
 import linecache
 import re
 from collections.abc import Collection, Mapping
@@ -37,12 +36,12 @@ class Listing:
     name: str
     symbol: str
     types: Mapping[str, Any]
-    """Of its variables."""
+    """The type of each of its variables."""
     statements: list[Statement]
 
 
 class ListingLower(Lower):
-    """Leaves the function's `Listing` with its library."""
+    """A lowering that attaches the function's `Listing` to its library."""
 
     def pre_lower(self) -> None:
         super().pre_lower()
@@ -58,29 +57,19 @@ class ListingLower(Lower):
         self.library.listing.statements.append(Statement(node, first.instructions[known:] + added))
 
 
-class CallGraph:
-    """What each function of a module refers to."""
-
-    def __init__(self, module: Any) -> None:
-        self._module = module
-
-    def leading_to(self, symbols: Collection[str], not_through: Collection[str] = ()) -> set[str]:
-        """These symbols, and the functions that reach one of them."""
-        found, pending = set(symbols), list(symbols)
-        while pending:
-            callers = self._callers.get(pending.pop(), set()) - found - set(not_through)
-            found |= callers
-            pending += callers
-        return found
-
-    @functools.cached_property
-    def _callers(self) -> dict[str, set[str]]:
-        callers: dict[str, set[str]] = {}
-        for definition in _DEFINITION.findall(str(self._module)):
-            function, *used = _symbols_in(definition)
-            for symbol in used:
-                callers.setdefault(symbol, set()).add(function)
-        return callers
+def leading_to(module: Any, symbols: list[str], not_through: Collection[str] = ()) -> set[str]:
+    """Return these symbols, and the functions of an LLVM module that reach one of them."""
+    callers: dict[str, set[str]] = {}
+    for definition in _DEFINITION.findall(str(module)):
+        function, *used = _symbols_in(definition)
+        for symbol in used:
+            callers.setdefault(symbol, set()).add(function)
+    found, pending = set(symbols), list(symbols)
+    while pending:
+        new = callers.get(pending.pop(), set()) - found - set(not_through)
+        found |= new
+        pending += new
+    return found
 
 
 def _symbols_in(text: str) -> list[str]:

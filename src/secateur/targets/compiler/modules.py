@@ -1,4 +1,4 @@
-"""What the back ends do to a module of LLVM. This needs no Numba."""
+"""Operations on LLVM modules that both back ends use. They need no Numba."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -16,12 +16,12 @@ def export_only(module: Any, names: Iterable[str]) -> None:
 
 
 def undefined(module: Any) -> list[str]:
-    """The symbols that a module uses and does not define."""
+    """List the symbols that a module uses and does not define."""
     return [v.name for v in [*module.functions, *module.global_variables] if v.is_declaration]
 
 
 def addresses(module: Any) -> list[str]:
-    """Its symbols that hold an address in this process, as of a large global array."""
+    """List a module's symbols that hold an address in this process, as of a large global array."""
     return [v.name for v in module.global_variables if v.name.startswith("numba.dynamic")]
 
 

@@ -1,4 +1,4 @@
-"""What the compiler knows of NVIDIA's GPUs: the target, its intrinsics and its maths library."""
+"""Describes NVIDIA's GPUs to the compiler: the target, its intrinsics and its maths library."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,7 +21,7 @@ _REGISTERS = {"thread": "tid", "block_size": "ntid", "block": "ctaid", "block_co
 
 
 class Nvptx:
-    """One of `cuda.ARCHITECTURES`. A method that takes a builder adds instructions to it."""
+    """The target for one of `cuda.ARCHITECTURES`. Methods that take a builder emit instructions."""
 
     INTRINSICS, MATHS_PREFIX = "llvm.nvvm.", "__nv_"
     SHARED_SPACE = 3
@@ -34,25 +34,24 @@ class Nvptx:
         self.lanes = Style(pairs=PackedPairs if architecture >= PAIRS_FROM else None)
 
     def adopt(self, module: Any) -> Any:
-        """Make a module one for this target. Records are laid out alike here and on the host."""
+        """Retarget a module to this GPU. Records are laid out alike here and on the host."""
         module.triple, module.data_layout = _TRIPLE, self._layout
         return module
 
     def kernel_header(self, name: str, parameters: str, most_threads: int | None) -> str:
-        """The start of a kernel's definition."""
         limit = f' "nvvm.maxntid"="{most_threads}"' if most_threads else ""
         return f"define ptx_kernel void @{name}({parameters}){limit}"
 
     def maths_library(self) -> Any:
-        """A new module of libdevice."""
+        """Parse libdevice into a new module."""
         return self.adopt(llvm.parse_bitcode(cuda.maths_library()))
 
     def maths_symbol(self, name: str, is_single: bool) -> str:
-        """The library's name for a function of C."""
+        """Return libdevice's name for a function of C."""
         return f"{self.MATHS_PREFIX}{name}{'f' * is_single}"
 
     def position(self, builder: Any, name: str) -> Any:
-        """The `thread` in its block, the `block`, the `block_size` or the `block_count`."""
+        """Read the `thread` in its block, the `block`, the `block_size` or the `block_count`."""
         return call(builder, f"llvm.nvvm.read.ptx.sreg.{_REGISTERS[name]}.x", I32)
 
     def meet_warp(self, builder: Any) -> None:
@@ -62,32 +61,32 @@ class Nvptx:
         call(builder, "llvm.nvvm.barrier0", ir.VoidType())
 
     def count_in_block(self, builder: Any, flag: Any) -> Any:
-        """Meet, and count the threads that have not ended and whose flag is set."""
+        """Wait for the block, and count the threads that have not ended and whose flag is set."""
         return call(builder, "llvm.nvvm.barrier0.popc", I32, builder.zext(flag, I32))
 
     def exchange(self, builder: Any, word: Any, distance: int) -> Any:
-        """The word of the thread whose number in the warp differs in this bit."""
+        """Fetch the word of the thread whose number in the warp differs in this bit."""
         arguments = _WHOLE_WARP, word, I32(distance), I32(self.WARP - 1)
         return call(builder, "llvm.nvvm.shfl.sync.bfly.i32", I32, *arguments)
 
     def least_in_warp(self, builder: Any, word: Any, is_signed: bool) -> Any:
-        """Only if it `has_reductions`."""
+        """Reduce the warp's words to the least. This needs `has_reductions`."""
         name = "min" if is_signed else "umin"
         return call(builder, f"llvm.nvvm.redux.sync.{name}", I32, word, _WHOLE_WARP)
 
     def load_fresh(self, builder: Any, pointer: Any) -> Any:
-        """An int64 that other threads write."""
+        """Load an int64 that other threads write."""
         signature = ir.FunctionType(I64, [pointer.type])
         return builder.asm(signature, "ld.volatile.u64 $0, [$1];", "=l,l", [pointer], True)
 
     def rough_log_over(self, builder: Any, number: Any, divisor: Any) -> Any:
-        """`log2(number) / divisor` of float32s, to about six digits."""
+        """Compute `log2(number) / divisor` of float32s, to about six digits."""
         logarithm = call(builder, "llvm.nvvm.lg2.approx.ftz.f", number.type, number)
         inverse = call(builder, "llvm.nvvm.rcp.approx.ftz.f", number.type, divisor)
         return builder.fmul(logarithm, inverse)
 
     def hide(self, builder: Any, word: Any) -> Any:
-        """The same word, of which the optimiser knows nothing."""
+        """Return the same word in a form of which the optimiser knows nothing."""
         return _assembly(builder, "mov.b32 $0, $1;", word)
 
 
@@ -102,9 +101,8 @@ class PackedPairs(Scalars):
         return self._join(builder, [builder.load(word) for word in self._words(builder, pointer)])
 
     def store(self, builder: Any, pointer: Any, value: Any) -> None:
-        for word, at in zip(
-            self._split(builder, value), self._words(builder, pointer), strict=True
-        ):
+        words = self._split(builder, value)
+        for word, at in zip(words, self._words(builder, pointer), strict=True):
             builder.store(word, at)
 
     def lane(self, builder: Any, value: Any, index: int) -> Any:
@@ -130,10 +128,8 @@ class PackedPairs(Scalars):
 
     def less(self, builder: Any, left: Any, right: Any) -> Any:
         least = self.combine(builder, "min", left, right)
-        differs = self._split(builder, self.combine(builder, "xor", least, right))
-        flags = [
-            _assembly(builder, "min.u16x2 $0, $1, $2;", word, I32(0x10001)) for word in differs
-        ]
+        words = self._split(builder, self.combine(builder, "xor", least, right))
+        flags = [_assembly(builder, "min.u16x2 $0, $1, $2;", word, I32(0x10001)) for word in words]
         return self._collect(builder, flags, 0)
 
     def negative(self, builder: Any, value: Any) -> Any:
@@ -183,7 +179,7 @@ class PackedPairs(Scalars):
         return [builder.gep(first, [I32(index)], inbounds=True) for index in range(self.type.count)]
 
     def _collect(self, builder: Any, words: Sequence[Any], bit: int) -> Any:
-        """One bit of each lane, in the order of the lanes."""
+        """Gather one bit of each lane into an integer, in the order of the lanes."""
         result = I64(0)
         for first in range(0, len(words), 8):
             woven = I32(0)
@@ -197,7 +193,7 @@ class PackedPairs(Scalars):
 
 
 def _assembly(builder: Any, text: str, *words: Any) -> Any:
-    """One pure instruction on 32-bit registers; `$0` is the result."""
+    """Emit one pure instruction on 32-bit registers; `$0` is the result."""
     signature = ir.FunctionType(I32, [I32] * len(words))
     instruction = builder.asm(signature, text, "=r" + ",r" * len(words), words, side_effect=False)
     # Stores are not merged across what might not return. llvmlite does not list that attribute.

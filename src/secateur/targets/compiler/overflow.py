@@ -28,7 +28,7 @@ _UNARY = {
 
 
 class CheckedArithmetic(Lowering):
-    """Single numbers use the processor's flag. Arrays and powers are computed again in floats."""
+    """Checks numbers by the overflow flag, and arrays and powers by computing again in floats."""
 
     def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
         operands = expression.lhs, expression.rhs
@@ -44,9 +44,8 @@ class CheckedArithmetic(Lowering):
         if isinstance(callee, types.BoundFunction):  # whose value is its array
             operands = (expression.func, *operands)
         if not (expression.kws or expression.vararg):
-            if key == "array.astype" or (
-                isinstance(callee, types.NumberClass) and len(operands) == 1
-            ):
+            is_cast = isinstance(callee, types.NumberClass) and len(operands) == 1
+            if is_cast or key == "array.astype":
                 self._check_narrowing(operands[0], result)
             elif len(operands) == 1 and key in _UNARY and self._is_array(operands[0]):
                 self._check_in_floats(_UNARY[key], result, operands)
@@ -68,7 +67,7 @@ class CheckedArithmetic(Lowering):
             self._check_in_floats(operation, result, operands)
 
     def _check_shift(self, result: Any, operands: tuple[Any, ...]) -> None:
-        """Masks may use `1 << 63` and `(1 << 64) - 1`, and unsigned words may drop bits."""
+        """Check a shift, but allow `1 << 63`, `(1 << 64) - 1` and unsigned words losing bits."""
         if isinstance(result, types.Integer):
             values = (self._as(each, types.int64) for each in operands)
             test = _loses_bits if result.signed else _leaves_no_bit
@@ -94,9 +93,8 @@ class CheckedArithmetic(Lowering):
             signature = types.boolean(*map(self._value_type, operands))
             values = (self.loadvar(each.name) for each in operands)
             advice = "; make the arrays int64" if element.bitwidth < 64 else ""
-            self._overflow_if(
-                self._compiled(test, signature, *values), f"a result exceeds {element}{advice}"
-            )
+            exceeds = self._compiled(test, signature, *values)
+            self._overflow_if(exceeds, f"a result exceeds {element}{advice}")
 
     def _value_type(self, variable: Any) -> Any:
         kind = self.typeof(variable.name)

@@ -17,10 +17,8 @@ _local_floats = Intrinsics().table()["local_floats"]
 
 
 def replacement(function: Any, array: Any) -> Callable[[Any], Any] | None:
-    """For a function of NumPy or a method of arrays, called with nothing but this type."""
-    name = next(
-        (name for name in _OURS if function in (getattr(np, name), (types.Array, name))), ""
-    )
+    """Return our version of a NumPy function or array method for this one argument, or None."""
+    name = next((n for n in _OURS if function in (getattr(np, n), (types.Array, n))), "")
     if not (name and isinstance(array, types.Array)):
         return None
     if name in ("min", "max"):
@@ -49,7 +47,7 @@ def _greatest(array: Any) -> Any:
 
 @register_jitable
 def _sum(numbers: Any) -> Any:
-    """In NumPy's order, which halves a long run at a multiple of 8. This takes no recursion."""
+    """Sum in NumPy's order, which halves a long run at a multiple of 8, but without recursion."""
     if len(numbers) <= _BLOCK:
         return 0.0 + _block_sum(numbers, 0, len(numbers))
     waiting, depth, start = _local_floats(32), 0, 0  # first halves, until their seconds are done
@@ -72,7 +70,7 @@ def _sum(numbers: Any) -> Any:
 
 @register_jitable
 def _block_sum(numbers: Any, start: int, stop: int) -> Any:
-    """Eight running sums, added in pairs, and then what is left over."""
+    """Keep eight running sums, add them in pairs, and then add what is left over."""
     a = b = c = d = e = f = g = h = 0.0
     rest = stop - (stop - start) % 8
     for at in range(start, rest, 8):

@@ -1,4 +1,4 @@
-"""Functions that this process has lowered before.
+"""Reuses the functions that this process has lowered before.
 
 Most of a kernel's helpers are the same from one problem or method to the next. Given the same
 dispatcher again, Numba lowers them only for types of arguments that it has not yet seen.
@@ -13,7 +13,7 @@ import numpy as np
 
 from secateur.targets.capture import CapturedCode, Function, Namespace, is_per_target
 
-MAX_SNAPSHOTS = 24  # after so many all is forgotten, as each can add 30 MB
+MAX_REBUILDS = 24  # after so many, all dispatchers are dropped, as each can add 30 MB
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
 _BY_IDENTITY = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, np.ufunc)
 
@@ -23,10 +23,10 @@ class _UnsettledError(Exception):
 
 
 class Lowered:
-    """Dispatchers by all that their functions reach. Targets share those that use no primitive."""
+    """A cache of dispatchers, by all that they reach. Targets share those with no primitive."""
 
     def __init__(self) -> None:
-        self._snapshots = 0
+        self._rebuilds = 0
         self._numbers: dict[Hashable, int] = {}
         self._dispatchers: dict[int, Any] = {}
         self._seen: dict[Function, int | None] = {}
@@ -37,9 +37,9 @@ class Lowered:
         decorate: Callable[[types.FunctionType], Any],
         substitute: Callable[[Any], Any],
     ) -> list[Any]:
-        """Like `CapturedCode.rebuild`. `decorate` must do the same at every call."""
-        self._snapshots += 1
-        if self._snapshots % MAX_SNAPSHOTS == 0:
+        """Do `CapturedCode.rebuild` with reuse. `decorate` must do the same at every call."""
+        self._rebuilds += 1
+        if self._rebuilds % MAX_REBUILDS == 0:
             self._numbers, self._dispatchers = {}, {}
         self._substitute, self._seen = substitute, {}
         numbers = {f: n for f in captured.functions if (n := self._number(f)) is not None}
@@ -51,17 +51,13 @@ class Lowered:
         return kernels
 
     def _number(self, function: Function) -> int | None:
-        """The same number for functions that compile alike, or None if that cannot be known."""
+        """Return one number for all functions that compile alike, or None if that is unknown."""
         seen = self._seen
         if function not in seen:
             seen[function] = None
             original, code = function.original, function.original.__code__
-            reached = (
-                function.is_jitted,
-                original.__defaults__,
-                *function.names.items(),
-                *function.cells,
-            )
+            references = *function.names.items(), *function.cells
+            reached = function.is_jitted, original.__defaults__, *references
             try:
                 key = code, code.co_filename, original.__name__, self._key(reached)
             except _UnsettledError:

@@ -1,4 +1,4 @@
-"""Work of Numba's that has no effect on the code, and can be left out."""
+"""Speeds up compilation by skipping work of Numba's that has no effect on the code."""
 
 import contextlib
 import gc
@@ -14,37 +14,43 @@ from secateur.targets import capture
 
 @contextlib.contextmanager
 def taken() -> Iterator[None]:
-    """For code that counts no references, under the compiler's lock."""
-    with (
-        _replaced(TypeInferer, "resolve_call", _remembering()),
-        _replaced(postproc.PostProcessor, "run", _without_liveness()),
-        _replaced(PassManager, "_runPass", _run_pass),
-        _collector_paused(),
-    ):
+    """Apply the shortcuts. Use this under Numba's lock, for code that counts no references."""
+    with contextlib.ExitStack() as undo:
+        for owner, name, method in (
+            (TypeInferer, "resolve_call", _remembering()),
+            (postproc.PostProcessor, "run", _without_liveness()),
+            (PassManager, "_runPass", _run_pass),
+        ):
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, method)
+        # The compiler makes millions of small objects, and few become garbage before it ends.
+        if gc.isenabled():
+            undo.callback(gc.enable)
+            gc.disable()
         yield
 
 
 def _is_ours(identity: Any) -> bool:
-    """Whether a function is from a snapshot. Numba's own have other options."""
+    """Return whether a function is captured code. Numba's own have other options."""
     return bool(identity.modname == capture.__name__)
 
 
 def _remembering() -> Callable[..., Any]:
-    """Inference types every call anew in each of its rounds."""
+    """Return a memoised `resolve_call`. Inference would type every call anew in each round."""
     original = TypeInferer.resolve_call
-    answers: dict[Any, tuple[Any, Any]] = {}
+    resolved: dict[Any, tuple[Any, Any]] = {}
 
     def resolve_call(self: Any, callee: Any, arguments: Any, keywords: Any) -> Any:
         is_plain = isinstance(callee, types.Function | types.Dispatcher) and not keywords
         if not (is_plain and _is_ours(self.func_id)):
             return original(self, callee, arguments, keywords)
-        question = callee, tuple(arguments)
-        if question not in answers:
+        call = callee, tuple(arguments)
+        if call not in resolved:
             if (signature := original(self, callee, arguments, keywords)) is None:
                 return None
             is_template = isinstance(callee, types.Function)
-            answers[question] = signature, callee.get_impl_key(signature) if is_template else None
-        signature, implementation = answers[question]
+            resolved[call] = signature, callee.get_impl_key(signature) if is_template else None
+        signature, implementation = resolved[call]
         if implementation is not None:
             callee._impl_keys[signature.args] = implementation  # where lowering looks for it
         return signature
@@ -53,7 +59,7 @@ def _remembering() -> Callable[..., Any]:
 
 
 def _without_liveness() -> Callable[..., None]:
-    """Many passes end by finding where variables die, which only generators and lowering need."""
+    """Return a post-processor that finds where variables die only for generators and lowering."""
     original = postproc.PostProcessor.run
 
     def run(self: Any, *arguments: Any, **options: Any) -> None:
@@ -68,30 +74,8 @@ def _without_liveness() -> Callable[..., None]:
 
 
 def _run_pass(manager: Any, index: int, step: Any, state: Any) -> None:
-    """Without the timers, events and descriptions."""
+    """Run a compiler pass without its timers, events and descriptions."""
     step.analysis = manager._analysis
     step.run_initialization(state)
     step.run_pass(state)
     step.run_finalizer(state)
-
-
-@contextlib.contextmanager
-def _replaced(owner: type, name: str, method: Any) -> Iterator[None]:
-    original = getattr(owner, name)
-    setattr(owner, name, method)
-    try:
-        yield
-    finally:
-        setattr(owner, name, original)
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The compiler makes millions of small objects, and few become garbage before it ends."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
