@@ -39,7 +39,7 @@ MORE = {
 
 @functools.cache
 def samples():
-    """Names and contents."""
+    """Return the name and the content of each sample file."""
     paths = (path for path in sorted(INPUTS.iterdir()) if path.suffix != ".checkpoint")
     texts = {path.name: path.read_text("utf-8") for path in paths if path.name != "expected.csv"}
     return [*(texts | MORE).items()]
@@ -47,7 +47,7 @@ def samples():
 
 @functools.cache
 def workbook():
-    """The parts of a small one."""
+    """Return the parts of a small workbook by their names."""
     import xlsxwriter
 
     with xlsxwriter.Workbook(content := io.BytesIO()) as book:
@@ -61,7 +61,7 @@ def workbook():
 
 
 def mutated(text, draw, pattern=r"[\w.]+|[^\w.]", choices=PIECES):
-    """With a few of its words or lines replaced, added, moved or cut off."""
+    """Replace, add, move or cut off a few words or lines of a text."""
     for _ in range(draw.randint(1, 4)):
         is_by_line = draw.random() < 0.25
         pieces = (text.splitlines(True) if is_by_line else re.findall(pattern, text)) or [""]
@@ -73,7 +73,7 @@ def mutated(text, draw, pattern=r"[\w.]+|[^\w.]", choices=PIECES):
 
 
 def mutated_workbook(draw):
-    """With one part's markup changed, or one byte of the archive."""
+    """Return a workbook with one part's markup changed, and perhaps one byte of the archive."""
     parts = dict(workbook())
     name = draw.choice([n for n in parts if re.search("sheet1|workbook|Strings|styles", n)])
     spots = list(re.finditer(r'(?<==")[^"]*|(?<=>)[^<]+|<[^>]*>', parts[name]))
@@ -89,7 +89,7 @@ def mutated_workbook(draw):
 
 
 def failures(folder, seeds):
-    """For each seed that fails, a report."""
+    """Yield a report for each seed that fails."""
     for seed in seeds:
         draw = random.Random(seed)
         if draw.random() < 0.15:
@@ -111,7 +111,7 @@ def failures(folder, seeds):
 
 
 def main(seconds, first=0):
-    """Print what fails."""
+    """Fuzz for so many seconds of CPU time, and print the failures."""
     seeds, count = itertools.count(first), 0
     with tempfile.TemporaryDirectory() as folder:
         timed = itertools.takewhile(lambda _: time.process_time() < seconds, seeds)

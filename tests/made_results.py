@@ -1,4 +1,4 @@
-"""Results made by hand, so that nothing has to be compiled."""
+"""Small problems, and results that are built without a search, so that nothing is compiled."""
 
 import dataclasses
 import math
@@ -25,7 +25,7 @@ def result_of(problem, solution, /, **changes):
         workers=(),
         history=(Moment(0.5, objective, None),) * bool(solution),
         problem=problem.name,
-        _subject=ProblemView.of(problem),
+        _view=ProblemView.of(problem),
     )
     return dataclasses.replace(result, **changes)
 
@@ -39,12 +39,12 @@ def roads(**options):
     return sc.tsp(table, labels=["Depot", "Mill", "Farm", "Port"], **options)
 
 
-def plant():
+def qap():
     flows, distances = [[0, 2, 0], [1, 0, 3], [0, 0, 1]], [[1, 0.5, 2], [4, 0, 6], [7, 8, 0]]
     return sc.qap(flows, distances, facilities=["Cut", "Weld", "Pack"], labels=["N", "E", "S"])
 
 
-def sack():
+def knapsack():
     return sc.knapsack([10.5, 4, 7], [1.1, 5, 2.2], 3.3, labels=["Tent", "Axe", "Stove"])
 
 

@@ -1,4 +1,4 @@
-"""`secateur compare`, on results that are written here."""
+"""`secateur compare` lines up saved results, and warns where they are not comparable."""
 
 import json
 import subprocess

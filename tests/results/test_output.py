@@ -1,4 +1,4 @@
-"""Solutions as files and as text, against tables that were worked out by hand."""
+"""Solutions are written to files and printed, and compared with tables that are spelt out."""
 
 import csv
 import dataclasses
@@ -14,7 +14,7 @@ import numpy as np
 import oracles
 import pytest
 from cli.test_cli import run, start
-from made_results import own, plant, result_of, roads, sack, shop
+from made_results import knapsack, own, qap, result_of, roads, shop
 
 import secateur as sc
 from secateur.cli.delivery import Delivery
@@ -56,13 +56,13 @@ def written(tmp_path):
             "1,Port,0,0,3|2,Depot,0.4,0.4,0|3,Mill,1.1,1.5,1|4,Farm,2.2,3.7,2",
         ),
         (
-            plant(),
+            qap(),
             [1, 2, 0],
             "facility,location,cost,total,facility_index,location_index|"
             "Cut,E,12,12,0,1|Weld,S,29,41,1,2|Pack,N,1,42,2,0",
         ),
         (
-            sack(),
+            knapsack(),
             [1, 0, 1],
             "item,profit,weight,total_profit,total_weight,item_index|"
             "Tent,10.5,1.1,10.5,1.1,0|Stove,7,2.2,17.5,3.3,2",
@@ -84,7 +84,7 @@ def test_tours_and_permutations_are_written_as_their_libraries_do(written):
     ]
     numbered = sc.tsp(1 - np.eye(3), labels=[30, 10, 20])
     assert "\n30\n10\n20\n-1" in written(numbered, [0, 1, 2], ".TOUR")
-    assert written(plant(), [1, 2, 0], ".sln") == "3 42\n2 3 1\n"
+    assert written(qap(), [1, 2, 0], ".sln") == "3 42\n2 3 1\n"
 
 
 def test_json_adds_the_table_and_keeps_more_digits_than_a_float(written):
@@ -96,7 +96,7 @@ def test_json_adds_the_table_and_keeps_more_digits_than_a_float(written):
 
 
 @pytest.mark.parametrize("metric", ALL_METRICS)
-def test_the_two_accounts_of_each_metric_agree(metric):
+def test_the_two_implementations_of_each_metric_agree(metric):
     shape = 30, ALL_METRICS[metric].dimensions or 3
     points = np.random.default_rng(1).integers(-356, 357, shape) / 4
     points[1], points[2] = points[0] + 1e-5, -points[0]

@@ -1,4 +1,4 @@
-"""What the figures of a result hold."""
+"""The plots of a result show its solution and its history."""
 
 import os
 import subprocess
@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ET
 import matplotlib
 import numpy as np
 import pytest
-from made_results import own, plant, result_of, roads, sack, shop
+from made_results import knapsack, own, qap, result_of, roads, shop
 
 import secateur as sc
 from secateur.problems.tsp.globe import flattened
@@ -40,7 +40,7 @@ def test_names_stay_text_whatever_the_settings(tmp_path):
 
 
 @pytest.mark.parametrize("backend", ["inline_of_another_environment", "module://absent", "pdf"])
-def test_a_plot_needs_no_back_end_and_keeps_the_users(tmp_path, backend):
+def test_a_plot_needs_no_backend_and_keeps_the_users(tmp_path, backend):
     program = (
         "import os, pathlib\n"
         "from secateur.results.drawing.canvas import canvas\n"
@@ -72,8 +72,8 @@ def test_a_route_joins_its_points_in_order():
     ("problem", "solution", "bars"),
     [
         (roads(), [0, 1, 2, 3], {"Mill": 1.1, "Farm": 2.2, "Port": 3, "Depot": 0.4}),
-        (plant(), [1, 2, 0], {"Cut \u2192 E": 12, "Weld \u2192 S": 29, "Pack \u2192 N": 1}),
-        (sack(), [1, 0, 1], {"Tent": 10.5, "Stove": 7, "Axe": 4}),
+        (qap(), [1, 2, 0], {"Cut \u2192 E": 12, "Weld \u2192 S": 29, "Pack \u2192 N": 1}),
+        (knapsack(), [1, 0, 1], {"Tent": 10.5, "Stove": 7, "Axe": 4}),
     ],
 )
 def test_a_few_items_are_bars_by_name(problem, solution, bars):

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from made_results import own, plant, result_of, roads, sack, shop
+from made_results import knapsack, own, qap, result_of, roads, shop
 
 import secateur as sc
 from secateur.cli.delivery import Delivery
@@ -30,8 +30,8 @@ def keep(result, file):
     [
         (shop(), [0, 1, 2], "csv json png svg"),
         (roads(), [0, 1, 2, 3], "csv tour"),
-        (plant(), [1, 2, 0], "csv sln"),
-        (sack(), [0] * sack().space.size, "csv"),
+        (qap(), [1, 2, 0], "csv sln"),
+        (knapsack(), [0] * knapsack().space.size, "csv"),
         (sc.queens(4), [1, 3, 0, 2], "csv"),
         (own(sc.Binary(2)), [1, 0], "csv"),
         (own(sc.Permutation(2)), [1, 0], "csv"),
@@ -60,8 +60,8 @@ def test_a_printed_result_is_ours_too(tmp_path):
         (shop(), "a.json", b'{"status": "draft"}'),
         (shop(), "a.json", b"secateur checkpoint 1\n{}"),
         (roads(), "a.tour", b"NAME : a.opt.tour\nCOMMENT : Optimal tour\nTYPE : TOUR\n"),
-        (plant(), "a.sln", b"Microsoft Visual Studio Solution File\n"),
-        (plant(), "a.sln", b" 3  42\n 2 3 1\n"),
+        (qap(), "a.sln", b"Microsoft Visual Studio Solution File\n"),
+        (qap(), "a.sln", b" 3  42\n 2 3 1\n"),
         (shop(), "a.png", b"\x89PNG\r\n\x1a\ntEXtSoftware\0Matplotlib"),
         (shop(), "a.svg", b"<?xml?><svg><text>secateur</text></svg>"),
     ],

@@ -1,4 +1,4 @@
-"""Reading solutions back, and finding what is wrong with them."""
+"""Solutions are read back from files, and whatever is wrong with them is found."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ import signal
 
 import pytest
 import xlsxwriter
-from made_results import own, plant, result_of, roads, sack, shop
+from made_results import knapsack, own, qap, result_of, roads, shop
 from typer.testing import CliRunner
 
 import secateur as sc
@@ -26,10 +26,10 @@ SOLVED = {
     "globe": (GLOBE, [0, 1, 2]),
     "one": (sc.tsp(points=[[1, 2]]), [0]),
     "two": (sc.tsp([[0, 1], [2, 0]]), [0, 1]),
-    "plant": (plant(), [1, 2, 0]),
-    "sack": (sack(), [1, 0, 1]),
-    "empty": (sack(), [0, 0, 0]),
-    "board": (sc.queens(4), [1, 3, 0, 2]),
+    "qap": (qap(), [1, 2, 0]),
+    "knapsack": (knapsack(), [1, 0, 1]),
+    "empty": (knapsack(), [0, 0, 0]),
+    "queens": (sc.queens(4), [1, 3, 0, 2]),
     "bits": (own(sc.Binary(3)), [1, 0, 1]),
     "colours": (own(sc.Integers([2, 3, 3]), ["red", "sea green", "blue"]), [1, 1, 2]),
     "odd": (sc.flowshop([[n, 1] for n in range(len(ODD))], labels=ODD), [*range(len(ODD))][::-1]),
@@ -38,7 +38,7 @@ SOLVED = {
 
 @pytest.fixture
 def verify(tmp_path, monkeypatch):
-    """The exit status and the text of the command, for a problem from Python."""
+    """Run `secateur verify` on a problem from Python, and return its exit status and text."""
     monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def command(problem, content, suffix=".csv"):
@@ -75,7 +75,7 @@ def test_whatever_is_written_or_printed_is_read_back(tmp_path, name):
     problem, solution = SOLVED[name]
     result = result_of(problem, solution)
     suffixes = ["csv", "json"] + ["tour"] * isinstance(problem.space, sc.Tour)
-    for suffix in suffixes + ["sln"] * (name == "plant"):
+    for suffix in suffixes + ["sln"] * (name == "qap"):
         result.write(tmp_path / f"a.{suffix}")
     (tmp_path / "printed").write_text(str(result), encoding="utf-8")
     (tmp_path / "piped").write_text(result.to_json())
@@ -93,7 +93,7 @@ def test_any_names_come_back_as_the_same_items(tmp_path, seed):
         assert sound_solution(file, problem) == [2, 0, 1]
 
 
-@pytest.mark.parametrize("name", ["shop", "globe", "plant", "sack", "board", "bits", "odd"])
+@pytest.mark.parametrize("name", ["shop", "globe", "qap", "knapsack", "queens", "bits", "odd"])
 @pytest.mark.parametrize(("separator", "encoding"), [(";", "cp1252"), ("\t", "utf-16")])
 def test_a_table_survives_a_spreadsheet(tmp_path, text_of, name, separator, encoding):
     def shown(cell):
@@ -147,12 +147,19 @@ def test_a_table_survives_a_wrong_encoding_and_a_wrong_separator(verify, text_of
         ("roads", ".tour", "\n3\n4", "\n4\n3", 1, "the leg from Mill to Port is forbidden"),
         ("roads", ".tour", "\n3\n", "\n", 1, "3 is missing"),
         ("open", ".csv", "2.2,3.7,2\n", "2.2,3.7,2\n5,Port,,,\n", 1, "returns to its start"),
-        ("plant", ".csv", "29,41", "28,41", 1, "the cost is 29, not 28"),
-        ("plant", ".sln", "42", "43", 1, "the cost is 42, not 43"),
-        ("plant", ".sln", "2 3 1", "2 3 3", 1, "the number 3 comes twice"),
-        ("plant", ".sln", "2 3 1", "3 1 2", 0, "the inverse permutation"),
-        ("sack", ".csv", "Stove,7,2.2,17.5,3.3,2", "Axe", 1, "weigh 6.1, but the capacity is 3.3"),
-        ("board", ".csv", "1,2\n2,4", "1,4\n2,2", 1, "rows 2 and 3 share a diagonal"),
+        ("qap", ".csv", "29,41", "28,41", 1, "the cost is 29, not 28"),
+        ("qap", ".sln", "42", "43", 1, "the cost is 42, not 43"),
+        ("qap", ".sln", "2 3 1", "2 3 3", 1, "the number 3 comes twice"),
+        ("qap", ".sln", "2 3 1", "3 1 2", 0, "the inverse permutation"),
+        (
+            "knapsack",
+            ".csv",
+            "Stove,7,2.2,17.5,3.3,2",
+            "Axe",
+            1,
+            "weigh 6.1, but the capacity is 3.3",
+        ),
+        ("queens", ".csv", "1,2\n2,4", "1,4\n2,2", 1, "rows 2 and 3 share a diagonal"),
     ],
 )
 def test_a_changed_file_gets_its_reason(verify, text_of, name, suffix, old, new, status, reason):
@@ -180,7 +187,7 @@ def test_a_changed_file_gets_its_reason(verify, text_of, name, suffix, old, new,
         (sc.flowshop([[2**60, 1]]), f'{{"solution": [0], "objective": {2**60}}}', 1, "is 1152"),
     ],
 )
-def test_a_typed_solution_is_judged(verify, problem, content, status, text):
+def test_a_typed_solution_is_verified(verify, problem, content, status, text):
     found, said = verify(problem, content, ".txt")
     assert (found, text in said) == (status, True), said
 
@@ -215,7 +222,7 @@ def test_published_tours_have_their_published_lengths(data):
     ],
 )
 def test_marks_and_totals_in_a_table_of_items_are_never_passed_over(verify, content, status, said):
-    found, text = verify(sack(), content)
+    found, text = verify(knapsack(), content)
     assert (found, said in text) == (status, True), text
 
 
@@ -223,8 +230,8 @@ def test_a_wide_header_is_not_paid_for_in_each_row(verify):
     def header(count):
         return "item," + ",".join(f"c{each}" for each in range(count)) + "\n"
 
-    assert verify(sack(), header(16_000) + "#\n" * 20_000 + "Tent")[0] == 0
-    status, text = verify(sack(), header(100_000) + "Tent")
+    assert verify(knapsack(), header(16_000) + "#\n" * 20_000 + "Tent")[0] == 0
+    status, text = verify(knapsack(), header(100_000) + "Tent")
     assert (status, "the limit is 16,384" in text) == (2, True)
 
 

@@ -1,4 +1,4 @@
-"""A table that could mean two things is refused, and its ordinary neighbours are read."""
+"""A table that could mean two things is refused, and similar plain ones are read."""
 
 import pytest
 
@@ -62,7 +62,7 @@ def test_doubt_is_refused(read, content, options, message):
 
 
 @pytest.mark.parametrize(
-    ("content", "options", "account", "is_loud"),
+    ("content", "options", "remark", "is_guess"),
     [
         (SHOP, {}, "through Cut and Sand", False),
         ("A,4,2,7|B,1,2,3", FLOW, "there is no header", True),
@@ -72,10 +72,10 @@ def test_doubt_is_refused(read, content, options, message):
         ("Ort;Breite;Länge|A;48;11|B;52;13", {}, "great circles in km", False),
     ],
 )
-def test_the_account_tells_how_it_was_read(read, content, options, account, is_loud):
+def test_the_name_tells_how_the_table_was_read(read, content, options, remark, is_guess):
     problem = read(content, **options)
-    assert problem.name.endswith(account)
-    assert bool(problem.guesses) == is_loud
+    assert problem.name.endswith(remark)
+    assert bool(problem.guesses) == is_guess
 
 
 def test_names_that_differ_are_preferred(read):

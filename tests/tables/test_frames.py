@@ -57,8 +57,8 @@ def test_a_frame_without_names_is_an_array():
 def test_the_columns_of_a_matrix_are_matched_to_its_rows(names):
     frame = pd.DataFrame(ARCS, names, names).iloc[:, [2, 0, 1]]
     assert (sc.tsp(frame).data.distance.tolist(), sc.tsp(frame).labels) == (ARCS, tuple(names))
-    plant = sc.qap(frame, frame.T).data
-    assert (plant.a.tolist(), plant.b.tolist()) == (
+    data = sc.qap(frame, frame.T).data
+    assert (data.a.tolist(), data.b.tolist()) == (
         ARCS,
         np.array(ARCS)[[2, 0, 1]][:, [2, 0, 1]].T.tolist(),
     )

@@ -46,7 +46,7 @@ def read(tmp_path):
 
 
 def optimum(problem):
-    """By brute force."""
+    """Find the optimal objective by brute force."""
     size = problem.space.size
     if isinstance(problem.space, sc.Binary):
         values = map(problem.evaluate, itertools.product((0, 1), repeat=size))
@@ -92,7 +92,7 @@ def test_a_number_names_a_city_by_its_id_and_a_name_that_comes_twice_names_none(
 
 
 @pytest.mark.parametrize(
-    ("content", "account"),
+    ("content", "expected"),
     [
         ("sep=|\n" + SHOP.replace(",", "|"), ""),
         (SHOP.replace(",", "\t").encode("utf-16"), ""),
@@ -120,11 +120,11 @@ def test_a_number_names_a_city_by_its_id_and_a_name_that_comes_twice_names_none(
         ("Machine,Shelf,Chair,Bench\nCut,5,7,2\nSand,0,3,9", "a row is a machine"),
     ],
 )
-def test_ways_of_writing_one_shop(read, content, account):
+def test_ways_of_writing_one_shop(read, content, expected):
     problem = read(content)
     assert (problem.data.times.tolist(), problem.labels) == (TIMES, ("Shelf", "Chair", "Bench"))
     remarks = problem.name.partition("3 jobs x 2 machines; through ")[2].partition("; ")[2]
-    assert remarks + in_words(problem.left_out) == account
+    assert remarks + in_words(problem.left_out) == expected
 
 
 @pytest.mark.parametrize(

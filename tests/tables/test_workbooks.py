@@ -1,4 +1,4 @@
-"""What a workbook can hold beyond the cells of a CSV file."""
+"""Workbooks are read with their formulas, formats and sheets, or refused with a reason."""
 
 import zipfile
 
@@ -111,7 +111,7 @@ def test_a_damaged_workbook_is_refused(save, part, old, new, message):
 
 
 def with_formulas(save, *results, flag=""):
-    """They stand in B2 and below. The flag that asks for recalculation is on the book or sheet."""
+    """Save formulas from B2 down. `flag` puts a request to recalculate on the book or sheet."""
 
     def change(book, sheet):
         for row, result in enumerate(results, 1):
@@ -147,7 +147,7 @@ def test_a_formula_gives_0_if_its_program_is_seen_to_calculate(save):
 
 
 def with_formats(save, rows):
-    """A cell may be a number and its format."""
+    """Save rows in which a cell may be a pair of a number and its format."""
 
     def change(book, sheet):
         for line, row in enumerate(rows):

@@ -1,1 +1,1 @@
-"""A result, and the ways to print, save, draw, verify and compare it."""
+"""Defines the result of a search, and prints, saves, draws, verifies and compares it."""

@@ -1,4 +1,4 @@
-"""What a file says of a solution, whatever its format."""
+"""Holds what a file says of a solution, whatever its format, and checks the items it names."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -32,18 +32,18 @@ class Stated(NamedTuple):
 
 @dataclass(frozen=True)
 class Claim:
-    """A complete solution, and what else its file says."""
+    """A complete solution that was read from a file, with the figures that the file states."""
 
     solution: list[int]
     objective: Stated | None = None
     figures: Sequence[Stated] = ()
     faults: Sequence[str] = ()
-    """What is wrong with the file, though its solution can be told."""
+    """What is wrong with the file, even though its solution could be recovered."""
     notes: Sequence[str] = ()
 
 
 def readings(where: str, text: str) -> list[Figure]:
-    """What a number may mean: 1,234 is either of two, and the larger comes first."""
+    """Return the values that a number may have. 1,234 has two, and the larger comes first."""
     text, spellings = text.translate(_TYPOGRAPHY).strip(), []
     if grouped := _GROUPED.fullmatch(text):
         spellings.append(text.replace(grouped[1], "").replace(",", "."))
@@ -55,7 +55,7 @@ def readings(where: str, text: str) -> list[Figure]:
 
 
 def whole(where: str, text: str) -> int:
-    """A position, an index or a count."""
+    """Parse a position, an index or a count."""
     if text.isascii() and text.isdigit() and len(text) < _LONGEST:
         return int(text)
     number = readings(where, text)[0]
@@ -65,7 +65,7 @@ def whole(where: str, text: str) -> int:
 
 
 def named_item(where: str, text: str, names: Names, remedy: str) -> int:
-    """The one item of that name."""
+    """Return the index of the one item that has this name."""
     found = names.find(text)
     if not found:
         raise WrongSolutionError(f"{where}: {text[:30]!r} is not one of the instance's labels")
@@ -75,7 +75,7 @@ def named_item(where: str, text: str, names: Names, remedy: str) -> int:
 
 
 def distinct(found: Iterable[tuple[str, int]], labels: Sequence[Label], noun: str) -> list[int]:
-    """The items, if none comes twice. Each is given with its place in the file."""
+    """Return the items of ``(place in the file, item)`` pairs, and refuse any that repeats."""
     items: dict[int, Any] = {}
     for where, item in found:
         if item in items:
@@ -86,7 +86,7 @@ def distinct(found: Iterable[tuple[str, int]], labels: Sequence[Label], noun: st
 
 
 def complete(where: str, items: list[int], labels: Sequence[Label], *nouns: str) -> list[int]:
-    """Distinct items, if none is missing."""
+    """Return these distinct items, and refuse them if one of the labelled items is missing."""
     if len(items) < len(labels):
         missing = quoted(labels[min(set(range(len(labels))) - set(items))])
         found = f"{len(items):,} of {counted(len(labels), *nouns)}"
@@ -95,7 +95,7 @@ def complete(where: str, items: list[int], labels: Sequence[Label], *nouns: str)
 
 
 def within(where: str, value: int, count: int, what: str, first: int = 0) -> int:
-    """Counted from 0, if it is one of so many."""
+    """Check that a value is one of `count` from `first` up, and return it counted from 0."""
     if not first <= value < first + count:
         raise WrongSolutionError(f"{where}: {what} is {value}, not {first} to {first + count - 1}")
     return value - first

@@ -1,4 +1,4 @@
-"""Runs side by side: how far each is from the best, and what makes them unlike."""
+"""Compares saved runs: how far each is from the best, and why their figures may be unlike."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -14,32 +14,30 @@ _LISTED = 5  # names in a message
 
 @dataclass(frozen=True)
 class ComparedRun:
-    """A run among others."""
+    """A run as one row of a comparison."""
 
     name: str
-    """Its file, without the folders that all have in common."""
+    """The path of its file, without the folders that all runs have in common."""
     run: Run
     behind: float | None
     """The distance from the best objective of the same problem, as a fraction of that."""
 
 
 def line_up(runs: Sequence[Run]) -> list[ComparedRun]:
-    """A row for each run, in their order."""
+    """Make a row for each run, in their order."""
     shared = (f for f in runs[0].path.parents if all(f in run.path.parents for run in runs))
     depth = len(next(shared, Path()).parts)
-    return [
-        ComparedRun(str(Path(*run.path.parts[depth:])), run, _behind(run, runs)) for run in runs
-    ]
+    return [ComparedRun(str(Path(*r.path.parts[depth:])), r, _behind(r, runs)) for r in runs]
 
 
 def problems(rows: Sequence[ComparedRun]) -> list[str]:
-    """The names of the problems, each once. A result need not name its own."""
+    """Return the name of each problem once. A result need not name its problem."""
     names = {_key(row.run): row.run.problem or "unnamed" for row in reversed(rows)}
     return [names[key] for key in dict.fromkeys(_key(row.run) for row in rows)]
 
 
 def cautions(rows: Sequence[ComparedRun]) -> list[str]:
-    """Why the rows' figures may not be compared with each other."""
+    """List the reasons why the rows' figures may not be comparable."""
     found = []
     if len(problems(rows)) > 1:
         found.append(f"the runs are of different problems: {_listed(problems(rows))}")
@@ -54,15 +52,13 @@ def cautions(rows: Sequence[ComparedRun]) -> list[str]:
     if len(groups) > 1 or (has_gaps and sum(map(len, groups.values())) > 1):
         kinds = "; ".join(f"{kind} in {_listed(names)}" for kind, names in groups.items())
         found.append(f"the energy totals are not comparable: {kinds}")
-    if resumed := [row.name for row in rows if _is_resumed(row.run)]:
-        found.append(
-            f"the time is of several runs, but the energy of the last, in {_listed(resumed)}"
-        )
+    if resumed := _listed([row.name for row in rows if _is_resumed(row.run)]):
+        found.append(f"the time is of several runs, but the energy of the last, in {resumed}")
     return found
 
 
 def coverage(energy: Energy) -> str:
-    """`complete`, or what a total lacks, such as `without cpu`."""
+    """Describe an energy total as `complete`, or by what it lacks, such as `without cpu`."""
     if energy.status != "partial":
         return "complete"
     lacking = sorted(energy.unmeasured) + [f"some of {name}" for name in sorted(energy.interrupted)]
@@ -70,7 +66,7 @@ def coverage(energy: Energy) -> str:
 
 
 def to_fields(rows: Sequence[ComparedRun]) -> dict[str, Any]:
-    """The comparison as JSON can hold it."""
+    """Convert a comparison to the fields of a JSON object."""
     runs = [
         {
             "file": str(row.run.path),
@@ -92,15 +88,13 @@ def to_fields(rows: Sequence[ComparedRun]) -> dict[str, Any]:
 
 
 def _key(run: Run) -> str | None:
-    """A file's name says little of the instance in it."""
+    """Identify a run's problem, by digest if possible, as a file's name says little."""
     return run.problem_id or run.problem
 
 
 def _is_resumed(run: Run) -> bool:
-    metered = run.metered_seconds
-    return (
-        run.energy.joules is not None and metered is not None and run.seconds > 1.05 * metered + 0.1
-    )
+    metered = None if run.energy.joules is None else run.metered_seconds
+    return metered is not None and run.seconds > 1.05 * metered + 0.1
 
 
 def _behind(run: Run, runs: Sequence[Run]) -> float | None:

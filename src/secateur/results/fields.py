@@ -1,4 +1,4 @@
-"""The fields of a result. `Result` adds the ways to print, draw and save them."""
+"""Defines the fields of a result. `Result` adds the ways to print, draw and save them."""
 
 import dataclasses
 import json
@@ -17,7 +17,7 @@ Status = Literal["optimal", "feasible", "cutoff", "infeasible", "unknown"]
 
 @dataclass(frozen=True, kw_only=True)
 class ThreadShare:
-    """One CPU thread's part in a proof."""
+    """One CPU thread's part in an exact search."""
 
     nodes: int
     steals: int
@@ -30,19 +30,19 @@ class Share:
 
     device: str
     explorers: int
-    """The searches that it runs at once: on a GPU, one a thread."""
+    """The number of searches that the device runs at once: on a GPU, one for each thread."""
     nodes: int
     share: float
-    """Of all nodes, or for a heuristic of all iterations, from 0 to 1."""
+    """Its fraction of all nodes, or for a heuristic of all iterations."""
     walks: int = 0
     iterations: int = 0
-    """Of one of its walks, on average."""
+    """The mean number of iterations of its walks."""
     speed: float | None = None
     """Iterations of one walk in a second of work."""
     restarts: int = 0
     """The runs from a fresh start that its iterations were divided into; 0 if they were not."""
     idle_seconds: float | None = None
-    """In a proof: the part of this run that one of its explorers did not search for, on average."""
+    """In an exact search, the mean time that its explorers were idle during this run."""
     objective: float | None = None
     """The cost of the best solution that it had."""
     suggested_clock_mhz: int | None = None
@@ -50,7 +50,7 @@ class Share:
     steals: int = 0
     """The times that one of its explorers was given work by another, here or elsewhere."""
     threads: tuple[ThreadShare, ...] = ()
-    """In a proof on a CPU: the same for each thread."""
+    """In an exact search on a CPU, the figures of each thread."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class ResultFields:
     _view: ProblemView | None = field(default=None, compare=False)
 
     def _json(self, *, in_ascii: bool = True) -> dict[str, str]:
-        """The text of each field. `json` cannot write exact decimals."""
+        """Return each field as JSON text. The `json` module cannot write exact decimals."""
         names = (each.name for each in dataclasses.fields(self) if each.compare)
         fields = {name: getattr(self, name) for name in names}
         fields["labels"] = self.labels and list(map(plain_label, self.labels))
@@ -122,7 +122,7 @@ class ResultFields:
         }
 
     def _figures(self) -> list[Any]:
-        """The objective and the bound, to show."""
+        """Return the objective and the bound as they are to be shown."""
         view, both = self._view, (self.objective, self.bound)
         return [each if each is None or not view else view.meaningful(each) for each in both]
 

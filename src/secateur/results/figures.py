@@ -1,4 +1,4 @@
-"""The numbers of a report: exact as an int or a Decimal, and otherwise a float."""
+"""Converts, writes and compares the numbers of a report: an exact int or Decimal, or a float."""
 
 from decimal import Decimal
 from fractions import Fraction
@@ -11,14 +11,14 @@ _KEPT_DIGITS = 9  # a spreadsheet saves at least so many, unless it is told to s
 
 
 def in_units(amount: int | float, decimals: int) -> Figure:
-    """An amount that counts in units of so many decimals."""
+    """Divide an integer amount exactly by ``10**decimals``. A float is returned as it is."""
     if not decimals or isinstance(amount, float):
         return amount
     return Decimal(f"{amount}e-{decimals}")
 
 
 def of_fraction(fraction: Fraction) -> Figure:
-    """Exact, if its decimals come to an end."""
+    """Convert a fraction to an exact figure if its decimals end, and otherwise to a float."""
     for decimals in range(MAX_DECIMALS + 1):
         if 10**decimals % fraction.denominator == 0:
             return in_units(fraction.numerator * 10**decimals // fraction.denominator, decimals)
@@ -26,7 +26,7 @@ def of_fraction(fraction: Fraction) -> Figure:
 
 
 def written(figure: Figure) -> str:
-    """Every digit that means anything, and for an exact figure no exponent."""
+    """Write a figure with every digit that means anything, and an exact one without exponent."""
     figure = figure.exact if isinstance(figure, Nearest) else figure
     if isinstance(figure, Decimal):
         digits = format(figure, "f")
@@ -35,7 +35,7 @@ def written(figure: Figure) -> str:
 
 
 def agrees(stated: Figure, true: Figure) -> bool:
-    """Equal, but for what floats and spreadsheets do to long numbers."""
+    """Whether two figures are equal, but for what floats and spreadsheets do to long numbers."""
     if stated == true:
         return True
     stated = Decimal(repr(stated)) if isinstance(stated, float) else stated
@@ -53,5 +53,5 @@ def agrees(stated: Figure, true: Figure) -> bool:
 
 
 def is_rounding(stated: Figure, true: Figure, decimals: int) -> bool:
-    """Whether it is the true figure to so many decimals, of which there must be one at least."""
+    """Whether `stated` is the true figure rounded to so many decimals, and to at least one."""
     return decimals > 0 and 2 * abs(Fraction(stated) - Fraction(true)) * 10**decimals <= 1 + 1e-9

@@ -1,4 +1,4 @@
-"""Names on their way into a spreadsheet, and back."""
+"""Writes names so that a spreadsheet keeps them, and recognises them when they come back."""
 
 import re
 import unicodedata
@@ -25,7 +25,7 @@ _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ufeff\ud800-\udfff]")
 
 
 def as_text(name: Label) -> str:
-    """With an apostrophe in front, if a spreadsheet would take it for a formula, number or date.
+    """Prefix an apostrophe if a spreadsheet would take the name for a formula, number or date.
 
     A short whole number needs none, as it comes back the same.
     """
@@ -46,17 +46,17 @@ class Names:
         self.labels, self._write = labels, write
 
     def find(self, text: str) -> list[int]:
-        """Every item that it may stand for."""
+        """Return every item that a name may stand for."""
         return self._exact.get(text) or self._loose.get(_loosely(text), [])
 
     def may_be(self, text: str, item: int) -> bool:
-        """A wrong encoding garbles letters, turns them into question marks or drops accents."""
+        """Whether a text may name an item, even if a wrong encoding has garbled its letters."""
         if text == self._write(self.labels[item]):
             return True
+        own = str(self.labels[item])
         if found := self.find(text):
-            return any(_is_alike(self.labels[each], self.labels[item]) for each in found)
-        mine, theirs = _skeleton(text), _skeleton(str(self.labels[item]))
-        return mine == theirs or _bare(text) == _bare(str(self.labels[item]))
+            return any(_loosely(str(self.labels[each])) == _loosely(own) for each in found)
+        return _skeleton(text) == _skeleton(own) or _bare(text) == _bare(own)
 
     @cached_property
     def _exact(self) -> dict[str, list[int]]:
@@ -74,16 +74,12 @@ class Names:
 
 
 def _spelt_out(text: str) -> str:
-    """Of the control characters, a cell can hold tabs and line breaks."""
+    """Escape control characters, except the tabs and line breaks that a cell can hold."""
     return _CONTROLS.sub(lambda found: printable(found[0]), text)
 
 
-def _is_alike(one: Label, other: Label) -> bool:
-    return _loosely(str(one)) == _loosely(str(other))
-
-
 def _loosely(text: str) -> str:
-    """Without letter case, spare spaces, the apostrophe, or the spelling of a number."""
+    """Normalise letter case, spare spaces, a leading apostrophe and the spelling of a number."""
     text = " ".join(unicodedata.normalize("NFKC", _spelt_out(text)).casefold().split())
     text = text.replace("\u2019", "'").lstrip("' ")
     is_number = len(text) < 40 and _NUMBER.fullmatch(text)

@@ -1,4 +1,4 @@
-"""How a problem's solutions are shown: as a table, as a plot, and read back from a file.
+"""Defines how a problem's solutions are shown as a table or a plot, and read back from a file.
 
 A table is worked out in plain Python from the instance as it was given, with none of the solver's
 code, so it also serves as an independent check of a solution.
@@ -23,13 +23,13 @@ from secateur.results.rows import RowReader
 
 @dataclass(frozen=True)
 class Table:
-    """A solution, row by row.
+    """The table of one solution, as `Report.table` returns it.
 
     Attributes
     ----------
     rows
-        Each has a cell for each of the report's `columns`. A cell that names something holds its
-        index.
+        Each has a cell for each of the report's `columns`. A cell is a number or, in a column that
+        `Report.names` lists, the index of a name.
     total
         The cost that the rows come to, or None if they do not tell it.
     faults
@@ -42,10 +42,11 @@ class Table:
 
 
 class Report:
-    """A problem's own table and plot. Give an instance of a subclass to `Problem(report=)`.
+    """The base class for a problem's own table and plot, given as ``Problem(report=...)``.
 
-    A subclass sets `columns` and defines `table`. All else is optional. A result keeps its report,
-    so that should hold the instance's numbers and names, and no functions.
+    A subclass sets `columns` and defines `table`. All else is optional. A result keeps its report
+    and is pickled with it, so a report should hold the instance's numbers and names, and no
+    functions.
 
     Attributes
     ----------
@@ -54,14 +55,14 @@ class Report:
     name
         The key of the table in a JSON file.
     measure
-        What the objective is called, such as `makespan`.
+        What the objective is called, such as ``"makespan"``.
     """
 
     columns: ClassVar[tuple[str, ...]]
     name: ClassVar[str] = "table"
     measure: ClassVar[str] = "objective"
     suffixes: ClassVar[tuple[str, ...]] = ()
-    """Further formats that suit the solution: `.sln` for a permutation."""
+    """Further file formats that suit the solution: ``".sln"`` for a permutation."""
     optional: ClassVar[tuple[str, ...]] = ()
     """The columns of names that a file need not have to be read back."""
     shows_history: ClassVar[bool] = True
@@ -72,7 +73,7 @@ class Report:
         raise NotImplementedError
 
     def names(self, labels: Sequence[Label]) -> Mapping[str, Sequence[Label]]:
-        """The columns that hold indices, each with the names that its indices stand for."""
+        """Map each column that holds indices to the names that those stand for."""
         return {}
 
     def plot(self, view: "ProblemView", table: Table) -> Drawing | None:
@@ -80,11 +81,11 @@ class Report:
         return None
 
     def headline(self, objective: float, count: int | None, verdict: str) -> str:
-        """The title of a plot. `verdict` says whether the objective was proved optimal."""
+        """Write the title of a plot. `verdict` says whether the objective was proved optimal."""
         return f"{f'{self.measure} {amount(objective)}'.capitalize()}, {verdict}"
 
     def read(self, reader: RowReader) -> Claim:
-        """Recover a solution from the rows of a file, for `verify` and `--initial`.
+        """Recover a solution from the rows of a file, for ``verify`` and ``--initial``.
 
         By default the rows are the positions of a permutation, its items are in the first column
         of names, and all other columns are figures to check.
@@ -92,28 +93,29 @@ class Report:
         names = list(self.names(reader.labels))
         if not (names and spaces.is_distinct(reader.space)):
             raise InputError(f"{reader.path}: this problem's tables cannot be read back; use JSON")
-        rows = reader.sorted_by("position")
+        position = next((each for each in self.columns if each.lower() == "position"), "position")
+        rows = reader.sorted_by(position)
         figures = (column for column in self.columns if column not in names)
         order = reader.permutation(rows, names[0])
         return Claim(order, None, reader.figures(rows, range(len(rows)), *figures))
 
     def fits(self, space: spaces.Space) -> bool:
-        """Whether the report suits this space. A copy of its problem may have been given another."""
+        """Whether the report suits this space, as a copy of its problem may have another."""
         return True
 
     def column(self, table: Table, heading: str) -> list[Any]:
-        """The cells of one column."""
+        """Return the cells of one column of a table."""
         place = self.columns.index(heading)
         return [row[place] for row in table.rows]
 
 
 @dataclass(frozen=True, eq=False)
 class ProblemView:
-    """What a report may know of its problem. Unlike a `Problem`, this can always be pickled."""
+    """The facts about a problem that a report may use. Unlike a `Problem`, it can be pickled."""
 
     space: spaces.Space
     labels: tuple[Label, ...]
-    """The indices, if the problem has no labels."""
+    """The names of the items, or their indices if the problem has no labels."""
     has_labels: bool
     decimals: int
     is_rounded: bool
@@ -121,7 +123,7 @@ class ProblemView:
 
     @classmethod
     def of(cls, problem: Problem) -> "ProblemView":
-        """Take the problem's own report if it has one that fits, and otherwise a plain listing."""
+        """Make the view of a problem, with its own report if that fits, or a plain listing."""
         space, report = problem.space, problem.report
         if not isinstance(report, Report | None):
             raise InputError(f"report must be an instance of a Report, not {report!r}")
@@ -142,11 +144,11 @@ class ProblemView:
         return (*self.report.columns, *(f"{column}_index" for column in self.names))
 
     def table(self, solution: Sequence[int]) -> Table:
-        """The report's table of a solution."""
+        """Work out the report's table of a solution."""
         return self.report.table(self, solution)
 
     def true_of(self, solution: Sequence[int], objective: float) -> "tuple[ProblemView, Table]":
-        """The view and table of a result: a listing, if the problem has outgrown its report."""
+        """Return a result's view and table, or a plain listing if the report contradicts it."""
         table = self.table(solution)
         if not table.faults and (table.total is None or agrees(objective, table.total)):
             return self, table
@@ -164,17 +166,18 @@ class ProblemView:
         return float(format(figure, f".{DIGITS - 1}g"))
 
     def wrong_ends(self, order: Sequence[int]) -> Iterator[str]:
-        """The faults of an open route's ends. A round trip may be written from any city."""
+        """Yield a fault for each wrong end of an open route. A round trip may start anywhere."""
         space, labels = self.space, self.labels
         is_open = isinstance(space, spaces.Tour) and space.open
         for position, city in spaces.pinned(space).items() if is_open else ():
             if order[position] != city:
                 wanted, found = quoted(labels[city]), quoted(labels[order[position]])
-                yield f"the route must {'end' if position else 'start'} at city {wanted}, not {found}"
+                verb = "end" if position else "start"
+                yield f"the route must {verb} at city {wanted}, not {found}"
 
 
 class _Order(Report):
-    """The item at each position, for a problem without a report."""
+    """Lists the item at each position, for a problem without a report."""
 
     name, columns = "listing", ("position", "item")
 
@@ -196,7 +199,7 @@ class _Order(Report):
 
 
 class _Bits(_Order):
-    """The value of each item of a `Binary`."""
+    """Lists the value of each item of a `Binary` space."""
 
     columns = "item", "value"
 

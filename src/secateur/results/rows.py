@@ -1,56 +1,44 @@
-"""The rows of a solution's table as a file states them, and the ways in which a report reads them."""
+"""Helps a report to recover a solution from the rows of its table, as a file states them."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import InitVar, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from secateur.common.errors import InputError
 from secateur.common.wording import Label, quoted
 from secateur.model.spaces import Space
-from secateur.results.claims import (
-    Stated,
-    WrongSolutionError,
-    complete,
-    distinct,
-    named_item,
-    whole,
-    within,
-)
+from secateur.results import claims
+from secateur.results.claims import Stated, WrongSolutionError, whole, within
 from secateur.results.names import Names
 from secateur.tables.totals import is_summary
 
 
 class StatedRow(NamedTuple):
-    """Its place in a file, and its cells by their columns."""
+    """A row of a solution's file: its place there, and its cells by their columns."""
 
     where: str
     cells: dict[str, str]
 
 
-@dataclass(eq=False)
 class RowReader:
-    """The rows of a file, which a spreadsheet may have sorted, cut down or saved again.
+    """Reads the rows of a solution's file, which a spreadsheet may have sorted or cut down.
 
     Its methods raise an error that names the line if the rows are no solution. Columns of figures
     may be missing, and of a name and its index either will do.
     """
 
-    path: Path
-    space: Space
-    labels: Sequence[Label]
-    decimals: int
-    names: InitVar[Mapping[str, Sequence[Label]]]
-    write: InitVar[Callable[[Label], str]]
-    given: InitVar[list[StatedRow]]
-
-    def __post_init__(
+    def __init__(
         self,
+        path: Path,
+        space: Space,
+        labels: Sequence[Label],
+        decimals: int,
         names: Mapping[str, Sequence[Label]],
         write: Callable[[Label], str],
         given: list[StatedRow],
     ) -> None:
+        self.path, self.space, self.labels, self.decimals = path, space, labels, decimals
         self._names = {column: Names(each, write) for column, each in names.items()}
         self.rows: list[StatedRow] = []
         self.totals: list[StatedRow] = []
@@ -65,11 +53,11 @@ class RowReader:
         return bool({column, f"{column}_index"} & self.columns)
 
     def number(self, row: StatedRow, column: str, count: int, first: int = 0) -> int:
-        """The whole number in a cell, counted from 0. It is one of `count` from `first` up."""
+        """Read a cell as one of `count` integers from `first` up, and count it from 0."""
         return within(row.where, whole(row.where, self._cell(row, column)), count, column, first)
 
     def sorted_by(self, column: str, may_repeat: bool = False) -> list[StatedRow]:
-        """The rows by the numbers in a column, or as they stand if the file lacks it."""
+        """Sort the rows by the numbers in a column. If the file lacks it, keep their order."""
         if column not in self.columns:
             return self.rows
         keyed = [(whole(row.where, self._cell(row, column)), row) for row in self.rows]
@@ -80,24 +68,22 @@ class RowReader:
         return [row for _, row in keyed]
 
     def items(self, rows: list[StatedRow], column: str) -> list[int]:
-        """The index of what each row names in a column."""
+        """Return the index of the item that each row names in a column."""
         self.used |= {column, f"{column}_index"}
         return [self._item(row, column, f"{column}_index") for row in rows]
 
     def distinct(self, rows: list[StatedRow], column: str) -> list[int]:
-        """The same, if none comes twice."""
+        """Return the `items` of a column, and refuse any that comes twice."""
         found = zip((row.where for row in rows), self.items(rows, column), strict=True)
-        return distinct(found, self._names[column].labels, column)
+        return claims.distinct(found, self._names[column].labels, column)
 
     def permutation(self, rows: list[StatedRow], column: str, plural: str = "") -> list[int]:
-        """The same, if each comes exactly once. `plural` is for messages."""
+        """Return the `items` of a column if each comes once. `plural` is for messages."""
         items, labels = self.distinct(rows, column), self._names[column].labels
-        return complete(f"{self.path}:", items, labels, column, plural)
+        return claims.complete(f"{self.path}:", items, labels, column, plural)
 
-    def figures(
-        self, rows: list[StatedRow], places: range | list[int], *columns: str
-    ) -> list[Stated]:
-        """`places` says which row of the true table each one is."""
+    def figures(self, rows: list[StatedRow], places: Sequence[int], *columns: str) -> list[Stated]:
+        """Collect the figures to check. `places` gives each row's index in the true table."""
         self.used.update(columns)
         return [
             Stated(row.where, text, place, column)
@@ -107,7 +93,7 @@ class RowReader:
         ]
 
     def _take_in(self, row: StatedRow) -> None:
-        """As a row of the solution, unless it is blank, a comment, or sums that were added."""
+        """Keep a row for the solution, unless it is blank, a comment or an added total."""
         if not (filled := [text for cell in row.cells.values() if (text := cell.strip())]):
             return
         is_comment = len(filled) == 1 and filled[0].startswith(("#", "```"))
@@ -128,7 +114,7 @@ class RowReader:
         names, name = self._names[column], row.cells.get(column, "")
         if not row.cells.get(indexed, "").strip():
             text = name if names.find(name) else self._cell(row, column)
-            return named_item(row.where, text, names, f"its {indexed} must say which")
+            return claims.named_item(row.where, text, names, f"its {indexed} must say which")
         item = self.number(row, indexed, len(names.labels))
         if name.strip() and not names.may_be(name, item):
             raise WrongSolutionError(

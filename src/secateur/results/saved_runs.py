@@ -1,10 +1,10 @@
-"""A result that was saved as JSON, as far as it is needed to compare runs."""
+"""Reads a result that was saved as JSON, as far as is needed to compare runs."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from secateur.common.decoding import read_text
 from secateur.common.errors import InputError
@@ -16,7 +16,7 @@ _LARGEST = 1e300  # so that differences of numbers are still finite
 
 @dataclass(frozen=True, kw_only=True)
 class Energy:
-    """A run's totals. By default, those of a run that measured nothing."""
+    """A run's energy totals. The defaults are those of a run that measured nothing."""
 
     status: str = "unavailable"
     joules: float | None = None
@@ -26,7 +26,7 @@ class Energy:
     unmeasured: tuple[str, ...] = ()
     """The devices that a partial total leaves out."""
     interrupted: tuple[str, ...] = ()
-    """Those that it has for only a part of the time."""
+    """The devices that were measured for only a part of the time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,11 +47,11 @@ class Run:
     clocks: dict[str, float]
     """Each GPU's mean clock in MHz."""
     metered_seconds: float | None
-    """Fewer than `seconds` after a checkpoint, as energy is of the last run alone."""
+    """The time that the energy covers, which after a resumed checkpoint is only the last run."""
 
 
 def read_run(path: Path) -> Run:
-    """Fields that are not needed are not looked at, so later versions may add some."""
+    """Read a saved result. Unneeded fields are ignored, so later versions may add some."""
     result = _Object(path, "", _parse(path))
     if not any(key in result.fields for key in ("format_version", "search_seconds")):
         raise InputError(f"{path}: is not a result; {_REMEDY}")
@@ -126,12 +126,10 @@ class _Object:
     fields: dict[str, Any]
 
     def text(self, key: str) -> str | None:
-        value: str | None = self._take(key, "text", str)
-        return value
+        return cast("str | None", self._take(key, "text", str))
 
     def flag(self, key: str) -> bool | None:
-        value: bool | None = self._take(key, "true or false", bool)
-        return value
+        return cast("bool | None", self._take(key, "true or false", bool))
 
     def number(self, key: str) -> float | None:
         value: float | None = self._take(key, "a number", int, float)

@@ -1,5 +1,6 @@
-"""A result in a few lines, for a terminal."""
+"""Summarises a result: as a few lines for a terminal, or as HTML with its table for a notebook."""
 
+import html
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,22 +8,25 @@ from secateur.common.wording import counted, duration, number, printable, quoted
 from secateur.model.left_out import in_words
 from secateur.results.fields import ResultFields, Share
 from secateur.results.figures import written
+from secateur.results.report import ProblemView, Table
 from secateur.runtime.energy.report import describe, figure
 
 _MOST_WORKERS = 16
 _STUDIED = {"scheme", "stealing", "trigger", "explorers"}  # who sets these wants to see the balance
 _MOST_ITEMS, _FIRST, _LAST = 500, 12, 3
+_MOST_ROWS, _TOP, _BOTTOM = 30, 10, 5
+_LEFT = ' style="text-align: left"'
 
 
 def summary(result: ResultFields) -> str:
-    """A line for each fact, and for each of the optimal solutions that were kept."""
-    rows = [*facts(result).items()]
+    """Write a line for each fact, and for each of the optimal solutions that were kept."""
+    rows = [*_facts(result).items()]
     rows += [("indices", _listed(each, str, "--json has")) for each in result.solutions or ()]
     return "\n".join(f"{name:<10} " + text.replace("\n", f"\n{'':<11}") for name, text in rows)
 
 
-def facts(result: ResultFields) -> dict[str, str]:
-    """Those that are known, by their names."""
+def _facts(result: ResultFields) -> dict[str, str]:
+    """Return the text of each fact that is known about a result, by its name."""
     energy, labels = result.energy, result.labels
     objective, bound = result._figures()
     has_energy = energy is not None and energy["joules"] is not None
@@ -44,7 +48,7 @@ def facts(result: ResultFields) -> dict[str, str]:
 
 
 def explanation(result: ResultFields) -> str:
-    """What the status means after this search."""
+    """Say what the status means after this search."""
     if result.stop_reason != "completed":
         what = "proved, but not counted" if result.status == "optimal" else "not proved"
         return f"{what}: {result.stop_reason.replace('_', ' ')}"
@@ -77,7 +81,7 @@ def _effort(result: ResultFields) -> str:
 
 
 def _workers(workers: Sequence[Share], is_study: bool) -> str | None:
-    """A line each if there are several, as far as those can be taken in."""
+    """Write a line for each device, up to as many as a reader can take in."""
     lines = [_worker(each, workers) + _balance(each) * is_study for each in workers[:_MOST_WORKERS]]
     if len(workers) > _MOST_WORKERS:
         lines.append(f"and {len(workers) - _MOST_WORKERS:,} more")
@@ -94,10 +98,9 @@ def _worker(worker: Share, workers: Sequence[Share]) -> str:
     work = "iterations" if worker.walks else "nodes"
     share = f", {worker.share:.0%} of the {work}" * (worker.share < 1 and len(workers) > 1)
     count = len(worker.threads) if unit == "thread" and worker.threads else worker.explorers
-    hosts = f" on {counted(len(worker.threads), 'thread')}" * (
-        unit != "thread" and bool(worker.threads)
-    )
-    text = f"{printable(worker.device)} ({walks}{counted(count, unit)}{hosts}{share})"
+    threads = f" on {counted(len(worker.threads), 'thread')}" if worker.threads else ""
+    size = counted(count, unit) + threads * (unit != "thread")
+    text = f"{printable(worker.device)} ({walks}{size}{share})"
     is_compared = sum(bool(each.walks) for each in workers) > 1
     clock = worker.suggested_clock_mhz
     if worker.speed is None or not (is_compared or clock):
@@ -111,3 +114,41 @@ def _worker(worker: Share, workers: Sequence[Share]) -> str:
     ]
     details += [f"would fill the budget at {clock} MHz"] * bool(clock)
     return f"{text}: {', '.join(details)}"
+
+
+def as_html(result: ResultFields) -> str:
+    """Render a result as HTML. The classes keep Jupyter from taking `$name$` for a formula."""
+    known = {"problem": printable(result.problem)} if result.problem else {}
+    lines = "".join(
+        f"<tr><th{_LEFT}>{name}</th><td{_LEFT}>{_escaped(text)}</td></tr>"
+        for name, text in (known | _facts(result)).items()
+    )
+    table = _html_table(*shown) if (shown := result._table()) else ""
+    return f'<div class="tex2jax_ignore mathjax_ignore"><table>{lines}</table>{table}</div>'
+
+
+def _html_table(view: ProblemView, table: Table) -> str:
+    columns, names, rows = view.report.columns, view.names, table.rows
+
+    def line(row: tuple[Any, ...]) -> str:
+        cells = (
+            f"<td{_LEFT}>{_escaped(printable(names[column][cell]))}</td>"
+            if column in names
+            else f"<td>{written(cell)}</td>"
+            for column, cell in zip(columns, row, strict=True)
+        )
+        return f"<tr>{''.join(cells)}</tr>"
+
+    if len(rows) <= _MOST_ROWS:
+        body = [*map(line, rows)]
+    else:
+        note = f"{len(rows) - _TOP - _BOTTOM:,} more rows; result.write(FILE) saves them all"
+        gap = f'<tr><td colspan="{len(columns)}"{_LEFT}><i>{note}</i></td></tr>'
+        body = [*map(line, rows[:_TOP]), gap, *map(line, rows[-_BOTTOM:])]
+    head = "".join(f"<th{_LEFT * (name in names)}>{_escaped(name)}</th>" for name in columns)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table>"
+
+
+def _escaped(text: str) -> str:
+    """Escape text for HTML. A dollar gets its own element, as no formula can span elements."""
+    return html.escape(text).replace("\n", "<br>").replace("$", "<span>$</span>")

@@ -1,4 +1,3 @@
-"""The version of what users store, apart from the code that needs NumPy to make it."""
+"""Holds the version of the JSON format, so that reading a saved result needs no NumPy."""
 
 FORMAT_VERSION = 1
-"""Of a result as JSON."""

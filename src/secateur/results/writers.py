@@ -1,4 +1,4 @@
-"""A result's solution as CSV, JSON, a TSPLIB tour or a QAPLIB `.sln`."""
+"""Writes a result's solution as CSV, JSON, a TSPLIB tour or a QAPLIB `.sln`."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ from secateur.results.verify.tours import city_numbers
 
 
 def check_format(path: Path, view: ProblemView) -> None:
-    """A command asks this early, so as to refuse a name before a long run."""
+    """Refuse a suffix that does not suit the problem. A command asks before a long run."""
     suitable = [".csv", ".json"]
     suitable += [".tour"] * isinstance(view.space, Tour)
     suitable += view.report.suffixes
@@ -31,29 +31,29 @@ def check_format(path: Path, view: ProblemView) -> None:
 
 
 def write(path: Path, result: ResultFields, view: ProblemView, table: Table) -> None:
-    """In the format that the suffix names."""
+    """Save a solution in the format that the path's suffix names."""
     check_format(path, view)
     text = _WRITERS[path.suffix.lower()](result, view, table)
     save(path, text.encode("utf-8", "backslashreplace"), view.header)
 
 
 def _csv(result: ResultFields, view: ProblemView, table: Table) -> str:
-    """Excel takes a file for UTF-8 only if it starts with a byte order mark."""
+    """Write the table with a byte order mark, without which Excel does not take it for UTF-8."""
     text = io.StringIO()
     csv.writer(text).writerows([view.header, *_cells(view, table, as_text)])
     return "\ufeff" + text.getvalue()
 
 
 def _json(result: ResultFields, view: ProblemView, table: Table) -> str:
-    """The fields of `to_json` and the table, a line each."""
+    """Write the fields of `to_json` and the rows of the table, a line for each."""
     fields = {key: _unmarked(text) for key, text in result._json(in_ascii=False).items()}
     if view.decimals and table.total is not None:
         fields["objective"] = written(table.total)
         fields["bound"] = fields["objective" if result.bound == result.objective else "bound"]
-    shape = ", ".join(f'"{column}": %s' for column in view.header)
+    shape = ", ".join(_dumped(column).replace("%", "%%") + ": %s" for column in view.header)
     rows = (f"\n    {{{shape % tuple(row)}}}" for row in _cells(view, table, _dumped))
     fields[view.report.name] = f"[{','.join(rows)}\n  ]"
-    return "{\n" + ",\n".join(f'  "{key}": {value}' for key, value in fields.items()) + "\n}\n"
+    return "{\n" + ",\n".join(f"  {_dumped(k)}: {text}" for k, text in fields.items()) + "\n}\n"
 
 
 def _tour(result: ResultFields, view: ProblemView, table: Table) -> str:
@@ -93,12 +93,12 @@ def _cells(view: ProblemView, table: Table, write_name: Callable[[Label], str]) 
 
 
 def _dumped(value: Any) -> str:
-    """Legible in any script."""
+    """Write a value as JSON that stays legible in any script."""
     return _unmarked(json.dumps(value, ensure_ascii=False))
 
 
 def _unmarked(text: str) -> str:
-    """Readers drop a byte order mark, so one in a name is escaped."""
+    """Escape any byte order mark in a name, since readers would drop it."""
     return text.replace("\ufeff", "\\ufeff")
 
 

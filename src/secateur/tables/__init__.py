@@ -1,1 +1,1 @@
-"""What a table of cells means, whether it came from a file or a data frame. It knows no solver."""
+"""Reads instances from users' tables, in files or data frames. It knows nothing of solvers."""

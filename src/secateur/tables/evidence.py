@@ -1,18 +1,15 @@
-"""What a heading, and the cells below it, show of a column's role."""
+"""Infers the role of a column from its heading and its cells, in four languages."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from secateur.tables import numbers, operations, words
-from secateur.tables.grid import Column, text_of
+from secateur.tables.grid import Column
+from secateur.tables.words import Words, set_of
 
 UNCLEAR = "unclear"
-"""The evidence points both ways, which is not the same as there being none."""
-
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+"""The role of a column whose evidence conflicts. With no evidence at all, the role is None."""
 
 
 def _forms(verb: str) -> set[str]:
@@ -21,34 +18,34 @@ def _forms(verb: str) -> set[str]:
 
 
 def _inflected(pattern: str) -> str:
-    """With its stems open to endings only: start then finds `starting`, but not `starter`."""
+    """Restrict a pattern's stems to known endings, so start finds `starting` but not `starter`."""
     endings = "e|e?[ds]|ing|al|les?|ility|ilite|ilidad|keit|ens|schaft|s?zeit|s?datum"
     return re.sub(r"(?<=[a-z])\\w\*", f"(?:{endings})?", pattern)
 
 
-_OPERATIONS = _set(operations.NOUNS).union(*map(_forms, operations.VERBS.split()))
+_OPERATIONS = set_of(operations.NOUNS).union(*map(_forms, operations.VERBS.split()))
 _GERMAN_ENDS = (
     *(word for word in operations.NOUNS.split() if len(word) > 5 and word.endswith(("n", "g"))),
     *("montage", "kontrolle", "presse", "ofen", "schnitt"),
 )
-STATIONS = _set(operations.STATIONS)
-_ROOMS = STATIONS | _set("shop room bay bench department dept cabine cabina atelier linea ligne")
-_EQUIPMENT = _set(operations.EQUIPMENT)
-_KINDS = _set(operations.KINDS)
-_HANDLING = _set(operations.HANDLING)
-_PROCESSING = _set(operations.PROCESSING) | STATIONS
-_DURATION = _set("time times duration zeit dauer temps duree tiempo duracion") | {
+STATIONS = set_of(operations.STATIONS)
+_ROOMS = STATIONS | set_of("shop room bay bench department dept cabine cabina atelier linea ligne")
+_EQUIPMENT = set_of(operations.EQUIPMENT)
+_KINDS = set_of(operations.KINDS)
+_HANDLING = set_of(operations.HANDLING)
+_PROCESSING = set_of(operations.PROCESSING) | STATIONS
+_DURATION = set_of("time times duration zeit dauer temps duree tiempo duracion") | {
     word for word, unit in words.TIME_UNITS.items() if unit != "days"
 }
-_TIME = _DURATION | _set("period timestamp heure heures hora horas stunde minutos zeitpunkt")
-_LINKS = _set("of to for per de d du des a au en del para par por pro zum zur fur")
-"""What follows one of these only qualifies what precedes it."""
-_QUALIFIERS = _set(
+_TIME = _DURATION | set_of("period timestamp heure heures hora horas stunde minutos zeitpunkt")
+_LINKS = set_of("of to for per de d du des a au en del para par por pro zum zur fur")
+"""Prepositions. What follows one of them only qualifies what precedes it."""
+_QUALIFIERS = set_of(
     "total net gross netto brutto overall est estimated job order part piece item unit product "
     "material sheet customer drawing code level number no unitaire unitario neto bruto brut pieza"
 )
-_MOST = _set("max maximum maximal maximale maximales maximo maxima allowed zulassiges utile util")
-_FILLERS = _set("of in on at for and the de d du la le en et y del und per piece unit part i ii")
+_MOST = set_of("max maximum maximal maximale maximales maximo maxima allowed zulassiges utile util")
+_FILLERS = set_of("of in on at for and the de d du la le en et y del und per piece unit part i ii")
 
 # Patterns for whole words of a heading, which are joined by single blanks.
 _RELEASE = (
@@ -138,7 +135,7 @@ _PARAMETER = re.compile(
 _ABOUT_PARAMETERS = (
     _DURATION
     | _FILLERS - {"part", "piece", "unit"}
-    | _set(
+    | set_of(
         "no nr number nombre numero machine parallel hourly labour labor length units pieces "
         "parts pcs van truck weight from"
     )
@@ -161,12 +158,12 @@ _CALENDAR = re.compile(
     r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?(?: \d.*)?",
     re.IGNORECASE,
 )
-_DAYS = _set(
+_DAYS = set_of(
     "today tomorrow montag dienstag mittwoch donnerstag freitag samstag sonntag heute lundi mardi "
     "mercredi jeudi vendredi samedi dimanche demain lunes martes miercoles jueves viernes sabado "
     "domingo hoy"
 )
-_PARTS_OF_DAYS = _set(
+_PARTS_OF_DAYS = set_of(
     "morning noon afternoon evening am pm morgen morgens vormittag vormittags mittags nachmittag "
     "nachmittags abends matin midi apres soir manana mediodia tarde noche"
 )
@@ -174,8 +171,8 @@ _HOURS = re.compile(
     r"\d\d?(?::\d\d| ?[ap]m\b| ?h ?\d\d|(?:\.\d\d)?(?: ?- ?[\d.]+)? ?uhr\b).*", re.IGNORECASE
 )
 _AMOUNT = re.compile(r"\d[\d.,]* ?(?:[^\W\d]{2,8}|[glmth])[23]?\.?")
-_YES = _set("yes y true x ja j wahr oui vrai si verdadero")
-_NO = _set("no n false nein falsch non faux falso")
+_YES = set_of("yes y true x ja j wahr oui vrai si verdadero")
+_NO = set_of("no n false nein falsch non faux falso")
 _DESCRIBES_PLACES = (
     r"address\w*|street|road|country|county|state|province|region|district|borough|suburb|area"
     r"|continent|kind|contact|company|\w*adresse|strasse|\w*land|bezirk|kreis|art|typ|kategorie"
@@ -186,7 +183,7 @@ _SERIAL_DATES = 40_000, 55_000  # 2009 to 2050, as a spreadsheet counts days
 
 
 def of_shop(heading: str) -> str | None:
-    """The role that a heading shows in a flow shop, if it shows any."""
+    """Return the role that a heading suggests in a flow shop's table, if any."""
     if _NUMBER_THEN_UNIT.search(heading):
         return UNCLEAR
     heading = _SETTING.sub(" ", heading[:200])  # Bake 200°C is not in degrees
@@ -194,8 +191,7 @@ def of_shop(heading: str) -> str | None:
     if _PER_TIME.search(heading):
         return "ignore" if _has(heading, _MONEY) else "rate"
     if own[1:2] in (["to"], ["a"]) and own[2:] and _is_only(own[2:], _MEASURE):
-        own, heading = own[:1], own[0]  # Cut to length
-        return "machine" if _is_operation(heading) else UNCLEAR
+        return "machine" if _is_operation(own[0]) else UNCLEAR  # Cut to length
     is_work = bool(own) and _is_operation(own[-1])
     is_timed = unit in words.TIME_UNITS.values()
     if _OTHER_UNIT.search(heading):
@@ -232,33 +228,33 @@ def of_shop(heading: str) -> str | None:
 
 
 def speaks_of_time(heading: str) -> bool:
-    """`Opening time` or `Wunschzeit`: of some time, which need not be a machine's."""
+    """Whether a heading names any time, not only a machine's: `Opening time`, `Wunschzeit`."""
     return any(len(word) > 1 and word in _TIME for word in _apart(words.words_of(heading)))
 
 
 def mentions_property(heading: str) -> bool:
-    """Whether it has a word for money, a measure or the like."""
+    """Whether a heading has a word for money, a measurement or a similar property."""
     return _has(heading, f"{_MONEY}|{_HEAT}|{_ASIDE}|{_BULK}|{_MEASURE}|{_OF_A_PLAN}")
 
 
 def ends_in_remark(heading: str) -> bool:
-    """`Steel class` or `Paint status`, under which text is no surprise."""
+    """Whether a heading ends like `Steel class` or `Paint status`, so that text is expected."""
     return _is_only(words.words_of(heading)[-1:], _ASIDE)
 
 
 def is_loading(heading: str, others: Sequence[str]) -> bool:
-    """`Load` beside `Pick` and `Pack`."""
+    """Whether `Load` is an operation and not a weight, as it is beside `Pick` and `Pack`."""
     is_load = words.words_of(heading) in (["load"], ["carga"]) and of_shop(heading) is None
     return is_load and any(words.says(other, _HANDLING) for other in others)
 
 
 def is_bare_duration(heading: str) -> bool:
-    """`Time` or `Hours`, which does not say of what."""
+    """Whether a heading, like `Time` or `Hours`, names a duration without saying of what."""
     return words.says(heading, _DURATION)
 
 
 def of_route(heading: str) -> str | None:
-    """Likewise, beside coordinates."""
+    """Return the role that a heading suggests in a table of coordinates, if any."""
     roles = {"window": _WINDOW, "service": _SERVICE, "demand": _DEMAND, "vehicle": _VEHICLE}
     if _has(heading, "notes?|remarks?|comments?|instructions?|address|phone"):
         return "ignore"
@@ -271,7 +267,7 @@ def of_route(heading: str) -> str | None:
 
 
 def of_load(heading: str) -> str | None:
-    """Likewise, beside weights and values."""
+    """Return the role that a heading suggests in a table of knapsack items, if any."""
     if words.heads_quantities(heading) or _has(heading, r"stock|available|bestand|demand"):
         return "quantity"
     if words.heads_ratios(heading):
@@ -282,14 +278,14 @@ def of_load(heading: str) -> str | None:
 
 
 def describes_places(heading: str) -> bool:
-    """`Country` or `Delivery address`, whose text asks nothing of a route."""
+    """Whether a heading, like `Country` or `Delivery address`, puts no constraint on a route."""
     own = words.words_of(heading)
     is_place = bool(own) and own[-1] in words.PLACE - {"stop"}
     return is_place or of_route(heading) == "ignore" or _has(heading, _DESCRIBES_PLACES)
 
 
 def states_only_timing(heading: str) -> bool:
-    """`Due` or `Setup`, whatever stands below; but not `Delivery address` or `Checked by`."""
+    """Whether a heading is like `Due` or `Setup`, unlike `Delivery address` or `Checked by`."""
     own = words.words_of(heading)
     pattern = _inflected(f"{_DUE}|{_RELEASE}|{_SETUP}|{_DATE}")
     return own[-1:] != ["by"] and _is_only(own, pattern, _TIME | _FILLERS | {"day", "week"})
@@ -314,7 +310,7 @@ def names_no_job(name: str) -> bool:
 
 
 def names_no_item(name: str) -> bool:
-    """Likewise, for a limit such as `Poids max` or `Lorry capacity`."""
+    """Whether a row's name states a limit, such as `Poids max` or `Lorry capacity`."""
     own = words.words_of(name)
     if not 0 < len(own) < 6 or own == ["weights"]:
         return False
@@ -326,15 +322,14 @@ def names_no_item(name: str) -> bool:
 
 
 def in_series(headings: Sequence[str]) -> set[str]:
-    """Those that are numbered or lettered alike, as M1, M2 or A, B, C are."""
+    """Return the headings that are numbered or lettered alike, as M1, M2 or A, B, C are."""
     stems: dict[str, dict[str, str]] = defaultdict(dict)
     for heading in headings:
         *stem, last = _untimed(heading) or [""]
         if last.isdigit() or (stem and len(last) == 1):
             stems[" ".join(stem)][heading] = last
-    found = {
-        h for stem, own in stems.items() if len(own) > 1 or stem in ("", "m", "wc") for h in own
-    }
+    series = (own for stem, own in stems.items() if len(own) > 1 or stem in ("", "m", "wc"))
+    found = {heading for own in series for heading in own}
     letters = {"".join(_untimed(heading)): heading for heading in headings}
     for letter in "abcdefghijklmnopqrstuvwxyz":
         if letter not in letters:
@@ -344,59 +339,50 @@ def in_series(headings: Sequence[str]) -> set[str]:
 
 
 def holds_dates(column: Column) -> bool:
-    """As they are written."""
-    return _mostly(column, _CALENDAR) or _mostly_says(column, _DAYS, _PARTS_OF_DAYS)
+    """Whether most cells are dates or weekdays, written as text."""
+    return column.mostly_matches(_CALENDAR) or _mostly_says(column, _DAYS, _PARTS_OF_DAYS)
 
 
 def holds_hours(column: Column) -> bool:
-    """Such as `8:30` or `9am to noon`."""
-    return _mostly(column, _HOURS) or _mostly_says(column, _PARTS_OF_DAYS)
+    """Whether most cells are times of day, such as `8:30` or `9am to noon`."""
+    return column.mostly_matches(_HOURS) or _mostly_says(column, _PARTS_OF_DAYS)
 
 
 def holds_amounts(column: Column) -> bool:
-    """Such as `2 l` or `12 kg`."""
-    return _mostly(column, _AMOUNT)
+    """Whether most cells are numbers with a unit, such as `2 l` or `12 kg`."""
+    return column.mostly_matches(_AMOUNT)
 
 
 def holds_ticks(column: Column) -> bool:
-    """Yes for some rows, and no or nothing for the others."""
+    """Whether some cells say yes, and the others say no or are empty."""
     said = {" ".join(words.words_of(cell)) for cell in {*column.cells}} - {""}
     return said <= _YES | _NO and not said <= _NO
 
 
 def holds_serial_dates(column: Column) -> bool:
-    """As a spreadsheet counts them."""
+    """Whether the cells could be dates, stored as a spreadsheet's count of days."""
     days = [numbers.whole(cell) or 0 for cell in column.cells[:200] if cell != ""]
     return bool(days) and _SERIAL_DATES[0] < min(days) <= max(days) < _SERIAL_DATES[1]
 
 
-def _mostly(column: Column, pattern: re.Pattern[str]) -> bool:
-    cells = [text_of(cell)[:60] for cell in column.cells[:200] if cell != ""]
-    return 2 * sum(bool(pattern.fullmatch(cell)) for cell in cells) > len(cells)
+def _mostly_says(column: Column, known: Words, spare: Words = frozenset()) -> bool:
+    return column.mostly(lambda s: words.mentions(s, known) and words.says(s, known | spare))
 
 
-def _mostly_says(
-    column: Column, known: frozenset[str], spare: frozenset[str] = frozenset()
-) -> bool:
-    cells = [text_of(cell) for cell in column.cells[:200] if cell != ""]
-    found = (words.mentions(cell, known) and words.says(cell, known | spare) for cell in cells)
-    return 2 * sum(found) > len(cells)
-
-
-def _is_only(own: list[str], pattern: str, spare: frozenset[str] = frozenset()) -> bool:
+def _is_only(own: list[str], pattern: str, spare: Words = frozenset()) -> bool:
     """Whether the pattern is found, and accounts for every word but the spare ones."""
     rest, found = re.subn(rf"\b(?:{pattern})\b", "", " ".join(own))
     return found > 0 and spare.issuperset(rest.split())
 
 
-def _head(own: list[str], spare: frozenset[str] = frozenset()) -> list[str]:
-    """The word that says what a phrase is: cost in `Cut cost`, layers in `Layers of paint`."""
+def _head(own: list[str], spare: Words = frozenset()) -> list[str]:
+    """Return the head noun of a phrase: cost in `Cut cost`, layers in `Layers of paint`."""
     end = next((at for at in range(1, len(own) - 1) if own[at] in _LINKS), len(own))
     return [word for word in own[:end] if word not in spare][-1:]
 
 
 def _apart(own: list[str]) -> list[str]:
-    """With `Bohrzeit` and `Bohrmaschine` as two words each."""
+    """Split German compounds such as `Bohrzeit` and `Bohrmaschine` into two words each."""
     found = (re.fullmatch(r"(?!hochzeit)(.{3,})(zeit|dauer|maschine)|(.*)", word) for word in own)
     return [part for match in found if match for part in match.groups() if part]
 
@@ -419,18 +405,18 @@ def _is_operation(word: str) -> bool:
 
 
 def _is_act(word: str) -> bool:
-    """An operation that cannot be taken for a thing, as `paint` and `oven` can."""
+    """Whether a word is an operation that cannot also be a thing, as `paint` and `oven` can."""
     is_gerund = word.endswith("ing") and word in _OPERATIONS
     return is_gerund or word in ("test", "check", "inspection", "wash", "rinse")
 
 
 def _is_stem(word: str) -> bool:
-    """An operation as it stands in a German compound, or by itself."""
+    """Whether a word is an operation, by itself or as the first part of a German compound."""
     return any(map(_is_operation, (word, word + "en", word + "n", word.removesuffix("s"))))
 
 
 def _of_work(own: list[str], *, is_timed: bool) -> str | None:
-    """`Rough cut`, `Oven 2` and `Cure time` are machines. `Holes to drill` counts something."""
+    """Recognise machines like `Rough cut`, `Oven 2` or `Cure time`, but not `Holes to drill`."""
     parts = _apart(own[2:] if own[:2] == ["mise", "en"] else own)
     is_timed |= not _DURATION.isdisjoint(parts)
     phrase = [word for word in parts if word not in _DURATION and not word.isdigit()]

@@ -1,4 +1,4 @@
-"""pandas' DataFrames and Series as tables. They are known by their attributes, not imported."""
+"""Converts pandas DataFrames and Series to grids, without importing pandas."""
 
 import numbers
 import re
@@ -11,7 +11,7 @@ from secateur.tables.numbers import Cell
 
 
 def is_frame(value: Any) -> bool:
-    """A DataFrame that says more than an array would: it has names, or cells of text."""
+    """Whether a value is a DataFrame that says more than an array: it has names or text."""
     if not (hasattr(value, "iloc") and hasattr(value, "columns")):
         return False
     is_numeric = all(dtype.kind in "iuf" for dtype in value.dtypes)
@@ -19,19 +19,20 @@ def is_frame(value: Any) -> bool:
 
 
 def is_series(value: Any) -> bool:
-    """A Series."""
+    """Whether a value is a pandas Series."""
     return hasattr(value, "iloc") and not hasattr(value, "columns")
 
 
 def frame_grid(name: str, frame: Any) -> Grid:
-    """Its rows are counted from 0. Rows and unnamed columns that are blank are passed over."""
+    """Convert a DataFrame to a grid, without its blank rows and blank unnamed columns.
+
+    Messages call the frame `name`, and count its rows from 0.
+    """
     index, headings = _cells(frame.index), [text_of(cell) for cell in _cells(frame.columns)]
     is_matrix = sorted(map(text_of, index)) == sorted(headings)
     has_header = is_matrix or not _is_default(frame.columns)
-    columns = [
-        Column(at, _heading(heading) if has_header else "", _cells(frame.iloc[:, at]))
-        for at, heading in enumerate(headings)
-    ]
+    headings = [h if has_header and not re.fullmatch(r"Unnamed: \d+", h) else "" for h in headings]
+    columns = [Column(at, h, _cells(frame.iloc[:, at])) for at, h in enumerate(headings)]
     columns = [c for c in columns if c.heading or c.cells.count("") < len(c.cells)]
     if is_matrix or not _is_default(frame.index):
         columns.insert(0, Column(-1, str(frame.index.name or ""), index, is_index=True))
@@ -39,7 +40,7 @@ def frame_grid(name: str, frame: Any) -> Grid:
 
 
 def series_grid(profits: Any, weights: Any, labels: Any) -> Grid:
-    """Items of which one list at least is a Series. Two are matched by their index."""
+    """Make a grid of items from lists of which one is a Series. Two are matched by index."""
     both = [each for each in (profits, weights) if is_series(each)]
     index = both[0].index
     if not index.equals(both[-1].index):
@@ -76,10 +77,6 @@ def _grid(name: str, columns: list[Column], has_header: bool) -> Grid:
 
 def _is_default(axis: Any) -> bool:
     return axis.name is None and axis.dtype.kind in "iu" and list(axis) == list(range(len(axis)))
-
-
-def _heading(text: str) -> str:
-    return "" if re.fullmatch(r"Unnamed: \d+", text) else text
 
 
 def _cells(values: Any) -> list[Cell]:

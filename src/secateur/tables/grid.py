@@ -1,6 +1,7 @@
-"""A sheet as it was saved, and the table that was found on it."""
+"""Holds a sheet as it was saved (`Sheet`), and the table that was found on it (`Grid`)."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from secateur.tables.numbers import Cell
 MAX_CELLS = 10_000_000
 MAX_COLUMNS = 2**14  # as in a spreadsheet
 NO_LINE = -1
-"""Where the header of a data frame is."""
+"""The line number of a data frame's header, which stands on no line."""
 
 
 class Guess(str):
@@ -29,27 +30,38 @@ class Row(NamedTuple):
     line: int
     cells: list[Cell]
     fields: int = 0
-    """How many a line of text had, with the empty ones."""
+    """The number of fields in a line of text, including the empty ones."""
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Rows of cells, and where they are from."""
+    """The rows of a CSV file or of a worksheet, with the name of their source for messages."""
 
     source: str
     rows: list[Row]
     unit: str = "line"
     """What messages call a row."""
     has_point: bool = False
-    """See `numbers.parse`."""
+    """Whether 1.234 has a decimal point, unless another cell shows otherwise."""
     title: str = ""
     merged: Sequence[tuple[range, range]] = ()
     """The lines and the columns of each merged cell."""
     units: Mapping[int, Mapping[int, tuple[str, ...]]] = field(default_factory=dict)
     """By line and column, the units that a cell's format shows beside its number."""
 
+    def check_size(self) -> None:
+        """Refuse a sheet that is empty, or too large to read."""
+        if not self.rows:
+            raise InputError(f"{self.source}: is empty")
+        widest = max(self.rows, key=lambda row: len(row.cells))
+        if len(widest.cells) > MAX_COLUMNS:
+            raise self.error(widest.line, f"has more than {MAX_COLUMNS:,} columns")
+        if len(widest.cells) * len(self.rows) > MAX_CELLS:
+            size = f"{len(widest.cells):,} columns and {len(self.rows):,} rows"
+            raise self.error(widest.line, f"{size} are more than {MAX_CELLS:,} cells")
+
     def error(self, line: int, cause: str) -> InputError:
-        """About a row."""
+        """Make an error that names a row."""
         return InputError(f"{self.source}, {self.unit} {line}: {cause}")
 
 
@@ -61,9 +73,9 @@ class Column:
     heading: str
     cells: list[Cell]
     is_index: bool = False
-    """Whether it is known to name the rows."""
+    """Whether the column is known to name the rows."""
     role: str | None = None
-    """What the user says it is for."""
+    """The role that the user has given the column."""
     is_never_skipped: bool = False
     """Whether it is a machine at which a job waits its turn, even with a time of 0."""
 
@@ -73,7 +85,7 @@ class Column:
 
     @property
     def name(self) -> str:
-        """For messages."""
+        """The heading, or else the column's number, as messages show it."""
         return shown(self.heading) or str(self.place + 1)
 
     @cached_property
@@ -82,22 +94,30 @@ class Column:
         sample = [cell for cell in self.cells[:200] if cell != ""]
         return 2 * sum(map(numbers.stands_for_number, sample)) < len(sample)
 
+    def mostly(self, test: Callable[[str], object]) -> bool:
+        """Whether the text of most filled cells passes a test, judging by the first 200."""
+        texts = [text_of(cell) for cell in self.cells[:200] if cell != ""]
+        return 2 * sum(bool(test(text)) for text in texts) > len(texts)
+
+    def mostly_matches(self, pattern: str | re.Pattern[str]) -> bool:
+        return self.mostly(lambda text: re.fullmatch(pattern, text[:60]))
+
 
 @dataclass
 class Grid:
-    """A table. Reading it takes rows and columns out, and keeps a list of them."""
+    """A table found on a sheet. Readers remove rows and columns, and list them in `left_out`."""
 
     sheet: Sheet
     columns: list[Column]
     lines: list[int]
     header: int | None
-    """Its line, if there is one."""
+    """The line of the header, if there is one."""
     outside: list[Row] = field(default_factory=list)
-    """Titles and footnotes."""
+    """The titles above the table and the footnotes below it."""
     remarks: list[str] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     machines: list[Column] = field(default_factory=list)
-    """All of them in order, if the user has listed them."""
+    """The columns of all machines in order, if the user has listed them."""
     names: Column | None = None
     """The column that names the rows, once `take_names` has found one."""
     breaks: frozenset[int] = frozenset()
@@ -111,12 +131,8 @@ class Grid:
         free = [c for c in self.columns if c not in taken and c.role in (None, "name")]
         headed = [c for c in free if words.heads_names(c.heading) or c.is_index]
         taken = set(headed)
-        unheaded = [
-            column
-            for column in free
-            if column not in taken
-            and (column.is_text or (self.header is not None and not column.heading))
-        ]
+        others = (column for column in free if column not in taken)
+        unheaded = [c for c in others if c.is_text or (self.header is not None and not c.heading)]
 
         def rank(column: Column) -> tuple[bool, ...]:
             is_remark = words.mentions(column.heading, words.REMARK)
@@ -147,18 +163,18 @@ class Grid:
         self.leave_out([column for column in found if column is not self.names], "text or ids")
 
     def leave_out(self, columns: Collection[Column], reason: str) -> None:
-        """Take columns out, and say so."""
+        """Remove columns, and record them in `left_out`."""
         gone = set(columns)
         named = (c for c in self.columns if c in gone and (c.role or not c.is_index))
         self.left_out += [LeftOut("column", column.name, reason) for column in named]
         self.columns = [column for column in self.columns if column not in gone]
 
     def note_rows(self, names: Iterable[str], reason: str) -> None:
-        """Say that rows are left out."""
+        """Record in `left_out` that these rows are not used."""
         self.left_out += [LeftOut("row", name, reason) for name in names]
 
     def drop_rows(self, rows: Collection[int]) -> None:
-        """Take rows out."""
+        """Remove the rows at these indices, without recording them."""
         if rows:
             kept = sorted(set(range(len(self.lines))).difference(rows))
             self.lines = [self.lines[row] for row in kept]
@@ -166,21 +182,24 @@ class Grid:
                 column.cells = [column.cells[row] for row in kept]
 
     def labels(self) -> list[Any] | None:
-        """The rows' names. One that has none is called after its line."""
+        """Return the names of the rows. A row without one is named after its line."""
         if self.names is None:
             return None
         pairs = zip(self.names.cells, self.lines, strict=True)
         return as_labels([f"{self.sheet.unit} {n}" if cell == "" else cell for cell, n in pairs])
 
     def headings(self) -> list[Any] | None:
-        """The columns' names."""
+        """Return the names of the columns, or None if there is no header."""
         return None if self.header is None else as_labels([c.heading for c in self.columns])
 
+    def has(self, role: str, known: frozenset[str]) -> bool:
+        """Whether any column has this role, or has none and one of these words in its heading."""
+        return any(column.means(role, known) for column in self.columns)
+
     def find(self, role: str, *choices: frozenset[str]) -> Column | None:
-        """The one column with this role, or else with a word from the first set that any has."""
-        free = [
-            c for c in self.columns if not (c.role or c.is_index or words.heads_names(c.heading))
-        ]
+        """Find the one column with this role, or else by the first set of words that matches."""
+        unassigned = (c for c in self.columns if not (c.role or c.is_index))
+        free = [column for column in unassigned if not words.heads_names(column.heading)]
         hinted = ([c for c in free if words.mentions(c.heading, known)] for known in choices)
         for found in ([c for c in self.columns if c.role == role], *hinted):
             found = [c for c in found if c.role or not words.heads_ratios(c.heading)] or found
@@ -193,7 +212,7 @@ class Grid:
         return None
 
     def numbers(self, columns: Sequence[Column], noun: str = "", **notation: bool) -> np.ndarray:
-        """[row, column]. The options are those of `numbers.parse`."""
+        """Parse columns into an array ``[row, column]``, with `numbers.parse`'s options."""
         cells = [cell for row in zip(*(c.cells for c in columns), strict=True) for cell in row]
 
         def blame(index: int, cause: str) -> InputError:
@@ -204,7 +223,7 @@ class Grid:
         return found.reshape(len(self.lines), len(columns))
 
     def check_not_negative(self, values: np.ndarray, columns: Sequence[Column]) -> None:
-        """Refuse the first that is."""
+        """Refuse the first negative value, naming its cell."""
         for row, place in np.argwhere(values < 0)[:1]:
             raise self.error_at(row, columns[place], f"{columns[place].cells[row]} is negative")
 
@@ -216,13 +235,13 @@ class Grid:
             raise self.error_at(most, None, f"there are {len(self.lines):,} {noun}, over {most:,}")
 
     def error(self, cause: str) -> InputError:
-        """About the table as a whole, or its header."""
+        """Make an error about the table as a whole, or its header."""
         if self.header == NO_LINE or (self.header is None and not self.lines):
             return InputError(f"{self.sheet.source}: {cause}")
         return self.sheet.error(self.lines[0] if self.header is None else self.header, cause)
 
     def error_at(self, row: int, column: Column | None, cause: str, noun: str = "") -> InputError:
-        """About a row, or one of its cells. `noun` is what a column stands for."""
+        """Make an error about a row or a cell. `noun` says what a column stands for."""
         line = self.lines[row]
         name = "" if self.names is None else shown(self.names.cells[row])
         place = f"{self.sheet.source}, {self.sheet.unit} {line}" + f" ({name})" * bool(name)
@@ -234,25 +253,25 @@ class Grid:
 
 
 def as_labels(cells: Sequence[Cell]) -> list[Any]:
-    """Integers if all are written as such, or else text."""
+    """Convert cells to integers if all are written as such, or else to text."""
     texts = [text_of(cell) for cell in cells]
     are_whole = all(text.isdigit() and str(numbers.whole(text)) == text for text in texts)
     return [int(text) for text in texts] if are_whole else list(texts)
 
 
 def text_of(cell: Cell) -> str:
-    """A workbook holds 7 as 7.0."""
+    """Return a cell as text, with 7 for the 7.0 that a workbook stores."""
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 def shown(cell: Cell) -> str:
-    """Short, and safe to print."""
+    """Return a cell as text for a message: shortened, and safe to print."""
     text = " ".join(text_of(cell).split())
     return printable(text[:40]) + "..." * (len(text) > 40)
 
 
 def described(name: str, account: Sequence[str]) -> str:
-    """A problem's name, followed by how its table was read."""
+    """Append to a problem's name the remarks on how its table was read."""
     return "; ".join([name, *account])
 
 

@@ -1,4 +1,4 @@
-"""Whether a first row with numbers is a header, as in `Job,1,2,3`, or data."""
+"""Decides whether a first row with numbers is a header, as in `Job,1,2,3`, or data."""
 
 import itertools
 from collections.abc import Sequence
@@ -80,7 +80,7 @@ def _is_series(cells: Sequence[Cell]) -> bool:
 
 
 def _are_long_ids(grid: Grid, first: list[Cell]) -> bool:
-    """Like 410, 220, 305 above times of one or two digits."""
+    """Whether the first row is like 410, 220, 305 above times of one or two digits."""
     if len(first) < 2 or not _are_ids(first) or len({len(shown(cell)) for cell in first}) > 1:
         return False
     times = grid.numbers(grid.columns, exact=False)

@@ -1,9 +1,10 @@
-"""A table of items, each with a weight and a value."""
+"""Reads a table of knapsack items, each with a weight and a value."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from secateur.common.errors import InputError
 from secateur.model.left_out import LeftOut
 from secateur.model.spaces import MAX_POSITIONS
 from secateur.tables import evidence, numbers, roles, totals, units, words
@@ -15,27 +16,23 @@ _LOAD = frozenset({"load", "payload", "ladung", "carga"})
 
 
 class Items(NamedTuple):
-    """What `knapsack` takes."""
+    """The arguments of `knapsack` that a table gives. `capacity` is None if it states none."""
 
     profits: np.ndarray
     weights: np.ndarray
     capacity: Any
-    """If the sheet states one."""
     labels: list[Any] | None
     account: list[str]
     left_out: list[LeftOut]
 
 
 def looks_like_items(grid: Grid) -> bool:
-    """Whether its headings speak of weights and values."""
-    return all(
-        any(column.means(role, known) for column in grid.columns)
-        for role, known in (("weight", words.WEIGHT | _LOAD | words.SIZE), ("value", words.PROFIT))
-    )
+    """Whether a table's headings name both weights and values."""
+    return grid.has("weight", words.WEIGHT | _LOAD | words.SIZE) and grid.has("value", words.PROFIT)
 
 
 def read_items(grid: Grid) -> Items:
-    """The columns are found by their headings, since nothing else tells them apart."""
+    """Read knapsack items. The columns are found by heading, as nothing else tells them apart."""
     roles.check_given(grid, roles.OF_ITEMS)
     weight = grid.find("weight", words.WEIGHT, _LOAD, words.SIZE)
     profit = grid.find("value", words.PROFIT, words.WORTH)
@@ -82,7 +79,7 @@ def _role(column: Column) -> str | None:
 
 
 def _may_constrain(column: Column) -> bool:
-    """Text that stands for numbers: amounts with their units, or yes and no."""
+    """Whether a column of text may state a constraint: amounts with units, or yes and no."""
     if not column.is_text or column.place == 0 or words.heads_names(column.heading):
         return False
     is_aside = evidence.of_load(column.heading) == "ignore"
@@ -98,12 +95,9 @@ def _check_capacity_unit(grid: Grid, limits: dict[str, int], wanted: str) -> Non
 
 
 def _capacity(grid: Grid, weight: Column, profit: Column) -> tuple[Any, dict[str, int]]:
-    """From a row or a column of that name, and its units, each with a line that shows it."""
-    rows = [
-        (row.line, len(row.cells) - 1, filled(row)[0], filled(row)[1])
-        for row in grid.outside
-        if is_capacity(row)
-    ]
+    """Find the capacity in a row or column of that name, and its units with their lines."""
+    found = filter(is_capacity, grid.outside)
+    rows = [(row.line, len(row.cells) - 1, filled(row)[0], filled(row)[1]) for row in found]
     grid.left_out = [
         each
         for each in grid.left_out
@@ -120,16 +114,13 @@ def _capacity(grid: Grid, weight: Column, profit: Column) -> tuple[Any, dict[str
     for line, place, name, _ in rows:
         for unit in (words.unit_of(name), *grid.sheet.units.get(line, {}).get(place, ())):
             limits.setdefault(unit, line)
-    stated = [(line, cell) for line, _, _, cell in rows]
-    cells = [cell for _, cell in stated]
-    shows = numbers.witness([*cells, *weight.cells, *profit.cells])
-    values = numbers.parse(
-        [*cells, *filter(None, [shows])],
-        lambda index, cause: grid.sheet.error(
-            stated[min(index, len(cells) - 1)][0], f"the capacity: {cause}"
-        ),
-        has_point=grid.sheet.has_point,
-    )[: len(cells)]
+    lines, cells = [row[0] for row in rows], [row[-1] for row in rows]
+
+    def blame(index: int, cause: str) -> InputError:
+        return grid.sheet.error(lines[min(index, len(lines) - 1)], f"the capacity: {cause}")
+
+    shows = filter(None, [numbers.witness([*cells, *weight.cells, *profit.cells])])
+    values = numbers.parse([*cells, *shows], blame, has_point=grid.sheet.has_point)[: len(cells)]
     for index in np.flatnonzero(values != values[:1])[:1]:
-        raise grid.sheet.error(stated[index][0], "this is a second capacity")
+        raise grid.sheet.error(lines[index], "this is a second capacity")
     return values.tolist()[0], limits

@@ -6,17 +6,7 @@ from collections import Counter
 from secateur.common.errors import InputError
 from secateur.common.wording import counted
 from secateur.tables import numbers, words
-from secateur.tables.grid import (
-    MAX_CELLS,
-    MAX_COLUMNS,
-    Column,
-    Grid,
-    Guess,
-    Row,
-    Sheet,
-    shown,
-    text_of,
-)
+from secateur.tables.grid import Column, Grid, Guess, Row, Sheet, shown, text_of
 from secateur.tables.headers import numbers_the_columns
 from secateur.tables.numbers import Cell
 
@@ -24,25 +14,18 @@ _SAMPLE = 60  # rows within which a table shows its layout
 
 
 def has_number(row: Row) -> bool:
-    """Whether any cell is one."""
+    """Whether any cell of a row is a number."""
     return any(map(numbers.is_number, row.cells))
 
 
 def filled(row: Row) -> list[Cell]:
-    """Its cells that are not empty."""
+    """Return the cells of a row that are not empty."""
     return [cell for cell in row.cells if cell != ""]
 
 
 def find_table(sheet: Sheet) -> Grid:
-    """The one table on a sheet."""
-    if not sheet.rows:
-        raise InputError(f"{sheet.source}: is empty")
-    widest = max(sheet.rows, key=lambda row: len(row.cells))
-    if len(widest.cells) > MAX_COLUMNS:
-        raise sheet.error(widest.line, f"has more than {MAX_COLUMNS:,} columns")
-    if len(widest.cells) * len(sheet.rows) > MAX_CELLS:
-        size = f"{len(widest.cells):,} columns and {len(sheet.rows):,} rows"
-        raise sheet.error(widest.line, f"{size} are more than {MAX_CELLS:,} cells")
+    """Find the one table on a sheet, or raise an `InputError` that names the faulty line."""
+    sheet.check_size()
     numeric = _numeric_columns(sheet)
     top, header = _top(sheet, numeric)
     outside, body = sheet.rows[:top], sheet.rows[top + (header is not None) :]
@@ -68,9 +51,8 @@ def find_table(sheet: Sheet) -> Grid:
     if header is None:
         grid.remarks.append(Guess("there is no header"))
     elif has_number(header):
-        grid.remarks.append(
-            Guess(f"{sheet.unit} {header.line}, which has numbers, is taken for the header")
-        )
+        remark = f"{sheet.unit} {header.line}, which has numbers, is taken for the header"
+        grid.remarks.append(Guess(remark))
     for row in outside:  # whatever could be taken for a row of the table
         if header is None or len(filled(row)) > 1 or has_number(row) or row.line > header.line:
             grid.note_rows([shown(filled(row)[0])], "outside the table")
@@ -78,7 +60,7 @@ def find_table(sheet: Sheet) -> Grid:
 
 
 def is_capacity(row: Row) -> bool:
-    """`Capacity, 30`, which a sheet of items may have above or below them."""
+    """Whether a row is like `Capacity, 30`, which may stand above or below a table of items."""
     if len(row.cells) - row.cells.count("") != 2:
         return False
     name, value = filled(row)
@@ -106,7 +88,7 @@ def _numeric_columns(sheet: Sheet) -> set[int]:
 
 
 def _top(sheet: Sheet, numeric: set[int]) -> tuple[int, Row | None]:
-    """The index of the table's first row, and that row if it is a header."""
+    """Return the index of the table's first row, and that row if it is a header."""
 
     def under(row: Row) -> list[Cell]:
         return [cell for at, cell in enumerate(row.cells) if at in numeric and cell != ""]
@@ -142,18 +124,18 @@ def _top(sheet: Sheet, numeric: set[int]) -> tuple[int, Row | None]:
 
 
 def _is_known(row: Row) -> bool:
-    """Whether it has a heading such as Job, Latitude or Weight."""
+    """Whether a row has a heading such as Job, Latitude or Weight."""
     return any(map(words.heads_data, filled(row))) and not _has_units(row)
 
 
 def _is_prose(row: Row) -> bool:
-    """A sentence that commas have cut into cells."""
+    """Whether a row is a sentence that commas have split into cells."""
     cells = filled(row)
     return not any(map(numbers.has_digit, cells)) and any(str(c).count(" ") > 1 for c in cells)
 
 
 def _has_units(row: Row) -> bool:
-    """A row like `, h, h` or `[kg], [EUR]`."""
+    """Whether a row holds only units, like `, h, h` or `[kg], [EUR]`."""
     cells = [cell for cell in filled(row) if not isinstance(cell, str) or cell not in "-°%$€£"]
     return all(
         isinstance(cell, str) and words.says(cell.strip("()[]"), words.UNITS) for cell in cells
@@ -165,7 +147,7 @@ def _is_aside(row: Row) -> bool:
 
 
 def _bottom(body: list[Row]) -> int:
-    """Where footnotes start. Text right below the table may be a row that was cut off."""
+    """Find where the footnotes start. Text right below the table may be a truncated row."""
     bottom = len(body)
     for index in range(len(body) - 1, 0, -1):
         if not (_is_aside(body[index]) or _is_prose(body[index])):
@@ -176,26 +158,27 @@ def _bottom(body: list[Row]) -> int:
 
 
 def _check_fields(sheet: Sheet, header: Row | None, body: list[Row], numeric: set[int]) -> None:
-    """A field too many or too few shifts the rest of its line into other columns."""
-    model = header or body[0]
+    """Refuse a line with a field too many or too few, which shifts the rest of its cells."""
+    norm = header or body[0]
     usual = Counter(row.fields for row in body).most_common(1)[0][0]
-    width, last = len(model.cells), max(numeric)
+    width, last = len(norm.cells), max(numeric)
     ends = (row.cells[-1] for row in body[:_SAMPLE] if len(row.cells) == width)
     is_optional = 2 * sum(map(numbers.is_number, ends)) <= len(body[:_SAMPLE])
-    are_even = usual == model.fields and _is_rectangular(body)
-    for row in body if model.fields else ():
-        if row.fields == model.fields and len(row.cells) <= width:
+    is_triangle = len(body) > 2 and body[0].fields < body[1].fields < body[2].fields
+    are_even = usual == norm.fields and not is_triangle
+    for row in body if norm.fields else ():
+        if row.fields == norm.fields and len(row.cells) <= width:
             continue
         if header is None:
-            is_off = row.fields != model.fields and len(row.cells) != width
+            is_off = row.fields != norm.fields and len(row.cells) != width
         else:
-            is_shifted = row.fields > usual == model.fields and is_optional
+            is_shifted = row.fields > usual == norm.fields and is_optional
             is_long = len(row.cells) > width or (is_shifted and len(row.cells) == width)
             is_off = is_long and numbers.stands_for_number(row.cells[-1])
-            is_off |= len(row.cells) > width and row.fields > max(usual, model.fields)
+            is_off |= len(row.cells) > width and row.fields > max(usual, norm.fields)
             is_off |= row.fields <= last < usual and are_even
         if is_off:
-            other = "the header" if header else f"{sheet.unit} {model.line}"
+            other = "the header" if header else f"{sheet.unit} {norm.line}"
             count = len(row.cells) if len(row.cells) > width else row.fields
             first = filled(row)[0]
             name = f" ({shown(first)})" * (not numbers.is_number(first))
@@ -204,8 +187,3 @@ def _check_fields(sheet: Sheet, header: Row | None, body: list[Row], numeric: se
                 f"{sheet.source}, {sheet.unit} {row.line}{name}: has {counted(count, 'field')} "
                 f"where {other} has {width}{advice * (count > width)}"
             )
-
-
-def _is_rectangular(body: list[Row]) -> bool:
-    """Unlike a triangle of distances."""
-    return len(body) < 3 or not body[0].fields < body[1].fields < body[2].fields

@@ -1,11 +1,11 @@
-"""Which columns of a flow shop's table hold times. One that may or may not is refused."""
+"""Decides which columns of a flow shop's table are machines, and refuses those in doubt."""
 
 import re
 
 from secateur.tables import evidence, numbers, roles, totals, words
 from secateur.tables.grid import Column, Grid, shown, text_of
 
-NUMBERED_MACHINE = re.compile(r"(m|machine|station|stage|maschine)[ _-]?\d+|machine \w")
+NUMBERED = re.compile(r"(m|machine|station|stage|maschine)[ _-]?\d+|machine \w")
 _HEADS_TEXT = words.REMARK | {"material", "status", "type", "category", "client", "kunde", "day"}
 _COMPOUNDS = ("termin", "datum", "nummer")
 _MONTH = "(?:jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])"
@@ -41,11 +41,11 @@ def take_job_names(grid: Grid) -> None:
 
 
 def unmodelled_role(column: Column) -> str | None:
-    """What a column beside the machines seems to be for."""
+    """Return the role of a column that seems to state what a flow shop cannot model."""
     if column.is_index or not column.heading or totals.is_summary(column.heading):
         return None
     role = evidence.of_shop(column.heading)
-    if role in ("machine", "ignore") or NUMBERED_MACHINE.fullmatch(words.folded(column.heading)):
+    if role in ("machine", "ignore") or NUMBERED.fullmatch(words.folded(column.heading)):
         return None
     if words.heads_names(column.heading) and role != "quantity":
         return None
@@ -56,11 +56,8 @@ def unmodelled_role(column: Column) -> str | None:
         return role
     if column.place > 0 and evidence.states_only_timing(column.heading):
         return role
-    cells = [text_of(cell) for cell in column.cells[:200] if cell != ""]
     pattern = r"\d.*" if role == "quantity" else r"(?=.*\d).{,8}"  # 12 pcs, or KW 12
-    return (
-        role if 2 * sum(bool(re.fullmatch(pattern, c[:60])) for c in cells) > len(cells) else None
-    )
+    return role if column.mostly_matches(pattern) else None
 
 
 def keep_machines(grid: Grid, *, is_declared: bool) -> None:
@@ -79,7 +76,8 @@ def keep_machines(grid: Grid, *, is_declared: bool) -> None:
     unknown = []
     for column in grid.columns if grid.header is not None else ():
         role = column.role or evidence.of_shop(column.heading)
-        if not column.role and len(grid.columns) > 1 and _is_unassigned(column, series):
+        is_bare = evidence.is_bare_duration(column.heading) and column.heading not in series
+        if not column.role and len(grid.columns) > 1 and is_bare:
             role = evidence.UNCLEAR
         if role is None and evidence.is_loading(column.heading, headings):
             continue
@@ -94,16 +92,13 @@ def keep_machines(grid: Grid, *, is_declared: bool) -> None:
         raise roles.unknown_roles(grid, unknown, ["machine", "ignore"])
 
 
-def _is_unassigned(column: Column, series: set[str]) -> bool:
-    return evidence.is_bare_duration(column.heading) and column.heading not in series
-
-
 def _is_untold_time(heading: str) -> bool:
+    """Whether a heading names a time without showing what it is the time of."""
     return evidence.speaks_of_time(heading) and evidence.of_shop(heading) is None
 
 
 def check_machine_rows(grid: Grid, dropped: list[Column]) -> None:
-    """Where a row is a machine, no row may be something else, and no job may be left out."""
+    """Where rows are machines, refuse a row that is none, and a column that may be a lost job."""
     names = [text_of(cell) for cell in grid.names.cells] if grid.names else []
     series = evidence.in_series(names)
     for row, name in enumerate(names):
@@ -160,33 +155,31 @@ def _is_station(grid: Grid, column: Column, is_inside: bool) -> bool:
     else:
         is_in_doubt = not is_plain and not is_first and (is_inside or None in ids)
     if is_in_doubt:
-        cause = (
-            f"may hold times or ids; give {roles.assigning([_called(column)], 'machine')}, or =name"
-        )
-        raise grid.error(f"the column {column.name} {cause}")
+        advice = f"give {roles.assigning([_called(column)], 'machine')}, or =name"
+        raise grid.error(f"the column {column.name} may hold times or ids; {advice}")
     return False
 
 
 def _check_text(grid: Grid, column: Column, is_inside: bool) -> None:
-    """Text may be what became of a machine's times."""
+    """Refuse a column of text that may be a machine's times, damaged or mistyped."""
     heading, own = column.heading, words.words_of(column.heading)
     cells = {row: text_of(cell) for row, cell in enumerate(column.cells) if cell != ""}
-    is_plain = words.heads_names(heading) and (
-        own[-1:] != ["label"] or words.says(heading, words.HEADING)
-    )
+    is_label = own[-1:] == ["label"] and not words.says(heading, words.HEADING)
+    is_plain = words.heads_names(heading) and not is_label
     is_plain |= any(word in _HEADS_TEXT or word.endswith(_COMPOUNDS) for word in own[-1:])
     is_plain |= evidence.ends_in_remark(heading)
     if is_plain or _is_no_machine(heading) or totals.is_summary(heading):
         return
     has_unit = len(words.words_of(heading, brackets=True)) > 1
-    if NUMBERED_MACHINE.fullmatch(words.folded(heading.partition("(")[0])) or (
+    if NUMBERED.fullmatch(words.folded(heading.partition("(")[0])) or (
         has_unit and words.unit_of(heading) in words.TIME_UNITS.values()
     ):
         why = "is headed like a machine"
     elif is_inside:
         why = "lies between columns of times"
     elif column is grid.names and _is_before(grid, column):
-        why = "seems to hold times" * (2 * sum(map(_is_damaged, cells.values())) > len(cells))
+        damaged = [text for text in cells.values() if _DAMAGED.fullmatch(text[:60])]
+        why = "seems to hold times" * (2 * len(damaged) > len(cells))
     else:
         why = "has digits" * (2 * sum(map(numbers.has_digit, cells.values())) > len(cells))
     if why:
@@ -204,7 +197,3 @@ def _called(column: Column) -> str:
 
 def _is_before(grid: Grid, column: Column) -> bool:
     return all(column.place < other.place for other in grid.columns if _holds_times(other))
-
-
-def _is_damaged(text: str) -> bool:
-    return bool(_DAMAGED.fullmatch(text[:60]))

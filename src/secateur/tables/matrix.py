@@ -1,4 +1,4 @@
-"""Square tables, whose rows and columns stand for the same things."""
+"""Reads square tables of distances or flows, whose rows and columns stand for the same things."""
 
 import re
 from collections.abc import Iterable
@@ -12,11 +12,10 @@ from secateur.model.spaces import MAX_SIZE
 from secateur.tables import numbers, roles, totals, units, words
 from secateur.tables.grid import Column, Grid, Sheet, shown, text_of
 from secateur.tables.layout import has_number
-from secateur.tables.summaries import Parts
 
 
 class Matrix(NamedTuple):
-    """[from, to], with the columns in the order of the rows."""
+    """A square table. `values` is ``[from, to]``, with the columns in the order of the rows."""
 
     values: np.ndarray
     labels: list[Any] | None
@@ -30,7 +29,7 @@ def looks_like_matrix(grid: Grid) -> bool:
 
 
 def is_square(grid: Grid) -> bool:
-    """Whether it has as many columns of numbers as rows, and is no short list of points."""
+    """Whether a table has as many columns of numbers as rows, and is no short list of points."""
     columns = [column for column in grid.columns if not column.is_text and not column.is_index]
     if len(columns) != len(grid.lines):
         return False
@@ -38,7 +37,7 @@ def is_square(grid: Grid) -> bool:
 
 
 def has_no_diagonal(columns: list[Column]) -> bool:
-    """Whether they make a square with nothing but 0, `inf` or blanks on its diagonal."""
+    """Whether the columns make a square with nothing but 0, `inf` or blanks on its diagonal."""
     return all(len(column.cells) == len(columns) for column in columns) and all(
         numbers.whole(cell) == 0 or not numbers.is_number(cell) or "inf" in str(cell)
         for cell in (column.cells[row] for row, column in enumerate(columns))
@@ -46,7 +45,7 @@ def has_no_diagonal(columns: list[Column]) -> bool:
 
 
 def read_matrix(grid: Grid, *, of_distances: bool) -> Matrix:
-    """Distances may be `inf` or fill only one triangle, and their diagonal is ignored."""
+    """Read a square table. Distances may be ``inf`` or one triangle; their diagonal is ignored."""
     roles.check_given(grid, ())
     roles.refuse_unmodelled(grid, grid.columns, lambda _: None)
     if column := _row_names(grid):
@@ -71,7 +70,7 @@ def read_matrix(grid: Grid, *, of_distances: bool) -> Matrix:
 
 
 def halves(sheet: Sheet) -> tuple[Sheet, Sheet]:
-    """Two tables, one below the other: cut at the blank or text row that is nearest the middle."""
+    """Split a sheet of two stacked tables at the blank or text row that is nearest the middle."""
     rows = sheet.rows
     data = [index for index, row in enumerate(rows) if has_number(row)]
     if len(data) < 2:
@@ -84,7 +83,7 @@ def halves(sheet: Sheet) -> tuple[Sheet, Sheet]:
 
 
 def mentions_flows(grid: Grid) -> bool:
-    """In its title, its corner or its sheet's name."""
+    """Whether a table's title, its corner cell or its sheet's name speaks of flows."""
     titles = [grid.sheet.title, grid.columns[0].heading, *(row.cells[0] for row in grid.outside)]
     return any(words.mentions(title, words.FLOW) for title in titles)
 
@@ -102,7 +101,7 @@ def _row_names(grid: Grid) -> Column | None:
 
 
 def _drop_totals(grid: Grid) -> None:
-    """A last row called Total or Median is a place if it has a column, and sums up nothing."""
+    """Check and remove totals. A last row called Total may also be a place, with its column."""
     name = "" if grid.names is None else grid.names.cells[-1]
     named = [column for column in grid.columns if totals.is_summary(column.heading)]
     has_row, is_square = totals.is_summary(name), len(grid.columns) == len(grid.lines)
@@ -116,7 +115,7 @@ def _drop_totals(grid: Grid) -> None:
     table = totals.approximate(grid, [*others, *named], range(len(grid.lines)))
     values = table[:size, : len(others)]
     bare = np.where(_diagonal(grid, others, size), np.nan, values)
-    parts = Parts(values.reshape(-1, 1))
+    parts = totals.Parts(values.reshape(-1, 1))
 
     def fits(given: np.ndarray, name: numbers.Cell, *tables: np.ndarray) -> bool:
         return any(parts.give(given, name, each).all() for each in tables)

@@ -1,4 +1,4 @@
-"""Numbers as people write them. All numbers of a table have one decimal mark."""
+"""Parses numbers as people write them. All numbers of a table must have one decimal mark."""
 
 import math
 import re
@@ -13,12 +13,12 @@ from secateur.common.errors import InputError
 from secateur.tables import words
 
 Cell = str | int | float | Decimal
-"""Text without blanks around it, or a number that a workbook or a frame holds as one."""
+"""Stripped text, or a number that a workbook or a data frame stores as one."""
 Blame = Callable[[int, str], InputError]
-"""The error about the cell at an index, with a cause."""
+"""A function that makes the error about the cell at an index, given the cause."""
 
 UNCALCULATED = "#UNCALCULATED"
-"""Stands for a formula that has no stored result."""
+"""The text that stands for a formula without a stored result."""
 _LARGEST = 1e40
 _DIGITS = 15  # that a float keeps
 
@@ -40,7 +40,7 @@ _MEASURE = re.compile(r"[-+(]?[$€£]? ?\d[\d.,' ]*+(?P<unit>[^\W\d]*+)(?:\W.*|
 
 
 def is_number(cell: Cell) -> bool:
-    """In any notation."""
+    """Whether a cell is a number, with either decimal mark."""
     if not isinstance(cell, str):
         return True
     text = _ascii(cell)
@@ -48,7 +48,7 @@ def is_number(cell: Cell) -> bool:
 
 
 def stands_for_number(cell: Cell) -> bool:
-    """A number, or what people put in the place of one: `5 h`, `1:30`, `n/a`, `#REF!`."""
+    """Whether a cell is a number, or stands in for one: ``5 h``, ``1:30``, ``n/a``, ``#REF!``."""
     if not isinstance(cell, str) or is_number(cell):
         return True
     if cell.lower() in words.MISSING or _is_error(cell) or _CLOCK.fullmatch(cell):
@@ -58,14 +58,14 @@ def stands_for_number(cell: Cell) -> bool:
 
 
 def whole(cell: Cell) -> int | None:
-    """The value of a cell that could number a row."""
+    """Return a cell's value if it is a whole number that could number a row, or else None."""
     if isinstance(cell, str):
         return int(cell) if cell.isascii() and cell.isdigit() and len(cell) < 19 else None
     return int(cell) if 0 <= cell < 10**18 and cell % 1 == 0 else None
 
 
 def counts_up(cells: Iterable[Cell], firsts: Sequence[int] | None = None) -> bool:
-    """Whether each is one more than the one before, from any number or from one of `firsts`."""
+    """Whether the cells are consecutive integers, from any number or from one of `firsts`."""
     values = map(whole, cells)
     first = next(values, None)
     if first is None or (firsts is not None and first not in firsts):
@@ -74,18 +74,18 @@ def counts_up(cells: Iterable[Cell], firsts: Sequence[int] | None = None) -> boo
 
 
 def has_digit(cell: Cell) -> bool:
-    """In any script, or as a fraction like ½."""
+    """Whether a cell has a digit of any script, or a fraction like ½."""
     return not isinstance(cell, str) or any(map(str.isnumeric, cell[:200]))
 
 
 def witness(cells: Iterable[Cell]) -> str | None:
-    """The first cell that can have only one decimal mark."""
+    """Return the first cell that can be read with only one of the two decimal marks."""
     texts = (cell for cell in cells if isinstance(cell, str) and not cell.isdigit())
     return next((text for text in texts if mark_of(text)), None)
 
 
 def mark_of(text: str) -> str:
-    """Its decimal mark, or nothing if it may have either."""
+    """Return the decimal mark of a number, or an empty string if it may have either."""
     by_point, by_comma = (bool(each.fullmatch(_ascii(text))) for each in (_POINT, _COMMA))
     return "" if by_point == by_comma else "." if by_point else ","
 
@@ -99,7 +99,7 @@ def parse(
     infinite: bool = False,
     exact: bool = True,
 ) -> np.ndarray:
-    """The cells as floats, or as `Decimal`s if a float would lose digits of one.
+    """Parse cells as floats, or as decimals if a float would lose digits of one.
 
     1,234 and 1.234 are read as the other cells show, and refused if none does.
 
@@ -161,7 +161,7 @@ def parse(
 
 
 def _if_plain(cells: Sequence[Cell], has_point: bool, exact: bool) -> np.ndarray | None:
-    """The usual large table, at once: all floats, or all digits with perhaps a decimal point."""
+    """Parse the usual large table quickly: all floats, or all digits and decimal points."""
     kinds = set(map(type, cells))
     if kinds == {str}:
         text = "\n".join(cast("Sequence[str]", cells))

@@ -1,4 +1,4 @@
-"""The operations and stations after which machines are named, without accents. Only data."""
+"""Lists the operations and stations after which machines are named, without accents."""
 
 VERBS = """
     abrade adjust align anneal anodise anodize assemble autoclave bag bake balance bale band bend
@@ -22,7 +22,7 @@ VERBS = """
     test thread tin tone translate treat triage trim tumble turn unload unpack upholster varnish
     veneer verify vulcanise vulcanize wash wax weave weigh weld wind wipe wire wrap
 """
-"""English. Each also counts with -ing and -er."""
+"""English verbs. Each also counts with -ing and -er."""
 
 NOUNS = """
     assembly subassembly inspection preparation fabrication treatment lamination calibration
@@ -58,7 +58,7 @@ NOUNS = """
     rectificado secado soldado soldadura soldar taladrado taladro temple tenido torneado torno
     tratamiento troquelado carga
 """
-"""English, German, French and Spanish."""
+"""Operations and equipment in English, German, French and Spanish."""
 
 STATIONS = """
     machine station workstation stage step operation op process cell line centre center workcenter

@@ -1,4 +1,4 @@
-"""A table of coordinates: latitude and longitude, or x and y."""
+"""Reads a table of coordinates: x and y, or latitude and longitude in signed decimal degrees."""
 
 import re
 from typing import Any, NamedTuple
@@ -19,39 +19,35 @@ _SOUTH = frozenset({"s", "south", "sud", "sur", "se", "sw"})
 _WEST = frozenset({"w", "west", "ouest", "oeste", "o", "nw", "sw"})  # O may be Ost or Ouest
 _COMPASS = _NORTH_OR_EAST | _SOUTH | _WEST
 _AREAS = frozenset({"region", "zone", "area", "district", "territory", "gebiet", "bezirk"})
-_OTHER_UNITS = frozenset(
-    {"rad", "rads", "radian", "radians", "gon", "dms", "ddmm", "arcsec", "mm", "cm", "m", "km"}
-)
+_OTHER_UNITS = words.set_of("rad rads radian radians gon dms ddmm arcsec mm cm m km")
 _MINUTES = frozenset({"min", "minutes", "minuten"})
+_POSITIVE = re.compile(r"\+?[0.,]*[1-9]")
 _DEGREES_ADVICE = "write decimal degrees, with a minus sign for south and west"
 
 
 class Points(NamedTuple):
-    """What `tsp` takes."""
+    """The arguments of `tsp` that a table of coordinates gives."""
 
     points: np.ndarray
     metric: str
     labels: list[Any] | None
     account: list[str]
-    """It starts with the metric."""
+    """The remarks on how the table was read, of which the first names the metric."""
     left_out: list[LeftOut]
     are_named: bool
     """Whether headings said which coordinate is which."""
 
 
 def has_degrees(grid: Grid) -> bool:
-    """Whether its headings speak of latitude and longitude."""
-    return all(
-        any(column.means(role, known) for column in grid.columns)
-        for role, known in (("latitude", words.LATITUDE), ("longitude", words.LONGITUDE))
-    )
+    """Whether a table's headings name latitude and longitude."""
+    return grid.has("latitude", words.LATITUDE) and grid.has("longitude", words.LONGITUDE)
 
 
 def has_plain_degrees(grid: Grid) -> bool:
-    """Länge and Breite are also length and width, so the names or the numbers must bear it out."""
+    """Whether a table surely holds degrees. Länge and Breite also mean length and width."""
     sides = [column for column in grid.columns if words.mentions(column.heading, words.DIMENSION)]
     known = (words.LATITUDE | words.LONGITUDE) - words.DIMENSION
-    if not has_degrees(grid) or any(c.means("latitude", known) for c in grid.columns):
+    if not has_degrees(grid) or grid.has("latitude", known):
         return has_degrees(grid)
     headings = [column.heading for column in grid.columns]
     if any(words.mentions(h, words.JOB | (words.THING - words.PLACE)) for h in headings):
@@ -62,12 +58,12 @@ def has_plain_degrees(grid: Grid) -> bool:
 
 
 def has_axes(grid: Grid) -> bool:
-    """Whether its headings speak of x and y."""
+    """Whether a table's headings name x and y."""
     return bool(_axes(grid, "x") and _axes(grid, "y"))
 
 
 def read_points(grid: Grid, *, has_metric: bool = False) -> Points:
-    """The columns are found by their headings. Without a header there must be just two."""
+    """Read coordinates from the columns that headings name, or from the only two there are."""
     are_degrees = has_degrees(grid) and not any(c.role in _AXES for c in grid.columns)
     roles.check_given(grid, ("latitude", "longitude") if are_degrees else [*_AXES])
     if are_degrees:
@@ -75,7 +71,7 @@ def read_points(grid: Grid, *, has_metric: bool = False) -> Points:
         used = [column for column in found if column is not None]
         if len({*used}) < 2:
             raise grid.error("give latitude and longitude a column each")
-        check_notation(grid, used)
+        _check_degree_notation(grid, used)
     elif has_axes(grid):
         axes = [_axes(grid, axis) for axis in _AXES]
         for first, second, *_ in (axis for axis in axes if len(axis) > 1):
@@ -94,21 +90,18 @@ def read_points(grid: Grid, *, has_metric: bool = False) -> Points:
     totals.drop_total_rows(grid, grid.columns, are_degrees=are_degrees)
     grid.check_size("places", len(grid.lines))
     points = grid.numbers(used, exact=False, has_thousands=not are_degrees)
+    is_headed = grid.header is not None
     if are_degrees:
-        check_formats(grid, used, points)
-        check_range(grid, used, points)
-    elif (
-        grid.header is None and not has_metric and (points % 1).any() and (abs(points) <= 180).all()
-    ):
+        _check_degree_formats(grid, used, points)
+        _check_on_globe(grid, used, points)
+    elif not (is_headed or has_metric) and (points % 1).any() and (abs(points) <= 180).all():
         raise grid.error(f"these may be degrees or points in a plane; {_ADVICE}")
     else:
         units.check_formats(grid, used, units.in_headings(used))
     how = "straight lines in " + ("x and y" if len(used) == 2 else "x, y and z")
     grid.remarks.insert(0, "great circles in km" if are_degrees else how)
     metric = "great-circle" if are_degrees else "euclidean"
-    return Points(
-        points, metric, grid.labels(), grid.remarks, grid.left_out, grid.header is not None
-    )
+    return Points(points, metric, grid.labels(), grid.remarks, grid.left_out, is_headed)
 
 
 def _role(column: Column) -> str | None:
@@ -129,7 +122,7 @@ def _role(column: Column) -> str | None:
 
 
 def _may_constrain(column: Column) -> bool:
-    """Text that stands for numbers, or that parts the places into groups, as drivers would."""
+    """Whether text stands for numbers, or divides the places into groups, as drivers would."""
     if words.heads_names(column.heading) or evidence.describes_places(column.heading):
         return False
     is_grouping = repeats(column) and len({*column.cells} - {""}) > 1
@@ -155,8 +148,8 @@ def _unheaded(grid: Grid) -> list[Column]:
     return used
 
 
-def check_notation(grid: Grid, used: list[Column]) -> None:
-    """Refuse other units, and hemispheres or minutes that stand apart from the numbers."""
+def _check_degree_notation(grid: Grid, used: list[Column]) -> None:
+    """Refuse units other than degrees, and hemispheres or minutes in columns of their own."""
     others = [column for column in grid.columns if column not in used]
     compasses = [column for column in others if _names_hemispheres(column)]
     for column, negative in zip(used, (_SOUTH, _WEST), strict=True):
@@ -167,7 +160,7 @@ def check_notation(grid: Grid, used: list[Column]) -> None:
             raise grid.error(f"the column {column.name} counts south or west; {_DEGREES_ADVICE}")
         for other in compasses:
             for row, (cell, side) in enumerate(zip(column.cells, other.cells, strict=True)):
-                if words.mentions(side, negative) and _is_positive(cell):
+                if words.mentions(side, negative) and _POSITIVE.match(str(cell)):
                     cause = f"{shown(side)} seems to be a hemisphere; {_DEGREES_ADVICE}, and delete"
                     raise grid.error_at(row, other, f"{cause} this column")
     minutes = {column.place - 1 for column in others if words.says(column.heading, _MINUTES)}
@@ -175,7 +168,7 @@ def check_notation(grid: Grid, used: list[Column]) -> None:
         raise grid.error(f"degrees and minutes stand in columns of their own; {_DEGREES_ADVICE}")
 
 
-def check_formats(grid: Grid, columns: list[Column], points: np.ndarray) -> None:
+def _check_degree_formats(grid: Grid, columns: list[Column], points: np.ndarray) -> None:
     """Refuse other units and hemispheres that only a workbook's formats show."""
     for row, line in enumerate(grid.lines):
         for axis, negative in enumerate((_SOUTH, _WEST - {"o"})):
@@ -186,7 +179,7 @@ def check_formats(grid: Grid, columns: list[Column], points: np.ndarray) -> None
                     raise grid.error_at(row, columns[axis], cause)
 
 
-def check_range(grid: Grid, columns: list[Column], points: np.ndarray) -> None:
+def _check_on_globe(grid: Grid, columns: list[Column], points: np.ndarray) -> None:
     """Refuse the first place that is not on the globe."""
     for row, axis in np.argwhere(abs(points) > (90, 360))[:1]:
         name, limits = (("latitude", "-90..90"), ("longitude", "-360..360"))[axis]
@@ -200,7 +193,3 @@ def _names_hemispheres(column: Column) -> bool:
     if words.says(column.heading, words.NAME | words.THING | _AREAS):
         return False
     return all(words.says(cell, _COMPASS) for cell in column.cells if cell != "")
-
-
-def _is_positive(cell: numbers.Cell) -> bool:
-    return bool(re.match(r"\+?[0.,]*[1-9]", str(cell)))

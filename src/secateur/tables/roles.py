@@ -1,4 +1,4 @@
-"""What each column of a table is for: as the user says, or else as the evidence shows."""
+"""Gives each column of a table its role: as the user says, or else as the evidence shows."""
 
 import difflib
 import re
@@ -31,7 +31,7 @@ ROLES = ("name", "ignore", *OF_TIMES, *OF_POINTS, *OF_ITEMS, *NOT_MODELLED)
 
 
 class UnknownRoleError(InputError):
-    """Columns of numbers that nothing explains. Whoever can ask the user may try again."""
+    """The role of some columns is unknown. A caller that can ask the user may try again."""
 
     headings: Sequence[str] = ()
     choices: Sequence[str] = ()
@@ -39,16 +39,15 @@ class UnknownRoleError(InputError):
 
 @dataclass(frozen=True)
 class Roles:
-    """What the user has said about a table."""
+    """The roles that the user has given to a table's columns, by their headings."""
 
     given: Mapping[str, str] = field(default_factory=dict)
-    """The role of each heading."""
     machines: Sequence[str] = ()
-    """If there are any: all machines, in the order that jobs pass them."""
+    """All machines in the order that jobs pass them, if the user has listed them."""
 
     @classmethod
     def of(cls, columns: Any = None, ignore: Any = None, machines: Any = None) -> "Roles":
-        """From the arguments of these names."""
+        """Check and combine the arguments of these names, as `read` takes them."""
         if not isinstance(columns, Mapping | None):
             raise InputError("columns must map headings to roles, as in {'Kiln': 'machine'}")
         order = _headings("machines", machines)
@@ -66,7 +65,7 @@ class Roles:
         return cls(given, order)
 
     def check_none(self, what: str) -> None:
-        """Refuse to pass over what the user has said."""
+        """Refuse any roles, because the input, called `what`, has no headings."""
         if self.given:
             raise InputError(f"{what} has no headings for columns, ignore or machines to name")
 
@@ -104,7 +103,10 @@ def check_given(grid: Grid, allowed: Sequence[str]) -> None:
 def refuse_unmodelled(
     grid: Grid, columns: Iterable[Column], role_of: Callable[[Column], str | None]
 ) -> None:
-    """Leaving such a column out would give another problem, unless it demands nothing."""
+    """Refuse columns that state constraints which the problem lacks, such as due times.
+
+    Leaving one out would solve another problem, unless its cells demand nothing.
+    """
     found: list[tuple[Column, str, int]] = []
     for column in list(columns):
         role = column.role or role_of(column)
@@ -126,29 +128,21 @@ def refuse_unmodelled(
 def settle_others(grid: Grid, used: Sequence[Column], of: Callable[[str], str | None]) -> None:
     """Leave out the columns beside `used` that play no part, and refuse any that might."""
     others = [column for column in grid.columns if column not in used]
-    unknown = [
-        column
-        for column in others
-        if holds_numbers(column) and of(column.heading) != "ignore" and column.heading
-    ]
+    numeric = (c for c in others if not c.is_text and any(cell != "" for cell in c.cells))
+    unknown = [column for column in numeric if of(column.heading) != "ignore" and column.heading]
     if unknown:
         raise unknown_roles(grid, unknown, ["ignore"])
     grid.leave_out(others, "plays no part")
 
 
 def refuse_unclear(grid: Grid, columns: Sequence[Column]) -> None:
-    """Text that may state a constraint is not left out unasked."""
+    """Refuse columns of text that may state a constraint, rather than drop them unasked."""
     if unknown := [c for c in columns if c.heading and not (c.role or c.is_index)]:
         raise unknown_roles(grid, unknown, ["ignore"])
 
 
-def holds_numbers(column: Column) -> bool:
-    """Rather than text, or nothing."""
-    return not column.is_text and any(cell != "" for cell in column.cells)
-
-
 def unknown_roles(grid: Grid, columns: Sequence[Column], choices: list[str]) -> UnknownRoleError:
-    """The refusal, with the options that would answer it."""
+    """Make the error about columns of unknown role, with the options that would resolve it."""
     headings = [*dict.fromkeys(column.heading for column in columns)]
     names = abridged([*map(shown, headings)])
     advice = f"to solve without, give {ignoring(headings)}"
@@ -161,18 +155,18 @@ def unknown_roles(grid: Grid, columns: Sequence[Column], choices: list[str]) -> 
 
 
 def assigning(headings: list[str], role: str) -> str:
-    """The options that give these columns a role, ready to paste."""
-    options = " ".join(f"--column {for_shell(f'{each}={role}')}" for each in headings)
+    """Return the options that give these columns a role, ready to paste."""
+    options = " ".join(f"--column {_for_shell(f'{each}={role}')}" for each in headings)
     return f"{options} (columns={dict.fromkeys(headings, role)})"
 
 
 def ignoring(headings: list[str]) -> str:
-    """Likewise, to leave out columns or rows."""
-    return " ".join(f"--ignore {for_shell(each)}" for each in headings) + f" (ignore={headings})"
+    """Return the options that leave out these columns or rows, ready to paste."""
+    return " ".join(f"--ignore {_for_shell(each)}" for each in headings) + f" (ignore={headings})"
 
 
-def for_shell(text: str) -> str:
-    """For a shell. Double quotes suit Windows too."""
+def _for_shell(text: str) -> str:
+    """Quote text for a shell, in double quotes where possible, as they suit Windows too."""
     text = printable(" ".join(text.split()))
     if re.search(r'["$`\\!]', text):
         return "'" + text.replace("'", "'\\''") + "'"
@@ -197,7 +191,7 @@ def _first_that_matters(grid: Grid, column: Column, role: str) -> int | None:
 
 
 def is_timetable(column: Column) -> bool:
-    """Whether its cells are dates or times of day."""
+    """Whether a column holds dates or times of day."""
     return evidence.holds_dates(column) or evidence.holds_hours(column)
 
 
@@ -210,7 +204,7 @@ def _headings(argument: str, given: Any) -> list[str]:
 
 
 def _headed(grid: Grid, heading: str) -> list[Column]:
-    """As written, or else in any letter case, or else without the unit."""
+    """Find columns by heading: as written, or else in any letter case, or else without unit."""
     forms: list[Callable[[str], str]] = [str, words.folded]
     for form in forms:
         if found := [c for c in grid.columns if c.heading and form(c.heading) == form(heading)]:

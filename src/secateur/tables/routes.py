@@ -1,4 +1,4 @@
-"""The table of a TSP: coordinates or distances."""
+"""Reads the table of a TSP, which holds either coordinates or distances."""
 
 from secateur.tables import words
 from secateur.tables.grid import Grid
@@ -12,7 +12,7 @@ _ENDS = (
 
 
 def check_no_legs(grid: Grid) -> None:
-    """Refuse a row for each pair of places."""
+    """Refuse a table that has a row for each pair of places."""
     starts, ends = ([c for c in grid.columns if words.says(c.heading, end)] for end in _ENDS)
     if starts and ends and not (has_degrees(grid) or has_axes(grid) or looks_like_matrix(grid)):
         raise grid.error(
@@ -22,7 +22,7 @@ def check_no_legs(grid: Grid) -> None:
 
 
 def read_route(grid: Grid) -> Matrix | Points:
-    """Whichever its headings, or else its shape, say it is."""
+    """Read a table as distances or as coordinates, as its headings or else its shape show."""
     check_no_legs(grid)
     if looks_like_matrix(grid) or not (has_degrees(grid) or has_axes(grid) or not is_square(grid)):
         return read_matrix(grid, of_distances=True)

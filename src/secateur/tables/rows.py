@@ -1,11 +1,11 @@
-"""Rows that do not stand for one job or one item."""
+"""Refuses rows that do not stand for one job or one item."""
 
 import re
 from collections.abc import Callable
 
 from secateur.tables import evidence, roles, words
 from secateur.tables.grid import Column, Grid, text_of
-from secateur.tables.summaries import statistic_of
+from secateur.tables.totals import statistic_of
 
 _KEYS = 12  # first columns, among which a list of operations has its jobs and steps
 _STEPS = evidence.STATIONS | {"seq", "sequence", "resource", "activity", "task", "department"}
@@ -16,7 +16,7 @@ _ABOUT_LIMITS = _LIMITS | {"length", "time", "per", "machine", "max", *words.UNI
 
 
 def check_no_parameters(grid: Grid, noun: str, is_stray: Callable[[str], bool]) -> None:
-    """Refuse a row like `Setup,10,15` or `Machines,1,2`, which tells of the columns."""
+    """Refuse a row like `Setup,10,15` or `Machines,1,2`, which describes the columns."""
     if grid.names is None or grid.has_given_names:
         return
     for row, name in enumerate(grid.names.cells):
@@ -63,7 +63,7 @@ def check_no_operations(grid: Grid) -> None:
 
 
 def repeats(column: Column) -> bool:
-    """Whether a value comes twice, on average, or nearly."""
+    """Whether a column's values come at least one and a half times each, on average."""
     return 3 * len({*column.cells}) <= 2 * len(column.cells)
 
 

@@ -1,4 +1,4 @@
-"""What a table's headings show it to hold. A table that shows two things at once is ambiguous."""
+"""Tells from its headings which problem a table holds. One that fits two is ambiguous."""
 
 from secateur.tables import evidence, words
 from secateur.tables.grid import Grid
@@ -9,7 +9,7 @@ from secateur.tables.times import looks_like_times
 
 
 def holds_places(grid: Grid) -> bool:
-    """Whether it has coordinates or distances. A square table of times has a diagonal."""
+    """Whether a table has coordinates or distances. Unlike times, those leave no diagonal."""
     if has_plain_degrees(grid) or has_axes(grid):
         return True
     is_matrix = looks_like_matrix(grid)
@@ -17,14 +17,14 @@ def holds_places(grid: Grid) -> bool:
 
 
 def holds_times(grid: Grid) -> bool:
-    """Whether it has jobs' times on machines, and no clear sign of places or of items."""
+    """Whether a table has jobs' times on machines, and no clear sign of places or of items."""
     if not looks_like_times(grid) or has_plain_degrees(grid) or looks_like_items(grid):
         return False
     return not _has_half_a_pair(grid) or holds_places(grid)
 
 
 def _has_half_a_pair(grid: Grid) -> bool:
-    """A price or a weight beside several machines casts no doubt on a shop."""
+    """Whether a lone coordinate, or a weight or price beside under two machines, casts doubt."""
     known = words.LATITUDE | words.LONGITUDE
     if sum(evidence.of_shop(column.heading) == "machine" for column in grid.columns) < 2:
         known |= words.WEIGHT | words.PROFIT | words.WORTH

@@ -1,27 +1,37 @@
-"""Rows and columns of totals. One that is wrong may show that data were lost, so it is refused."""
+"""Checks and removes rows and columns of totals and statistics, allowing for rounding.
+
+A total that is wrong may show that data were lost, so it is refused.
+"""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
 
 from secateur.tables import numbers, words
 from secateur.tables.grid import Column, Grid, shown
 from secateur.tables.numbers import Cell
-from secateur.tables.summaries import Parts, statistic_of
 
 _BY_CHANCE = 3  # with fewer rows, numbers may well add up by chance
 _PARTIAL = {"subtotal", "zwischensumme"}
 _NAMED = words.TOTAL | words.STATISTIC
 _EXTREMES = {"min", "max"}  # also names of people, so their rows must prove it
 _MOST_STATISTICS = 1000  # rows of them, since each takes a pass over the table
-_MAY_BE_NAMED = re.compile(
-    "|".join([*_NAMED, *_EXTREMES, "all"])
-)  # quicker than splitting into words
+_MAY_BE_NAMED = re.compile("|".join([*_NAMED, *_EXTREMES, "all"]))  # quicker than `words_of`
+_STATISTICS: dict[str, Callable[..., Any]] = {
+    "median": np.ma.median,
+    "min": np.ma.min,
+    "minimum": np.ma.min,
+    "max": np.ma.max,
+    "maximum": np.ma.max,
+}
+_PLACES = 10
+_NOISE = 1e-12  # relative, of adding floats
 
 
 def is_summary(name: Cell) -> bool:
-    """`Total`, `Grand total` or `Average`, and nothing else."""
+    """Whether a name is like `Total`, `Grand total` or `Average`, with no other words."""
     return words.summary_word(name) in _NAMED
 
 
@@ -36,7 +46,7 @@ def drop_total_rows(grid: Grid, columns: list[Column], *, are_degrees: bool = Fa
         for row, name in enumerate(names)
         if isinstance(name, str)
         and (not name.isascii() or _MAY_BE_NAMED.search(name.lower()))
-        and (is_summary(name) or words.mentions(name, words.TOTAL) or name.lower() in _EXTREMES)
+        and _may_be_total(name)
     }
     if grid.names is not None and 2 * names.count("") < len(names):
         named |= {row: "" for row, name in enumerate(names) if name == ""}
@@ -74,22 +84,14 @@ def drop_total_rows(grid: Grid, columns: list[Column], *, are_degrees: bool = Fa
 
 def take_total_columns(grid: Grid) -> list[Column]:
     """Leave out the columns that are named as totals, for `check_total_columns`."""
-    found = [
-        column
-        for at, column in enumerate(grid.columns)
-        if not column.role
-        and (
-            is_summary(column.heading)
-            or words.mentions(column.heading, words.TOTAL)
-            or (at > 1 and column.heading.lower() in _EXTREMES)
-        )
-    ]
+    free = ((at, column) for at, column in enumerate(grid.columns) if not column.role)
+    found = [column for at, column in free if _may_be_total(column.heading, extremes=at > 1)]
     grid.leave_out(found, "summary")
     return found
 
 
 def check_total_columns(grid: Grid, columns: list[Column], lines: list[int]) -> None:
-    """Refuse one that does not hold what it is named. Its cells are those of `lines`."""
+    """Refuse a column that is not the total that it is named. Its cells are those of `lines`."""
     if not columns:
         return
     if len(columns) > len(grid.columns) + len(_NAMED):
@@ -119,10 +121,15 @@ def check_no_unnamed_sums(grid: Grid, columns: list[Column], values: np.ndarray)
 
 
 def check_no_unnamed_sum_column(grid: Grid, values: np.ndarray) -> None:
-    """Likewise for the last column."""
+    """Refuse a last column that holds the sums of the others, under another name than Total."""
     if len(values) >= _BY_CHANCE and len(grid.columns) > 2 and _ends_with_sums(values.T):
         name = grid.columns[-1].name
         raise grid.error(f"the column {name} holds the sums of the others; head it Total")
+
+
+def _may_be_total(name: str, *, extremes: bool = True) -> bool:
+    is_extreme = extremes and name.lower() in _EXTREMES
+    return is_summary(name) or words.mentions(name, words.TOTAL) or is_extreme
 
 
 def _ends_with_sums(values: np.ndarray) -> bool:
@@ -132,7 +139,7 @@ def _ends_with_sums(values: np.ndarray) -> bool:
 
 
 def _is_like_total(name: str, given: np.ndarray, sums: np.ndarray) -> bool:
-    """`Total hours`, `Line total`, or no name and one of the sums."""
+    """Whether a row is named like `Total hours` or `Line total`, or is unnamed and has a sum."""
     own = words.words_of(name)
     if not own:
         return len(given) > 1 and bool(((given == sums) & (sums > 0)).any())
@@ -140,9 +147,9 @@ def _is_like_total(name: str, given: np.ndarray, sums: np.ndarray) -> bool:
 
 
 def _statistics(
-    grid: Grid, named: dict[int, str], values: np.ndarray, ordinary: np.ndarray, parts: Parts
+    grid: Grid, named: dict[int, str], values: np.ndarray, ordinary: np.ndarray, parts: "Parts"
 ) -> set[int]:
-    """The rows that hold the statistic that they are named after, of all rows or of a group."""
+    """Find the rows that hold the statistic that they are named after, of all rows or a group."""
     rows = sorted(row for row, name in named.items() if statistic_of(name))
     if len(rows) > _MOST_STATISTICS:
         raise grid.error_at(rows[0], None, "too many rows are named like this; delete them")
@@ -169,7 +176,7 @@ def _statistics(
 def approximate(
     grid: Grid, columns: list[Column], named: Collection[int], *, are_degrees: bool = False
 ) -> np.ndarray:
-    """The values as floats. What is no number in a named row is NaN."""
+    """Parse columns as floats, with NaN for whatever is no number in the `named` rows."""
     blank = [(r, at) for r in named for at, c in enumerate(columns) if not _is_finite(c.cells[r])]
     copies = [Column(c.place, c.heading, list(c.cells)) for c in columns]
     for row, at in blank:
@@ -182,3 +189,46 @@ def approximate(
 
 def _is_finite(cell: Cell) -> bool:
     return numbers.is_number(cell) and "inf" not in str(cell).lower()
+
+
+def statistic_of(name: Cell) -> Callable[..., Any] | None:
+    """Return the function that a name like `Average` or `Max` stands for, if any."""
+    word = words.summary_word(name)
+    return _STATISTICS.get(word, np.ma.mean if word in words.STATISTIC else None)
+
+
+def _last_place(values: np.ndarray) -> np.ndarray:
+    """Return the unit of each number's last decimal place, which is 1 for an integer."""
+    known = np.nan_to_num(values)
+    units = np.full(known.shape, 10.0**-_PLACES)
+    for places in range(_PLACES - 1, -1, -1):
+        units[abs(known - known.round(places)) <= 1e-15 * abs(known)] = 10.0**-places
+    return units
+
+
+class Parts:
+    """Columns of numbers, with NaN for none, that a spreadsheet may have rounded for display."""
+
+    def __init__(self, values: np.ndarray, *, are_alike: bool = False) -> None:
+        self._unit = _last_place(values).min(axis=None if are_alike else 0, initial=1)
+        self._least = np.where(abs(values) > 0, abs(values), np.inf).min(axis=0, initial=np.inf)
+
+    def add_up(self, given: np.ndarray, sums: np.ndarray, count: int) -> np.ndarray:
+        """Whether each column has the given sum. The slack is too small to hide a lost row."""
+        errors = self._unit * min(count / 2, count**0.5) + _last_place(given) / 2
+        slack = np.where(self._unit < 1, np.minimum(errors, self._least / 2), 0)
+        return _are_near(given, sums, slack)
+
+    def give(self, given: np.ndarray, name: Cell, values: np.ndarray) -> np.ndarray:
+        """For each column, whether `given` is the sum or the statistic that its name says."""
+        statistic = statistic_of(name)
+        if statistic is None:
+            return self.add_up(given, np.nansum(values, axis=0), len(values))
+        wanted = np.ma.filled(statistic(np.ma.masked_invalid(values), axis=0), np.nan)
+        if statistic in (np.ma.min, np.ma.max):
+            return _are_near(given, wanted, 0)
+        return _are_near(given, wanted, (_last_place(given) + self._unit * (self._unit < 1)) / 2)
+
+
+def _are_near(given: np.ndarray, wanted: np.ndarray, slack: np.ndarray | int) -> np.ndarray:
+    return np.asarray(np.isnan(given) | (abs(given - wanted) <= slack + _NOISE * abs(wanted)))

@@ -1,4 +1,4 @@
-"""Numbers that are added or compared must have one unit, also where only a format shows it."""
+"""Checks that numbers have one unit, also where only a cell's number format shows it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -7,14 +7,14 @@ from secateur.tables.grid import Column, Grid, shown
 
 
 def in_headings(columns: Iterable[Column]) -> dict[str, str]:
-    """The known units that these name, each with a heading that does."""
+    """Return the known units that the headings name, each with a heading that does."""
     named = (c for c in columns if len(words.words_of(c.heading, brackets=True)) > 1)
     units = {words.unit_of(column.heading): column.name for column in named}
     return {unit: name for unit, name in units.items() if words.is_unit(unit)}
 
 
 def check_formats(grid: Grid, columns: Sequence[Column], stated: Mapping[str, str]) -> str:
-    """The one unit of these cells, if any. `stated` has those of headings, as `in_headings`."""
+    """Return the cells' one unit, if any, or refuse them. `stated` comes from `in_headings`."""
     first, where = next(((unit, f"the heading {at}") for unit, at in stated.items()), ("", ""))
     for row, line in enumerate(grid.lines):
         units = grid.sheet.units.get(line, {})

@@ -1,55 +1,60 @@
-"""The words by which rows and columns are recognised, in lower case and without accents."""
+"""Splits headings into words, and lists the known ones, in lower case and without accents."""
 
 import re
 import unicodedata
 
+Words = frozenset[str]
 
-def _set(words: str) -> frozenset[str]:
+
+def set_of(words: str) -> Words:
+    """Make a set of the words in a text."""
     return frozenset(words.split())
 
 
-JOB = _set(
+JOB = set_of(
     "job jobs order orders task tasks batch lot workorder auftrag auftrage tache commande trabajo "
     "pedido tarea tarefa lavoro commessa opdracht"
 )
-MACHINE = _set("machine machines station stage workstation maschine maschinen maquina macchina")
-NAME = _set("name names label title bezeichnung nom nombre nome naam")
-NUMBER = _set("id ids no nr num number nummer numero index idx code key ref sku ticket serial")
-PLACE = _set("city place stop node site location customer point town ort stadt ville ciudad")
-THING = PLACE | _set(
+MACHINE = set_of("machine machines station stage workstation maschine maschinen maquina macchina")
+NAME = set_of("name names label title bezeichnung nom nombre nome naam")
+NUMBER = set_of("id ids no nr num number nummer numero index idx code key ref sku ticket serial")
+PLACE = set_of("city place stop node site location customer point town ort stadt ville ciudad")
+THING = PLACE | set_of(
     "item items product part article artikel produkt teil produit producto facility department "
     "from to von nach"
 )
 HEADING = JOB | MACHINE | NAME | NUMBER | THING
-TWO_FACED = _set("label title code key ref index ticket serial place stop point")
+TWO_FACED = set_of("label title code key ref index ticket serial place stop point")
 """These head names or ids, but also end the names of goods and of stations."""
-TOTAL = _set(
+TOTAL = set_of(
     "total totals sum sums subtotal summe gesamt gesamtsumme insgesamt zwischensumme somme totale "
     "gesamtzeit totaal suma soma summa razem итого 合計 合计 \u03c3 ∑"
 )
-STATISTIC = _set(
+STATISTIC = set_of(
     "average avg mean median minimum maximum mittelwert durchschnitt moyenne promedio \u00f8"
 )
-QUANTITY = _set(
+QUANTITY = set_of(
     "quantity quantities qty qnty count copies pieces pcs amount units menge anzahl stuck stk "
     "stuckzahl losgrosse quantite qte cantidad unidades quantita aantal"
 )
-REMARK = _set(
+REMARK = set_of(
     "note notes remark remarks comment comments description bemerkung due deadline release date "
     "priority prio termin prioritat rank year week datum fecha"
 )
-LATITUDE = _set("lat latitude latitud latitudine breite breitengrad")
-LONGITUDE = _set("lon lng long longitude longitud longitudine lange laenge langengrad")
-DIMENSION = _set("length width height depth thickness diameter lange laenge breite hohe dicke")
-X = _set("x xcoord xpos easting east")
-Y = _set("y ycoord ypos northing north")
-Z = _set("z zcoord zpos")
-WEIGHT = _set("weight weights wt mass gewicht masse poids peso")
-SIZE = _set("w size volume cost costs hours time duration bytes kg kosten")
-PROFIT = _set("value values profit profits benefit utility wert gewinn nutzen valeur valor valore")
-WORTH = _set("v p price revenue gain worth score points preis")
-CAPACITY = _set("capacity budget kapazitat capacite capacidad")
-FLOW = _set("flow flows fluss flusse materialfluss flux flujo")
+LATITUDE = set_of("lat latitude latitud latitudine breite breitengrad")
+LONGITUDE = set_of("lon lng long longitude longitud longitudine lange laenge langengrad")
+DIMENSION = set_of("length width height depth thickness diameter lange laenge breite hohe dicke")
+X = set_of("x xcoord xpos easting east")
+Y = set_of("y ycoord ypos northing north")
+Z = set_of("z zcoord zpos")
+WEIGHT = set_of("weight weights wt mass gewicht masse poids peso")
+SIZE = set_of("w size volume cost costs hours time duration bytes kg kosten")
+PROFIT = set_of(
+    "value values profit profits benefit utility wert gewinn nutzen valeur valor valore"
+)
+WORTH = set_of("v p price revenue gain worth score points preis")
+CAPACITY = set_of("capacity budget kapazitat capacite capacidad")
+FLOW = set_of("flow flows fluss flusse materialfluss flux flujo")
 MISSING = frozenset({"-", "--", "?", "n/a", "na", "nan", "null", "none", "tbd", "\u2013", "\u2014"})
 TIME_UNITS = {
     word: unit
@@ -61,7 +66,7 @@ TIME_UNITS = {
     }.items()
     for word in spellings.split()
 }
-UNITS = _set("unit units einheit mm cm m km mi g kg t lb lbs deg degrees eur usd") | {*TIME_UNITS}
+UNITS = set_of("unit units einheit mm cm m km mi g kg t lb lbs deg degrees eur usd") | {*TIME_UNITS}
 _SPELLINGS = TIME_UNITS | {
     word: spellings.split()[0]
     for spellings in (
@@ -77,19 +82,19 @@ _SPELLINGS = TIME_UNITS | {
     )
     for word in spellings.split()
 }
-_NO_UNIT = _set("in max maximum total net gross netto brutto each per item piece unit approx")
+_NO_UNIT = set_of("in max maximum total net gross netto brutto each per item piece unit approx")
 _LONGEST = 200  # characters of a heading that are looked at
 _WORD = re.compile(r"[^\W\d_]+|\d+|∑")
 _HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
 
 
 def folded(text: object) -> str:
-    """For comparing names: in one letter case, with one kind of accent and of blank."""
+    """Normalise the letter case, accents and spaces of a name, so that it can be compared."""
     return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
 def words_of(heading: object, *, brackets: bool = False) -> list[str]:
-    """`Stop_Lat (deg)` and `stopLat` give stop and lat; with `brackets`, the first deg too."""
+    """Split `Stop_Lat (deg)` or `stopLat` into stop and lat. `brackets` keeps deg too."""
     text = str(heading)[:_LONGEST]
     if not text.isascii():
         apart = unicodedata.normalize("NFKD", text)
@@ -99,19 +104,19 @@ def words_of(heading: object, *, brackets: bool = False) -> list[str]:
     return _WORD.findall(_HUMP.sub(" ", text).casefold())
 
 
-def mentions(heading: object, words: frozenset[str]) -> bool:
-    """Whether one of the words is in it."""
+def mentions(heading: object, words: Words) -> bool:
+    """Whether a heading contains one of these words."""
     return not words.isdisjoint(words_of(heading))
 
 
-def says(heading: object, words: frozenset[str]) -> bool:
-    """Whether it is made of these words alone."""
+def says(heading: object, words: Words) -> bool:
+    """Whether a heading consists of these words alone."""
     own = words_of(heading)
     return bool(own) and words.issuperset(own)
 
 
 def heads_names(heading: str) -> bool:
-    """`Job`, `Order no.`, `Site ID`, `#`; but not `Job 1` or `Part washing`."""
+    """Whether a heading is like `Job`, `Order no.` or `#`, unlike `Job 1` or `Part washing`."""
     own = words_of(heading)
     if not own:
         return heading.startswith("#")
@@ -119,7 +124,7 @@ def heads_names(heading: str) -> bool:
 
 
 def summary_word(name: object) -> str:
-    """What `Grand total`, `Average time` or `All jobs` comes down to; or "" for a longer name."""
+    """Reduce `Grand total`, `Average time` or `All jobs` to one word, and longer names to ""."""
     own = words_of(name)
     if own[:1] == ["all"] and HEADING.issuperset(own[1:]):
         return "total"
@@ -129,12 +134,12 @@ def summary_word(name: object) -> str:
 
 
 def heads_data(heading: object) -> bool:
-    """Whether it is one of the headings by which a problem is recognised."""
+    """Whether a heading is one of those by which a problem is recognised."""
     return says(heading, HEADING | LATITUDE | LONGITUDE | X | Y | WEIGHT | PROFIT)
 
 
 def heads_quantities(heading: str) -> bool:
-    """`Qty ordered`, `Lot size`, `Number of parts`, `Bestellmenge`."""
+    """Whether a heading is like `Qty ordered`, `Lot size`, `Number of parts` or `Bestellmenge`."""
     own = words_of(heading)
     if not own or "per" in own or own[-1] in TIME_UNITS or own[-1] == "time":
         return False
@@ -145,8 +150,8 @@ def heads_quantities(heading: str) -> bool:
 
 
 def heads_ratios(heading: str) -> bool:
-    """`Value per kg`, `Value/weight`."""
-    return "/" in heading or mentions(heading, _set("ratio density per pro"))
+    """Whether a heading is like `Value per kg` or `Value/weight`."""
+    return "/" in heading or mentions(heading, set_of("ratio density per pro"))
 
 
 def is_unit(unit: str) -> bool:
@@ -155,7 +160,7 @@ def is_unit(unit: str) -> bool:
 
 
 def unit_of(heading: object) -> str:
-    """What stands in brackets, or a known unit as the last word, in one spelling."""
+    """Return a heading's unit in one spelling: what is in brackets, or a known last word."""
     name, *brackets = re.split(r"[(\[]", str(heading)[:_LONGEST], maxsplit=1)
     if brackets:
         parts = re.findall(r"\w+|[$€£]", folded(brackets[0]))

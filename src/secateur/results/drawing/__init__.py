@@ -1,1 +1,1 @@
-"""The figure and the style that all plots share."""
+"""Provides the figure and the style that all plots share."""

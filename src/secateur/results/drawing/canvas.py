@@ -1,4 +1,4 @@
-"""A figure that becomes a file, whatever back end and settings the user's program has chosen."""
+"""Makes figures and saves them, whatever Matplotlib backend and settings the user has chosen."""
 
 import os
 import re
@@ -17,7 +17,7 @@ PALE = "#c4c4c4"
 
 
 def picture_format(path: Path) -> str:
-    """`png` or `svg`. A command may ask this early, so as to refuse a name before a long run."""
+    """Return `png` or `svg`, or refuse the name. A command asks this before a long run."""
     kind = path.suffix.lower().removeprefix(".")
     if kind not in ("png", "svg"):
         raise InputError(f"{path}: the name of a plot must end in .png or .svg")
@@ -26,7 +26,7 @@ def picture_format(path: Path) -> str:
 
 @contextmanager
 def canvas(path: Path | None, width: float, height: float) -> Iterator[Any]:
-    """An empty figure of so many inches. With a path, it is saved if the block ends well."""
+    """Yield an empty figure of so many inches. With a path, it is saved if the block ends well."""
     kind = None if path is None else picture_format(path)
     _import_matplotlib()
 
@@ -42,7 +42,7 @@ def canvas(path: Path | None, width: float, height: float) -> Iterator[Any]:
 
 
 def _import_matplotlib() -> None:
-    """Its import fails if MPLBACKEND names a back end that only another environment has.
+    """Import Matplotlib, even if MPLBACKEND names a backend that is not installed here.
 
     We need none, but the user's own figures still get the one that is named, if it exists.
     """
@@ -57,13 +57,13 @@ def _import_matplotlib() -> None:
 
 
 def label(text: Any, longest: int = 40) -> str:
-    """Users' text without control characters, and without its middle if it is too long."""
+    """Make a user's text fit for a plot: no control characters, and no middle if it is long."""
     text, kept = printable(re.sub("[\xa0\u202f\u3000]", " ", str(text))), (longest - 1) // 2
     return text if len(text) <= longest else f"{text[:kept]}\u2026{text[-kept:]}"
 
 
 def amount(figure: Any) -> str:
-    """Short, for a label: with thousands apart, and rounded only if it has many decimals."""
+    """Write a number for a label, with thousands marks, rounded only if it has many decimals."""
     if figure == int(figure) and abs(figure) < 1e20:
         return f"{int(figure):,}"
     if len(f"{float(figure):.15g}") <= 9 or not 1 <= abs(figure) < 1e15:
@@ -72,5 +72,5 @@ def amount(figure: Any) -> str:
 
 
 def tick(value: float, _: Any = None) -> str:
-    """A number on an axis."""
+    """Format a number on an axis."""
     return f"{value + 0.0:,.12g}"

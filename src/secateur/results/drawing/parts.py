@@ -1,4 +1,4 @@
-"""What the drawings of a solution have in common."""
+"""Provides the sizes and helpers that the drawings of solutions share."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -10,15 +10,14 @@ MOST_ROWS = 40  # that are named one by one
 
 
 class Drawing(NamedTuple):
-    """A part of a figure, which says how much room it needs before there is one."""
+    """A part of a figure: its height in inches, and a function that draws it in a subfigure."""
 
     height: float
     draw: Callable[[Any], None]
-    """Takes the subfigure to draw in."""
 
 
 def name_rows(panel: Any, names: Sequence[Any], longest: int = 32) -> None:
-    """From the top down. Of many rows, only some are named."""
+    """Label the rows of a panel from the top down. Of many rows, only some are named."""
     step = -(-len(names) // MOST_ROWS)
     panel.set_yticks(range(0, len(names), step), [label(name, longest) for name in names[::step]])
     panel.set_ylim(len(names) - 0.4, -0.6)
@@ -26,6 +25,6 @@ def name_rows(panel: Any, names: Sequence[Any], longest: int = 32) -> None:
 
 
 def beside(panel: Any, text: str, x: float, row: float) -> None:
-    """To the right of a bar's end."""
+    """Write a short text to the right of a bar that ends at `x`."""
     options = {"textcoords": "offset points", "va": "center", "fontsize": 8, "color": GREY}
     panel.annotate(text, (x, row), (4, 0), **options)

@@ -1,4 +1,4 @@
-"""A figure that keeps its style, whenever and wherever it is drawn."""
+"""Defines a Matplotlib figure that keeps its style, whenever and wherever it is drawn."""
 
 import functools
 import io
@@ -11,7 +11,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
-from secateur.results.ownership import MAKER
+from secateur.results.saving import MAKER
 
 _DOTS_PER_INCH, _MOST_DOTS = 130, 16_000
 _STYLE = {
@@ -37,7 +37,7 @@ _SPARE_FONTS = (
 
 @contextmanager
 def own_style() -> Iterator[None]:
-    """Matplotlib makes some texts only as it draws, so this is needed then too."""
+    """Apply our style. Matplotlib makes some texts only as it draws, so it is needed then too."""
     with matplotlib.rc_context(_STYLE | {"font.family": _fonts()}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
@@ -45,13 +45,13 @@ def own_style() -> Iterator[None]:
 
 @functools.cache
 def _fonts() -> list[str]:
-    """Matplotlib's own, and for the scripts that it lacks, those that are installed."""
+    """List Matplotlib's own font, and installed ones for the scripts that it lacks."""
     installed = {font.name for font in fontManager.ttflist}
     return ["DejaVu Sans", *(name for name in _SPARE_FONTS if name in installed), "sans-serif"]
 
 
 class Picture(Figure):
-    """A notebook shows it without pyplot."""
+    """A figure that draws itself in our style, and that a notebook shows without pyplot."""
 
     def draw(self, renderer: Any) -> None:
         with own_style():
@@ -62,7 +62,7 @@ class Picture(Figure):
             super().savefig(*arguments, **options)
 
     def rendered(self, kind: str) -> bytes:
-        """As `png` or `svg`."""
+        """Return the content of a `png` or `svg` file."""
         content = io.BytesIO()
         resolution = min(_DOTS_PER_INCH, _MOST_DOTS / max(self.get_size_inches()))
         metadata = {"Date": None, "Software" if kind == "png" else "Creator": MAKER}

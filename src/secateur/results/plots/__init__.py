@@ -1,1 +1,1 @@
-"""The plot of a result, and that of several runs."""
+"""Plots a result, or a comparison of several runs."""

@@ -1,4 +1,4 @@
-"""The figure of a result: a title, the solution, and the course of the search."""
+"""Plots a result: a title, the solution, and the incumbent and the bound over time."""
 
 from pathlib import Path
 from typing import Any
@@ -24,14 +24,11 @@ def plot_result(result: ResultFields, path: Path | None, only: str | None) -> An
     drawing = report.plot(*shown) if shown and only != "history" else None
     parts = [drawing] if drawing else []
     if only == "solution" and not drawing:
-        cause = (
-            "has none"
-            if result.solution is None
-            else "is not of a built-in problem, and its report has no plot"
-        )
+        cause = "is not of a built-in problem, and its report has no plot"
+        cause = "has none" if result.solution is None else cause
         raise InputError(f"no solution can be drawn, as the result {cause}")
     if only != "solution" and (report.shows_history or not drawing):
-        parts.append(history(result, report.measure, _STRIP if drawing else _ALONE))
+        parts.append(_history_drawing(result, report.measure, _STRIP if drawing else _ALONE))
     heights = [_TITLE, *(part.height for part in parts)]
     with canvas(path, WIDTH, sum(heights)) as figure:
         figure.get_layout_engine().set(w_pad=0.12, h_pad=0.06)
@@ -51,8 +48,8 @@ def _headline(result: ResultFields, report: Report) -> str:
     return report.headline(result.objective, result.count, verdict)
 
 
-def history(result: ResultFields, measure: str, height: float) -> Drawing:
-    """Each line runs on to the end of the search."""
+def _history_drawing(result: ResultFields, measure: str, height: float) -> Drawing:
+    """Draw the incumbent and the bound over time. Each line runs on to the end of the search."""
     end = max([result.search_seconds, *(moment.seconds for moment in result.history)])
     moments = [*result.history, Moment(end, result.objective, result.bound)]
 
@@ -62,23 +59,18 @@ def history(result: ResultFields, measure: str, height: float) -> Drawing:
             ("objective", "Best found", {"color": BLUE}),
             ("bound", "Bound", {"color": ORANGE, "linestyle": (0, (4, 1.5))}),
         ):
-            known = [
-                (m.seconds, value) for m in moments if (value := getattr(m, field)) is not None
-            ]
-            if known:
-                seconds, values = zip(*known, strict=True)
+            if known := [(m.seconds, y) for m in moments if (y := getattr(m, field)) is not None]:
+                seconds, ys = zip(*known, strict=True)
                 ends = {"marker": "o", "markersize": 4, "markevery": [0, -1], "clip_on": False}
-                text = f"{name}: {amount(values[-1])}"
-                panel.step(
-                    seconds, [*map(float, values)], where="post", label=text, **style, **ends
-                )
+                text = f"{name}: {amount(ys[-1])}"
+                panel.step(seconds, [*map(float, ys)], where="post", label=text, **style, **ends)
         panel.set(xlabel="Seconds of search", ylabel=measure.capitalize())
         if not panel.lines:
             note = "No solution and no bound were found"
             panel.text(0.5, 0.5, note, transform=panel.transAxes, ha="center", color=GREY)
             panel.set(yticks=[], xlim=(0, end or 1))
             return
-        _time_axis(panel, [moment.seconds for moment in result.history], end)
+        _scale_time_axis(panel, [moment.seconds for moment in result.history], end)
         panel.yaxis.set_major_formatter(tick)
         panel.locator_params(axis="y", nbins=round(2 * height), min_n_ticks=3)
         panel.margins(y=0.12)
@@ -88,7 +80,7 @@ def history(result: ResultFields, measure: str, height: float) -> Drawing:
     return Drawing(height, draw)
 
 
-def _time_axis(panel: Any, changes: list[float], end: float) -> None:
+def _scale_time_axis(panel: Any, changes: list[float], end: float) -> None:
     if len(changes) > 3 and changes[0] > 0 and changes[len(changes) // 2] < _EARLY * end:
         panel.set(xscale="log", xlabel="Seconds of search (logarithmic)")
         panel.xaxis.set_minor_formatter("")

@@ -1,4 +1,4 @@
-"""Runs side by side: a row for each, and a panel for each measure."""
+"""Plots runs side by side, with a row for each run and a panel for each measure."""
 
 import textwrap
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _ENERGIES = {
 
 
 def plot_runs(rows: Sequence[ComparedRun], path: Path) -> None:
-    """Time, quality, energy, its two products with time, and the clock if there was a GPU."""
+    """Plot time, quality, energy, its two products with time, and the clock of any GPU."""
     names = [label(row.name) for row in rows]
     has_clocks = any(row.run.clocks for row in rows)
     width = (5 + has_clocks) * _PANEL + _LETTER * max(map(len, names))
@@ -76,7 +76,7 @@ def _bars(
 
 
 def _quality(panel: Any, rows: Sequence[ComparedRun]) -> None:
-    """Objectives lie close together, so they are dots on an axis that need not start at 0."""
+    """Plot the objectives as dots, since they lie too close together for bars from 0."""
     if len(problems(rows)) > 1:
         behind = [None if row.behind is None else 100 * row.behind for row in rows]
         _bars(panel, "Behind its problem's best (%)", behind, missing="unknown")

@@ -1,1 +1,1 @@
-"""Reading a solution back from a file, and checking what the file says of it."""
+"""Reads a solution back from a file, and checks what the file says of it."""

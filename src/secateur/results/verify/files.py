@@ -1,4 +1,4 @@
-"""A solution in a file, to verify or to start from."""
+"""Reads a solution from a file of any supported format, to verify it or to start from it."""
 
 import dataclasses
 import json
@@ -25,7 +25,7 @@ from secateur.tables.files.workbook import is_workbook
 
 
 def read_solution(path: Path, problem: Problem) -> list[int]:
-    """To start from. The file's figures do not matter, so it may be of an earlier instance."""
+    """Read a solution to start from. Figures are ignored, so it may be of an earlier instance."""
     view = ProblemView.of(problem)
     solution = read_claim(path, view).solution
     for fault in view.wrong_ends(solution):
@@ -34,7 +34,7 @@ def read_solution(path: Path, problem: Problem) -> list[int]:
 
 
 def read_claim(path: Path, view: ProblemView) -> claims.Claim:
-    """From JSON, a table, TSPLIB's tour, QAPLIB's `.sln`, or labels.
+    """Read a solution from JSON, a table, a TSPLIB tour, a QAPLIB `.sln` or a list of labels.
 
     Raises `WrongSolutionError` if an item is unknown, missing or repeated, and `InputError` if the
     file cannot be understood.
@@ -59,7 +59,7 @@ def read_claim(path: Path, view: ProblemView) -> claims.Claim:
 
 
 def _from_json(path: Path, content: str, view: ProblemView) -> claims.Claim:
-    """A file may give its solution as indices, as labels and as a table. They must agree."""
+    """Read a JSON result. Its indices, its labels and its table must agree, if it has them."""
     fields, kind = _fields(path, content), view.report.name
     indices, rows, labels = (_list(path, fields, key) for key in ("solution", kind, "labels"))
     if rows is not None:
@@ -79,16 +79,15 @@ def _from_json(path: Path, content: str, view: ProblemView) -> claims.Claim:
 
 
 def _fields(path: Path, content: str) -> dict[str, Any]:
-    """Decimals stay text, so that they keep every digit."""
+    """Parse a JSON result. Decimals stay text, so that they keep every digit."""
     try:
         fields = json.loads(content.strip(), parse_float=str)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: is not valid JSON: {error}") from None
     if not isinstance(fields, dict):
         raise InputError(f"{path}: is not a JSON object, as --output and --json write one")
-    version = claims.whole(
-        f"{path}, format_version", str(fields.get("format_version") or FORMAT_VERSION)
-    )
+    stated = str(fields.get("format_version") or FORMAT_VERSION)
+    version = claims.whole(f"{path}, format_version", stated)
     if version > FORMAT_VERSION:
         raise InputError(f"{path}: has format_version {version}; upgrade secateur to read it")
     return fields
@@ -103,9 +102,7 @@ def _list(path: Path, fields: dict[str, Any], key: str) -> list[Any] | None:
 def _row(where: str, row: Any) -> StatedRow:
     if not isinstance(row, dict):
         raise InputError(f"{where}: must be an object")
-    return StatedRow(
-        where, {key: "" if value is None else str(value) for key, value in row.items()}
-    )
+    return StatedRow(where, {key: "" if cell is None else str(cell) for key, cell in row.items()})
 
 
 def _from_indices(path: Path, indices: list[Any], view: ProblemView) -> list[int]:
@@ -131,23 +128,21 @@ def _are_its_labels(labels: list[Any], solution: list[int], view: ProblemView) -
 
 
 def _from_sln(path: Path, content: str, view: ProblemView) -> claims.Claim:
-    """A few of QAPLIB's files hold the inverse permutation. Their stated cost gives them away."""
+    """Read a `.sln`. A few of QAPLIB's hold the inverse permutation, as their cost reveals."""
     size = view.space.size
     if not is_distinct(view.space):
         raise InputError(f"{path}: holds a permutation, which this problem's solutions are not")
     lines = split_words(content)
     words = [(f"{path}, line {line.number}", word) for line in lines for word in line.words]
+    malformed = f"{path}: must hold the size {size}, a cost, and {size} more numbers"
     if len(words) < 2:
-        raise InputError(f"{path}: must hold the size {size}, a cost, and {size} more numbers")
+        raise InputError(malformed)
     stated, cost = claims.Stated(*words[1]), claims.readings(*words[1])[-1]
     numbers = [(where, claims.whole(where, word)) for where, word in words[2:]]
     if claims.whole(*words[0]) != size or len(numbers) != size:
-        wanted = f"the size {size}, a cost, and {size} more numbers"
-        raise claims.WrongSolutionError(f"{path}: must hold {wanted}")
+        raise claims.WrongSolutionError(malformed)
     first = 0 if min(number for _, number in numbers) == 0 else 1
-    found = (
-        (where, claims.within(where, number, size, "a number", first)) for where, number in numbers
-    )
+    found = ((at, claims.within(at, number, size, "a number", first)) for at, number in numbers)
     items = claims.distinct(found, range(first, first + size), "the number")
     inverse = sorted(range(size), key=items.__getitem__)
     totals = (view.table(each).total for each in (items, inverse))

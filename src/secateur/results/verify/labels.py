@@ -1,4 +1,4 @@
-"""A solution as plain labels: a line each, or in a row as a result prints them."""
+"""Reads a solution given as plain labels: one on each line, or in a row as a result prints them."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ Lines = list[tuple[int, str]]
 
 
 def read_labels(path: Path, content: str, view: ProblemView) -> claims.Claim:
-    """The whole of a printed result will do too."""
+    """Read a list of labels, or the whole of a printed result."""
     lines = split_lines(content)
     if not lines or not re.match(r"status {5}\w+ \(", lines[0][1]):
         is_headed = len(lines) > 1 and _is_heading(lines[0][1], Names(view.labels))
@@ -37,7 +37,7 @@ def read_labels(path: Path, content: str, view: ProblemView) -> claims.Claim:
 
 
 def _is_heading(text: str, names: Names) -> bool:
-    """Such as `Job` or `Order no.`, if no item is called so."""
+    """Whether a line is a heading such as `Job` or `Order no.`, and no item's name."""
     words = [text, *(inner or bare for inner, bare in _WORD.findall(text))]
     return not text.startswith("#") and heads_names(text) and not any(map(names.find, words))
 
@@ -59,15 +59,14 @@ def _solution(path: Path, lines: Lines, view: ProblemView) -> list[int]:
         items = claims.distinct(found[: -1 if returns else None], view.labels, "")
         return claims.complete(f"{path}:", items, view.labels, "label")
     if len(found) != space.size:
-        raise claims.WrongSolutionError(
-            f"{path}: has {counted(len(found), 'value')}, not {space.size:,}"
-        )
+        count = counted(len(found), "value")
+        raise claims.WrongSolutionError(f"{path}: has {count}, not {space.size:,}")
     each = zip(found, space.sizes, strict=True)
     return [claims.within(where, value, size, "a value") for (where, value), size in each]
 
 
 def _words(path: Path, lines: Lines, names: Names) -> Iterator[tuple[str, str]]:
-    """In a column, a name needs no quotes. In one row, two names never pass for a third."""
+    """Yield the names. In a column they need no quotes; in a row, two never pass for a third."""
     for number, text in lines:
         words = [_unescaped(inner or bare) for inner, bare in _WORD.findall(text)]
         if names.find(text) and (len(lines) > 1 or not all(map(names.find, words))):

@@ -1,4 +1,4 @@
-"""A solution's table read back, perhaps sorted, cut down or saved again by a spreadsheet."""
+"""Reads a solution's table back, perhaps sorted, cut down or saved again by a spreadsheet."""
 
 import csv
 import dataclasses
@@ -28,7 +28,7 @@ _ANY_HEADER = re.compile(
 
 
 def read_csv(path: Path, content: str, view: ProblemView) -> Claim | None:
-    """With any separator, if a header says that the text is a table."""
+    """Read a table with any separator, or return None if no header shows the text to be one."""
     for separator in ",;\t|":
         if claim := _from_records(path, _records(path, content, separator), view):
             return claim
@@ -38,12 +38,10 @@ def read_csv(path: Path, content: str, view: ProblemView) -> Claim | None:
 
 
 def read_workbook(path: Path, content: bytes, view: ProblemView) -> Claim:
-    """From the one sheet that has a solution's header."""
+    """Read the one sheet of a workbook that has a solution's header."""
     claims: list[Claim] = []
     for sheet in workbook.read_sheets(str(path), content, None):
-        records = (
-            (f"{sheet.source}, row {row.line}", [*map(_cell_text, row.cells)]) for row in sheet.rows
-        )
+        records = ((f"{sheet.source}, row {r.line}", [*map(_text, r.cells)]) for r in sheet.rows)
         claims += filter(None, [_from_records(path, records, view)])
     if len(claims) > 1:
         raise InputError(f"{path}: has {len(claims)} sheets that could be the solution; keep one")
@@ -77,10 +75,12 @@ def _listed(texts: list[str]) -> str:
 
 
 def _from_records(path: Path, records: Records, view: ProblemView) -> Claim | None:
+    own = {_column(heading): heading for heading in view.header}
     for where, cells in itertools.islice(records, _HEAD):
-        header = [_column(cell) for cell in cells]
+        titles = [_column(cell) for cell in cells]
+        header = [own.get(title, title) for title in titles]
         if _is_header(header, view):
-            return from_rows(path, list(_rows(where, header, records)), view, as_text, header)
+            return from_rows(path, [*_rows(where, titles, header, records)], view, as_text, header)
     return None
 
 
@@ -89,12 +89,12 @@ def _unsuitable(path: Path, view: ProblemView) -> InputError:
     return InputError(f"{path}: lacks the header of this problem's solutions: {columns}")
 
 
-def _cell_text(cell: object) -> str:
+def _text(cell: object) -> str:
     return written(cell) if isinstance(cell, float) else str(cell)
 
 
 def _column(title: str) -> str:
-    """Read in a wrong encoding, the byte order mark becomes letters of the first title."""
+    """Normalise a heading, and drop a byte order mark that a wrong encoding made letters of."""
     title = re.sub(r"^(?:[^ -~]{3}|\?)(?=[A-Za-z])", "", title.strip().strip('"'))
     return "_".join(re.split(r"[\s_-]+", title.casefold()))
 
@@ -109,7 +109,7 @@ def _is_header(titles: list[str], view: ProblemView) -> bool:
 
 
 def _records(path: Path, content: str, separator: str) -> Records:
-    """A spreadsheet that expected another separator has saved each whole row in one cell."""
+    """Yield the rows. A spreadsheet that expected another separator saves each in one cell."""
     reader = csv.reader(io.StringIO(content), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
@@ -122,7 +122,8 @@ def _records(path: Path, content: str, separator: str) -> Records:
             raise InputError(f"{path}, line {reader.line_num}: is not CSV: {error}") from None
 
 
-def _rows(at: str, header: list[str], records: Records) -> Iterator[StatedRow]:
+def _rows(at: str, titles: list[str], header: list[str], records: Records) -> Iterator[StatedRow]:
+    """Key the cells by `header`. Skip repeats of the header, whose normalised form is `titles`."""
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{at}: has {len(header):,} columns; the limit is {MAX_COLUMNS:,}")
     for title in (title for title, count in Counter(header).items() if title and count > 1):
@@ -130,6 +131,6 @@ def _rows(at: str, header: list[str], records: Records) -> Iterator[StatedRow]:
     for where, cells in records:
         if any(map(str.strip, cells[len(header) :])):
             raise InputError(f"{where}: has {len(cells)} cells, but the header has {len(header)}")
-        if _column(cells[0]) != header[0] or list(map(_column, cells)) != header:
+        if _column(cells[0]) != titles[0] or list(map(_column, cells)) != titles:
             pairs = zip(header, cells, strict=False)
             yield StatedRow(where, {title: cell for title, cell in pairs if title})

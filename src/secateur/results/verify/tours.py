@@ -1,4 +1,4 @@
-"""TSPLIB's tours."""
+"""Reads TSPLIB tours, and numbers the cities for them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,14 +14,14 @@ _LENGTH = re.compile(r"^[ \t]*COMMENT\W+Length *= *(-?[0-9.]*[0-9](?:e[-+]?[0-9]
 
 
 def city_numbers(labels: Sequence[Label]) -> Sequence[int]:
-    """The labels, if they can serve as numbers, and otherwise the places in the instance."""
+    """Number the cities by their labels if those can serve, and otherwise from 1 in order."""
     texts = map(str, labels)
     numbers = [int(text) for text in texts if re.fullmatch("[0-9]{1,15}", text)]
     return numbers if len(set(numbers)) == len(labels) else range(1, len(labels) + 1)
 
 
 def read_tour(path: Path, text: str, labels: Sequence[Label]) -> Claim:
-    """A comment like `Length = 7542`, as LKH writes it too, states the objective."""
+    """Read a tour. A comment like `Length = 7542`, as LKH writes too, states the objective."""
     file, numbers = Keywords(path, text), city_numbers(labels)
     if (kind := file.kind("TOUR")) != "TOUR":
         raise file.require("TYPE").error(f"a solution has the TYPE TOUR, not {kind[:30]!r}")

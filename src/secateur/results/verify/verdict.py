@@ -1,7 +1,6 @@
-"""Holding what a file says against the instance."""
+"""Checks what a file says of a solution against the instance."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -17,7 +16,7 @@ _MOST_FAULTS = 10
 
 @dataclass(frozen=True)
 class Verdict:
-    """Of a complete solution."""
+    """The outcome of verifying a complete solution."""
 
     measure: str
     total: Figure | None
@@ -33,7 +32,7 @@ class Verdict:
         return not (self.broken_rules or self.misstatements)
 
     def lines(self) -> list[tuple[str, str]]:
-        """A heading and a text for each."""
+        """Return a heading and a text for each line that `verify` prints."""
         faults = self.broken_rules + self.misstatements
         if len(faults) > _MOST_FAULTS:
             faults[_MOST_FAULTS:] = [f"and {len(faults) - _MOST_FAULTS:,} more"]
@@ -53,7 +52,7 @@ class Verdict:
 
 
 def verdict_on(problem: Problem, view: ProblemView, claim: Claim) -> Verdict:
-    """Only a problem that has no table of its own is asked for its cost."""
+    """Verify a claim. The problem's cost is called only if its table gives no total."""
     table, notes = view.table(claim.solution), [*claim.notes]
     total, broken = table.total, [*table.faults]
     if total is None and not broken:
@@ -65,7 +64,7 @@ def verdict_on(problem: Problem, view: ProblemView, claim: Claim) -> Verdict:
     if table.total is None and table.faults:
         stated = []  # as a forbidden leg has no length
     wrong, rounded = [*claim.faults], 0
-    decimals = _decimals(stated)
+    decimals = functools.cache(functools.partial(_decimals, stated))
     for where, text, row, column in stated:
         true = table.rows[row][view.report.columns.index(column)] if column else total or 0
         if text == written(true) or any(agrees(each, true) for each in readings(where, text)):
@@ -80,12 +79,7 @@ def verdict_on(problem: Problem, view: ProblemView, claim: Claim) -> Verdict:
     return Verdict(view.report.measure, total, broken, wrong, len(stated), notes)
 
 
-def _decimals(stated: list[Stated]) -> Callable[[str], int]:
-    """The most that a figure in a column shows."""
-
-    @functools.cache
-    def of(column: str) -> int:
-        shown = (readings(each.where, each.text)[-1] for each in stated if each.column == column)
-        return max(-int(Decimal(figure).as_tuple().exponent) for figure in shown)
-
-    return of
+def _decimals(stated: list[Stated], column: str) -> int:
+    """Return the most decimals that any figure in a column shows."""
+    shown = (readings(each.where, each.text)[-1] for each in stated if each.column == column)
+    return max(-int(Decimal(figure).as_tuple().exponent) for figure in shown)

@@ -1,1 +1,1 @@
-"""Files as users save them, turned into sheets of cells or into lines of words."""
+"""Turns files, as users save them, into sheets of cells or into lines of words."""

@@ -1,4 +1,4 @@
-"""The units that a workbook's number formats show beside its numbers, as `0" min"` does."""
+"""Finds the units that a workbook's number formats show beside its numbers, as `0" min"` does."""
 
 import re
 
@@ -12,7 +12,7 @@ _NO_TEXT = (*_DIGITS, ".", ",", "/", "%", "@", "e+", "e-")
 
 
 def units_of_styles(package: Package) -> dict[int, tuple[str, ...]]:
-    """By the number of each style that shows any."""
+    """Map the number of each cell style that shows units to those units."""
     codes: dict[str, tuple[str, ...]] = {}
     styles: list[str] = []
     listing = ""
@@ -33,7 +33,7 @@ def units_of_styles(package: Package) -> dict[int, tuple[str, ...]]:
 
 
 def units_shown(code: str) -> tuple[str, ...]:
-    """Beside a positive number. There are several if conditions choose between them."""
+    """Return the units that a format shows for positive numbers: several if it has conditions."""
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall(code[:_LONGEST]):
         if token == ";":
@@ -65,6 +65,6 @@ def _text(token: str) -> str:
 
 
 def _thousands(section: list[str]) -> int:
-    """Each comma after the last digit divides what is shown by 1000."""
+    """Count the commas after the last digit, each of which divides what is shown by 1000."""
     last = max((at for at, token in enumerate(section) if token in _DIGITS), default=len(section))
     return section[last:].count(",")

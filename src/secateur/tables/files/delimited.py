@@ -1,4 +1,4 @@
-"""CSV and its kin: text with a separator between cells."""
+"""Reads CSV and other text with a separator between cells."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 60, 1 << 17
 
 
 def read_sheet(source: str, text: str) -> Sheet:
-    """All cells of a file."""
+    """Split a file's text into rows of cells, with the separator that suits it best."""
     separator, text = _separator(text)
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{source}: has more than {MAX_LINES:,} lines")
@@ -32,7 +32,7 @@ def read_sheet(source: str, text: str) -> Sheet:
 
 
 def looks_like_table(text: str, suffix: str) -> bool:
-    """Whether it is a table, unlike the benchmarks' layouts, which first declare their size."""
+    """Whether a text is a table, unlike the benchmark formats, which first declare their size."""
     separator, text = _separator(text)
     rows = _sample(text, separator)
     data = [row for row in rows if has_number(row)]
@@ -55,13 +55,13 @@ def looks_like_table(text: str, suffix: str) -> bool:
 
 
 def _names_sizes(row: Row) -> bool:
-    """`jobs, machines` or `n, capacity`."""
+    """Whether a row is like `jobs, machines` or `n, capacity`."""
     own = set(words.words_of(" ".join(map(str, row.cells))))
     return {"jobs", "machines"} <= own or own in ({"n", "m"}, {"n", "capacity"})
 
 
 def _holds_sizes(row: Row) -> bool:
-    """Numbers with another separator than the rows below them seem to have."""
+    """Whether a row holds numbers with another separator than the rows below seem to have."""
     return len(row.cells) == 1 and bool(re.fullmatch(r"\d++([\s,;|]++\d++)+", str(row.cells[0])))
 
 
@@ -72,7 +72,7 @@ def _may_declare(first: Row, lengths: set[int]) -> bool:
 
 
 def _separator(text: str) -> tuple[str, str]:
-    """The first that sets numbers apart on most lines, and the text without a line `sep=;`."""
+    """Return the first separator that splits most lines, and the text without a line `sep=;`."""
     if hint := _HINT.match(text):
         return hint[1], "\n" * hint[0].count("\n") + text[hint.end() :]
     scores = {each: sum(map(_is_split, _sample(text, each))) for each in _SEPARATORS}
@@ -98,12 +98,10 @@ def _rows(source: str, text: str, separator: str, is_strict: bool = True) -> Ite
         text = "\n".join(line.strip() for line in text.replace("\t", " ").split("\n"))
     elif '" ' in text:
         text = re.sub(f'" ++(?=[{re.escape(separator)}\n]|$)', '"', text)
-    line = 1
+    lines, line = io.StringIO(text), 1
     above: list[str] = []
     try:
-        reader = csv.reader(
-            io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=is_strict
-        )
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=is_strict)
         for fields in reader:
             if is_strict and reader.line_num > line and _joins_rows(fields, above, separator):
                 raise InputError(
@@ -153,5 +151,5 @@ def _numbered(fields: list[str]) -> list[int]:
 
 
 def _is_comment(cells: list[numbers.Cell], separator: str) -> bool:
-    """A line like `# 3,5,7` may be a row with its name, and so stays."""
+    """Whether a line is a comment. One like `# 3,5,7` may be a named row, and so is none."""
     return (len(cells) == 1 or separator == " ") and bool(_COMMENT.match(str(cells[0])))

@@ -1,4 +1,4 @@
-"""The layout that TSPLIB's instances and tours share: `KEY: value` lines and sections of numbers.
+"""Parses the layout of TSPLIB's instances and tours: `KEY: value` lines and sections of numbers.
 
 A section stays one piece of text, since it may hold millions of numbers. The line of a number is
 looked for only when there is something to say about it.
@@ -36,7 +36,7 @@ def looks_like_tsplib(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Entry:
-    """A keyword, and all that follows it up to the next one."""
+    """A TSPLIB keyword, and all the text that follows it up to the next one."""
 
     path: Path
     line: int
@@ -49,12 +49,12 @@ class Entry:
         return self.text.partition("\n")[0].strip().upper()
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The words of each line that has any, with the line's number."""
+        """Yield the number and the words of each line that has any."""
         lines = enumerate(map(str.split, self.text.split("\n")), self.line)
         return ((number, words) for number, words in lines if words)
 
     def numbers(self) -> np.ndarray:
-        """Every word, as a float."""
+        """Parse every word as a float."""
         is_plain = self.text.isascii() and "_" not in self.text  # float() takes 1_0 and more
         with contextlib.suppress(ValueError):
             if is_plain and not np.isnan(numbers := _floats(self.text)).any():
@@ -66,11 +66,11 @@ class Entry:
         return _floats(self.text)
 
     def error(self, cause: str, line: int | None = None) -> InputError:
-        """About the keyword's line, or another."""
+        """Make an error about the keyword's line, or about another."""
         return InputError(f"{self.path}, line {line or self.line}: {cause}")
 
     def error_at(self, index: int, cause: str) -> InputError:
-        """About a word, which replaces `{}` in the cause; past the last word, about the end."""
+        """Make an error about a word, which replaces ``{}`` in the cause, or about the end."""
         line = self.line
         for line, words in self.rows():
             if index < len(words):
@@ -80,7 +80,7 @@ class Entry:
 
 
 class Keywords:
-    """The entries of a file that decide what it means. Names and comments are passed over."""
+    """The entries of a TSPLIB file that decide what it means, without names and comments."""
 
     def __init__(self, path: Path, text: str) -> None:
         if not text or text.isspace():
@@ -98,29 +98,29 @@ class Keywords:
                 self._entries.setdefault("EOF", entry)
 
     def get(self, key: str) -> Entry | None:
-        """An entry that may be left out."""
+        """Return the entry of a keyword, or None if the file lacks it."""
         return self._entries.get(key)
 
     def require(self, key: str) -> Entry:
-        """An entry that must be there."""
+        """Return the entry of a keyword, or raise `InputError` if the file lacks it."""
         if key not in self._entries:
             raise InputError(f"{self._path}, line {self._last_line}: the file ends with no {key}")
         return self._entries[key]
 
     def kind(self, default: str) -> str:
-        """The TYPE, without a remark after it."""
+        """Return the file's TYPE, without any remark after it."""
         entry = self.get("TYPE")
         return default if entry is None else re.split(r"[\s(]", entry.value)[0]
 
     def dimension(self) -> int:
-        """The number of cities that is declared."""
+        """Return the number of cities that the file declares."""
         entry = self.require("DIMENSION")
         if not re.fullmatch(r"\+?[0-9]{1,30}", entry.value):
             raise entry.error(f"DIMENSION must be a whole number, not {entry.value[:30]!r}")
         return int(entry.value)
 
     def allow_only(self, sections: Collection[str], kind: str) -> None:
-        """Refuse whatever else could make it another problem."""
+        """Refuse any other section or keyword that could make this another problem."""
         for key, entry in self._entries.items():
             if key not in (*sections, *_SETTINGS, "EOF"):
                 raise entry.error(f"{key[:40]} is not part of {kind}, and cannot be passed over")
@@ -134,7 +134,7 @@ class Keywords:
 
 
 def _entries(path: Path, text: str) -> Iterator[Entry]:
-    """The first has no keyword: it is what stands before any."""
+    """Split a text at its keywords. The first entry is what stands before any keyword."""
     text = "\n\n" + re.sub("#.*", "", text)
     line, key, start = -1, "", 0
     for found in _FIRST_WORD.finditer(text):

@@ -1,4 +1,4 @@
-"""The parts of a workbook's archive, found by their relationships (ECMA-376, part 2)."""
+"""Finds the parts of a workbook's archive by their relationships (ECMA-376, part 2)."""
 
 import io
 import posixpath
@@ -26,7 +26,7 @@ class Link(NamedTuple):
 
 
 class Package:
-    """It raises `InputError`, or whatever damaged ZIP and XML do."""
+    """The ZIP archive of a workbook. It raises `InputError`, or whatever damaged ZIP and XML do."""
 
     def __init__(self, content: bytes) -> None:
         self._archive = zipfile.ZipFile(io.BytesIO(content))
@@ -52,7 +52,7 @@ class Package:
         start: Callable[[str, Attributes], None],
         text: Callable[[str], None] | None = None,
     ) -> None:
-        """Call these for each element and each text."""
+        """Parse a part's XML, calling `start` for each element and `text` for each text."""
 
         def no_entities(*_: object) -> None:
             raise ValueError("it has a document type")
@@ -65,7 +65,7 @@ class Package:
         parser.Parse(self._read(part), True)
 
     def with_usual_names(self) -> io.BytesIO:
-        """An archive of the parts that hold values, under the names that Calamine looks for."""
+        """Repack the parts that hold values under the names that Calamine looks for."""
         parts = {"workbook.xml": self.book, "styles.xml": self.styles}
         parts["sharedStrings.xml"] = self.strings
         links = {}
@@ -96,7 +96,7 @@ class Package:
             return file.read(self._members[part].file_size + 1)
 
     def _links(self, part: str) -> dict[str, Link]:
-        """Those that start at a part, or with no part at the archive, by their ids."""
+        """Return the relationships of a part by their ids. The part "" is the archive itself."""
         folder, name = posixpath.split(part)
         links = {}
 
@@ -111,7 +111,7 @@ class Package:
 
 
 def local(tag: str) -> str:
-    """Without the prefix of its namespace."""
+    """Return a tag without the prefix of its namespace."""
     return tag.rpartition(":")[2]
 
 

@@ -1,4 +1,4 @@
-"""A text file as people save it, as numbered lines."""
+"""Splits a text file into numbered lines of words, and parses their numbers."""
 
 import itertools
 import re
@@ -18,7 +18,7 @@ NUMERIC = re.compile(r"[-+\u2212]?\.?[0-9]")
 
 @dataclass(frozen=True)
 class Line:
-    """A line that has something to say, without its comment."""
+    """A line of a text file that is not blank, without its comment."""
 
     number: int
     text: str
@@ -26,7 +26,7 @@ class Line:
 
     @cached_property
     def is_numeric(self) -> bool:
-        """A line with a typing error among its numbers still counts, so that it is reported."""
+        """Whether most words start as numbers, so that a typing error among them is reported."""
         if all(map(str.isdecimal, self.words)):
             return True
         filled = [word for word in self.words if word]
@@ -34,20 +34,20 @@ class Line:
 
 
 def split_words(content: str) -> list[Line]:
-    """The lines of a text, each split at its separators."""
+    """Split a text into lines, and each line into words at its separators."""
     texts = ((number, text.partition("#")[0].strip()) for number, text in split_lines(content))
     lines = (Line(number, text, _words(text)) for number, text in texts)
     return [line for line in lines if line.words]
 
 
 def split_lines(content: str) -> list[tuple[int, str]]:
-    """The lines that are not blank, stripped, each with its number."""
+    """Return the lines that are not blank, stripped, each with its number."""
     lines = (line.strip() for line in content.split("\n"))
     return [(number, line) for number, line in enumerate(lines, 1) if line]
 
 
 def numbers_in(path: Path, lines: Sequence[Line], *, negative: bool = False) -> np.ndarray:
-    """All words of these lines, as `tables.numbers.parse` gives them."""
+    """Parse all words of these lines with `numbers.parse`. An error names the line."""
     words = [word for line in lines for word in line.words]
 
     def blame(index: int, cause: str) -> InputError:
@@ -62,17 +62,17 @@ def numbers_in(path: Path, lines: Sequence[Line], *, negative: bool = False) -> 
 
 
 def without_titles(lines: list[Line]) -> list[Line]:
-    """From the first line that is mostly numbers."""
+    """Drop the lines before the first that is mostly numbers."""
     return list(itertools.dropwhile(lambda line: not line.is_numeric, lines))
 
 
 def _starts_as_number(word: str) -> bool:
-    """Unlike a phrase between two commas of a title."""
+    """Whether a word starts as a number, and is no phrase between two commas of a title."""
     return bool(NUMERIC.match(word)) and word.count(" ") < 2
 
 
 def _words(text: str) -> list[str]:
-    """A line has one kind of separator, so that neither 1,500 nor 0,5 passes for two numbers."""
+    """Split a line at one kind of separator, so neither 1,500 nor 0,5 passes for two numbers."""
     text = "" if text.startswith("```") else text.rstrip(",; \t")
     if ";" in text or "|" in text:
         cells = re.split(r"[;|]", text)

@@ -1,4 +1,4 @@
-"""Excel's workbooks. Calamine reads the values, once a survey has found the file safe."""
+"""Reads Excel workbooks. Calamine reads the values, once a scan has found the file safe."""
 
 import datetime
 from collections.abc import Iterator
@@ -17,12 +17,12 @@ _ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def is_workbook(content: bytes) -> bool:
-    """Of any make, by its first bytes."""
+    """Whether a file's first bytes are those of a workbook, in a supported format or not."""
     return content.startswith((_ZIP, _COMPOUND))
 
 
 def read_sheets(file: str, content: bytes, choice: str | None) -> list[Sheet]:
-    """The sheet of that name or number, two as in `A+B`, or else the visible ones with numbers."""
+    """Read the sheet of that name or number, two as in `A+B`, or all visible ones with numbers."""
     from python_calamine import CalamineWorkbook
 
     if content.startswith(_COMPOUND):
@@ -71,9 +71,7 @@ def _rows(values: list[list[Any]], found: Findings) -> list[Row]:
     _clear_merged(values, found.merged)
     rows = []
     for line, row in enumerate(values, 1):
-        cells = [
-            value if type(value) is float and value == value else _cell(value) for value in row
-        ]
+        cells = [each if type(each) is float and each == each else _cell(each) for each in row]
         while cells and cells[-1] == "":
             cells.pop()
         if cells:
@@ -82,14 +80,12 @@ def _rows(values: list[list[Any]], found: Findings) -> list[Row]:
 
 
 def _clear_merged(values: list[list[Any]], merged: list[tuple[range, range]]) -> None:
-    """A merged cell shows its first value. Some programs keep the others, unseen."""
+    """Blank all but the first value of a merged cell. Some programs keep the others, unseen."""
     left = 2 * MAX_CELLS
     for lines, columns in merged:
         for line in range(max(lines.start, 1), min(lines.stop, len(values) + 1)):
-            row, covered = (
-                values[line - 1],
-                slice(columns.start + (line == lines.start), columns.stop),
-            )
+            row = values[line - 1]
+            covered = slice(columns.start + (line == lines.start), columns.stop)
             row[covered] = blanks = [""] * len(row[covered])
             if (left := left - len(blanks) - 1) < 0:
                 raise ValueError("merged cells overlap")
@@ -104,7 +100,7 @@ def _cell(value: Any) -> Cell:
 
 @contextmanager
 def _reading(source: str) -> Iterator[None]:
-    """Damage shows as a dozen kinds of exception, and in Calamine as a panic, which is none."""
+    """Turn damage into `InputError`. It shows as many exceptions, and in Calamine as a panic."""
     try:
         yield
     except InputError as error:

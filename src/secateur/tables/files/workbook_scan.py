@@ -1,6 +1,6 @@
-"""A look at a workbook's XML, for what the reader of its values does not tell or does not survive.
+"""Scans a workbook's XML for what Calamine, which reads its values, does not tell or survive.
 
-That reader gives an empty cell for an error or a formula without a result, shows hidden rows like
+Calamine gives an empty cell for an error or a formula without a result, shows hidden rows like
 any other, drops the units that formats show, and takes memory for the whole rectangle between the
 farthest cells.
 """
@@ -22,7 +22,7 @@ _ZERO = re.compile(r"\s*+[-+]?0*+\.?0*+([eE][-+]?\d++)?\s*+")
 
 @dataclass
 class Findings:
-    """About one sheet. Rows are counted from 1 and columns from 0."""
+    """What the scan found on one sheet. Rows are counted from 1 and columns from 0."""
 
     faults: dict[tuple[int, int], str] = field(default_factory=dict)
     """The text to put into cells that have no value."""
@@ -32,11 +32,11 @@ class Findings:
     units: dict[int, dict[int, tuple[str, ...]]] = field(default_factory=dict)
     """See `Sheet.units`."""
     cells: int = 0
-    """In the rectangle from A1 to the farthest value."""
+    """The number of cells in the rectangle from A1 to the farthest value."""
 
 
 class WorkbookScan:
-    """The sheets of a workbook. It raises `InputError`, or whatever damaged ZIP and XML do."""
+    """Lists and scans a workbook's sheets. It raises the same errors as `Package`."""
 
     def __init__(self, package: Package) -> None:
         self._package = package
@@ -86,7 +86,7 @@ class WorkbookScan:
             self._package.parse(self._package.strings, start, text)
 
     def sheet(self, name: str) -> Findings:
-        """What one sheet hides."""
+        """Scan one sheet for errors, hidden and merged cells, units and its size."""
         formulas = _Formulas(self._is_stale, self._names_its_program)
         scan = _Scan(self._lengths, self._units, formulas)
         self._package.parse(self.parts[name], scan.start, scan.text)
@@ -95,11 +95,12 @@ class WorkbookScan:
 
 
 class _Formulas:
-    """Programs that cannot calculate store no result, an empty text, `0` or, in Java, `0.0`.
+    """Tells which formulas of a sheet were never calculated.
 
-    Such a result counts only if nothing asks for recalculation, and if the program that wrote it
-    is seen to calculate: by a result that is not 0 in the same spelling or, for `0`, by naming
-    itself as spreadsheet programs do.
+    Programs that cannot calculate store no result, an empty text, `0` or, in Java, `0.0`. Such a
+    result counts only if nothing asks for recalculation, and if the program that wrote it is seen
+    to calculate: by a result that is not 0 in the same spelling or, for `0`, by naming itself as
+    spreadsheet programs do.
     """
 
     def __init__(self, is_stale: bool, names_its_program: bool) -> None:
