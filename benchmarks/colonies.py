@@ -28,7 +28,7 @@ PEER_MS = {  # GPU-based-MMAS by Skinderowicz on an H100, kernels only, by the n
 
 
 def acotsp(options, file, *arguments):
-    """The best length of one try of its MMAS, and its CPU seconds."""
+    """Run one try of ACOTSP's MMAS. Return its best length and its CPU seconds."""
     command = [options.acotsp.resolve(), "-i", file.resolve(), "--mmas", "-r", "1", *arguments]
     with tempfile.TemporaryDirectory() as folder:  # it leaves reports where it runs
         subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, check=True)
@@ -41,7 +41,7 @@ def solve(problem, method, options, **limits):
 
 
 def speed(name, file, optimum, options):
-    """An ant for each city."""
+    """Print the time of an iteration, with an ant for each city."""
     problem, on_gpu = sc.read(file), options.device != "cpu"
     size = problem.space.size
     iterations = options.iterations or (1000 if on_gpu else max(20, 20_000_000 // size**2))
@@ -66,7 +66,7 @@ def speed(name, file, optimum, options):
 
 
 def gaps(name, file, optimum, options):
-    """Of MMAS with its defaults."""
+    """Print the gaps to the optimum of MMAS with its defaults."""
     problem, ours, theirs = sc.read(file), [], []
     for seed in range(options.seeds):
         limits = {"time_limit": options.seconds, "target": optimum, "seed": seed}

@@ -18,7 +18,7 @@ import secateur as sc
 
 
 def run(options, number, seed):
-    """The makespan, and the iterations of all walks."""
+    """Solve an instance. Return the makespan, and the iterations of all walks."""
     result = sc.solve(
         sc.read(f"ta{number:03}"),
         sc.IteratedGreedy(walks=options.walks),

@@ -23,7 +23,7 @@ import secateur as sc
 
 
 def load(name, data):
-    """The problem, and its optimum if that is known."""
+    """Return the problem, and its optimum if that is known."""
     if name.isdigit():
         return sc.tsp(points=np.random.default_rng(0).random((int(name), 2))), None
     with open(data / "optima.csv") as file:

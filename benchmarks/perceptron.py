@@ -35,7 +35,7 @@ def shape(size):
 
 
 def search(size, flips, device, iterations, seed=0):
-    """Without its bound, the problem does not end the search at cost 0."""
+    """Run tabu search without the problem's bound, so that cost 0 does not end it."""
     problem = dataclasses.replace(sc.perceptron(*shape(size)), overall_bound=None)
     parallel = "iteration" if device == "gpu" else "algorithm"
     method = sc.Tabu(neighbourhood=f"{flips}-flip", parallel=parallel, walks=1)
@@ -46,7 +46,7 @@ def search(size, flips, device, iterations, seed=0):
 
 
 def prepare(size, flips, device, folder):
-    """Compile."""
+    """Compile the search for one device, before anything is timed."""
     if device != "cuda":
         search(size, flips, device, 1)
         return
@@ -57,7 +57,7 @@ def prepare(size, flips, device, folder):
 
 
 def on_cpu(size, flips):
-    """The seconds, and a mark if they are extrapolated."""
+    """Return the seconds on one core, and a star if they are extrapolated."""
     is_slow = math.comb(shape(size)[1], flips) >= SLOW
     iterations = FEW_ITERATIONS if is_slow else ITERATIONS
     seconds = search(size, flips, "cpu", iterations).search_seconds
@@ -65,14 +65,14 @@ def on_cpu(size, flips):
 
 
 def on_gpu(size, flips, repeats):
-    """The mean seconds and the mean cost."""
+    """Return the mean seconds and the mean cost on the GPU."""
     results = [search(size, flips, "gpu", ITERATIONS, seed) for seed in range(repeats)]
     seconds, costs = zip(*((r.search_seconds, r.objective) for r in results), strict=True)
     return statistics.mean(seconds), statistics.mean(costs)
 
 
 def in_cuda(size, flips, folder):
-    """The seconds and the cost, which must be that of the solution."""
+    """Run perceptron.cu. Return the seconds and the cost, checked against the solution."""
     problem, (matrix, secret) = sc.perceptron(*shape(size)), generate(*shape(size), 0)
     settings = tabu.method_kernels(sc.Tabu(neighbourhood=f"{flips}-flip"), problem.space).settings
     arguments = map(str, (ITERATIONS, settings["shortest"], settings["longest"]))
@@ -109,7 +109,7 @@ def table(sizes, orders, devices, repeats, folder):
 
 
 def secrets(count, device, seconds):
-    """The problem's own heuristic on instances of 73 x 73."""
+    """Try to recover the secrets of 73 x 73 instances with the problem's own heuristic."""
     for seed in range(count):
         problem, secret = sc.perceptron(73, 73, seed=seed), generate(73, 73, seed)[1]
         threads = 1 if device == "cpu" else None

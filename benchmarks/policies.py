@@ -18,7 +18,7 @@ POLICIES = "equal", "deep-search", "deep-search-restart", "save-energy"
 
 
 def describe(results, optimum):
-    """Means over the seeds, but the idle share is the largest of any worker in any run."""
+    """Format the means over the seeds, and the largest idle share of any worker in any run."""
     if min(result.objective for result in results) < optimum:
         raise SystemExit(f"a result beats the published optimum {optimum}")
     fastest = [max(result.workers, key=lambda worker: worker.speed) for result in results]

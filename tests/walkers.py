@@ -78,7 +78,7 @@ def optimum(problem):
 
 
 def run(kind, problem, method, seed=0, threads=1, real=False, **stops):
-    """The result, and the last marks of all walkers."""
+    """Run a heuristic search. Return the result, and the last statistics of all walkers."""
     task = HeuristicTask.of(problem, Scale(problem.maximize, real), method)
 
     def factory():

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 import pytest
+from ants import OWN, SIZE, colonies, run, table, tours_of, trails_of
 from backends import GPU
-from nests import OWN, SIZE, colonies, run, table, tours_of, trails_of
 
 import secateur as sc
 from secateur.heuristics.colony import settings

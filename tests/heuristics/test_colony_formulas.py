@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 import pytest
+from ants import SIZE, colonies, lengths_of, run, table, tours_of, trails_of
 from backends import GPU
-from nests import SIZE, colonies, lengths_of, run, table, tours_of, trails_of
 from scipy.special import chdtrc
 
 import secateur as sc
@@ -16,7 +16,7 @@ from secateur.model.solution import Solution
 
 
 def fit_of_choices(tours, weights):
-    """The p-value of the choices after the first city, against weights over the cities left."""
+    """Return the p-value of the choices after the first city, given the free cities' weights."""
     ants, free = np.arange(len(tours)), np.ones(tours.shape)
     seen, expected, variance = (np.zeros(weights.shape) for _ in range(3))
     for here, there in itertools.pairwise(tours.T):
@@ -103,8 +103,10 @@ def follow_mmas(kind, size, method, floor, iterations):
             tours = tours_of(runner)
             lengths = lengths_of(distances, tours)
             tour, length = tours[lengths.argmin()], lengths.min()
-            spell = (iteration - wipes[-1]) // math.ceil(4 / rho)
-            every = 25 if spell < 1 else 5 if spell < 3 else 3 if spell < 5 else 1 + (spell < 10)
+            period = (iteration - wipes[-1]) // math.ceil(4 / rho)
+            every = (
+                25 if period < 1 else 5 if period < 3 else 3 if period < 5 else 1 + (period < 10)
+            )
             if length < guide_length:
                 guide, guide_length, guided_at = tour, length, iteration - 1
             elif iteration % every == 0:
@@ -160,8 +162,8 @@ def test_an_ant_without_a_free_candidate_follows_the_guide_or_else_takes_the_nea
     assert ways == {True, False}
 
 
-def appeals_of(runner):
-    """[row, item]."""
+def desirabilities_of(runner):
+    """Return the desirabilities by [row, item]."""
     rows, trails = runner._arrays.rows, runner._arrays.trails
     dense = np.zeros((len(rows), len(rows) + 1))
     if trails["far_desirability"].shape[1] > 1:
@@ -179,7 +181,7 @@ def test_a_very_near_city_leaves_the_ratios_of_the_others(beta, apart, candidate
     distances = np.linalg.norm(places[:, None] - places, axis=2)
     method = sc.AntSystem(beta=beta, candidates=candidates)
     with colonies("python", sc.tsp(distances), method) as runner:
-        found = appeals_of(runner)
+        found = desirabilities_of(runner)
     for desirability, row in zip(found, distances, strict=True):
         twin, *others = (city for city in np.argsort(row) if desirability[city])
         assert len(others) == (candidates or 35) - 1

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from ants import OWN, colonies, run, table, tours_of
 from backends import silent
-from nests import OWN, colonies, run, table, tours_of
 
 import secateur as sc
 from secateur.solver.precompile import precompile

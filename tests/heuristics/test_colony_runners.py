@@ -1,4 +1,4 @@
-"""Ant colonies as runners: slices, migrants, surveys, plain Python, and what they refuse."""
+"""Ant colonies as runners: slices, migrants, candidate lists, plain Python, and refusals."""
 
 import dataclasses
 import gc
@@ -11,8 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from backends import GPU, silent
-from nests import (
+from ants import (
     SIZE,
     Prices,
     assigned,
@@ -24,6 +23,7 @@ from nests import (
     tours_of,
     travelled,
 )
+from backends import GPU, silent
 
 import secateur as sc
 from secateur.heuristics.colony import exchanges, settings
@@ -124,7 +124,7 @@ def test_a_colony_is_told_of_a_gain_on_any_scale():
 def test_the_usual_candidates_are_all_items_where_lists_would_split_ties(monkeypatch):
     def candidates(problem, **settings):
         with colonies("python", problem, sc.MMAS(local_search=False, **settings)) as runner:
-            return runner._plan.candidates, runner._bytes(runner._counts(1, 1), runner._types)
+            return runner._config.candidates, runner._bytes(runner._counts(1, 1), runner._types)
 
     def masked(allowed):
         mask = Prices(1 * (table(symmetric=False).argsort(axis=1) < allowed))
@@ -139,7 +139,7 @@ def test_the_usual_candidates_are_all_items_where_lists_would_split_ties(monkeyp
     assert candidates(masked(25))[0] == 20
 
 
-def test_devices_share_one_survey_that_goes_with_the_course(monkeypatch):
+def test_devices_share_candidate_lists_that_are_freed_with_the_task(monkeypatch):
     looks, look = [], candidates.CandidateLists._look
     monkeypatch.setattr(
         candidates.CandidateLists, "_look", lambda s: looks.append(weakref.ref(s)) or look(s)
@@ -148,7 +148,7 @@ def test_devices_share_one_survey_that_goes_with_the_course(monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         list(
             pool.map(
-                lambda k, c: factories.in_python(c, 1, k, silent).close(),
+                lambda seed, each: factories.in_python(each, 1, seed, silent).close(),
                 [(0,), (1,)],
                 [task] * 2,
             )
@@ -159,7 +159,7 @@ def test_devices_share_one_survey_that_goes_with_the_course(monkeypatch):
     assert looks[0]() is None
 
 
-def test_a_survey_keeps_no_table_of_all_pairs(monkeypatch):
+def test_candidate_lists_keep_no_table_of_all_pairs(monkeypatch):
     monkeypatch.setattr(candidates, "RESERVE", 1)
     monkeypatch.setattr(settings, "NEAR", 2)
     found = candidates.candidate_lists(

@@ -107,7 +107,7 @@ def test_an_infeasible_problem_stays_unknown():
 
 
 def same_walks(kind, problem, method, threads, iterations):
-    """With or without deltas, alone or with a team."""
+    """Assert that a walk is the same with or without deltas, alone or with a team."""
     runs = [
         walkers.run(kind, each, spread(method, parallel=level), 3, threads, iterations=iterations)
         for each, level in (
@@ -124,7 +124,7 @@ def same_walks(kind, problem, method, threads, iterations):
 @pytest.mark.parametrize(
     "method", [sc.Tabu(walks=1), sc.Annealing(walks=1), sc.VNS(walks=2)], ids=named
 )
-def test_a_walk_is_the_same_whoever_answers_in_the_simulator(method):
+def test_a_walk_is_the_same_whoever_evaluates_its_moves_in_the_simulator(method):
     _, stats = same_walks("simulator", walkers.chain(sc.Permutation(4)), method, 1, 4)
     assert [iterations for _, iterations, _ in stats] == [4] * method.walks
 
@@ -164,8 +164,8 @@ def test_islands_repeat_and_spread_the_best(device):
     def costs(islands, threads):
         method = sc.Tabu(walks=5, islands=islands, parallel="algorithm")
         return [
-            own_stats[0]
-            for own_stats in walkers.run(device, problem, method, 0, threads, iterations=201)[1]
+            stats[0]
+            for stats in walkers.run(device, problem, method, 0, threads, iterations=201)[1]
         ]
 
     complete = sc.Islands(topology="complete", every=200)
@@ -188,9 +188,9 @@ def test_random_migrants_carry_their_true_cost(method, replace):
 def test_a_fractional_overall_bound_is_met_by_that_cost_and_no_worse_one(bound):
     scale = Scale(real=True)
     for cost, is_met in ((bound, True), (bound + 3 * scale.tolerance(bound), False)):
-        board = SearchStatus(scale=scale, floor=scale.functions()["key_of_bound"](bound))
-        board.offer(Solution(scale.key(cost), (0,)))
-        assert board.progress().closed is is_met
+        status = SearchStatus(scale=scale, floor=scale.functions()["key_of_bound"](bound))
+        status.offer(Solution(scale.key(cost), (0,)))
+        assert status.progress().closed is is_met
 
 
 def test_who_gets_whose_migrant():
@@ -271,7 +271,7 @@ class TestSolve:
         def on_cpu():
             return ThreadRunner(task, 1, (0,), backends.silent)
 
-        stops, board = search.Stops(seconds=200), SearchStatus()
+        stops, status = search.Stops(seconds=200), SearchStatus()
         both = search.HeuristicSearch(
             task,
             runner_group.RunnerPlan([on_cpu], lambda: [failing, simulated]),
@@ -281,13 +281,13 @@ class TestSolve:
         )
 
         def report():
-            if len(both.hosts) == 2 and both.stats()["iterations"].all():
-                board.stop()
+            if len(both.threads) == 2 and both.stats()["iterations"].all():
+                status.stop()
 
         with closing(both):
             both.group.get_ready(bool)
-            both.go(board, stops.seconds, report)
-        assert [host.runner.name for host in both.hosts] == ["cpu", "simulator"]
+            both.go(status, stops.seconds, report)
+        assert [thread.runner.name for thread in both.threads] == ["cpu", "simulator"]
         assert notices == ["going on without a GPU: it fell off the bus"]
 
     def test_reaching_the_overall_bound_is_a_proof(self):

@@ -30,7 +30,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(replication, "MOVES_FOR_EACH_BLOCK", 4)
 
 
-def squad_on(device, problem, method, real=False):
+def runner_on(device, problem, method, real=False):
     task = HeuristicTask.of(problem, Scale(problem.maximize, real), method)
     return GpuRunner(task, device, (3, 0), backends.silent)
 
@@ -47,8 +47,8 @@ def card(has_room=True):
 
 
 def walk(device, problem, method, iterations, real=False):
-    """Whether it had replicas, and all that the rest of the walk depends on. It migrates midway."""
-    with closing(squad_on(device, problem, method, real)) as runner:
+    """Walk with a migration midway. Return whether it had replicas, and its whole state."""
+    with closing(runner_on(device, problem, method, real)) as runner:
         for until in (iterations // 2, iterations):
             while runner.stats["iterations"].min() < until:
                 runner.advance(1, until, UNBOUNDED)
@@ -114,13 +114,13 @@ def test_groups_may_have_64_threads(monkeypatch):
     ids=["memory", "parts", "walks", "moves", "terms", "as many walks as fit"],
 )
 def test_teams_that_do_not_fit_keep_their_separate_kernels(room, problem, method):
-    kernels = squad_on(simulated(room), problem, method)._kernels
+    kernels = runner_on(simulated(room), problem, method)._kernels
     assert rounds.run_teams in kernels
     assert replicas.run_replicas not in kernels
 
 
 def failing(moves):
-    """Its delta raises for so many first positions of a swap."""
+    """Build a neighbourhood whose delta raises if a swap's first position is below `moves`."""
 
     def delta(chain, solution, move, state):
         if move[0] < moves:
@@ -145,7 +145,7 @@ FAULTS = {
 @pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_raise_holds_up_no_block(fault):
-    runner = squad_on(simulated(), dataclasses.replace(SWAPS, neighbourhoods=FAULTS[fault]), TABU)
+    runner = runner_on(simulated(), dataclasses.replace(SWAPS, neighbourhoods=FAULTS[fault]), TABU)
     with pytest.raises(ValueError):  # noqa: PT011
         runner.advance(60, 9, UNBOUNDED)
     assert not runner._arrays.stats["iterations"].any(), "nothing is written back"
@@ -162,7 +162,7 @@ def test_the_wait_for_a_block_that_has_ended_as_a_whole_is_bounded(monkeypatch):
 
     monkeypatch.setattr(replicas, "_best_of_group", ending)
     monkeypatch.setattr(replicas, "_PATIENCE", 20)
-    runner = squad_on(simulated(), SWAPS, TABU)
+    runner = runner_on(simulated(), SWAPS, TABU)
     with pytest.raises((ValueError, RuntimeError)):  # the other blocks may give up first
         runner.advance(60, 9, UNBOUNDED)
     assert not runner._arrays.stats["iterations"].any(), "nothing is written back"
@@ -197,7 +197,7 @@ def test_replicas_take_the_walk_of_separate_kernels_on_a_card(problem, method, i
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_raise_on_a_card_is_reported(fault):
     problem = dataclasses.replace(LONG_SWAPS, neighbourhoods=FAULTS[fault])
-    with closing(squad_on(card(), problem, TABU)) as runner, pytest.raises(VerificationError):
+    with closing(runner_on(card(), problem, TABU)) as runner, pytest.raises(VerificationError):
         runner.advance(60, 9, UNBOUNDED)
 
 

@@ -1,4 +1,4 @@
-"""The policies for unequal workers: on clocks that the tests wind, and in real runs."""
+"""The policies for workers of unequal speed, on simulated clocks and in real runs."""
 
 import heapq
 import math
@@ -24,7 +24,7 @@ PAPER = [100.0, 165.4, 194.6, 410.2]  # iterations a second: C2050, K20c, K40c a
 
 
 def play(policy, speeds, iterations=WORST, seconds=math.inf, factor=lambda worker, now: 1):
-    """Each worker's iterations, runs and idle share. A slice is whole iterations for 0.1 s."""
+    """Simulate slices of 0.1 s. Return each worker's iterations, runs and idle share."""
     schedule, throughputs = Schedule(policy, iterations, seconds), [Throughput() for _ in speeds]
     now, running, busy = 0.0, [], [0.0] * len(speeds)
     while True:
@@ -151,8 +151,8 @@ class Sleeper:
 def run(runners, monitor=None, **limits):
     task = HeuristicTask.of(sc.Problem(sc.Binary(1), cost=cost), Scale(), sc.Tabu())
     stops, monitor = Stops(**limits), monitor or Monitor()
-    runner_plan = RunnerPlan([lambda runner=runner: runner for runner in runners])
-    search = HeuristicSearch(task, runner_plan, stops, (0,), monitor)
+    plan = RunnerPlan([lambda runner=runner: runner for runner in runners])
+    search = HeuristicSearch(task, plan, stops, (0,), monitor)
     return run_heuristic(task, search, SearchStatus(), None, stops.seconds, 0, monitor)
 
 

@@ -1,1 +1,1 @@
-"""Searches that look for good solutions and prove nothing."""
+"""Heuristic searches, which look for good solutions and prove nothing."""

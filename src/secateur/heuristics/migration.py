@@ -1,4 +1,4 @@
-"""Who gets whose migrant."""
+"""The routing of migrants between walks in an island model."""
 
 import numpy as np
 
@@ -19,17 +19,17 @@ class Migration:
     """The migrations of one run. Walks are numbered through all devices."""
 
     def __init__(self, islands: Islands, seed: int) -> None:
-        self.islands, self._seed, self._crossings = islands, seed, 0
+        self.islands, self._seed, self._epoch = islands, seed, 0
         self.sending, self.replacing = _SEND[islands.send], _REPLACE[islands.replace]
         self._sent_at = np.zeros(0, np.int64)  # each walk's best cost at the last migration
 
     def route(self, migrants: np.ndarray, bests: np.ndarray) -> np.ndarray:
-        """From what each walk sends, and its best cost, what each receives."""
+        """Return the migrant that each walk receives, given what each sends and its best cost."""
         count, costs = len(migrants), migrants["cost"].copy()
         if self.islands.on == "improvement":
             before = np.pad(self._sent_at, (0, count - len(self._sent_at)), constant_values=WORST)
             costs[bests >= before] = WORST
-        self._sent_at, self._crossings = bests.copy(), self._crossings + 1
+        self._sent_at, self._epoch = bests.copy(), self._epoch + 1
         sources = self._sources(costs)
         arrivals: np.ndarray = migrants[sources]
         arrivals["cost"] = np.where(sources == np.arange(count), WORST, costs[sources])
@@ -40,8 +40,6 @@ class Migration:
         if self.islands.topology == "complete":
             best, *others = np.argsort(costs, kind="stable")[:2]
             return np.asarray(np.where(walks == best, others[0] if others else best, best))
-        draws = random.streams(count, self._seed, self._crossings, -1) % np.uint64(
-            max(1, count - 1)
-        )
+        draws = random.streams(count, self._seed, self._epoch, -1) % np.uint64(max(1, count - 1))
         steps = 1 + draws.astype(np.int64) if self.islands.topology == "random" else 1
         return (walks - steps) % count

@@ -1,4 +1,4 @@
-"""A runner, the one thread that may use it, and the account of what it has done."""
+"""A runner, the one thread that may use it, and the record of what it has done."""
 
 import time
 from collections.abc import Callable
@@ -17,15 +17,15 @@ WARM_UP = 7  # slices, each twice as long as the last, before the first of full 
 
 
 class SliceResult(NamedTuple):
-    """What came of a slice."""
+    """The outcome of a slice."""
 
     best: Solution | None
-    """Only if it was below the limit."""
+    """The runner's best solution, only if it is below the limit."""
     seconds: float
 
 
 class RunnerThread:
-    """Its counts go on through restarts, which clear the runner's marks."""
+    """Runs a runner's jobs in order. Its counts outlast restarts, which clear the runner's."""
 
     def __init__(self, factory: RunnerFactory, seed: Seed) -> None:
         self._thread, self._seed = DaemonPool(1, "secateur-host"), seed
@@ -35,21 +35,21 @@ class RunnerThread:
         self.least = WORST
         """The cost of its best solution."""
         self.iterations = self.longest = 0
-        """Of all its walks; and of the one with the most, with what it was credited with."""
+        """The iterations of all its walks, and of the one with the most, including its credit."""
         self.busy_seconds = self.present_seconds = 0.0
         self._slices = self._before_run = 0
 
     @property
     def runner(self) -> Runner:
-        """Once it is ready."""
+        """The runner. This waits until it is ready."""
         return self.ready.result()
 
     def credit(self, iterations: int) -> None:
-        """Count from here, as this much was done before it came."""
+        """Start counting at the iterations that the search had done before this runner joined."""
         self.throughput, self.longest = Throughput(iterations), iterations
 
     def do(self, job: Callable[[Runner], Any]) -> Future[Any]:
-        """Queue a job."""
+        """Queue a job for the runner, and count its time as busy."""
 
         def timed() -> Any:
             runner, began = self.runner, time.perf_counter()
@@ -97,7 +97,7 @@ class RunnerThread:
         return best
 
     def close(self, is_stuck: bool = False) -> None:
-        """Wait for that only if the runner is neither stuck nor still being compiled."""
+        """Close the runner, but do not wait for one that is stuck or still being compiled."""
         is_ready = self.ready.done()
         if is_stuck and isinstance(self.runner, ProcessRunner):
             self.runner.kill()

@@ -1,4 +1,4 @@
-"""How many iterations each of some unequal workers does (after Llanes and others, 2016).
+"""The policies that allot iterations to workers of unequal speed (after Llanes and others, 2016).
 
 The slowest worker sets the budget: the time that it takes for the requested iterations. Under a
 time limit it is the other way round, and what it gets done stands for the request. The policy says
@@ -24,7 +24,7 @@ _ROUNDING = 1e-6  # iterations
 
 
 class Throughput:
-    """What one worker has done, and how fast. One that joins late is credited with the rest."""
+    """One worker's iterations and speed. One that joins late is credited with those it missed."""
 
     def __init__(self, done: int = 0) -> None:
         self.done = self.run_began = done
@@ -34,7 +34,7 @@ class Throughput:
         self._window = deque([(0.0, done)])
 
     def record(self, done: int, seconds: float) -> None:
-        """A slice of this length has brought it to so many iterations."""
+        """Note that a slice of `seconds` has brought the worker to `done` iterations."""
         self.done, self._seconds, self.running_since = done, self._seconds + seconds, None
         window = self._window
         window.append((self._seconds, done))
@@ -44,7 +44,7 @@ class Throughput:
             window.popleft()
 
     def restart(self) -> None:
-        """A fresh run begins."""
+        """Note that a fresh run begins."""
         self.run_began, self.runs = self.done, self.runs + 1
 
     @property
@@ -54,12 +54,12 @@ class Throughput:
         return max(1, self.done - before) / max(self._seconds - since, 1e-9)
 
     def seconds_until(self, iterations: int, now: float) -> float:
-        """When it will have done so many. A slice under way is expected to go on a little yet."""
+        """Estimate the time to `iterations`. A slice under way always has a little left."""
         whole = max(0, iterations - self.done) / self.speed
         return max(whole / 10, whole - self._under_way(now))
 
     def done_after(self, seconds: float, now: float) -> int:
-        """Its iterations, if it goes on for so long."""
+        """Estimate the worker's iterations after `seconds` more."""
         more = self.speed * (seconds + self._under_way(now))
         return int(min(WORST, self.done + more + _ROUNDING))
 
@@ -91,34 +91,34 @@ class Schedule:
     """Seconds by which a worker may be ahead of one that it must not overtake by the end."""
 
     def allot(
-        self, throughput: Throughput, throughputs: Sequence[Throughput], goal: int, now: float
+        self, own: Throughput, everyone: Sequence[Throughput], goal: int, now: float
     ) -> Allotment:
-        """For one of `throughputs` that is between slices. All must reach `goal`, which may be WORST."""
-        others = [each for each in throughputs if each is not throughput and each.is_measured]
+        """Plan the next slice of the worker `own`. All must reach `goal`, perhaps WORST."""
+        others = [each for each in everyone if each is not own and each.is_measured]
         left = max(0.0, self.seconds - now)
         if self.policy in (EQUAL, SAVE):
-            if (goal < WORST and self.seconds == math.inf) or len(throughputs) == 1:
+            if (goal < WORST and self.seconds == math.inf) or len(everyone) == 1:
                 return Allotment(goal)
             level = (each.done_after(min(left, self.lead), now) for each in others)
-            hindmost = min((each.done for each in others), default=throughput.done)
+            hindmost = min((each.done for each in others), default=own.done)
             return Allotment(min(goal, max(hindmost + 1, min(level, default=0))))
-        if not others or not throughput.is_measured:
+        if not others or not own.is_measured:
             return Allotment(goal)
         until = goal
         if goal < WORST:
             wait = max(each.seconds_until(goal, now) for each in others)
-            until = max(goal, throughput.done_after(wait, now))
+            until = max(goal, own.done_after(wait, now))
         if self.policy == DEEP:
             return Allotment(until)
 
         if self.iterations < WORST:
             left = min(left, max(each.seconds_until(self.iterations, now) for each in others))
-        run = min(self.iterations, *(each.done_after(left, now) for each in (throughput, *others)))
+        run = min(self.iterations, *(each.done_after(left, now) for each in (own, *others)))
         run = max(1, run)
         if run < self.iterations and now < WARM_UP * self.seconds < math.inf:
             return Allotment(until)
-        if throughput.done < throughput.run_began + run:
-            return Allotment(min(until, throughput.run_began + run))
-        if throughput.done_after(left, now) >= throughput.done + run and until > throughput.done:
-            return Allotment(min(until, throughput.done + run), restarts=True)
+        if own.done < own.run_began + run:
+            return Allotment(min(until, own.run_began + run))
+        if own.done_after(left, now) >= own.done + run and until > own.done:
+            return Allotment(min(until, own.done + run), restarts=True)
         return Allotment(until)

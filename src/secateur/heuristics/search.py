@@ -1,4 +1,4 @@
-"""A heuristic on all of its devices, slice by slice, with the migrations in between.
+"""The control loop of a heuristic search: slices on all devices, with migrations in between.
 
 Each device takes its slices at its own pace. Walkers rest at an agreed iteration, and all decisions
 that steer them are taken only then. So a run repeats exactly, however the slices fall, unless the
@@ -16,9 +16,8 @@ from secateur.heuristics.kernels import layout
 from secateur.heuristics.migration import Migration
 from secateur.heuristics.runner_group import TICK, RunnerGroup, RunnerPlan
 from secateur.heuristics.runner_thread import RunnerThread
-from secateur.heuristics.runners.factories import Seed
 from secateur.heuristics.schedule import DEEP, EQUAL, RESTART, SAVE, Schedule
-from secateur.heuristics.task import HeuristicTask
+from secateur.heuristics.task import HeuristicTask, Seed
 from secateur.model.methods import Islands
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.solution import Solution
@@ -31,17 +30,17 @@ CROWD = 256  # walks, from which on they are islands unless told otherwise
 
 @dataclass(frozen=True)
 class Stops:
-    """When a run ends."""
+    """The conditions that end a heuristic search."""
 
     seconds: float = math.inf
     iterations: int = WORST
     target: int = UNBOUNDED
-    """A key."""
+    """The key at or below which a cost ends the search."""
     stagnation: int | None = None
-    """Iterations in vain. Without this and without a limit, the method's own patience holds."""
+    """Iterations without improvement. Without this or any limit, the method's patience holds."""
     policy: str | None = None
     joules: float = math.inf
-    """The monitor keeps this limit."""
+    """The energy limit, which the monitor enforces."""
 
     @property
     def is_open_ended(self) -> bool:
@@ -50,7 +49,7 @@ class Stops:
 
     @property
     def is_timed(self) -> bool:
-        """Whether only the clock or the meter ends it."""
+        """Whether only a limit of time or energy ends the search."""
         is_limited = min(self.seconds, self.joules) < math.inf
         return is_limited and self.iterations == WORST and not self.stagnation
 
@@ -61,22 +60,15 @@ class Stops:
 
 
 class HeuristicSearch:
-    """`go` keeps the clock on the calling thread, and may be called again to go on."""
+    """Drives a heuristic's runners. `go` runs on the calling thread, and may be called again."""
 
     def __init__(
-        self,
-        task: HeuristicTask,
-        runner_plan: RunnerPlan,
-        stops: Stops,
-        seed: Seed,
-        monitor: Monitor,
+        self, task: HeuristicTask, plan: RunnerPlan, stops: Stops, seed: Seed, monitor: Monitor
     ) -> None:
         self._task, self._stops, self._seed, self._monitor = task, stops, seed, monitor
-        self.group, self._slice = RunnerGroup(runner_plan, seed, monitor), runner_plan.slice
+        self.group, self._slice = RunnerGroup(plan, seed, monitor), plan.slice
         self.policy = stops.policy or (DEEP if stops.is_timed else EQUAL)
-        self._schedule = Schedule(
-            self.policy, stops.iterations, stops.seconds, 2 * runner_plan.slice
-        )
+        self._schedule = Schedule(self.policy, stops.iterations, stops.seconds, 2 * plan.slice)
         self._patience = stops.stagnation or task.method_kernels.patience
         self._until = self._migrated = self._found_at = 0
         self.pace = 0
@@ -86,30 +78,27 @@ class HeuristicSearch:
 
     @property
     def threads(self) -> list[RunnerThread]:
-        """Those that take part now."""
+        """The runner threads that take part now."""
         return self.group.threads
 
     def resume(self, iterations: int, migrants: np.ndarray) -> None:
         """Count on from an earlier run, and deal out the solutions that its walks had reached."""
         self._until = self._migrated = self._found_at = self.pace = iterations
-        dealt, hands = 0, {}
+        dealt, shares = 0, {}
         for thread in self.threads:
             thread.credit(iterations)
-            hands[thread.runner] = dealt + np.arange(thread.runner.walks)
+            shares[thread.runner] = dealt + np.arange(thread.runner.walks)
             dealt += thread.runner.walks
         if len(migrants):
-            self.group.each(
-                lambda runner: runner.receive(
-                    migrants[hands[runner] % len(migrants)], layout.REPLACE_IF_BETTER
-                )
-            )
+            count, policy = len(migrants), layout.REPLACE_IF_BETTER
+            self.group.each(lambda runner: runner.receive(migrants[shares[runner] % count], policy))
 
     def tell(self, solution: Solution | None) -> None:
         """Let each device's walks go on from this solution, if it beats all of theirs."""
         self.group.each(lambda runner: runner.tell(solution))
 
     def go(self, status: SearchStatus, deadline: float, report: Callable[[], None]) -> str | None:
-        """Walk up to a time on the board's clock. Return the reason, if the run is over."""
+        """Search up to a time on the clock of `status`. Return the reason, if the run is over."""
         looked_at, reason = status.seconds, None
         while not reason:
             if self.threads and self.pace >= self._until:
@@ -135,26 +124,24 @@ class HeuristicSearch:
         return "target" if self._is_on_target(status) else reason
 
     def stats(self) -> np.ndarray:
-        """Of all walkers, in their present runs."""
-        return np.concatenate([np.zeros(0, layout.STATS), *(h.runner.stats for h in self.threads)])
+        """Return the statistics of all walkers, in their present runs."""
+        return np.concatenate([np.zeros(0, layout.STATS), *(t.runner.stats for t in self.threads)])
 
     def best(self) -> Solution | None:
-        """The first walker's among equals. Not during `go`."""
-        for thread in sorted(self.threads, key=lambda thread: thread.runner.stats["cost"].min())[
-            :1
-        ]:
+        """Return the best solution, the first walker's among equals. Not during `go`."""
+        for thread in sorted(self.threads, key=lambda each: each.runner.stats["cost"].min())[:1]:
             with self.group.minding(thread):
                 return thread.do(lambda runner: runner.best()).result()  # type: ignore[no-any-return]
         return None
 
     def bests(self) -> np.ndarray:
-        """Each walk's best solution, as a post. Not during `go`."""
+        """Return each walk's best solution, as a migrant. Not during `go`."""
         kind = layout.migrant_type(self._task.problem.space.size)
         sent = self.group.each(lambda runner: runner.send(layout.SEND_BEST))
         return np.concatenate([np.zeros(0, kind), *sent], dtype=kind)
 
     def close(self) -> None:
-        """Give back the devices."""
+        """Interrupt the runners and release their devices."""
         for thread in self.threads:
             if thread.slice:
                 thread.runner.interrupt()
@@ -209,7 +196,7 @@ class HeuristicSearch:
         return any(thread.least <= self._target(status) for thread in self.threads)
 
     def _regroup(self) -> str | None:
-        """All walkers rest. End the run, or let them migrate and say where they rest next."""
+        """With all walkers at rest, return a stop reason, or migrate and set their next rest."""
         stops, islands = self._stops, self._islands()
         if self._until >= stops.iterations:
             return "iteration_limit"
@@ -220,9 +207,8 @@ class HeuristicSearch:
             if self._until >= ends[-1]:
                 return "stagnation"
         if islands is not None and not self._migrates_by_clock():
-            usual = (
-                stops.iterations // MIGRATIONS if stops.iterations < WORST else self._patience // 10
-            )
+            is_limited = stops.iterations < WORST
+            usual = stops.iterations // MIGRATIONS if is_limited else self._patience // 10
             every = islands.every or max(1, usual)
             if self._until >= self._migrated + every:
                 self._migrate()
@@ -232,7 +218,7 @@ class HeuristicSearch:
         return None
 
     def _first_found(self) -> int:
-        """The iteration at which the best cost was first reached, whenever that was reported."""
+        """Return the iteration that first reached the best cost, whenever that was reported."""
         firsts = [(WORST, self._until)]
         for thread in self.threads:
             costs, found_at = thread.runner.stats["cost"], thread.runner.stats["improved_at"]
@@ -241,10 +227,7 @@ class HeuristicSearch:
         return min(firsts)[1]
 
     def _islands(self) -> Islands | None:
-        given, walks = (
-            self._task.method.islands,
-            sum(thread.runner.walks for thread in self.threads),
-        )
+        given, walks = self._task.method.islands, sum(each.runner.walks for each in self.threads)
         if walks <= 1 or given == "none" or (given is None and walks < CROWD):
             return None
         return given if isinstance(given, Islands) else Islands(topology=given or "random")
@@ -259,9 +242,8 @@ class HeuristicSearch:
             return
         migration = self._migration = self._migration or Migration(islands, self._seed[0])
         if sent := self.group.each(lambda runner: runner.send(migration.sending)):
-            arrivals = migration.route(
-                np.concatenate(sent, dtype=sent[0].dtype), self.stats()["cost"]
-            )
-            hands = np.split(arrivals, np.cumsum([len(migrants) for migrants in sent])[:-1])
-            migrants = dict(zip((thread.runner for thread in self.threads), hands, strict=True))
+            departures = np.concatenate(sent, dtype=sent[0].dtype)
+            arrivals = migration.route(departures, self.stats()["cost"])
+            shares = np.split(arrivals, np.cumsum([len(migrants) for migrants in sent])[:-1])
+            migrants = dict(zip((thread.runner for thread in self.threads), shares, strict=True))
             self.group.each(lambda runner: runner.receive(migrants[runner], migration.replacing))

@@ -20,7 +20,9 @@ from secateur.model.scale import Scale
 from secateur.targets import records
 from secateur.targets.device import Source
 
-_RECIPES: dict[str, Callable[..., MethodKernels]] = {
+Seed = tuple[int, ...]
+
+_BUILDERS: dict[str, Callable[..., MethodKernels]] = {
     "hill-climbing": iterated.hill_climbing,
     "tabu": tabu.method_kernels,
     "annealing": annealing.method_kernels,
@@ -34,19 +36,19 @@ _RECIPES: dict[str, Callable[..., MethodKernels]] = {
 
 @dataclass(frozen=True, eq=False)
 class HeuristicTask:
-    """What every device of a heuristic run is built from."""
+    """The problem and the method from which every runner of a heuristic search is built."""
 
     problem: Problem
     scale: Scale
     method: methods.Method
     own: Heuristic | None = None
-    """Runs in the method's place."""
+    """The problem's own heuristic, if that runs in the method's place."""
 
     @classmethod
     def of(
         cls, problem: Problem, scale: Scale, method: methods.Method | None = None
     ) -> "HeuristicTask":
-        """For a method, or else for the problem's best."""
+        """Build the task for a method, or without one for the problem's preferred heuristic."""
         best = problem.heuristic or methods.Annealing()
         if isinstance(best, Heuristic):
             stands_in = method is None or (
@@ -63,7 +65,7 @@ class HeuristicTask:
 
     @functools.cached_property
     def colony(self) -> ColonySettings | None:
-        """If the method is one. A problem that ants cannot take is refused."""
+        """The settings of an ant colony, if the method is one. An unsuitable problem is refused."""
         if self.own is None and isinstance(self.method, methods.Colony):
             return ColonySettings(self.problem, self.method)
         return None
@@ -75,17 +77,16 @@ class HeuristicTask:
 
     @functools.cached_property
     def method_kernels(self) -> MethodKernels:
-        """The method's functions."""
         if self.own is not None:
             return own.method_kernels(self.own, self.problem.space)
         if self.colony is not None:  # its ants only borrow the walkers' descent
-            patience, asks = self.colony.patience, self.colony.descends
-            return MethodKernels(decide=descent.go_on, memory={}, patience=patience, asks=asks)
-        return _RECIPES[self.method.name](self.method, self.problem.space)
+            limit, descends = self.colony.patience, self.colony.descends
+            return MethodKernels(decide=descent.go_on, memory={}, patience=limit, scans=descends)
+        return _BUILDERS[self.method.name](self.method, self.problem.space)
 
     @functools.cached_property
     def packed(self) -> np.ndarray:
-        """The data as one record."""
+        """The problem's data, packed into one record."""
         return records.pack(self.problem.data)
 
     @functools.cached_property
@@ -102,21 +103,21 @@ class HeuristicTask:
     @property
     def has_deltas(self) -> bool:
         """Whether the first neighbourhood is spared the full cost."""
-        return self.method_kernels.asks and self.searched[0][0].delta is not None
+        return self.method_kernels.scans and self.searched[0][0].delta is not None
 
     @property
     def most_moves(self) -> int:
-        """Of a neighbourhood that the method searches."""
+        """The size of the largest neighbourhood that the method searches."""
         return max(each.size for _, each in self.searched)
 
     @property
     def summary_parts(self) -> int:
-        """That threads may share."""
+        """The number of parts of the summary that threads may share."""
         return (self.problem.summary.parts if self.problem.summary else None) or 1
 
     @property
     def suits_gpu(self) -> bool:
-        """Only a problem's own heuristic may not."""
+        """Whether a GPU can run the task. Only a problem's own heuristic may prevent that."""
         return self.own is None or bool(self.own.on_gpu)
 
     @property
@@ -125,22 +126,20 @@ class HeuristicTask:
         return 4096 if self.has_deltas else 32
 
     def for_gpu(self) -> "HeuristicTask":
-        """With the heuristic that the problem has for one, if that is another."""
+        """Return the task with the problem's lighter heuristic for GPUs, if it has one."""
         other = self.own and self.own.on_gpu
         return replace(self, own=other) if isinstance(other, Heuristic) else self
 
     def memory_type(self) -> layout.WalkerMemory:
-        """The dtypes of a bank."""
+        """Return the dtypes of the walkers' arrays."""
         problem, terms, unused = self.problem, moves.terms_of(self.problem.cost), (1, np.int64)
-        summary = problem.summary.state if problem.summary and self.method_kernels.asks else unused
+        summary = problem.summary.state if problem.summary and self.method_kernels.scans else unused
         sums = terms.parts if terms else 1, np.float64 if self.scale.real else np.int64
-        scratch = problem.scratch or unused
-        return layout.memory_type(
-            problem.space.size, self.method_kernels.memory, summary, scratch, sums
-        )
+        memory, scratch = self.method_kernels.memory, problem.scratch or unused
+        return layout.memory_type(problem.space.size, memory, summary, scratch, sums)
 
     def source(self, kernels: Mapping[Any, Any], on_cpu: bool, in_terms: bool = False) -> Source:
-        """With `migrate`. In the types of the parameters, "data" and "bank" stand for these."""
+        """Return `kernels` and `migrate` to compile. "data" and "arrays" stand for those types."""
         named = {"data": self.packed.dtype, "arrays": self.memory_type()}
         typed = {
             kernel: tuple(named[kind] if isinstance(kind, str) else kind for kind in parameters)
@@ -148,25 +147,20 @@ class HeuristicTask:
         }
         return Source(typed, self.hooks(on_cpu, in_terms))
 
-    def hooks(self, on_cpu: bool, in_terms: bool = False) -> dict[str, Any]:
-        """What kernels know of the problem and the method."""
-        return {**self._hooks(in_terms), "on_cpu": on_cpu, "in_terms": in_terms}
-
     def _known(self, neighbourhood: Neighbourhood) -> Neighbourhood:
-        """A bare name stands for the problem's neighbourhood of that name, if it has one."""
+        """Resolve a bare name to the problem's neighbourhood of that name, if it has one."""
         same = (each for each in neighbourhoods_of(self.problem) if each.name == neighbourhood.name)
         is_bare = neighbourhood.delta is None and neighbourhood.move is None
         return next(same, neighbourhood) if is_bare else neighbourhood
 
-    def _hooks(self, in_terms: bool) -> dict[str, Any]:
-        problem, space, method_kernels = self.problem, self.problem.space, self.method_kernels
-        hooks = {
-            name: getattr(method_kernels, name)
-            for name in ("decide", "allows", "emigrate", "immigrate")
-        }
-        common = {**self.scale.functions(), **hooks, "asks": method_kernels.asks, "parts": 1}
-        if not method_kernels.asks:
-            return {**common, **move_evaluation.UNASKED}
+    def hooks(self, on_cpu: bool, in_terms: bool = False) -> dict[str, Any]:
+        """Return the functions and constants that kernels know as `hooks`."""
+        problem, space, kernels = self.problem, self.problem.space, self.method_kernels
+        fields = "decide", "allows", "emigrate", "immigrate", "scans"
+        common = self.scale.functions() | {name: getattr(kernels, name) for name in fields}
+        common = {**common, "on_cpu": on_cpu, "in_terms": in_terms}
+        if not kernels.scans:
+            return {**common, **move_evaluation.STAND_INS, "parts": 1}
 
         # Building takes one item or position at a time. So do kicks in a vector, or they might
         # keep a parity, unless the problem's own moves may be keeping a constraint.

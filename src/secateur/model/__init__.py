@@ -1,3 +1,3 @@
-"""What a problem is. Built-in problems are written against this package, just as users' are."""
+"""The interface that defines a problem. Built-in problems use it just as users' problems do."""
 
 from secateur.model import bitset as bitset

@@ -1,6 +1,7 @@
-"""All three levels of a problem in one form, so that there is one engine.
+"""Adapters that give a problem's functions one calling convention, so that one engine serves all.
 
-For a cost, with or without a bound, the state is the solution itself, filled from left to right.
+A problem has a cost, a cost and a bound, or an `Incremental`. In the first two cases the state of
+the search is the solution itself, filled from left to right.
 """
 
 from collections.abc import Callable
@@ -15,9 +16,11 @@ from secateur.model.problem import ArraySpec, Node, Problem, checked_data, joine
 from secateur.model.scale import UNBOUNDED, Scale
 from secateur.targets.primitives import read_only
 
+Function = Callable[..., Any]
 
-def cost_of(problem: Problem) -> Callable[..., Any]:
-    """The problem's cost, with scratch, and unable to change the solution."""
+
+def cost_of(problem: Problem) -> Function:
+    """Wrap the problem's cost so that it takes scratch and cannot change the solution."""
     given = _with_scratch(problem.scratch, problem.cost)
 
     def cost(data: Any, solution: np.ndarray, scratch: np.ndarray) -> Any:
@@ -26,8 +29,8 @@ def cost_of(problem: Problem) -> Callable[..., Any]:
     return cost
 
 
-def bound_of(problem: Problem) -> Callable[..., Any]:
-    """Likewise its `bound`, or a stand-in that nothing may rely on if it has none."""
+def bound_of(problem: Problem) -> Function:
+    """Wrap the bound as `cost_of` does the cost. Without one, nothing may rely on the result."""
     given = _with_scratch(problem.scratch, problem.bound) if problem.bound else lambda *_: 0
 
     def bound(data: Any, solution: np.ndarray, fixed: int, scratch: np.ndarray) -> Any:
@@ -36,8 +39,8 @@ def bound_of(problem: Problem) -> Callable[..., Any]:
     return bound
 
 
-def delta_of(problem: Problem, delta: Callable[..., Any]) -> Callable[..., Any]:
-    """A delta that takes the summary and scratch, whether or not the problem has them."""
+def delta_of(problem: Problem, delta: Function) -> Function:
+    """Wrap a delta so that it takes the summary and scratch, even if the problem has neither."""
     given = _with_scratch(problem.scratch, delta)
 
     def summarised(data: Any, solution: np.ndarray, move: Any, state: Any, scratch: Any) -> Any:
@@ -50,7 +53,7 @@ def delta_of(problem: Problem, delta: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def summarising(problem: Problem, function: Callable[..., None]) -> Callable[..., None]:
-    """Likewise a `fill` or an `update` that takes the part and scratch."""
+    """Wrap a summary's `fill` or `update` so that it always takes a part number and scratch."""
     given = _with_scratch(problem.scratch, function)
 
     def whole(*arguments: Any) -> None:
@@ -59,8 +62,8 @@ def summarising(problem: Problem, function: Callable[..., None]) -> Callable[...
     return given if problem.summary and problem.summary.parts else whole
 
 
-def part_of(problem: Problem) -> Callable[..., Any]:
-    """Likewise a part of a cost from `sum_of`."""
+def part_of(problem: Problem) -> Function:
+    """Wrap the partial sum of a cost from `sum_of`, as `cost_of` does the whole cost."""
     terms = terms_of(problem.cost)
     given = _with_scratch(problem.scratch, terms.part) if terms else lambda *_: 0
 
@@ -72,7 +75,7 @@ def part_of(problem: Problem) -> Callable[..., Any]:
 
 @dataclass(frozen=True)
 class Steps:
-    """`Incremental` as the engine and the checker call it: with scratch, and in keys.
+    """An `Incremental` as the engine and the checker call it: with scratch, and in keys.
 
     `bounds` and `part` take a further argument after `out`: an array of `spare_type` to work in.
     """
@@ -92,7 +95,7 @@ class Steps:
     dial: int = 0
 
     def data_for(self, problem: Problem) -> Any:
-        """What these functions get as `data`."""
+        """Return the `data` that these functions get: the problem's, and any prepared tables."""
         if self.prepare is None:
             return problem.data
         views = (read_only(v) if isinstance(v, np.ndarray) else v for v in problem.data)
@@ -101,7 +104,7 @@ class Steps:
 
 
 def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
-    """The most that the problem offers. Without pruning, only its cost is used."""
+    """Build steps from the best bound that the problem has, or without `prune` from its cost."""
     keys, given = scale.functions(), problem.incremental
     if prune and given is not None:
         takes = given.scratch or problem.scratch
@@ -130,7 +133,7 @@ def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
     return Steps(state, root, extend, _left_to_right, bounds, False, True)
 
 
-def _with_scratch(takes: ArraySpec | None, function: Callable[..., Any]) -> Callable[..., Any]:
+def _with_scratch(takes: ArraySpec | None, function: Function) -> Function:
     def ignoring_scratch(*arguments: Any) -> Any:
         return function(*arguments[:-1])
 
@@ -142,7 +145,7 @@ def _left_to_right(data: Any, state: np.ndarray, node: Node, scratch: np.ndarray
 
 
 def _any_order(space: spaces.Space) -> Callable[..., None]:
-    """A pinned last item is in its place from the start, and nothing moves it."""
+    """Build the `root` of a permutation. A pinned last item starts in its place and stays."""
     last = spaces.pinned(space).get(space.size - 1, space.size - 1)
 
     def root(data: Any, order: np.ndarray, scratch: np.ndarray) -> None:
@@ -176,10 +179,8 @@ def _no_bounds(
         out[item] = UNBOUNDED
 
 
-def _in_keys(
-    given: Callable[..., None], key_of_bound: Callable[..., int], real: bool
-) -> Callable[..., None]:
-    """Integers are converted in place, and floats from the spare array."""
+def _in_keys(given: Function, key_of_bound: Function, real: bool) -> Callable[..., None]:
+    """Make `bounds` give keys. Integers are converted in place, and floats from `spare`."""
     written, convert = _second if real else _first, _converter(key_of_bound)
 
     def bounds(
@@ -192,23 +193,14 @@ def _in_keys(
     return bounds
 
 
-def _part_in_keys(
-    given: Callable[..., None], keys: dict[str, Callable[..., Any]], real: bool
-) -> Callable[..., None]:
+def _part_in_keys(given: Function, keys: dict[str, Function], real: bool) -> Callable[..., None]:
     written, convert = _second if real else _first, _converter(keys["key_of_bound"])
 
     def part(
-        data: Any,
-        state: Any,
-        node: Node,
-        position: int,
-        number: int,
-        out: Any,
-        spare: Any,
-        scratch: Any,
+        data: Any, state: Any, node: Node, at: int, number: int, out: Any, spare: Any, scratch: Any
     ) -> None:
         values = written(out, spare)
-        given(data, state, node, position, number, values, scratch)
+        given(data, state, node, at, number, values, scratch)
         convert(node, values, out)
 
     return part
@@ -232,9 +224,7 @@ def _second(one: Any, other: Any) -> Any:
     return other
 
 
-def _child_key(
-    cost: Callable[..., Any], bound: Callable[..., Any], keys: dict[str, Callable[..., Any]]
-) -> Callable[..., int]:
+def _child_key(cost: Function, bound: Function, keys: dict[str, Function]) -> Callable[..., int]:
     key_of_cost, key_of_bound = keys["key_of_cost"], keys["key_of_bound"]
 
     def child(data: Any, solution: np.ndarray, fixed: int, scratch: Any) -> Any:

@@ -34,11 +34,11 @@ __all__ = [
 _ONE = np.uint64(1)
 
 empty_like = zeros_like
-"""A new, empty set with room for the same items. It is gone when the caller returns."""
+"""Return a new, empty set with room for the same items. It is gone when the caller returns."""
 
 
 def words_for(size: int) -> int:
-    """The length of the array that holds a set of items below `size`."""
+    """Return the length of the array that holds a set of items below `size`."""
     return -(-size // 64)
 
 
@@ -51,7 +51,7 @@ def _bit(item: int) -> np.uint64:
 
 
 def has(items: np.ndarray, item: int) -> bool:
-    """Whether `item` is a member."""
+    """Return whether `item` is a member."""
     return bool(items[_word(items, item)] & _bit(item))
 
 
@@ -77,7 +77,7 @@ def assign(items: np.ndarray, other: np.ndarray) -> None:
 
 
 def count(items: np.ndarray) -> int:
-    """The number of members."""
+    """Return the number of members."""
     total = 0
     for word in range(len(items)):
         total += popcount(items[word])
@@ -85,7 +85,7 @@ def count(items: np.ndarray) -> int:
 
 
 def is_empty(items: np.ndarray) -> bool:
-    """Whether there is no member."""
+    """Return whether the set has no member."""
     union = np.uint64(0)
     for word in range(len(items)):
         union |= items[word]
@@ -93,7 +93,7 @@ def is_empty(items: np.ndarray) -> bool:
 
 
 def first(items: np.ndarray) -> int:
-    """The least member, or -1."""
+    """Return the least member, or -1 if there is none."""
     word = 0
     while word + 1 < len(items) and not items[word]:  # a GPU would keep a `for` that returns
         word += 1
@@ -101,7 +101,7 @@ def first(items: np.ndarray) -> int:
 
 
 def after(items: np.ndarray, item: int) -> int:
-    """The least member above `item`, or -1. `item` is not negative, but need not be a member."""
+    """Return the least member above `item`, or -1. `item` is at least 0, but may be no member."""
     word = _word(items, item)
     rest = items[word] & (~_ONE << np.uint64(item & 63))
     while not rest and word + 1 < len(items):
@@ -111,7 +111,7 @@ def after(items: np.ndarray, item: int) -> int:
 
 
 def window(items: np.ndarray, start: int) -> np.uint64:
-    """A word whose bit `i` says whether `start + i` is a member."""
+    """Return a word whose bit `i` says whether `start + i` is a member."""
     word, shift = _word(items, start), start & 63
     bits: np.uint64 = items[word] >> np.uint64(shift)
     if word + 1 < len(items) and shift:
@@ -128,18 +128,18 @@ def merge(items: np.ndarray, start: int, bits: np.uint64) -> None:
 
 
 def to_flags(sets: np.ndarray) -> np.ndarray:
-    """On the host: the words along the last axis, as one boolean an item."""
+    """Unpack the words along the last axis into one boolean an item. Not for compiled code."""
     octets = np.ascontiguousarray(sets, "<u8").view(np.uint8)
     return np.unpackbits(octets, axis=-1, bitorder="little").astype(bool)
 
 
 def from_flags(flags: np.ndarray) -> np.ndarray:
-    """On the host: the inverse of `to_flags`."""
+    """Pack booleans into words, the inverse of `to_flags`. Not for compiled code."""
     return np.packbits(flags, axis=-1, bitorder="little").view("<u8")
 
 
 def from_members(members: Iterable[int], size: int) -> np.ndarray:
-    """On the host: a set with room for the items below `size`."""
+    """Build a set with room for the items below `size`. Not for compiled code."""
     flags = np.zeros(64 * words_for(size), bool)
     flags[list(members)] = True
     return from_flags(flags)

@@ -1,4 +1,4 @@
-"""Costing every way to fill the last few positions in one step of the search.
+"""Enumeration of all ways to fill the last few positions, in one step of the search.
 
 Nearly all nodes of a full tree are in its last rows. Plain loops visit those at a fraction of the
 explorer's cost, in the same order on every thread of a GPU, and with every index a constant.
@@ -20,7 +20,7 @@ Least = Callable[[Any, np.ndarray, np.ndarray], int]  # of the data, a solution 
 
 
 def branch_for(space: spaces.Space, cost: Callable[..., Any], scale: Scale) -> Callable[..., int]:
-    """A `branch` that ends the descent where no completion turns out to beat the limit."""
+    """Build a `branch` that prunes a deep node if none of its completions beats the limit."""
     key_of = scale.functions()["key_of_cost"]
 
     def single(data: Any, solution: np.ndarray, scratch: np.ndarray) -> int:
@@ -45,7 +45,7 @@ def branch_for(space: spaces.Space, cost: Callable[..., Any], scale: Scale) -> C
 
 
 def _rotating(inner: Least, first: int, ways: int) -> Least:
-    """Each of so many items comes first in turn. A full turn leaves them as they were."""
+    """Extend `inner` by a position that `ways` items take in turn, ending as they began."""
 
     def least(data: Any, order: np.ndarray, scratch: np.ndarray) -> int:
         best = WORST

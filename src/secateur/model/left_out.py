@@ -9,7 +9,7 @@ from secateur.common.wording import abridged
 
 @dataclass(frozen=True)
 class LeftOut:
-    """A row or a column, by its name or heading."""
+    """A row or column of a table that a reader skipped: its `kind`, `name` and `reason`."""
 
     kind: Literal["row", "column"]
     name: str
@@ -17,7 +17,7 @@ class LeftOut:
 
 
 def in_words(left_out: Sequence[LeftOut]) -> str:
-    """`the row Total and the columns Notes and Price`."""
+    """Describe them for a message, like `the row Total and the columns Notes and Price`."""
     parts = []
     for kind in ("row", "column"):
         if names := [each.name for each in left_out if each.kind == kind]:

@@ -11,7 +11,7 @@ from secateur.model.moves import Neighbourhood, listed
 
 @dataclass(frozen=True, kw_only=True)
 class Islands:
-    """How walks pass solutions to each other.
+    """The settings of an island model, in which walks pass solutions to each other.
 
     Attributes
     ----------
@@ -52,7 +52,7 @@ class Method:
     Attributes
     ----------
     walks
-        Runs of the method, side by side, on each device.
+        The number of independent runs of the method on each device.
     islands
         `Islands`, or their topology. `none` keeps the walks apart.
     """
@@ -98,7 +98,10 @@ class MoveMethod(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class HillClimbing(MoveMethod):
-    """Descents from random starts, each an iteration. `improvement` is `first` or `best`."""
+    """Hill climbing with restarts; an iteration is one descent from a random solution.
+
+    `improvement` says which improving move is taken: the `first` that is found, or the `best`.
+    """
 
     name = "hill-climbing"
     improvement: str = "first"
@@ -174,9 +177,10 @@ class VNS(MoveMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class GRASP(MoveMethod):
-    """Greedy randomised construction and a descent, each iteration.
+    """Greedy randomised adaptive search; an iteration is a construction and a descent.
 
-    Each choice is the best of a sample. `greed` is its share of all choices; in a vector, the most.
+    Each choice is the best of a random sample. `greed` is the sample's share of all choices; in a
+    vector, it is the largest such share.
     """
 
     name = "grasp"
@@ -188,9 +192,9 @@ class GRASP(MoveMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class IteratedGreedy(MoveMethod):
-    """Each iteration takes out so many items, puts each back at its best place, and descends.
+    """Iterated greedy search; an iteration rebuilds a part of the solution and descends.
 
-    `acceptance` is as in `ILS`.
+    It takes out `removed` items and puts each back at its best place. `acceptance` is as in `ILS`.
     """
 
     name = "iterated-greedy"
@@ -229,14 +233,14 @@ class Colony(Method):
     Attributes
     ----------
     ants
-        In each colony.
+        The number of ants in each colony.
     alpha, beta
         An item is chosen in proportion to its trail to the power `alpha`, times its desirability
         to the power `beta`.
     rho
         The share of each trail that evaporates in an iteration.
     candidates
-        An ant chooses among so many most desirable items, while one of them is free. 0 means all.
+        An ant chooses among this many most desirable items, while one of them is free. 0 means all.
     local_search
         Whether each ant takes its solution to a local optimum.
     """
@@ -288,13 +292,13 @@ _SPREADING = ("walks", "islands", "parallel")
 
 
 def spread_like(method: Method, other: Method) -> Method:
-    """The first method, with what the other says of walks and islands."""
+    """Return `method` with the `walks`, `islands` and `parallel` that `other` gives."""
     given = {name: getattr(other, name, None) for name in _SPREADING}
     return replace(method, **{name: value for name, value in given.items() if value is not None})
 
 
 def has_usual_settings(method: Method) -> bool:
-    """Whether it says at most how its walks are spread over threads."""
+    """Return whether all settings but `walks`, `islands` and `parallel` have their defaults."""
     own = (each for each in fields(method) if each.name not in _SPREADING)
     return all(getattr(method, each.name) == each.default for each in own)
 

@@ -77,12 +77,12 @@ class Neighbourhood:
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """What is kept beside a solution so that deltas are cheap.
+    """Values that are kept beside a solution so that deltas are cheap.
 
     Attributes
     ----------
     state
-        Its shape and dtype.
+        The shape and dtype of the array that holds them.
     fill
         `fill(data, solution, state)` computes it from nothing.
     parts
@@ -103,7 +103,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Terms:
-    """A cost as so many partial sums. `part(data, solution, number, *scratch)` is one of them."""
+    """A cost split into `parts` partial sums, each `part(data, solution, number, *scratch)`."""
 
     count: int
     parts: int
@@ -112,7 +112,7 @@ class Terms:
 
 
 def sum_of(term: Callable[..., Any], count: int) -> Callable[..., Any]:
-    """A cost that is the sum of `term(data, solution, index)` over `range(count)`.
+    """Build a cost that is the sum of `term(data, solution, index)` over `range(count)`.
 
     Threads can then share the evaluation of one solution. The terms are added in a fixed order, so
     floats give the same sum however many threads there are. A term may be `INFEASIBLE`.
@@ -145,19 +145,19 @@ def sum_of(term: Callable[..., Any], count: int) -> Callable[..., Any]:
 
 
 def terms_of(cost: Callable[..., Any]) -> Terms | None:
-    """The terms of a cost from `sum_of`."""
+    """Return the terms of a cost from `sum_of`, or None for any other cost."""
     terms = getattr(cost, "terms", None)
     return terms if isinstance(terms, Terms) else None
 
 
 def listed(given: Any) -> list[Neighbourhood]:
-    """From a neighbourhood, a name, or several."""
+    """Turn a neighbourhood, a name, or several of either into a list of neighbourhoods."""
     several = given if isinstance(given, list | tuple) else [given]
     return [each if isinstance(each, Neighbourhood) else Neighbourhood(each) for each in several]
 
 
 def usual_names(space: spaces.Space) -> tuple[str, ...]:
-    """The neighbourhoods of a problem that names none. A bare `delta` is for the first."""
+    """Return the default neighbourhoods of a space. A problem's `delta` is for the first."""
     if isinstance(space, spaces.Tour):
         return ("2-opt", "or-opt") if space.reversible else ("or-opt", "swap")
     if spaces.is_distinct(space):

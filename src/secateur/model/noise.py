@@ -1,4 +1,4 @@
-"""How close to zero a problem's float costs can still be told apart.
+"""An estimate of how close to zero a problem's float costs can still be told apart.
 
 A cost of 1e-17 may be a product of probabilities, or all that rounding has left of 0.1 + 0.2 - 0.3.
 The second shows in its digits: it is a multiple of the last place of its terms. So the allowance
@@ -25,7 +25,7 @@ _STEP = 1e3  # between allowances: few, since code is compiled for each
 
 
 def with_noise(scale: Scale, problem: Problem) -> Scale:
-    """The scale with the problem's `noise`, or for integers with whether they were rounded."""
+    """Return the scale with the problem's `noise`, or for integers with its `is_rounded`."""
     if not scale.real:
         return dataclasses.replace(scale, is_rounded=problem.is_rounded)
     sizes = set()
@@ -42,7 +42,7 @@ def with_noise(scale: Scale, problem: Problem) -> Scale:
 
 
 def _descent(problem: Problem) -> Iterator[float]:
-    """The feasible costs that it meets, from the first solution in the space's order."""
+    """Yield the feasible costs along a short random descent from the space's first solution."""
     space, chance, sign = problem.space, random.Random(0), -1 if problem.maximize else 1
     current = trial = next(spaces.every_solution(space))
     least, deadline = math.inf, time.perf_counter() + _SECONDS
@@ -53,7 +53,7 @@ def _descent(problem: Problem) -> Iterator[float]:
             yield float(cost)
         if (key := sign * cost if is_feasible else math.inf) <= least:
             current, least = trial, key
-        is_told = problem._original and is_feasible and cost  # a built-in cost is a plain sum
-        if is_told or time.perf_counter() > deadline:
+        is_enough = problem._original and is_feasible and cost  # a built-in cost is a plain sum
+        if is_enough or time.perf_counter() > deadline:
             return
         trial = spaces.random_neighbour(space, current, chance)

@@ -1,4 +1,4 @@
-"""What tells a built-in problem as it was built from a copy that has been changed.
+"""Detection of changes to a built-in problem.
 
 Its bounds, symmetries and dominance rules hold for its own cost, sense and data alone. No check
 could tell for sure if they hold for others, so a proof with them is refused.
@@ -19,19 +19,19 @@ _OTHER_FUNCTIONS = "bound", "neighbourhoods", "delta", "summary", "distance"
 
 @dataclass(frozen=True, eq=False)
 class Original:
-    """The fields of a `Problem` on which a result rests."""
+    """The fields of a `Problem` on which a result rests, as they were when it was built."""
 
     fields: dict[str, Any]
     checksums: list[Any]
 
     @classmethod
     def of(cls, problem: Any) -> "Original":
-        """As they are now."""
+        """Record the problem's fields and the checksums of its data."""
         names = *_DEFINING, *_BOUNDS, *_OTHER_FUNCTIONS
         return cls({name: getattr(problem, name) for name in names}, _checksums(problem.data))
 
     def changes(self, problem: Any) -> list[str]:
-        """The fields that differ now. A function that was only taken away does not count."""
+        """Name the fields that differ now. A function that was only taken away does not count."""
         now = {name: getattr(problem, name) for name in self.fields}
         changed = [n for n, value in now.items() if value is not None and value != self.fields[n]]
         return changed + ["data"] * (_checksums(problem.data) != self.checksums)
@@ -40,11 +40,7 @@ class Original:
         """Refuse a built-in bound that would be used for another problem than its own."""
         changed = [name for name in self.changes(problem) if name in (*_DEFINING, "data")]
         used = _BOUNDS if prunes else ["overall_bound"]
-        kept = [
-            name
-            for name in used
-            if self.fields[name] and getattr(problem, name) == self.fields[name]
-        ]
+        kept = [n for n in used if self.fields[n] and getattr(problem, n) == self.fields[n]]
         if changed and kept:
             raise InputError(
                 f"a built-in problem was changed in {' and '.join(changed)}, so its bounds "

@@ -1,4 +1,4 @@
-"""A problem's cost and bound, compiled with checks of indices and overflow, one call at a time."""
+"""Single calls of a problem's cost and bound, compiled with checks of indices and overflow."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,27 +20,25 @@ _TYPE_ONLY = -1  # in place of the number of fixed positions
 
 
 def scale_of(problem: Problem, real: bool) -> Scale:
-    """For a cost of this type."""
+    """Return the problem's scale, given whether its cost is a float."""
     if real and problem.decimals:
         raise InputError("decimals is for a cost that returns integers; annotate it with -> int")
     return Scale(problem.maximize, real, problem.decimals)
 
 
 def declared_scale(problem: Problem) -> Scale | None:
-    """From the annotation of the cost, if that says."""
+    """Return the scale that the cost's return annotation implies, if it is int or float."""
     declared = getattr(problem.cost, "__annotations__", {}).get("return")
     is_known = declared in (int, "int", float, "float")
     return scale_of(problem, real=declared in (float, "float")) if is_known else None
 
 
 class Probe:
-    """Compiled when it is first needed."""
+    """Evaluates a problem's compiled cost or bound on the CPU. It compiles on first use."""
 
     def __init__(self, problem: Problem, notify: Notify, with_bound: bool = False) -> None:
-        self._problem, self._notify = (
-            problem if with_bound else replace(problem, bound=None),
-            notify,
-        )
+        self._problem = problem if with_bound else replace(problem, bound=None)
+        self._notify = notify
         trial = records.record(
             solution=(problem.space.size, np.int64),
             scratch=scratch_of(problem),
@@ -53,7 +51,7 @@ class Probe:
         self._run: Any = None
 
     def scale(self) -> Scale:
-        """Take the cost's annotation, or else ask the compiler.
+        """Find the scale from the cost's annotation, or else from its compiled type.
 
         Calling it would not do: a function that returns 0 for one solution and 0.5 for another
         returns floats once it is compiled.
@@ -64,19 +62,17 @@ class Probe:
         return scale_of(self._problem, isinstance(self.value(nothing, _TYPE_ONLY), float))
 
     def compile(self) -> None:
-        """Unless that has been done."""
+        """Compile the kernel, unless that has been done."""
         if self._run is None:
             problem = self._problem
             arguments = records.pack(problem.data), self._trials
             types = tuple(argument.dtype for argument in arguments)
             functions = {"cost": adapters.cost_of(problem), "bound": adapters.bound_of(problem)}
-            kernels = Cpu().compile(
-                Source({try_once: types}, functions, is_checked=True), self._notify
-            )
-            self._run = kernels[try_once].bind(1, *arguments)
+            source = Source({try_once: types}, functions, is_checked=True)
+            self._run = Cpu().compile(source, self._notify)[try_once].bind(1, *arguments)
 
     def value(self, solution: Sequence[int], fixed: int) -> float:
-        """The cost, or with fewer positions fixed than there are, the bound."""
+        """Return the cost of a solution, or its bound if `fixed` is less than its size."""
         self.compile()
         trial = self._trials[0]
         trial["solution"], trial["fixed"] = solution, fixed
@@ -85,7 +81,7 @@ class Probe:
 
 
 def compiles(problem: Problem) -> bool:
-    """Whether the problem's cost can be compiled."""
+    """Return whether the problem's cost can be compiled."""
     try:
         Probe(problem, lambda notice: None).compile()
     except CompileError:
@@ -94,7 +90,7 @@ def compiles(problem: Problem) -> bool:
 
 
 def try_once(packed: np.ndarray, trials: Any) -> None:
-    """The kernel. To find the cost's type it runs nothing, since nothing has been checked yet."""
+    """Evaluate one trial. To find the cost's type it runs nothing, as nothing is checked yet."""
     data, trial, cost = unpack(packed), trials[0], 0
     if trial.fixed == len(trial.solution):
         cost = hooks.cost(data, trial.solution, trial.scratch)

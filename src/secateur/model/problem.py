@@ -46,19 +46,19 @@ class Node(NamedTuple):
 
 
 class NoData(NamedTuple):
-    """For a cost that finds its instance elsewhere."""
+    """The stand-in data of a problem whose cost finds its instance elsewhere."""
 
     nothing: int = 0
 
 
 def decision(branching: int, child: int) -> tuple[int, int]:
-    """The position and the item of a child, given what `branch` returned."""
+    """Return the position and the item of a child, given what `branch` returned."""
     return (int(branching), int(child)) if branching >= 0 else (int(child), int(~branching))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Incremental:
-    """How to search a problem exactly, one placed item at a time.
+    """The functions that search a problem exactly, one placed item at a time.
 
     If the problem has `scratch`, each function receives it as a last argument.
 
@@ -103,8 +103,8 @@ class Incremental:
         all these functions but `bounds` stands for it.
     dial
         If `branch` has a rule that suits one instance with one setting and the next with another:
-        how far `node.dial` may be turned to either side of 0, at most 16. Steps that raise the
-        bound turn it notch by notch while each makes the tree 2% smaller, so make notches coarse.
+        how far `node.dial` may be turned to either side of 0, at most 16. Iterative deepening
+        turns it notch by notch while each makes the tree 2% smaller, so make notches coarse.
         A proof must hold even if each node has another setting.
     weight
         `weight(data, state, item, position)` says how many solutions are counted for the one that
@@ -299,12 +299,12 @@ class Problem:
         return isinstance(self.space, spaces.Binary)
 
     def evaluate(self, solution: Sequence[int]) -> Any:
-        """The cost of a solution, computed in plain Python from the original data."""
+        """Return the cost of a solution, computed in plain Python from the original data."""
         cost = bare_cost(self, solution)
         return cost / 10**self.decimals if self.decimals and cost != INFEASIBLE else cost
 
     def label(self, solution: Sequence[int]) -> tuple[Any, ...]:
-        """A solution in the users' names: the items in order, or the ones of a `Binary`."""
+        """Return a solution in `labels`: the items in order, or the set positions of a `Binary`."""
         if self.labels is None:
             return tuple(solution)
         if self._labels_positions:
@@ -313,19 +313,19 @@ class Problem:
 
 
 def built_in(space: spaces.Space, **fields: Any) -> Problem:
-    """A problem of ours. It is trusted for as long as it is not changed."""
+    """Build a `Problem` that is trusted for as long as it is not changed."""
     problem = Problem(space, **fields, trusted=True)
     object.__setattr__(problem, "_original", Original.of(problem))
     return problem
 
 
 def is_trusted(problem: Problem) -> bool:
-    """Whether it is spared the quick check."""
+    """Return whether the problem is spared the quick check."""
     return problem.trusted and not (problem._original and problem._original.changes(problem))
 
 
 def bare_cost(problem: Problem, solution: Sequence[int]) -> Any:
-    """What `cost` returns in plain Python, whatever the decimals."""
+    """Return what `cost` gives in plain Python, without applying `decimals`."""
     items = np.array(spaces.checked_solution(problem.space, solution, "the solution"), np.int64)
     scratch = () if problem.scratch is None else (interpreted.junk(*problem.scratch),)
     cost = problem.cost(interpreted.data_of(problem.data), read_only(items), *scratch)
@@ -333,7 +333,7 @@ def bare_cost(problem: Problem, solution: Sequence[int]) -> Any:
 
 
 def neighbourhoods_of(problem: Problem) -> list[Neighbourhood]:
-    """Those that the problem names, or else the usual ones, with its `delta`."""
+    """Return the problem's neighbourhoods, or the default ones, with its `delta` on the first."""
     given = problem.neighbourhoods or usual_names(problem.space)
     first, *others = listed(given)
     return [replace(first, delta=problem.delta) if problem.delta else first, *others]
@@ -346,15 +346,14 @@ def _check_moves(problem: Problem, extra: list[str]) -> None:
     state, part = ["state"] * bool(summary), ["part"] * bool(summary and summary.parts)
     if summary:
         plain_function("fill", summary.fill, ["data", "solution", *state, *part, *extra])
+    moved = ["data", "solution", "move", *state]
     for each in neighbourhoods_of(problem):
         if each.delta is not None:
-            plain_function("delta", each.delta, ["data", "solution", "move", *state, *extra])
-        if each.update is not None and not summary:
-            raise InputError(f"{each.name} has an update, but the problem has no summary")
+            plain_function("delta", each.delta, [*moved, *extra])
         if each.update is not None:
-            plain_function(
-                "update", each.update, ["data", "solution", "move", *state, *part, *extra]
-            )
+            if not summary:
+                raise InputError(f"{each.name} has an update, but the problem has no summary")
+            plain_function("update", each.update, [*moved, *part, *extra])
 
 
 def _check_hints(problem: Problem) -> None:
@@ -371,7 +370,7 @@ def _check_hints(problem: Problem) -> None:
 
 
 def checked_data(data: Any, name: str) -> Any:
-    """A named tuple of arrays and numbers, in types that compute safely."""
+    """Check a named tuple of arrays and numbers, and widen the types that compute unsafely."""
     if not (isinstance(data, tuple) and hasattr(data, "_fields")):
         kind = type(data).__name__
         raise InputError(f"{name} must be a NamedTuple of arrays and numbers, not a {kind}")
@@ -383,20 +382,20 @@ def checked_data(data: Any, name: str) -> Any:
 
 
 def scratch_of(problem: Problem) -> ArraySpec:
-    """The engine always has some, whether or not the problem's functions take it."""
+    """Return the scratch's shape and dtype. The engine has some even if no function takes it."""
     own = problem.incremental.scratch if problem.incremental else None
     return own or problem.scratch or (1, np.int64)
 
 
 def joined(data: Any, tables: Any) -> Any:
-    """One named tuple with the fields of both."""
+    """Return one named tuple with the fields of both `data` and `tables`."""
     for name in set(data._fields) & set(tables._fields):
         raise InputError(f"prepare returns a field {name}, which data has already")
     return records.tuple_class(data._fields + tables._fields)(*data, *tables)
 
 
 def _signed_and_precise(value: Any) -> Any:
-    """Unsigned differences would wrap, and float32 rounds by more than proofs allow for."""
+    """Widen a value: unsigned differences wrap, and float32 rounds more than proofs allow for."""
     wider = {"u1": np.int16, "u2": np.int32, "u4": np.int64, "f4": np.float64}
     kind = np.asarray(value).dtype.str[1:]
     return value.astype(wider[kind]) if kind in wider else value

@@ -43,7 +43,7 @@ class Scale:
     maximize: bool = False
     real: bool = False
     decimals: int = 0
-    """Of an integer cost. Only `shown`, `limit` and `reach`, which face the user, apply them."""
+    """The decimals of an integer cost. Only `shown`, `limit` and `reach` apply them."""
     is_rounded: bool = False
     """Whether an integer cost is made of rounded floats, so that it has their tolerance."""
     noise: float = ABSOLUTE
@@ -51,8 +51,10 @@ class Scale:
 
     @functools.cache  # noqa: B019 (there are only a few scales)
     def functions(self) -> dict[str, Callable[..., Any]]:
-        """To compile: `key_of_cost`, `key_of_bound`, their inverse `value_of`, `key_after` a change
-        of cost, and the ends of a key's tolerance, `first_tie` and `last_tie`."""
+        """Return the conversions for kernels: `key_of_cost`, `key_of_bound`, their inverse
+        `value_of`, `key_after` a change of cost, and `first_tie` and `last_tie`, the ends of a
+        key's tolerance.
+        """
         sign = -1 if self.maximize else 1
         cost, bound, value, last_tie = _for_floats(self.noise) if self.real else _FOR_INTEGERS
         last_tie = _rounded_tie if self.is_rounded else last_tie
@@ -76,19 +78,18 @@ class Scale:
         return {function.__name__: function for function in functions} | {"last_tie": last_tie}
 
     def last_tie(self, key: int) -> int:
-        """The worst key that equals this one up to rounding."""
+        """Return the worst key that equals this one up to rounding."""
         return int(self.functions()["last_tie"](key))
 
     def key(self, cost: Any) -> int:
-        """The key of a cost."""
         return int(self.functions()["key_of_cost"](plain(cost)))
 
     def value(self, key: int) -> float | None:
-        """The cost or bound as the problem's functions have it, if the key stands for one."""
+        """Return the cost or bound that a key stands for, if any, in the problem's own units."""
         return self.functions()["value_of"](key) + 0 if UNBOUNDED < key < WORST else None
 
     def shown(self, key: int) -> float | None:
-        """The same in the user's units."""
+        """Return `value(key)` in the user's units, that is with `decimals` applied."""
         value = self.value(key)
         if value is None or not self.decimals:
             return value
@@ -99,37 +100,37 @@ class Scale:
         return shown
 
     def limit(self, cutoff: float) -> int:
-        """A cost is strictly better than `cutoff` exactly if its key is below this."""
+        """Return the key that exactly the costs strictly better than `cutoff` lie below."""
         signed = max(-1e308, min(-cutoff if self.maximize else cutoff, 1e308))
         key = _float_key(float(signed)) if self.real else math.ceil(self._in_units(signed))
         return WORST if signed == 1e308 else max(UNBOUNDED, min(key, WORST))
 
     def reach(self, target: float) -> int:
-        """A cost is as good as `target`, up to rounding, exactly if its key is at most this."""
+        """Return the largest key of a cost that is as good as `target`, up to rounding."""
         key = self.limit(target)
         is_exact = self.real or abs(target) == math.inf or self._in_units(target) % 1 == 0
         return min(WORST - 1, self.last_tie(key) if is_exact else key - 1)
 
     def _in_units(self, number: float) -> Fraction:
-        """A float is taken for the decimal that it prints as."""
+        """Convert to the cost's units. A float is taken for the decimal that it prints as."""
         return Fraction(repr(number) if self.decimals else number) * Fraction(10**self.decimals)
 
     def tolerance(self, value: float | None) -> float:
-        """What a proof leaves open."""
+        """Return by how much a proved optimum may be off: 0 for exact integers."""
         return self.allowance(value or 0.0) if self.real or self.is_rounded else 0
 
     def allowance(self, number: float) -> float:
-        """The most that rounding is assumed to have moved a cost."""
+        """Return the most that rounding is assumed to have moved a cost."""
         return allowance(number, self.noise)
 
 
 def allowance(number: float, noise: float = ABSOLUTE) -> float:
-    """The most that rounding is assumed to have moved a float."""
+    """Return the most that rounding is assumed to have moved a float."""
     return max(RELATIVE * abs(number), noise)
 
 
 def plain(number: Any) -> Any:
-    """A number as Python's own int or float."""
+    """Convert a number to Python's own int or float."""
     value = number.item() if hasattr(number, "item") else number
     return INFEASIBLE if isinstance(value, float) and value == float(INFEASIBLE) else value
 

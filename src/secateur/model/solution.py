@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Solution(NamedTuple):
-    """The item at each position, and the key (see `Scale`) of what its finder says it costs."""
+    """The item at each position, and the key (see `Scale`) of the cost that its finder claims."""
 
     cost: int
     order: tuple[int, ...]

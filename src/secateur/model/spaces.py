@@ -19,7 +19,7 @@ MAX_POSITIONS = 30_000  # positions and items are stored in 16 bits
 
 @dataclass(frozen=True)
 class Permutation:
-    """Every order of the items `0 .. size - 1`."""
+    """The space of all orders of the items `0 .. size - 1`."""
 
     size: int
 
@@ -35,7 +35,7 @@ class Permutation:
 
 @dataclass(frozen=True)
 class Tour(Permutation):
-    """The routes through the items `0 .. size - 1`, each written as one order.
+    """The space of routes through the items `0 .. size - 1`, each written as one order.
 
     Attributes
     ----------
@@ -75,15 +75,12 @@ class Tour(Permutation):
         turns = bool(self.reversible) and not (is_open and (start, end) != (None, None))
         object.__setattr__(self, "starts_anywhere", start is None and not is_open)
         start = start if is_open else start or 0
-        for name, value in zip(
-            ("start", "end", "open", "reversible"), (start, end, is_open, turns), strict=True
-        ):
-            object.__setattr__(self, name, value)
+        vars(self).update(start=start, end=end, open=is_open, reversible=turns)
 
 
 @dataclass(frozen=True)
 class Binary:
-    """Every vector of `size` zeros and ones."""
+    """The space of all vectors of `size` zeros and ones."""
 
     size: int
 
@@ -99,7 +96,7 @@ class Binary:
 
 @dataclass(frozen=True, init=False)
 class Integers:
-    """Every vector whose entry `i` is one of `0 .. sizes[i] - 1`."""
+    """The space of all vectors whose entry `i` is one of `0 .. sizes[i] - 1`."""
 
     sizes: tuple[int, ...]
 
@@ -123,46 +120,46 @@ Space = Permutation | Binary | Integers
 
 
 def is_distinct(space: Space) -> bool:
-    """Whether an item that is placed is used up."""
+    """Return whether each item is used only once, as in a permutation."""
     return isinstance(space, Permutation)
 
 
 def is_searchable(space: Space) -> bool:
-    """Whether explorers have the memory for its tree."""
+    """Return whether explorers have the memory to search the space exactly."""
     return not is_distinct(space) or space.size <= MAX_SIZE
 
 
 def item_count(space: Space) -> int:
-    """One more than the largest item at any position."""
+    """Return one more than the largest item at any position."""
     return space.size if is_distinct(space) else max(space.sizes)
 
 
 def pinned(space: Space) -> dict[int, int]:
-    """The positions that can hold only one item, and those items."""
+    """Map each position that can hold only one item to that item."""
     ends = ((0, space.start), (space.size - 1, space.end)) if isinstance(space, Tour) else ()
     return {position: item for position, item in ends if item is not None}
 
 
 def turning_point(space: Space) -> int:
-    """Of a tour and its reverse, the one counts whose item here is not above its last item."""
+    """Return where a tour's direction is fixed: the item there must not be above the last item."""
     is_reversible = isinstance(space, Tour) and space.reversible
     return min(len(pinned(space)), space.size - 1) if is_reversible else space.size - 1
 
 
 def solution_count(space: Space) -> int:
-    """The leaves of the tree. A tour and its reverse are two."""
+    """Count the leaves of the search tree. A tour and its reverse are two."""
     if is_distinct(space):
         return math.factorial(space.size - len(pinned(space)))
     return math.prod(space.sizes)
 
 
 def has_at_most(space: Space, count: int) -> bool:
-    """Of leaves, without the factorial of a huge size."""
+    """Return whether the tree has at most `count` leaves, without computing a huge factorial."""
     return (not is_distinct(space) or space.size < 100) and solution_count(space) <= count
 
 
 def choices(space: Space, position: int, placed: Sequence[int]) -> list[int]:
-    """The items that a position can hold, after some have been placed elsewhere."""
+    """Return the items that a position can hold, after some have been placed elsewhere."""
     pins = pinned(space)
     if position in pins:
         return [pins[position]]
@@ -171,7 +168,7 @@ def choices(space: Space, position: int, placed: Sequence[int]) -> list[int]:
 
 
 def every_solution(space: Space) -> Iterator[tuple[int, ...]]:
-    """Each once, for a small space."""
+    """Yield each solution of a small space once."""
     if not is_distinct(space):
         return itertools.product(*map(range, space.sizes))
     pins = pinned(space)
@@ -182,7 +179,7 @@ def every_solution(space: Space) -> Iterator[tuple[int, ...]]:
 
 
 def random_solution(space: Space, chance: random.Random) -> tuple[int, ...]:
-    """With the pinned items in their places."""
+    """Draw a solution, with the pinned items in their places."""
     if not is_distinct(space):
         return tuple(map(chance.randrange, space.sizes))
     pins = pinned(space)
@@ -194,7 +191,7 @@ def random_solution(space: Space, chance: random.Random) -> tuple[int, ...]:
 def random_neighbour(
     space: Space, solution: tuple[int, ...], chance: random.Random
 ) -> tuple[int, ...]:
-    """With two items of a permutation swapped, or one entry of a vector drawn again."""
+    """Swap two random items of a permutation, or draw one entry of a vector again."""
     pins, trial = pinned(space), list(solution)
     loose = range(0 in pins, space.size - (space.size - 1 in pins))
     here, there = chance.choices(loose or [0], k=2)
@@ -206,7 +203,7 @@ def random_neighbour(
 
 
 def canonical(space: Space, items: tuple[int, ...]) -> tuple[int, ...]:
-    """The one way in which a solution is written."""
+    """Rotate and reverse a tour into the one form in which it is written."""
     if isinstance(space, Tour) and not space.open:
         first = items.index(space.start)
         items = items[first:] + items[:first]
@@ -215,7 +212,7 @@ def canonical(space: Space, items: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def checked_solution(space: Space, solution: Sequence[int], name: str) -> tuple[int, ...]:
-    """`solution` as a tuple and in its canonical form, if it belongs to the space."""
+    """Check that `solution` belongs to the space, and return its canonical form as a tuple."""
     if not hasattr(solution, "__len__") or len(solution) != space.size:
         raise InputError(f"{name} must be a list of {space.size} items")
     items = tuple(

@@ -1,4 +1,4 @@
-"""A problem as one search sees it."""
+"""A problem as one exact search sees it."""
 
 import dataclasses
 import functools
@@ -15,7 +15,7 @@ from secateur.targets import records
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """What every worker of a search is built from."""
+    """The problem and the options from which every worker of an exact search is built."""
 
     problem: Problem
     scale: Scale = Scale()  # noqa: RUF009 (frozen)
@@ -34,30 +34,28 @@ class Task:
 
     @property
     def space(self) -> spaces.Space:
-        """The problem's solutions."""
         return self.problem.space
 
     @functools.cached_property
     def steps(self) -> adapters.Steps:
-        """The problem's functions."""
         return adapters.steps_of(self.problem, self.scale, self.prune)
 
     @functools.cached_property
     def packed(self) -> np.ndarray:
-        """The data that those functions read, as one record."""
+        """The data that the steps read, packed into one record."""
         return records.pack(self.data)
 
     @functools.cached_property
     def data(self) -> Any:
-        """The same as a named tuple."""
+        """The data that the steps read, as a named tuple."""
         return self.steps.data_for(self.problem)
 
     def to_count(self, room: int) -> "Task":
-        """The task of counting the same problem's solutions."""
+        """Return the task of counting the same problem's solutions."""
         return self.but(counting=True, room=room)
 
     def but(self, **changes: Any) -> "Task":
-        """A task that differs in these fields. Nothing is prepared again."""
+        """Return a task that differs in these fields. Nothing is prepared again."""
         task = dataclasses.replace(self, **changes)
         vars(task).update(steps=self.steps, data=self.data, packed=self.packed)
         return task
@@ -68,7 +66,7 @@ class Task:
         return self.counting and not self.room and self.steps.weight is not None
 
     def hooks(self) -> dict[str, Any]:
-        """What kernels know as `hooks`."""
+        """Return the functions and constants that kernels know as `hooks`."""
         steps, size = self.steps, self.space.size
         return {
             **self.scale.functions(),

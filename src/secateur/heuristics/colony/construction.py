@@ -1,7 +1,8 @@
-"""An ant builds a solution, choosing each item in proportion to its weight.
+"""The construction of an ant's solution, by roulette-wheel selection of each item.
 
 Each member of the group spins a wheel over its own share of the near items, and the members then
-race, each at the rate of its wheel's total. So the group agrees on an item in one reduction.
+race, each with an exponential waiting time at the rate of its wheel's total. So the group agrees on
+an item in one reduction.
 
 Where all items may be chosen, the far ones are a single sector of each wheel, as wide as if none of
 them had been placed. Only a ball that lands there has the whole row read. It stays with the share
@@ -28,7 +29,7 @@ _ZERO = np.float32(-0.0)  # adding this zero takes no instruction
 def build(
     data: Any, arrays: ColonyMemory, number: int, workspace: Any, member: int, salt: int
 ) -> None:
-    """Write to `workspace.order` a solution of a colony. A round trip starts anywhere."""
+    """Build one ant's solution in `workspace.order`. A round trip starts anywhere."""
     colony, free, order = arrays.colonies[number], workspace.free, workspace.order
     guide, first_row = arrays.ants[number * colony.places + GUIDE], number * hooks.size
     rows, sides = arrays.rows[first_row:], (colony.guide_cost < WORST) * (1 + colony.is_symmetric)
@@ -60,7 +61,7 @@ def build(
 
 
 def _first_item(colony: Any, guide: Any, salt: int) -> int:
-    """Or -1 if trails choose it. No trail leads to a free start, so half take the guide's."""
+    """Choose the first item, or -1 if trails do. Half copy a free start, which has no trail."""
     if not hooks.has_arcs or (colony.start >= 0 and (colony.is_open or not hooks.has_distance)):
         return wide(colony.start)
     chance = random.scramble(salt)
@@ -72,12 +73,12 @@ def _first_item(colony: Any, guide: Any, salt: int) -> int:
 
 
 def _if_free(weight: np.float32, flag: Any) -> np.float32:
-    """A CPU would branch on the flag."""
+    """Return the weight if the item is free, or else 0. A CPU multiplies, to avoid a branch."""
     return np.float32(weight * flag) if hooks.on_cpu else weight if flag else _ZERO
 
 
 def _race(rate: np.float32, word: np.uint64, item: int) -> int:
-    """The item of one member, in proportion to their rates."""
+    """Choose the item of one member, in proportion to the members' rates."""
     if hooks.members == 1:
         return item
     return least_of_group(waiting_time(random.fraction(word), rate) << 32 | item) & _NONE
@@ -92,7 +93,7 @@ def _near_total(row: Any, free: Any, member: int) -> np.float32:
 
 
 def _near_item(row: Any, rest: np.float32, free: Any, member: int, word: np.uint64) -> int:
-    """Or none, if the ball lands on the rest or no near item is free."""
+    """Draw a near item, or `_NONE` if the ball lands on the far sector or no near item is free."""
     total = _near_total(row, free, member) + rest
     ball, turn, item = random.fraction(word) * total, 0, _NONE
     while turn < len(row.items) // hooks.members:
@@ -106,7 +107,7 @@ def _near_item(row: Any, rest: np.float32, free: Any, member: int, word: np.uint
 
 
 def any_item(row: Any, weights: Any, free: Any, member: int, salt: int) -> int:
-    """For a ball that has landed on the rest."""
+    """Draw among all free items, for a ball that has landed on the far sector."""
     own = _sum(weights, free, member, hooks.members, len(weights) // hooks.members)
     far, near = total_of_group(own), total_of_group(_near_total(row, free, member))
     whole = float(row.rest) * hooks.members
@@ -117,12 +118,12 @@ def any_item(row: Any, weights: Any, free: Any, member: int, salt: int) -> int:
 
 
 def no_item(row: Any, weights: Any, free: Any, member: int, salt: int) -> int:
-    """In place of `any_item`, where only the near items are candidates."""
+    """Stand in for `any_item` where only the near items are candidates."""
     return _NONE
 
 
 def far_item_alone(weights: Any, free: Any, total: np.float32, member: int, word: np.uint64) -> int:
-    """For a group of one: whole blocks are passed over as vectors."""
+    """Draw a far item in a group of one thread, which passes over whole blocks as vectors."""
     ball = random.fraction(random.following(word)) * total
     for block in range(len(weights) // BLOCK):
         weight = _sum(weights, free, block * BLOCK, 1, BLOCK)
@@ -133,7 +134,7 @@ def far_item_alone(weights: Any, free: Any, total: np.float32, member: int, word
 
 
 def far_item_together(weights: Any, free: Any, own: np.float32, member: int, word: Any) -> int:
-    """One member's share wins, and is shared out again."""
+    """Draw a far item in a larger group: one member's share wins, and is shared out again."""
     word, stride = random.following(word), hooks.members * hooks.members
     first = _race(own, word, member) + member * hooks.members
     count = (len(weights) - first + stride - 1) // stride
@@ -161,13 +162,13 @@ def _spin(weights: Any, free: Any, first: int, stride: int, count: int, ball: np
 
 
 def _as_guided(beside: Any, sides: int, free: Any) -> int:
-    """For when no free item has a weight: what the guide has there, on so many of its sides."""
+    """Take a free neighbour in the guide, on `sides` sides, for when no free item has a weight."""
     after, before = wide(beside[AFTER]), wide(beside[BEFORE])
     return after if sides > 0 and free[after] else before if sides > 1 and free[before] else _NONE
 
 
 def _most_desirable(data: Any, colony: Any, lists: Any, index: int, free: Any, member: int) -> int:
-    """Of all free items. It is mostly in the row's reserve."""
+    """Return the most desirable of all free items. It is mostly in the row's reserve."""
     found, turn = WORST, 0
     while turn < len(lists.reserve) // hooks.members:
         slot = turn * hooks.members + member
@@ -186,8 +187,8 @@ def _most_desirable(data: Any, colony: Any, lists: Any, index: int, free: Any, m
             flags |= int(free[np.uint64((first + turn) * hooks.members + member)] != 0) << turn
         while flags:
             other = (first + trailing_zeros(np.uint64(flags))) * hooks.members + member
-            asked, flags = price(data, colony, index, other), flags & flags - 1
-            if asked < found:
-                found, item = asked, other
+            offered, flags = price(data, colony, index, other), flags & flags - 1
+            if offered < found:
+                found, item = offered, other
     is_least = found == least_of_group(found)
     return least_of_group(item if is_least else _NONE)

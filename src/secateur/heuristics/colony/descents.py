@@ -1,4 +1,4 @@
-"""Local search in the problem's neighbourhoods, a bounded stretch at a time.
+"""The ants' local search in the problem's neighbourhoods, a bounded number of moves at a time.
 
 Each ant is a walker that takes the first move that gains. Moves have ranks, so that is the same
 move however many members look for it, and wherever the stretches end.
@@ -17,20 +17,20 @@ from secateur.targets.lockstep import least_of_group, meet
 
 
 def descend(
-    data: Any, arrays: ColonyMemory, index: int, member: int, salt: int, scratch_area: Any
+    data: Any, arrays: ColonyMemory, index: int, member: int, salt: int, buffers: Any
 ) -> bool:
-    """Go on with an ant, or with a `salt` begin. Return whether it is at a local optimum."""
+    """Continue an ant's descent, or with a `salt` begin it. Return True at a local optimum."""
     w, state, solution = arrays.walkers[index], arrays.states[index], arrays.ants[index].solution
-    trial, scratch = scratch_area
+    trial, scratch = buffers
     if salt and member == 0:
         parts.assign(w.solution, solution)
         w.random[0], w.cost, w.best_cost = random.scramble(-salt), state.cost, UNBOUNDED
         w.kind, w.age, state.failures, state.moves = 0, OUTDATED, 0, 0
-        _ask(w)
+        _request(w)
     meet()
     left = hooks.stretch * hooks.members
     while left > 0 and w.wants_first:
-        for part in range(member, hooks.parts if w.mending != FRESH else 0, hooks.members):
+        for part in range(member, hooks.parts if w.updating != FRESH else 0, hooks.members):
             hooks.update_summary(data, w, part, scratch)
         meet()
         stop = min(w.count, w.rank + hooks.reach * hooks.members)
@@ -42,7 +42,7 @@ def descend(
         left -= 1 + min(first, stop) - w.rank + (hooks.size if first < WORST else 0)
         meet()
         if member == 0:
-            _hear(data, w, state, cost, first, stop)
+            _take_result(data, w, state, cost, first, stop)
         meet()
     for position in range(member, hooks.size, hooks.members):
         solution[position] = w.solution[position]
@@ -54,24 +54,22 @@ def descend(
     return not w.wants_first
 
 
-def stay(
-    data: Any, arrays: ColonyMemory, index: int, member: int, salt: int, scratch_area: Any
-) -> bool:
-    """In place of `descend`."""
+def stay(data: Any, arrays: ColonyMemory, index: int, member: int, salt: int, buffers: Any) -> bool:
+    """Stand in for `descend` where ants do not descend."""
     return True
 
 
-def _ask(w: Any) -> None:
-    parts.ask(w, w.kind, 0, hooks.sizes[w.kind], hooks.first_tie(w.cost), True)
-    w.mending, w.age = w.age, FRESH
+def _request(w: Any) -> None:
+    parts.request(w, w.kind, 0, hooks.sizes[w.kind], hooks.first_tie(w.cost), True)
+    w.updating, w.age = w.age, FRESH
 
 
-def _hear(data: Any, w: Any, state: Any, cost: int, rank: int, stop: int) -> None:
-    """Take in what the moves up to a rank have given. At the end, the walker wants no more."""
-    w.rank, w.mending = stop, FRESH
+def _take_result(data: Any, w: Any, state: Any, cost: int, rank: int, stop: int) -> None:
+    """Act on the moves tried up to rank `stop`. A local optimum clears `w.wants_first`."""
+    w.rank, w.updating = stop, FRESH
     if rank < WORST:
         w.found, w.chosen = cost, rank
     if rank < WORST or stop == w.count:
         w.wants_first = descent.go_on(data, w, state)
         if w.wants_first:
-            _ask(w)
+            _request(w)

@@ -5,8 +5,8 @@ As in Lin and Kernighan's (1973) notation, a move removes (t2, t1), (t4, t3) and
 An item is looked at only while it is awake (Bentley, 1992). At first those are the items whose arcs
 differ from the guide's, which is a local optimum already.
 
-`workspace.order` is a ring of the items, `workspace.place` has their positions, and `workspace.free` now says
-who is awake. The tour runs through the ring in the direction `heading`, 1 or -1.
+`ring` is the group's memory: `order` is a cycle of the items, `place` has their positions, and
+`free` now says which are awake. The tour runs through it in the direction `heading`, 1 or -1.
 """
 
 from typing import Any
@@ -26,19 +26,13 @@ _ITEM = 0x7FFF
 
 
 def improve(
-    data: Any,
-    arrays: ColonyMemory,
-    number: int,
-    ant: Any,
-    workspace: Any,
-    member: int,
-    is_new: bool,
+    data: Any, arrays: ColonyMemory, number: int, ant: Any, ring: Any, member: int, is_new: bool
 ) -> tuple[int, bool]:
-    """Go towards a local optimum. Return the heading, and whether it was reached."""
+    """Make improving moves for a round. Return the heading, and whether no more are left."""
     colony = arrays.colonies[number]
-    count, awake, heading = hooks.size + colony.is_open, workspace.free, 1
+    count, awake, heading = hooks.size + colony.is_open, ring.free, 1
     if is_new:
-        _wake_changed(colony, arrays.ants[number * colony.places + GUIDE], workspace, count, member)
+        _wake_changed(colony, arrays.ants[number * colony.places + GUIDE], ring, count, member)
     else:
         _copy_flags(awake, ant.awake, member)
     first = asleep = looks = 0
@@ -52,12 +46,10 @@ def improve(
         if looks == LOOKS:
             _copy_flags(ant.awake, awake, member)
             return heading, False
-        move = least_of_group(
-            _seek(data, colony, arrays.lists, workspace, count, t2, heading, member)
-        )
+        move = least_of_group(_seek(data, colony, arrays.lists, ring, count, t2, heading, member))
         meet()
         if move < 0:
-            heading *= _make(workspace, count, t2, move, member)
+            heading *= _make(ring, count, t2, move, member)
         elif member == 0:
             awake[t2] = 0
         asleep, looks = 0, looks + 1
@@ -66,27 +58,21 @@ def improve(
 
 
 def leave(
-    data: Any,
-    arrays: ColonyMemory,
-    number: int,
-    ant: Any,
-    workspace: Any,
-    member: int,
-    is_new: bool,
+    data: Any, arrays: ColonyMemory, number: int, ant: Any, ring: Any, member: int, is_new: bool
 ) -> tuple[int, bool]:
-    """In place of `improve`."""
+    """Stand in for `improve` where arcs are not exchanged."""
     return 1, True
 
 
-def beside(workspace: Any, count: int, item: int, way: int) -> int:
-    """The next item in the ring, in a direction."""
-    position = wide(workspace.place[np.uint64(item)]) + way
+def beside(ring: Any, count: int, item: int, way: int) -> int:
+    """Return the next item in the ring, in the direction `way`."""
+    position = wide(ring.place[np.uint64(item)]) + way
     position = 0 if position == count else count - 1 if position < 0 else position
-    return wide(workspace.order[np.uint64(position)])
+    return wide(ring.order[np.uint64(position)])
 
 
-def _steps(workspace: Any, count: int, first: int, last: int, way: int) -> int:
-    steps = (wide(workspace.place[np.uint64(last)]) - wide(workspace.place[np.uint64(first)])) * way
+def _steps(ring: Any, count: int, first: int, last: int, way: int) -> int:
+    steps = (wide(ring.place[np.uint64(last)]) - wide(ring.place[np.uint64(first)])) * way
     return steps + count if steps < 0 else steps
 
 
@@ -96,35 +82,28 @@ def _copy_flags(destination: Any, source: Any, member: int) -> None:
     meet()
 
 
-def _wake_changed(colony: Any, guide: Any, workspace: Any, count: int, member: int) -> None:
+def _wake_changed(colony: Any, guide: Any, ring: Any, count: int, member: int) -> None:
     for item in range(member, count, hooks.members):
         is_same = False
         if item < hooks.size and colony.guide_cost < WORST:
-            after, before = beside(workspace, count, item, 1), beside(workspace, count, item, -1)
+            after, before = beside(ring, count, item, 1), beside(ring, count, item, -1)
             one, other = wide(guide.beside[item, AFTER]), wide(guide.beside[item, BEFORE])
             is_same = ((after == one) & (before == other)) | (
                 (colony.is_symmetric != 0) & (after == other) & (before == one)
             )
-        workspace.free[item] = not is_same
+        ring.free[item] = not is_same
     meet()
 
 
 def _seek(
-    data: Any,
-    colony: Any,
-    lists: Any,
-    workspace: Any,
-    count: int,
-    t2: int,
-    heading: int,
-    member: int,
+    data: Any, colony: Any, lists: Any, ring: Any, count: int, t2: int, heading: int, member: int
 ) -> int:
-    """The first move that gains, among this member's share of the openings from t2, or else 0.
+    """Return the first improving move among this member's share of the openings from t2, or 0.
 
     An opening is a close item t3, a `way` from t1 to t2, and either neighbour of t3 as t4.
     """
     near, is_symmetric, opening = lists[np.uint64(t2)], colony.is_symmetric != 0, member
-    after, before = beside(workspace, count, t2, heading), beside(workspace, count, t2, -heading)
+    after, before = beside(ring, count, t2, heading), beside(ring, count, t2, -heading)
     onward = price(data, colony, t2, after)
     backward = price(data, colony, t2, before) if is_symmetric else onward
     while opening < 4 * CLOSE and near.price[opening // 4] < max(onward, backward):
@@ -132,7 +111,7 @@ def _seek(
         t1, way, gain = (before, heading, backward) if is_back else (after, -heading, onward)
         t3, gain = wide(near.close[opening // 4]), gain - near.price[opening // 4]
         if gain > 0 and t3 != t1 and (is_symmetric or not (turns or is_back)):
-            move = _close(data, colony, lists, workspace, count, (t1, t2, t3, way), turns, gain)
+            move = _close(data, colony, lists, ring, count, (t1, t2, t3, way), turns, gain)
             if move < 0:
                 return move
         opening += hooks.members
@@ -140,21 +119,14 @@ def _seek(
 
 
 def _close(
-    data: Any,
-    colony: Any,
-    lists: Any,
-    workspace: Any,
-    count: int,
-    opened: Any,
-    turns: bool,
-    gain: int,
+    data: Any, colony: Any, lists: Any, ring: Any, count: int, opened: Any, turns: bool, gain: int
 ) -> int:
-    """Likewise for one opening. If it `turns`, closing at t4 gives a tour, and else two cycles."""
+    """Complete an opening to an improving move, or return 0.
+
+    If it `turns`, closing at t4 gives a tour, and otherwise two cycles.
+    """
     t1, t2, t3, way = opened
-    reach, t4 = (
-        _steps(workspace, count, t2, t3, way),
-        beside(workspace, count, t3, -way if turns else way),
-    )
+    reach, t4 = _steps(ring, count, t2, t3, way), beside(ring, count, t3, -way if turns else way)
     if reach == 1 and colony.is_symmetric:
         return 0
     gain += price(data, colony, t4, t3)
@@ -164,15 +136,15 @@ def _close(
     near, slot = lists[np.uint64(t4)], 0
     while slot < CLOSE and near.price[slot] < gain:
         t5, open_gain, slot = wide(near.close[slot]), gain - near.price[slot], slot + 1
-        is_inside = _steps(workspace, count, t2, t5, way) <= reach
+        is_inside = _steps(ring, count, t2, t5, way) <= reach
         if t5 == t1 or t5 == t3 or not (turns or is_inside):  # noqa: SIM109
             continue
-        t6 = beside(workspace, count, t5, way if is_inside else -way)
+        t6 = beside(ring, count, t5, way if is_inside else -way)
         closed = open_gain + price(data, colony, t6, t5) - price(data, colony, t6, t1)
         if closed > 0 and t6 != t4:
             return _packed(closed, _TURNED if turns else _SWAPPED, way, t3, t5)
         if colony.is_symmetric and not turns and t5 != t2:
-            t6 = beside(workspace, count, t5, -way)
+            t6 = beside(ring, count, t5, -way)
             closed = open_gain + price(data, colony, t6, t5) - price(data, colony, t6, t1)
             if closed > 0:
                 return _packed(closed, _FLIPPED, way, t3, t5)
@@ -180,34 +152,34 @@ def _close(
 
 
 def _packed(gain: int, kind: int, way: int, t3: int, t5: int) -> int:
-    """A negative number, which is less for a move that gains more."""
+    """Pack a move into a negative number, which is less for a move that gains more."""
     merit = bits_of_float(float(gain)) >> 34
     return -merit << 34 | (way + 1) << 31 | kind << 30 | t3 << 15 | t5
 
 
-def _make(workspace: Any, count: int, t2: int, move: int, member: int) -> int:
-    """As up to three reversals. Return -1 if the tour then runs the other way, or else 1."""
+def _make(ring: Any, count: int, t2: int, move: int, member: int) -> int:
+    """Make a move as up to three reversals. Return -1 if that turns the heading, or else 1."""
     way, kind, t3, t5 = (move >> 31 & 2) - 1, move >> 30 & 3, move >> 15 & _ITEM, move & _ITEM
-    is_inside = _steps(workspace, count, t2, t5, way) <= _steps(workspace, count, t2, t3, way)
-    t1 = beside(workspace, count, t2, -way)
-    t4 = beside(workspace, count, t3, -way if kind <= _TURNED else way)
-    t6 = beside(workspace, count, t5, way if is_inside and kind != _FLIPPED else -way)
+    is_inside = _steps(ring, count, t2, t5, way) <= _steps(ring, count, t2, t3, way)
+    t1 = beside(ring, count, t2, -way)
+    t4 = beside(ring, count, t3, -way if kind <= _TURNED else way)
+    t6 = beside(ring, count, t5, way if is_inside and kind != _FLIPPED else -way)
     if member == 0:
         for item in (t1, t3, t4, t5, t4 if kind == _TWO else t6):
-            workspace.free[np.uint64(item)] = 1
+            ring.free[np.uint64(item)] = 1
     middle = t3 if kind == _SWAPPED else t6 if kind == _FLIPPED else t4
     heading, path = 1, (t1, t2, middle)
     for done in range(1 if kind == _TWO else 3 if kind == _SWAPPED else 2):
-        heading *= _reverse(workspace, count, path, member)
+        heading *= _reverse(ring, count, path, member)
         path = (t3, t5, t2) if done else (t2, t5, t3) if kind == _FLIPPED else (t1, middle, t6)
     return heading
 
 
-def _reverse(workspace: Any, count: int, path: tuple[int, int, int], member: int) -> int:
-    """The path from one item to another, after a first that is outside; or else all the rest."""
-    order, place, heading = workspace.order, workspace.place, 1
+def _reverse(ring: Any, count: int, path: tuple[int, int, int], member: int) -> int:
+    """Reverse `path[1]` to `path[2]`, which follow `path[0]`, or the rest if that is shorter."""
+    order, place, heading = ring.order, ring.place, 1
     outside, low, high = path[0], wide(place[path[1]]), wide(place[path[2]])
-    if beside(workspace, count, path[1], -1) != outside:
+    if beside(ring, count, path[1], -1) != outside:
         low, high = high, low
     inside = high - low + 1 + (count if high < low else 0)
     if 2 * inside > count:

@@ -1,4 +1,4 @@
-"""An iteration as kernels: the ants, the election, and the rows.
+"""The kernels of a colony's iteration: the ants, the election of the best, and the trail update.
 
 A GPU takes the three from its queue, many times over, and each finds out for itself what is left to
 do. CPU threads run them as stages of one kernel: all take tasks, and whoever finishes a stage's
@@ -40,35 +40,33 @@ _ROWS_A_TASK = 32  # whole cache lines of what each ant has chosen
 
 
 def run_ants(packed: Any, arrays: ColonyMemory) -> None:
-    """Each group takes rounds of its own ants."""
+    """Let each group of GPU threads take rounds of its own ants."""
     data, thread = unpack(packed), thread_index()
     group, member = thread // hooks.members, thread % hooks.members
     if group >= len(arrays.workspaces):
         return
-    workspace, own = (
-        common(arrays.workspaces, group),
-        arrays.scratches[thread if hooks.descends else group],
-    )
-    scratch_area = (private(own.trial) if hooks.descends else own.trial), private(own.scratch)
+    workspace = common(arrays.workspaces, group)
+    own = arrays.scratches[thread if hooks.descends else group]
+    buffers = (private(own.trial) if hooks.descends else own.trial), private(own.scratch)
     count, rounds, task = arrays.colonies[0].places - FIRST_ANT, arrays.control[ROUNDS], group
     while rounds > 0 and task < len(arrays.colonies) * count:
         number, place = task // count, FIRST_ANT + task % count
         if ants.has_work(arrays, number, place):
-            ants.take_round(data, arrays, number, place, member, workspace, scratch_area)
+            ants.take_round(data, arrays, number, place, member, workspace, buffers)
             rounds -= 1
         else:
             task += len(arrays.workspaces)
 
 
 def run_elections(arrays: ColonyMemory) -> None:
-    """A group for each colony."""
+    """Let one group of GPU threads run `trails.elect` for each colony."""
     number = thread_index() // hooks.members
     if number < len(arrays.colonies):
         trails.elect(arrays, number, thread_index() % hooks.members)
 
 
 def run_rows(arrays: ColonyMemory) -> None:
-    """Each group updates its own rows."""
+    """Let each group of GPU threads update its own rows of trails."""
     group, member = thread_index() // hooks.members, thread_index() % hooks.members
     if group >= len(arrays.tallies):
         return
@@ -79,13 +77,10 @@ def run_rows(arrays: ColonyMemory) -> None:
 
 
 def run_thread(packed: Any, arrays: ColonyMemory, thread: int) -> None:
-    """Work until the rounds are used up, a colony reaches the target, or all rest."""
+    """Work on one CPU thread until the rounds are used up, the target is reached, or all rest."""
     data, control, own = unpack(packed), arrays.control, arrays.scratches[thread]
-    workspace, tally, scratch_area = (
-        arrays.workspaces[thread],
-        arrays.tallies[thread],
-        (own.trial, own.scratch),
-    )
+    workspace, tally = arrays.workspaces[thread], arrays.tallies[thread]
+    buffers = own.trial, own.scratch
     while not (atomic_load(control, ENDED) or atomic_load(control, FAILED)):
         ticket, opened = atomic_load(control, CLAIMED), atomic_load(control, OPEN)
         if ticket >= opened:
@@ -96,7 +91,7 @@ def run_thread(packed: Any, arrays: ColonyMemory, thread: int) -> None:
             if control[STAGE] == ANTS:
                 place = FIRST_ANT + part
                 while ants.has_work(arrays, number, place) and _is_granted(control):
-                    ants.take_round(data, arrays, number, place, 0, workspace, scratch_area)
+                    ants.take_round(data, arrays, number, place, 0, workspace, buffers)
             elif arrays.colonies[number].is_due:
                 for row in range(part * _ROWS_A_TASK, min(hooks.size, (part + 1) * _ROWS_A_TASK)):
                     trails.update(arrays, number, row, 0, tally)
@@ -105,7 +100,7 @@ def run_thread(packed: Any, arrays: ColonyMemory, thread: int) -> None:
 
 
 def tasks_of(stage: int, colonies: int, size: int, ants: int) -> int:
-    """The number of them, for CPU threads."""
+    """Return the number of tasks that CPU threads share in a stage."""
     return colonies * (ants if stage == ANTS else (size + _ROWS_A_TASK - 1) // _ROWS_A_TASK)
 
 
@@ -114,7 +109,7 @@ def _is_granted(control: Any) -> bool:
 
 
 def _open_next(arrays: ColonyMemory) -> None:
-    """No other thread is at work."""
+    """Open the next stage, or end the call. No other thread is at work meanwhile."""
     control, stage = arrays.control, ROWS if arrays.control[STAGE] == ANTS else ANTS
     goes_on, is_there = False, False
     for number in range(len(arrays.colonies)):

@@ -49,7 +49,7 @@ COLONY = record(
     # Settings, so that a new one needs no new code. `start` and `end` are items, or -1.
     alpha=np.float32,
     **dict.fromkeys(("rho", "floor", "scale"), np.float64),
-    **dict.fromkeys(("places", "stale_after", "spell", "start", "end"), np.int64),
+    **dict.fromkeys(("places", "stale_after", "period", "start", "end"), np.int64),
     **dict.fromkeys(("is_elitist", "is_open", "is_symmetric", "adds_up"), np.int64),
 )
 
@@ -71,32 +71,32 @@ class ColonyMemory(NamedTuple):
     control: Any
     colonies: Any
     states: Any
-    """For each place for an ant."""
+    """The cost and the progress of the ant in each place."""
     ants: Any
-    """Likewise: its solution, and for each row the item that it chose and the one before."""
+    """The solution in each place, and for each row the item that it chose and the one before."""
     rows: Any
     """What an ant reads at each step: the near items, their weights, and a share of all others'."""
     trails: Any
-    """For each row: a weight is a trail to the power alpha, times an appeal."""
+    """Each row's trails and desirabilities. A weight is trail ** alpha * desirability."""
     lists: Any
-    """For each row of one colony, and for the item that closes an open route."""
+    """The nearest items of each row and of an open route's closing item, for all colonies."""
     workspaces: Any
-    """Each group's working memory for an ant,"""
+    """Each group's working memory for an ant."""
     tallies: Any
-    """and for what is laid on a row."""
+    """Each group's sums of what ants lay on a row."""
     walkers: Any
-    """For each place for an ant, where local search takes the problem's neighbourhoods."""
+    """A walker for each place, where local search takes the problem's neighbourhoods."""
     scratches: Any
     """Each thread's memory for the problem's functions."""
 
 
 def memory_type(
-    plan: ColonySettings, members: int, on_cpu: bool, walking: walkers.WalkerMemory
+    config: ColonySettings, members: int, on_cpu: bool, walking: walkers.WalkerMemory
 ) -> ColonyMemory:
-    """The dtypes of a bank. Item `size` closes an open route, and fills the gaps of lists."""
-    size, near = plan.size, _padded(plan.near, members)
+    """Return the arrays' dtypes. Item `size` closes an open route, and fills the gaps of lists."""
+    size, near = config.size, _padded(config.near, members)
     every = _padded(size + 1, max(members, BLOCK))
-    far = every if plan.has_far else 1
+    far = every if config.has_far else 1
     reserve = _padded(min(size, RESERVE), members)
     ring = (size + 1, np.uint16)
     return ColonyMemory(
@@ -106,7 +106,7 @@ def memory_type(
         ants=record(
             solution=(size, np.uint16),
             beside=((size, 2), np.uint16),
-            awake=(every if plan.exchanges else 1, np.uint8),
+            awake=(every if config.exchanges else 1, np.uint8),
         ),
         rows=record(weight=(near, np.float32), items=(near, np.uint16), rest=np.float32),
         trails=record(

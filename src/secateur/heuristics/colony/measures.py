@@ -1,4 +1,4 @@
-"""What a problem says of a single choice, in one form: its remoteness, of which less is better."""
+"""Remoteness: a problem's distance or desirability in one form, of which less is better."""
 
 import math
 from collections.abc import Callable
@@ -20,16 +20,16 @@ FAR = 2**62  # of a gap in a list
 _ROUNDING = 2**22  # keys of floats, which make at most 1e-9 of their size
 
 wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
-"""An item as it is stored is unsigned, and so would be differences of them."""
+"""Widens a stored item, which is unsigned, so that differences of items can be negative."""
 
 
 def first_float_tie(key: int) -> int:
-    """As `Scale` has it, but with no absolute tolerance, within which tiny costs would all tie."""
+    """Return `Scale`'s `first_tie` without the absolute tolerance, in which tiny costs all tie."""
     return key if abs(key) == WORST else key - _ROUNDING
 
 
 def remoteness_of(problem: Problem) -> Callable[[Any, int, int], float]:
-    """A function of the data, a row and an item. Infinity forbids, and its negative demands."""
+    """Build `remoteness(data, row, item)`. Infinity forbids, and its negative demands."""
     distance, desirability = problem.distance, problem.desirability
     sign = -1.0 if problem.maximize else 1.0
 
@@ -48,7 +48,7 @@ def remoteness_of(problem: Problem) -> Callable[[Any, int, int], float]:
 
 
 def price(data: Any, colony: Any, row: int, item: int) -> int:
-    """The remoteness as an integer, also to and from the item that closes an open route."""
+    """Return the remoteness as an integer, also to and from the item that closes an open route."""
     if max(row, item) == hooks.size:
         end = colony.start if row == hooks.size else colony.end
         other_end = colony.end if row == hooks.size else colony.start
@@ -63,7 +63,7 @@ def price(data: Any, colony: Any, row: int, item: int) -> int:
 
 
 def prices(values: np.ndarray, scale: float) -> np.ndarray:
-    """`price` for an array of remotenesses."""
+    """Compute `price` for an array of remotenesses."""
     sizes = np.where(np.isinf(values), FINE, CAP + (np.abs(values).view(np.int64) >> 11))
     with np.errstate(over="ignore"):
         scaled = np.clip(values * scale, -CAP, CAP).astype(np.int64)

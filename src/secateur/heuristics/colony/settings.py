@@ -11,7 +11,7 @@ from secateur.model.problem import Problem
 
 MOST_ITEMS = 30_000  # two of them and a move's kind share 34 bits
 NEAR = 32  # items of a row that are tried first, where an ant may choose among all
-FAINTEST = 1e-17  # of trails and of appeals, so that their product is still a normal float32
+FAINTEST = 1e-17  # of trails and desirabilities, so that their product is a normal float32
 _CANDIDATES = 20
 _ANTS_ON_THREADS, _ANTS_ON_GPU = 25, 1024
 _REPEAT = 0.05  # how likely an ant of a converged colony is to build its best solution again
@@ -19,7 +19,7 @@ _REPEAT = 0.05  # how likely an ant of a converged colony is to build its best s
 
 @dataclass(frozen=True)
 class ColonySettings:
-    """Trails lie in rows: one for each item of a tour, and otherwise one for each position."""
+    """A colony's settings. Trails lie in rows: one an item in a tour, and else one a position."""
 
     problem: Problem
     method: Colony
@@ -41,7 +41,6 @@ class ColonySettings:
 
     @property
     def size(self) -> int:
-        """The number of items."""
         return self.problem.space.size
 
     @property
@@ -66,14 +65,14 @@ class ColonySettings:
 
     @property
     def candidates(self) -> int:
-        """The items that an ant chooses among."""
+        """The number of items that an ant chooses among."""
         given = self.method.candidates
         wanted = _CANDIDATES * self.has_preferences if given is None else given
         return self.size if wanted == 0 or wanted >= self.size - 1 else wanted
 
     @property
     def near(self) -> int:
-        """The items in a row's list."""
+        """The number of items in a row's list."""
         return min(self.size, NEAR) if self.candidates == self.size else self.candidates
 
     @property
@@ -98,26 +97,26 @@ class ColonySettings:
 
     @property
     def first_trail(self) -> float:
-        """Ant System starts with what all its ants would lay on the first best solution."""
+        """The initial trail. In Ant System, what all ants would lay on the first best solution."""
         return 1.0 if self.is_elitist else self.rho
 
     @property
     def stale_after(self) -> int:
-        """The iterations in vain after which MMAS wipes its trails."""
+        """The iterations without improvement after which MMAS resets its trails."""
         return max(100, math.ceil(10 / self.rho))
 
     @property
-    def spell(self) -> int:
+    def period(self) -> int:
         """The iterations after which MMAS lets its guide lay the trail more often."""
         return math.ceil(4 / self.rho)
 
     @property
     def patience(self) -> int:
-        """The iterations in vain that end a run without a limit."""
+        """The iterations without improvement that end a run without a limit."""
         return 3 * self.stale_after
 
     def ants(self, on_cpu: bool) -> int:
-        """In each colony."""
+        """Return the number of ants in each colony."""
         few = _ANTS_ON_THREADS if on_cpu else _ANTS_ON_GPU
         usual = few if self.is_elitist and self.method.local_search else self.size
         return self.method.ants or usual
@@ -128,15 +127,15 @@ class ColonySettings:
 
         Not for distances: equal ones also cost the same, and there lists do better than none.
         """
-        is_asked = self.method.candidates is not None
-        return self.candidates < self.size and not is_asked and self.problem.distance is None
+        is_given = self.method.candidates is not None
+        return self.candidates < self.size and not is_given and self.problem.distance is None
 
     def with_all_items(self) -> "ColonySettings":
-        """The same without candidate lists."""
+        """Return the same settings without candidate lists."""
         return replace(self, method=replace(self.method, candidates=0))
 
     def refusal(self, where: str, needed: int, room: float, walks: int, ants: int) -> InputError:
-        """For colonies that need more bytes than there are."""
+        """Build the error for colonies that need more memory than there is."""
         remedies = [f"{_CANDIDATES} candidates"] * (self.has_far and self.has_preferences)
         remedies += ["fewer ants"] * (ants > _ANTS_ON_THREADS) + ["fewer walks"] * (walks > 1)
         return InputError(

@@ -1,4 +1,4 @@
-"""The end of an iteration: who lays a trail, and the update of each row.
+"""The end of an iteration: the choice of the ants that lay trails, and the update of each row.
 
 An ant lays the inverse of its cost. Trails are kept in units of the most that they can reach, which
 rises with the best solution, so they lie between `lowest` and 1 on any scale of costs. What ants
@@ -26,7 +26,7 @@ from secateur.targets.capture import hooks
 from secateur.targets.lockstep import add_in_group, least_of_group, loose_sum, meet, total_of_group
 
 _FAINTEST, _ONE = np.float32(FAINTEST), np.float32(1)
-_GUIDED_EVERY = 25, 5, 5, 3, 3, 2, 2, 2, 2, 2, 1  # iterations, in each spell since the last wipe
+_GUIDED_EVERY = 25, 5, 5, 3, 3, 2, 2, 2, 2, 2, 1  # iterations, in each period since the last wipe
 
 
 def elect(arrays: ColonyMemory, number: int, member: int) -> None:
@@ -71,10 +71,10 @@ def _order_update(states: Any, colony: Any, winner: int, cost: int, is_record: b
     if not colony.is_elitist:
         return
     in_vain = colony.iterations - colony.guided_at
-    spell = min((colony.iterations - colony.wiped_at) // colony.spell, len(_GUIDED_EVERY) - 1)
+    period = min((colony.iterations - colony.wiped_at) // colony.period, len(_GUIDED_EVERY) - 1)
     layer = winner
     has_old_guide = colony.new_guide < 0 and colony.guide_cost < WORST
-    if has_old_guide and colony.iterations % _GUIDED_EVERY[spell] == 0:
+    if has_old_guide and colony.iterations % _GUIDED_EVERY[period] == 0:
         layer, cost = GUIDE, colony.guide_cost
     colony.first_layer, colony.end_layer = layer, layer + 1
     best = colony.cost if colony.cost < WORST else colony.guide_cost
@@ -89,7 +89,7 @@ def _beats(cost: int, other: int) -> bool:
 
 
 def _quality(cost: int, best: int) -> float:
-    """The best cost over this one. In any sign or sense, a loss of the best's size halves it."""
+    """Rate a cost against the best. In any sign or sense, a loss of the best's size halves it."""
     if cost >= hooks.barred:
         return 1 / (1 + cost - best) if hooks.barred <= best <= cost < WORST else 0.0
     reference = float(hooks.value_of(best))
@@ -98,7 +98,7 @@ def _quality(cost: int, best: int) -> float:
 
 
 def update(arrays: ColonyMemory, number: int, index: int, member: int, tally: Any) -> None:
-    """One row of a colony whose update is due, with that row's part of the best and the guide."""
+    """Update one row of a colony's trails, and copy that row's part of a new best or guide."""
     colony, laid = arrays.colonies[number], tally.laid
     first, at = number * colony.places, number * hooks.size + index
     row, trails = arrays.rows[at], arrays.trails[at]

@@ -1,9 +1,9 @@
 """The memory of a device's walkers.
 
-A walker is a machine that asks questions: which move, among these, is best, or is the first good
-enough? Its method decides what to ask next. Who answers is the runtime's choice, and changes
-nothing of the walk: the walker's own thread, or a team of threads that share the moves or the terms
-of a cost.
+A walker is a state machine that makes requests: find the best move among these, or the first that
+is good enough. Its method decides what to request next. The runner decides who evaluates the moves,
+which changes nothing of the walk: the walker's own thread, or a team of threads that share the
+moves or the terms of a cost.
 """
 
 from typing import Any, NamedTuple
@@ -54,21 +54,21 @@ class WalkerMemory(NamedTuple):
 
 
 def memory_type(size: int, memory: Any, summary: Any, scratch: Any, sums: Any) -> WalkerMemory:
-    """The dtypes of a bank. `sums` is the shape and type of the partial sums of a cost."""
+    """Return the arrays' dtypes. `sums` is the shape and type of the partial sums of a cost."""
     solution = (size, np.int64)
     walker = record(
         **dict.fromkeys(("cost", "best_cost", "iterations", "improved_at", "phase"), np.int64),
-        # The question: of `count` moves in the neighbourhood `kind`, the best one that costs less
+        # The request: of `count` moves in the neighbourhood `kind`, the best one that costs less
         # than `found`, or else the first. Their numbers are `lowest` plus one of `span`: counting
         # round from `offset`, or with a `salt` at random. Those from `rank` on are still to try.
         **dict.fromkeys(("kind", "lowest", "span", "offset", "salt", "count", "rank"), np.int64),
         wants_first=np.int64,
-        # The answer so far: a cost, and the rank of its move or -1.
+        # The result so far: a cost, and the rank of its move or -1.
         found=np.int64,
         chosen=np.int64,
-        # The summary's age, the age that this round mends, and the last move.
-        **dict.fromkeys(("age", "mending", "moved_kind", "moved"), np.int64),
-        is_out=np.int64,  # a team is working on the question
+        # The summary's age, the age that this round updates it from, and the last move.
+        **dict.fromkeys(("age", "updating", "moved_kind", "moved"), np.int64),
+        is_out=np.int64,  # a team is working on the request
         random=(1, np.uint64),
         shared=(2, np.int64),
         solution=solution,
@@ -78,13 +78,13 @@ def memory_type(size: int, memory: Any, summary: Any, scratch: Any, sums: Any) -
         scratch=scratch,
         gap=(128, np.uint8),  # keeps the next thread's walker off these cache lines
     )
-    scratch_area = record(trial=solution, scratch=scratch, gap=(128, np.uint8))
+    buffers = record(trial=solution, scratch=scratch, gap=(128, np.uint8))
     memory = record(**memory, gap_to_next=(128, np.uint8))
     return WalkerMemory(
-        np.dtype(np.int64), walker, memory, STATS, migrant_type(size), scratch_area, OFFER
+        np.dtype(np.int64), walker, memory, STATS, migrant_type(size), buffers, OFFER
     )
 
 
 def migrant_type(size: int) -> np.dtype[Any]:
-    """A migrant."""
+    """Return the dtype of a migrant: a solution that passes between walks, and its cost."""
     return record(cost=np.int64, solution=(size, np.int32))

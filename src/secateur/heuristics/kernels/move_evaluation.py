@@ -1,10 +1,10 @@
-"""Answering a walker's question: the code that tries moves, built for a list of neighbourhoods.
+"""The code that evaluates the moves that a walker requests, built for a list of neighbourhoods.
 
 A neighbourhood is known by its place in the list, its *kind*. Each one with a delta gets a tight
 loop of its own. All others share one loop, so that the cost is compiled only once.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,37 +13,31 @@ from secateur.heuristics.kernels import parts
 from secateur.heuristics.kernels.layout import OUTDATED, STAY
 from secateur.heuristics.kernels.numbering import Move, Numbered
 from secateur.model import adapters
+from secateur.model.adapters import Function
 from secateur.model.moves import Neighbourhood
 from secateur.model.problem import Problem
 from secateur.model.scale import INFEASIBLE, WORST
 from secateur.targets.capture import hooks
 from secateur.targets.primitives import read_only
 
-Function = Callable[..., Any]
 Entry = tuple[Neighbourhood, Numbered]
 
 
 def functions(problem: Problem, entries: Sequence[Entry], in_terms: bool) -> dict[str, Function]:
-    """`make`, `scan`, `update_summary`, and for the first neighbourhood `forbid` and `is_forbidden`."""
-    make, scan, update_summary = _stay, scanner(_summed if in_terms else _costed), _filler(problem)
+    """Build the hooks that make, scan and summarise moves, and the first kind's tabu list."""
+    make, scan, update = _stay, scanner(_summed if in_terms else _costed), _filler(problem)
     for kind, (neighbourhood, moves) in enumerate(entries):
         make = _making(kind, moves, make)
         if neighbourhood.delta is not None and not in_terms:
             scan = _scanning(kind, _by_deltas(problem, neighbourhood.delta, moves), scan)
         if neighbourhood.update is not None:
-            update_summary = _mending(
-                kind, adapters.summarising(problem, neighbourhood.update), moves, update_summary
-            )
-    return {
-        "make": make,
-        "scan": scan,
-        "update_summary": update_summary,
-        **_tabu_list(entries[0][1]),
-    }
+            own = adapters.summarising(problem, neighbourhood.update)
+            update = _updating(kind, own, moves, update)
+    return {"make": make, "scan": scan, "update_summary": update, **_tabu_list(entries[0][1])}
 
 
 def scanner(price: Function) -> Function:
-    """Try the moves of some ranks; return the cost and the rank of the answer among them, or -1."""
+    """Build a `scan` of some ranks, which returns the chosen move's cost and its rank, or -1."""
 
     def scan(
         data: Any, w: Any, memory: Any, ranks: tuple[int, int, int], trial: Any, scratch: Any
@@ -66,7 +60,7 @@ def scanner(price: Function) -> Function:
 
 
 def write_trial(data: Any, w: Any, number: int, trial: np.ndarray) -> bool:
-    """The solution after a move, if there is such a move.
+    """Write the solution after a move to `trial`. Return False if there is no such move.
 
     No number is negative. But given the length, a GPU holds the whole solution in registers, and
     has room for only a few threads.
@@ -82,7 +76,7 @@ def _costed(data: Any, w: Any, number: int, before: int, trial: Any, scratch: An
 
 
 def _summed(data: Any, w: Any, number: int, before: int, trial: Any, scratch: Any) -> int:
-    """From the partial sums that a team has just computed."""
+    """Add up the partial sums that a team has just computed."""
     total = 0
     for value in w.sums:
         if value == INFEASIBLE:
@@ -92,8 +86,11 @@ def _summed(data: Any, w: Any, number: int, before: int, trial: Any, scratch: An
 
 
 def _by_deltas(problem: Problem, given: Function, moves: Numbered) -> Function:
-    """Like `scanner`. A CPU goes along a row of moves without working each out from its number,
-    so that all that they have in common leaves the loop. A warp would only be split by that."""
+    """Build a `scan` that uses a delta.
+
+    A CPU goes along a row of moves without working each out from its number, so that all that they
+    have in common leaves the loop. A warp would only be split by that.
+    """
     move_of, exists, delta = moves.move, moves.exists, adapters.delta_of(problem, given)
     row_end = moves.row_end
 
@@ -107,7 +104,7 @@ def _by_deltas(problem: Problem, given: Function, moves: Numbered) -> Function:
         return price_of(data, w, move_of(data, number), before, scratch)
 
     def seek(data: Any, w: Any, first: Move, count: int, bar: int, scratch: Any) -> tuple[int, int]:
-        """How many moves come before one that costs less than the bar, and that cost."""
+        """Count the moves before one that costs less than the bar, and return that cost too."""
         for passed in range(count):
             cost = price_of(data, w, first[:-1] + (first[-1] + passed,), w.cost, scratch)  # noqa: RUF005
             if cost < bar:
@@ -181,11 +178,11 @@ def _filler(problem: Problem) -> Function:
     return update_summary
 
 
-def _mending(kind: int, update: Function, moves: Numbered, otherwise: Function) -> Function:
+def _updating(kind: int, update: Function, moves: Numbered, otherwise: Function) -> Function:
     move_of = moves.move
 
     def update_summary(data: Any, w: Any, part: int, scratch: Any) -> None:
-        if w.mending == OUTDATED or w.moved_kind != kind:
+        if w.updating == OUTDATED or w.moved_kind != kind:
             otherwise(data, w, part, scratch)
         else:
             update(data, read_only(w.solution), move_of(data, w.moved), w.summary, part, scratch)
@@ -194,7 +191,7 @@ def _mending(kind: int, update: Function, moves: Numbered, otherwise: Function) 
 
 
 def _tabu_list(moves: Numbered) -> dict[str, Function]:
-    """`until` holds, for each position and item, the iteration up to which it may not return."""
+    """Build the tabu hooks. `until` has the iteration at which an item may return to a position."""
     move_of, apply, extras, known = moves.move, moves.apply, moves.extras, moves.lands
 
     def looked_up(data: Any, solution: np.ndarray, move: Move, k: int, trial: Any) -> int:
@@ -229,5 +226,5 @@ def _slot(position: int, item: int, slots: int) -> int:
     return int((position * hooks.items + item & 0xFFFFFFFF) % slots)
 
 
-UNASKED: dict[str, Function] = {"scan": lambda *_: (WORST, -1), "update_summary": lambda *_: None}
-"""Stand-ins, for a method that asks nothing."""
+STAND_INS: dict[str, Function] = {"scan": lambda *_: (WORST, -1), "update_summary": lambda *_: None}
+"""Stand-ins for a method that requests no moves."""

@@ -23,30 +23,30 @@ def _always(solution: np.ndarray, move: Move) -> bool:
 
 @dataclass(frozen=True)
 class Numbered:
-    """A neighbourhood in one space."""
+    """The moves of a neighbourhood in one space, numbered from 0 to `size - 1`."""
 
     size: int
     move: Callable[[Any, int], Move]
-    """Of the data and a number."""
+    """`move(data, number)` returns the move with that number."""
     apply: Callable[[Any, np.ndarray, Move], None]
     lands: Callable[[np.ndarray, Move, int], int] | None = None
-    """Of a solution, a move and `k`: the item that the position `move[k]` will hold."""
+    """`lands(solution, move, k)` returns the item that the position `move[k]` will hold."""
     extras: int = 0
-    """The entries at the end of a move that are no positions."""
+    """The number of entries at the end of a move that are no positions."""
     exists: Callable[[np.ndarray, Move], bool] = _always
-    """Some numbers stand for no move, or for none of this solution."""
+    """Whether a move is one of this solution's. Some numbers stand for none."""
     row_end: int = 0
     """If not 0, the next number raises a move's last entry by one, as long as it is below this."""
 
 
 def loose_range(space: spaces.Space) -> tuple[int, int]:
-    """The first position that moves may change, and the number of them."""
+    """Return the first position that moves may change, and the number of such positions."""
     pins = spaces.pinned(space)
     return int(0 in pins), space.size - len(pins)
 
 
 def numbered(neighbourhood: Neighbourhood, space: spaces.Space) -> Numbered:
-    """The moves of a neighbourhood, if it suits the space."""
+    """Number the moves of a neighbourhood. One that does not suit the space is refused."""
     name, (low, count) = neighbourhood.name, loose_range(space)
     if neighbourhood.move is not None and neighbourhood.apply is not None:
         return Numbered(neighbourhood.size or 0, neighbourhood.move, neighbourhood.apply)
@@ -68,14 +68,14 @@ def numbered(neighbourhood: Neighbourhood, space: spaces.Space) -> Numbered:
 
 
 def _combinations(low: int, count: int, order: int) -> Callable[[Any, int], Move]:
-    """Rising tuples of positions. Up to three have closed forms."""
+    """Number the rising tuples of `order` positions. Up to three have closed forms."""
     length, mask = np.uint64(max(1, count)), _mask(math.comb(count, 2))
 
     def single(data: Any, number: int) -> Move:
         return (low + number,)
 
     def pair(data: Any, number: int) -> Move:
-        """The triangle's rows, folded: the `k`-th longest and `k`-th shortest fill one line."""
+        """Fold the triangle of pairs: its `k`-th longest and `k`-th shortest rows fill a line."""
         line = int(np.int64(np.uint64(number & mask) // length))
         place = int(np.int64(np.uint64(number & mask) % length))
         if line + place + 1 < count:
@@ -88,8 +88,9 @@ def _combinations(low: int, count: int, order: int) -> Callable[[Any, int], Move
 
 
 def _triples(low: int, count: int) -> Callable[[Any, int], Move]:
-    """A triple is a shape, turned round the positions. A shape is its least gap and the next one's
-    excess; those form a triangle, which is folded like that of the pairs."""
+    """Number the triples as a shape, turned round the positions. A shape is its least gap and the
+    next one's excess; those form a triangle, which is folded like that of the pairs.
+    """
     widest = (count - 1) // 3
     width, shapes = 2 * count - 3 * (widest + 1), math.comb(count, 3) // max(1, count)
     length, breadth = np.uint64(max(1, count)), np.uint64(max(1, width))
@@ -115,18 +116,17 @@ def _triples(low: int, count: int) -> Callable[[Any, int], Move]:
 
 
 def _narrow(position: int) -> int:
-    """It changes no position, but makes a GPU add and compare in 32 bits."""
+    """Return the position unchanged, in a way that makes a GPU add and compare in 32 bits."""
     return int(np.int64(word(position)))
 
 
 def _mask(size: int) -> int:
-    """It changes no number of a move, but tells the compiler where 32 bits are enough."""
+    """Return a mask that changes no move's number, but shows where 32 bits are enough."""
     return 2**31 - 1 if size < 2**31 else -1
 
 
 def _colex(low: int, order: int) -> Callable[[Any, int], Move]:
-    """The last position is the largest `c` with `comb(c, order) <= number`."""
-
+    """Number tuples whose last position is the largest `c` with `comb(c, order) <= number`."""
     if order == 1:
         return _combinations(low, 0, 1)
     lower, root = _colex(low, order - 1), np.float32(1 / order)
@@ -163,7 +163,7 @@ def _flips(low: int, count: int, order: int) -> Numbered:
 
 
 def _swaps(low: int, count: int, order: int) -> Numbered:
-    """More than two items are rotated, either way round."""
+    """Number the swaps. More than two items are rotated, either way round."""
     ways, rising = math.comb(count, order), _combinations(low, count, order)
 
     def either(data: Any, number: int) -> Move:
@@ -196,7 +196,7 @@ def _reversals(low: int, count: int) -> Numbered:
 
 
 def _insertions(low: int, count: int) -> Numbered:
-    """The moves of one item have consecutive numbers, by rising target."""
+    """Number the insertions. Those of one item are consecutive, by rising target."""
     targets = max(1, count - 1)
 
     def move(data: Any, number: int) -> Move:
@@ -242,7 +242,7 @@ def _segments(low: int, count: int) -> Numbered:
 
 
 def _changes(space: spaces.Space) -> Numbered:
-    """The moves of one position have consecutive numbers."""
+    """Number the changes of one entry. Those of one position are consecutive."""
     sizes, items = np.array(space.sizes, np.int16), spaces.item_count(space)
 
     def move(data: Any, number: int) -> Move:

@@ -1,4 +1,4 @@
-"""What every method is made of: asking, moving, and chance. `w` is a walker; costs are keys."""
+"""The parts of all methods: requests, moves and random draws. `w` is a walker; costs are keys."""
 
 import math
 from typing import Any
@@ -19,41 +19,41 @@ from secateur.targets.capture import hooks
 
 
 def draw(w: Any, count: int) -> int:
-    """A random integer below `count`, or 0."""
+    """Draw a random integer below `count`, or 0 if there is none."""
     return random.advance(w.random) % max(count, 1)
 
 
-def ask(w: Any, kind: int, base: int, span: int, bar: int, wants_first: bool) -> None:
-    """Ask about each of `span` moves once, from a random one on, so that ties fall at random."""
+def request(w: Any, kind: int, base: int, span: int, bar: int, wants_first: bool) -> None:
+    """Request each of `span` moves once, from a random one on, so that ties fall at random."""
     w.kind, w.lowest, w.span, w.offset, w.salt = kind, base, span, draw(w, span), 0
     w.count, w.rank, w.wants_first, w.found, w.chosen = span, 0, wants_first, bar, -1
 
 
 def sample(w: Any, count: int) -> None:
-    """Narrow the question just asked to so many moves, each drawn at random."""
+    """Narrow the request just made to `count` moves, each drawn at random."""
     w.count, w.salt = count if w.span else 0, 1 + random.advance(w.random)
 
 
-def ask_cost(w: Any) -> None:
+def request_cost(w: Any) -> None:
     """Have `w.cost` computed, for a solution that was changed by other means than `take`."""
-    ask(w, STAY, 0, 1, WORST, False)
+    request(w, STAY, 0, 1, WORST, False)
     w.age = OUTDATED
 
 
 def number_at(base: int, span: int, offset: int, salt: int, rank: int) -> int:
-    """The number of the move that has this rank in a question."""
+    """Return the number of the move that has this rank in a request."""
     if salt:
         return base + random.scramble(salt + rank) % span
     return base + offset + rank - (span if offset + rank >= span else 0)
 
 
 def chosen_number(w: Any) -> int:
-    """The number of the move that answers the last question."""
+    """Return the number of the move that the last request chose."""
     return number_at(w.lowest, w.span, w.offset, w.salt, w.chosen)
 
 
 def take(data: Any, w: Any) -> None:
-    """Make that move."""
+    """Make the move that the last request chose."""
     w.moved_kind, w.moved, w.cost = w.kind, chosen_number(w), w.found
     hooks.make(data, w.kind, w.moved, w.solution)
     if hooks.drifts and w.cost < w.best_cost:  # a sum of float deltas is no ground for a record
@@ -70,14 +70,14 @@ def note_best(w: Any) -> None:
 
 
 def note_migrant(w: Any, migrant: Any) -> None:
-    """Likewise a migrant."""
+    """Keep a migrant, if it beats the walker's best."""
     if migrant.cost < w.best_cost:
         assign(w.best, migrant.solution)
         w.best_cost, w.improved_at = migrant.cost, w.iterations
 
 
 def kick(data: Any, w: Any, kind: int, strength: int) -> None:
-    """Make so many random moves."""
+    """Make `strength` random moves."""
     size = hooks.sizes[kind]
     for _ in range(4 * strength if size else 0):  # some numbers stand for no move
         if strength > 0 and hooks.make(data, kind, draw(w, size), w.solution):
@@ -94,14 +94,14 @@ def scatter(w: Any) -> None:
 
 
 def shuffle(w: Any, items: np.ndarray, low: int, count: int) -> None:
-    """A stretch of an array."""
+    """Shuffle `count` items from the position `low` on."""
     for placed in range(1, count):
         here, there = low + placed, low + draw(w, placed + 1)
         items[here], items[there] = items[there], items[here]
 
 
 def begin(data: Any, w: Any) -> None:
-    """Ask for a new start: a random one, unless those seem to be infeasible."""
+    """Start from a random solution, or near the best one if random ones seem to be infeasible."""
     scatter(w)
     if w.cost == WORST > w.best_cost:
         assign(w.solution, w.best)
@@ -109,16 +109,16 @@ def begin(data: Any, w: Any) -> None:
     elif w.best_cost == WORST and w.iterations == 1 and not hooks.distinct:
         for position in range(len(w.solution)):
             w.solution[position] = 0
-    ask_cost(w)
+    request_cost(w)
 
 
 def worsening(cost: int, before: int) -> float:
-    """In the problem's units, and positive for the worse. Both costs must be feasible."""
+    """Return how much worse `cost` is, in the problem's units. Both costs must be feasible."""
     return float(hooks.sign * (hooks.value_of(cost) - hooks.value_of(before)))
 
 
 def tolerated(chance: int) -> float:
-    """Metropolis's rule: what is accepted at a temperature of 1, given a random integer."""
+    """Turn a random integer into the loss that Metropolis's rule accepts at a temperature of 1."""
     return -math.log((chance + 1) / 2**62)
 
 
@@ -129,14 +129,14 @@ def assign(destination: np.ndarray, source: np.ndarray) -> None:
 
 
 def emigrate(w: Any, memory: Any, migrant: Any, wants_best: bool) -> None:
-    """For a method with one solution: send its best, or the one that it is at."""
+    """Send the walker's best solution or its current one, for a method that has no population."""
     is_settled = not wants_best and w.age != OUTDATED
     migrant.cost = w.cost if is_settled else w.best_cost
     assign(migrant.solution, w.solution if is_settled else w.best)
 
 
 def immigrate(w: Any, memory: Any, migrant: Any, policy: int) -> None:
-    """Likewise: go on from the migrant. It counts as worse unless it beats the walker's best."""
+    """Go on from a migrant. It counts as worse unless it beats the walker's best."""
     if policy != REPLACE_IF_BETTER or migrant.cost < w.best_cost:
         assign(w.solution, migrant.solution)
         w.cost, w.phase, w.age = migrant.cost, ADOPTED, OUTDATED
@@ -147,5 +147,4 @@ def immigrate(w: Any, memory: Any, migrant: Any, policy: int) -> None:
 def allow_all(
     data: Any, w: Any, memory: Any, rank: int, number: int, cost: int, trial: Any
 ) -> bool:
-    """For a method that forbids no move."""
     return True

@@ -1,7 +1,7 @@
 """The kernel of a team of CPU threads.
 
-The leader opens a seat for each member, and every thread takes seats until none is left. So a
-thread that the system has put to sleep holds nobody up, unless it sleeps in a seat.
+The leader opens a seat, which is a share of the work, for each member. Every thread takes seats
+until none is left, so one that the system has put to sleep holds nobody up, unless it has a seat.
 """
 
 from typing import Any
@@ -28,13 +28,13 @@ from secateur.targets.primitives import (
     unpack,
 )
 
-_UPDATE_SUMMARY, _ANSWER = 0, 1
+_UPDATE_SUMMARY, _EVALUATE = 0, 1
 
 
 def run_member(packed: Any, arrays: WalkerMemory, thread: int) -> None:
     """Work until told to stop. Thread 0 leads, and stops all once every walker rests."""
     data, control = unpack(packed), arrays.control
-    index, stage, resting = control[STAGE] // 2, _ANSWER, 0
+    index, stage, resting = control[STAGE] // 2, _EVALUATE, 0
     while not atomic_load(control, FAILED):
         seat, opened = atomic_load(control, CLAIMED), atomic_load(control, OPEN)
         if seat < opened:
@@ -45,7 +45,7 @@ def run_member(packed: Any, arrays: WalkerMemory, thread: int) -> None:
                 return
             relax()
         elif stage == _UPDATE_SUMMARY:
-            stage = _open(control, index, _ANSWER)
+            stage = _open(control, index, _EVALUATE)
         elif atomic_load(control, STOP) or resting == len(arrays.walkers):
             atomic_store(control, STOP, 1)
             return
@@ -54,8 +54,8 @@ def run_member(packed: Any, arrays: WalkerMemory, thread: int) -> None:
             resting = 0 if rounds.lead(data, arrays, index) else resting + 1
             w = arrays.walkers[index]
             if w.is_out:
-                needs_mending = hooks.parts > 1 and w.mending != FRESH
-                stage = _open(control, index, _UPDATE_SUMMARY if needs_mending else _ANSWER)
+                is_stale = hooks.parts > 1 and w.updating != FRESH
+                stage = _open(control, index, _UPDATE_SUMMARY if is_stale else _EVALUATE)
 
 
 def _open(control: Any, index: int, stage: int) -> int:
@@ -70,5 +70,5 @@ def _work(data: Any, arrays: WalkerMemory, ticket: int, thread: int) -> None:
     if control[STAGE] % 2 == _UPDATE_SUMMARY:
         rounds.update_summary(data, arrays, first + ticket % control[TEAM], first + thread)
     else:
-        rounds.answer(data, arrays, first + ticket % control[TEAM], first + thread)
+        rounds.evaluate(data, arrays, first + ticket % control[TEAM], first + thread)
     atomic_add(control, DONE, 1)

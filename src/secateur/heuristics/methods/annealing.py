@@ -28,7 +28,6 @@ _TRYING = OWN_PHASES
 
 
 def method_kernels(method: Annealing, space: spaces.Space) -> MethodKernels:
-    """See `MethodKernels`."""
     settings = {
         "hottest": method.temperature or 0.0,
         "heat": method.temperature or np.inf,
@@ -42,7 +41,7 @@ def method_kernels(method: Annealing, space: spaces.Space) -> MethodKernels:
 
 
 def decide(data: Any, w: Any, memory: Any) -> None:
-    """An iteration is the trials up to one that is accepted, or a batch of them in vain."""
+    """Act on the last trials. An iteration is those up to an accepted one, or a rejected batch."""
     if w.phase == _TRYING and w.kind != STAY:
         w.iterations += 1
         is_move = w.chosen >= 0 and w.cost < WORST
@@ -57,13 +56,13 @@ def decide(data: Any, w: Any, memory: Any) -> None:
         parts.begin(data, w)
     else:
         kind = parts.draw(w, hooks.searched)
-        parts.ask(w, kind, 0, hooks.sizes[kind], WORST, True)
+        parts.request(w, kind, 0, hooks.sizes[kind], WORST, True)
         parts.sample(w, min(_BATCH, hooks.sizes[kind]))
     w.phase = _TRYING
 
 
 def allows(data: Any, w: Any, memory: Any, rank: int, number: int, cost: int, trial: Any) -> bool:
-    """See `MethodKernels`. Each trial has its own random number, whichever thread makes it."""
+    """Apply Metropolis's rule. Each trial has its own random number, whichever thread makes it."""
     if cost <= w.cost:
         return True
     loss = parts.worsening(cost, w.cost)

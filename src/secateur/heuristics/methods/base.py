@@ -1,4 +1,4 @@
-"""A method as the walkers run it."""
+"""The interface between a method of local search and the walkers that run it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,21 +9,21 @@ from secateur.heuristics.kernels import parts
 
 @dataclass(frozen=True, kw_only=True)
 class MethodKernels:
-    """The functions take a walker `w` and the method's `memory`."""
+    """A method's functions, which take a walker `w` and its `memory`, and what they need."""
 
     decide: Callable[..., object]
-    """`decide(data, w, memory)` acts on the last answer, and may ask the next question."""
+    """`decide(data, w, memory)` acts on the result of the last request, and may make the next."""
     memory: Mapping[str, Any]
-    """The fields of that record."""
+    """The fields of the `memory` record."""
     patience: int
-    """The iterations in vain that end a run without a limit."""
+    """The iterations without improvement that end a run without a limit."""
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """First values of those fields, which are otherwise 0. So a new setting needs no new code."""
+    """Initial values of the memory's fields, otherwise 0. So a new setting needs no new code."""
     allows: Callable[..., bool] = parts.allow_all
-    """Whether a move that is good enough may be the answer."""
+    """Whether a move that is good enough may be chosen."""
     emigrate: Callable[..., None] = parts.emigrate
     immigrate: Callable[..., None] = parts.immigrate
-    asks: bool = True
-    """False if it never asks, so that it needs no neighbourhood and a team is no use."""
+    scans: bool = True
+    """False if it requests no moves, so that it needs no neighbourhood and a team is no use."""
     scans_all: bool = False
-    """Whether its questions take a whole neighbourhood, so that a large team pays."""
+    """Whether its requests cover a whole neighbourhood, so that a large team pays."""

@@ -1,4 +1,4 @@
-"""The loop that most methods share: propose a solution, descend to a local optimum, judge it."""
+"""The loop that most methods share: propose a solution, descend from it, accept or reject it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,11 +15,11 @@ _MOST_MOVES = 100  # of a descent, for each position: inexact deltas could lead 
 _PROPOSING, _DESCENDING = OWN_PHASES, OWN_PHASES + 1
 
 
-def loop(propose: Callable[..., bool], judge: Callable[..., None]) -> Callable[..., None]:
-    """A method's `decide`. An iteration is once round the loop.
+def loop(propose: Callable[..., bool], accept: Callable[..., None]) -> Callable[..., None]:
+    """Build a method's `decide`. An iteration is once round the loop.
 
     `propose(data, w, memory)` is called with `memory.step` counting from 0, for as long as it
-    returns True to say that it has asked something. `judge(w, memory)` sees the local optimum.
+    returns True to say that it has made a request. `accept(w, memory)` sees the local optimum.
     `memory.is_new` says that the walker has no past: it has just started, or taken in a migrant.
     """
 
@@ -36,9 +36,9 @@ def loop(propose: Callable[..., bool], judge: Callable[..., None]) -> Callable[.
             w.kind = memory.moves = 0
         if is_descending:
             bar = hooks.first_tie(w.cost)
-            parts.ask(w, w.kind, 0, hooks.sizes[w.kind], bar, memory.wants_first)
+            parts.request(w, w.kind, 0, hooks.sizes[w.kind], bar, memory.wants_first)
         else:
-            judge(w, memory)
+            accept(w, memory)
             w.phase, w.iterations = _PROPOSING, w.iterations + 1
             w.kind = memory.is_new = memory.step = 0
 
@@ -46,7 +46,7 @@ def loop(propose: Callable[..., bool], judge: Callable[..., None]) -> Callable[.
 
 
 def go_on(data: Any, w: Any, memory: Any) -> bool:
-    """Keep to a neighbourhood until it fails, and end when all have failed in a row."""
+    """Take the chosen move, or else the next neighbourhood. False once all have failed in a row."""
     if w.chosen >= 0:
         parts.take(data, w)
         memory.failures, memory.moves = 0, memory.moves + 1
@@ -57,5 +57,5 @@ def go_on(data: Any, w: Any, memory: Any) -> bool:
 
 
 def is_lost(w: Any, memory: Any) -> bool:
-    """Whether there is nothing to go on from."""
+    """Return whether the walker has no feasible solution of its own to go on from."""
     return bool(memory.is_new or w.best_cost == WORST)

@@ -17,11 +17,10 @@ from secateur.model.methods import Genetic
 from secateur.model.scale import WORST
 from secateur.targets.capture import hooks
 
-_STALE = 10  # children in vain, for each member
+_STALE = 10  # children without improvement, for each member
 
 
 def method_kernels(method: Genetic, space: spaces.Space) -> MethodKernels:
-    """See `MethodKernels`."""
     count = method.population or (20 if method.local_search else 100)
     memory = {
         **descent.FIELDS,
@@ -43,7 +42,6 @@ def method_kernels(method: Genetic, space: spaces.Space) -> MethodKernels:
 
 
 def emigrate(w: Any, memory: Any, migrant: Any, wants_best: bool) -> None:
-    """See `MethodKernels`."""
     parts.emigrate(w, memory, migrant, True)
     if not wants_best and memory.filled:
         member = parts.draw(w, memory.filled)
@@ -52,7 +50,6 @@ def emigrate(w: Any, memory: Any, migrant: Any, wants_best: bool) -> None:
 
 
 def immigrate(w: Any, memory: Any, migrant: Any, policy: int) -> None:
-    """See `MethodKernels`."""
     _enter(w, memory, migrant.solution, migrant.cost, policy)
     parts.note_migrant(w, migrant)
 
@@ -74,7 +71,7 @@ def _breed(data: Any, w: Any, memory: Any) -> bool:
         parts.kick(
             data, w, parts.draw(w, hooks.searched), 1 + parts.draw(w, 2 + 2 * memory.descends)
         )
-    parts.ask_cost(w)
+    parts.request_cost(w)
     return True
 
 
@@ -84,7 +81,7 @@ def _select(w: Any, memory: Any) -> int:
 
 
 def _cross_orders(w: Any, mother: np.ndarray, father: np.ndarray, is_used: np.ndarray) -> None:
-    """Keep a stretch of the mother and what both share. The rest is in the father's order."""
+    """Keep a stretch of the mother and what both share. Fill the rest in the father's order."""
     one, other = parts.draw(w, len(mother)), parts.draw(w, len(mother))
     for position in range(len(mother)):
         is_inside = min(one, other) <= position <= max(one, other)

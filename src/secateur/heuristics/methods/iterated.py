@@ -9,7 +9,6 @@ A cost needs a whole solution, so while one is being built, the items that are o
 of a permutation. A vector is built from zeros, by single changes.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from secateur.heuristics.kernels.numbering import shift
 from secateur.heuristics.methods import descent
 from secateur.heuristics.methods.base import MethodKernels
 from secateur.model import methods, spaces
+from secateur.model.adapters import Function
 from secateur.model.scale import WORST
 from secateur.targets import random
 from secateur.targets.capture import hooks
@@ -27,51 +27,41 @@ _FORGETTING = 0.05  # of the mean loss, at each iteration
 
 
 def hill_climbing(method: methods.HillClimbing, space: spaces.Space) -> MethodKernels:
-    """See `MethodKernels`."""
     is_first = method.improvement == "first"
-    return _method_kernels(space, _anywhere, _forget, 100, wants_first=is_first)
+    return _kernels(space, _anywhere, _forget, 100, wants_first=is_first)
 
 
 def ils(method: methods.ILS, space: spaces.Space) -> MethodKernels:
-    """See `MethodKernels`."""
     strength = method.strength or 3 + space.size // 12
-    return _method_kernels(space, _kicked, _anneal, 1000, strength=strength, heat=method.acceptance)
+    return _kernels(space, _kicked, _anneal, 1000, strength=strength, heat=method.acceptance)
 
 
 def vns(method: methods.VNS, space: spaces.Space) -> MethodKernels:
-    """See `MethodKernels`."""
-    return _method_kernels(
-        space, _shaken, _escalate, 1000, strength=method.strength or 3 + space.size // 3
-    )
+    strength = method.strength or 3 + space.size // 3
+    return _kernels(space, _shaken, _escalate, 1000, strength=strength)
 
 
 def iterated_greedy(method: methods.IteratedGreedy, space: spaces.Space) -> MethodKernels:
-    """See `MethodKernels`."""
     removed = method.removed or (4 if spaces.is_distinct(space) else 4 + space.size // 5)
-    return _method_kernels(space, _rebuilt, _anneal, 1000, strength=removed, heat=method.acceptance)
+    return _kernels(space, _rebuilt, _anneal, 1000, strength=removed, heat=method.acceptance)
 
 
 def grasp(method: methods.GRASP, space: spaces.Space) -> MethodKernels:
-    """See `MethodKernels`."""
-    return _method_kernels(space, _built, _forget, 200, greed=method.greed)
+    return _kernels(space, _built, _forget, 200, greed=method.greed)
 
 
-def _method_kernels(
-    space: spaces.Space,
-    propose: Callable[..., bool],
-    judge: Callable[..., None],
-    patience: int,
-    **settings: float,
+def _kernels(
+    space: spaces.Space, propose: Function, accept: Function, patience: int, **settings: float
 ) -> MethodKernels:
     memory = {
         **descent.FIELDS,
-        **dict.fromkeys(("home_cost", "strength", "level", "cursor"), np.int64),
+        **dict.fromkeys(("base_cost", "strength", "level", "cursor"), np.int64),
         **dict.fromkeys(("heat", "loss", "greed", "share"), np.float64),
-        "home": (space.size, np.int64),
+        "base_solution": (space.size, np.int64),
     }
     usual = {"descends": 1, "wants_first": 1, "greed": 1}
     return MethodKernels(
-        decide=descent.loop(propose, judge),
+        decide=descent.loop(propose, accept),
         memory=memory,
         settings=usual | settings,
         patience=patience,
@@ -97,9 +87,9 @@ def _shaken(data: Any, w: Any, memory: Any) -> bool:
 def _perturbed(data: Any, w: Any, memory: Any, kind: int, strength: int) -> bool:
     if memory.step > 0 or descent.is_lost(w, memory):
         return _anywhere(data, w, memory)
-    parts.assign(w.solution, memory.home)
+    parts.assign(w.solution, memory.base_solution)
     parts.kick(data, w, kind, strength)
-    parts.ask_cost(w)
+    parts.request_cost(w)
     return True
 
 
@@ -108,7 +98,7 @@ def _rebuilt(data: Any, w: Any, memory: Any) -> bool:
         return _insert_next(data, w, memory)
     if descent.is_lost(w, memory):
         return _built(data, w, memory)
-    parts.assign(w.solution, memory.home)
+    parts.assign(w.solution, memory.base_solution)
     kept = hooks.loose
     for _ in range(min(memory.strength, hooks.loose)):
         if hooks.distinct:
@@ -133,22 +123,22 @@ def _begin_building(w: Any, memory: Any, kept: int) -> bool:
     memory.share = memory.greed
     if not hooks.distinct:  # all choices compete, so far fewer must be seen
         memory.share *= (parts.draw(w, 1000) / 1000) ** 3
-    parts.ask_cost(w)
+    parts.request_cost(w)
     return True
 
 
 def _insert_next(data: Any, w: Any, memory: Any) -> bool:
-    """The best choice, or the best of a sample: of the next item's places, or of all changes."""
-    is_answer = memory.step > 1
-    if is_answer and w.chosen >= 0:
+    """Request the best of the next item's places, or of all changes, or of a sample of either."""
+    has_result = memory.step > 1
+    if has_result and w.chosen >= 0:
         parts.take(data, w)
-    if memory.cursor == hooks.loose or (is_answer and w.chosen < 0 and not hooks.distinct):
+    if memory.cursor == hooks.loose or (has_result and w.chosen < 0 and not hooks.distinct):
         return False
     base, span = 0, hooks.sizes[hooks.building]
     if hooks.distinct:
         base, span = memory.cursor * (hooks.loose - 1), memory.cursor
     memory.cursor += 1
-    parts.ask(w, hooks.building, base, span, w.cost, False)
+    parts.request(w, hooks.building, base, span, w.cost, False)
     if memory.share < 1:
         parts.sample(w, 1 + int(memory.share * span))
     return True
@@ -160,9 +150,9 @@ def _forget(w: Any, memory: Any) -> None:
 
 def _anneal(w: Any, memory: Any) -> None:
     """Accept a worse base at times. The temperature is a share of the mean loss."""
-    is_accepted = memory.is_new or w.cost <= memory.home_cost
+    is_accepted = memory.is_new or w.cost <= memory.base_cost
     if not is_accepted and w.cost < WORST:
-        loss = parts.worsening(w.cost, memory.home_cost)
+        loss = parts.worsening(w.cost, memory.base_cost)
         memory.loss += _FORGETTING * (loss - memory.loss)
         is_accepted = loss < memory.heat * memory.loss * parts.tolerated(random.advance(w.random))
     if is_accepted:
@@ -170,12 +160,12 @@ def _anneal(w: Any, memory: Any) -> None:
 
 
 def _escalate(w: Any, memory: Any) -> None:
-    is_better = memory.is_new or hooks.last_tie(w.cost) < memory.home_cost
+    is_better = memory.is_new or hooks.last_tie(w.cost) < memory.base_cost
     memory.level = 0 if is_better else (memory.level + 1) % memory.strength
-    if is_better or w.cost <= memory.home_cost:
+    if is_better or w.cost <= memory.base_cost:
         _rebase(w, memory)
 
 
 def _rebase(w: Any, memory: Any) -> None:
-    parts.assign(memory.home, w.solution)
-    memory.home_cost = w.cost
+    parts.assign(memory.base_solution, w.solution)
+    memory.base_cost = w.cost

@@ -1,4 +1,4 @@
-"""A problem's own `Heuristic` as a method. It asks nothing: each round is one of its steps."""
+"""A problem's own `Heuristic` as a method. It requests no moves: each round is one of its steps."""
 
 from typing import Any
 
@@ -13,7 +13,6 @@ _PATIENCE = 2000  # steps for each position, or iterations if it counts those
 
 
 def method_kernels(heuristic: Heuristic, space: spaces.Space) -> MethodKernels:
-    """See `MethodKernels`."""
     step, counts = heuristic.step, "iterations" in heuristic.memory
     iterations = _counted if counts else _one_more
 
@@ -30,17 +29,17 @@ def method_kernels(heuristic: Heuristic, space: spaces.Space) -> MethodKernels:
         immigrate=immigrate,
         memory=heuristic.memory,
         patience=_PATIENCE * (1 if counts else space.size),
-        asks=False,
+        scans=False,
     )
 
 
 def emigrate(w: Any, memory: Any, migrant: Any, wants_best: bool) -> None:
-    """All that is known of it is its best."""
+    """Send the walker's best solution, which is the only one that the engine knows."""
     parts.emigrate(w, memory, migrant, True)
 
 
 def immigrate(w: Any, memory: Any, migrant: Any, policy: int) -> None:
-    """The next step finds a better `best`."""
+    """Keep a better migrant as `best`, where the next step finds it."""
     parts.note_migrant(w, migrant)
 
 

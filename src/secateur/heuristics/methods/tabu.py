@@ -5,10 +5,10 @@ all of its positions would get such an item; in a vector, if any would. A move t
 solution is always allowed. In a permutation most tenures are short and a few are very long, as in
 Taillard's later code.
 
-The search goes in stints. A long one, after a gentle kick, suits rugged landscapes. Several short
+The search goes in periods. A long one, after a gentle kick, suits rugged landscapes. Several short
 ones follow, each far from the best solution, for those whose deep valleys no tenure leads out of.
-A stint that is still finding better solutions runs on into the next. Stints are counted in
-questions, so that all walks of a GPU have their costly restarts in the same few rounds.
+A period that is still finding better solutions runs on into the next. Periods are counted in
+requests, so that all walks of a GPU have their costly restarts in the same few rounds.
 """
 
 from typing import Any
@@ -24,13 +24,13 @@ from secateur.model.scale import WORST
 from secateur.targets.capture import hooks
 
 _MOST_SLOTS = 1 << 16  # pairs of a position and an item beyond this share their slots
-_LONG, _SHORT = 30, 1.5  # the questions of a stint, for each position
-_STINTS = 7  # of which the first is long
+_LONG, _SHORT = 30, 1.5  # the requests of a period, for each position
+_PERIODS = 7  # of which the first is long
 _SCANNING = OWN_PHASES
 
 
 def method_kernels(method: Tabu, space: spaces.Space) -> MethodKernels:
-    """See `MethodKernels`. Each of a tenure's `draws` is a random share of the one before."""
+    """Set up tabu search. Each of a tenure's `draws` is a random share of the one before."""
     size = space.size
     if method.tenure or not spaces.is_distinct(space):
         (shortest, longest), draws = method.tenure or (1, 3 + size // 6), 1
@@ -39,7 +39,7 @@ def method_kernels(method: Tabu, space: spaces.Space) -> MethodKernels:
     tenures = {"shortest": shortest, "longest": longest, "draws": draws}
     settings = {**tenures, "long": _LONG * size, "short": 4 + int(_SHORT * size)}
     slots = min(_MOST_SLOTS, size * spaces.item_count(space))
-    counters = dict.fromkeys([*settings, "stint", "asked", "slack"], np.int64)
+    counters = dict.fromkeys([*settings, "period", "requests", "slack"], np.int64)
     return MethodKernels(
         decide=decide,
         allows=allows,
@@ -51,12 +51,12 @@ def method_kernels(method: Tabu, space: spaces.Space) -> MethodKernels:
 
 
 def decide(data: Any, w: Any, memory: Any) -> None:
-    """An iteration is one move.
+    """Make the chosen move, which is one iteration, and request the next.
 
     It is first sought among those that are not much worse than recent ones, which spares most
     looks at the tabu list.
     """
-    memory.asked += 1
+    memory.requests += 1
     if w.phase == START:
         parts.begin(data, w)
         w.phase = _SCANNING
@@ -72,11 +72,11 @@ def decide(data: Any, w: Any, memory: Any) -> None:
             _restart(data, w, memory)
             return
     w.phase = _SCANNING
-    parts.ask(w, 0, 0, hooks.sizes[0], min(w.cost, WORST - memory.slack) + memory.slack, False)
+    parts.request(w, 0, 0, hooks.sizes[0], min(w.cost, WORST - memory.slack) + memory.slack, False)
 
 
 def allows(data: Any, w: Any, memory: Any, rank: int, number: int, cost: int, trial: Any) -> bool:
-    """See `MethodKernels`."""
+    """Allow a move that is not tabu, or that beats the best solution (aspiration)."""
     if hooks.last_tie(cost) < w.best_cost:
         return True
     return not hooks.is_forbidden(data, w.solution, number, memory.until, w.iterations, trial)
@@ -94,11 +94,11 @@ def _move(data: Any, w: Any, memory: Any) -> None:
 
 
 def _ends_in_vain(w: Any, memory: Any) -> bool:
-    """Go on to the next stint if it is time. True if this one's second half has gained nothing."""
-    length = memory.short if memory.stint else memory.long
-    if memory.asked < length:
+    """Go on to the next period if it is time. True if this one's second half has gained nothing."""
+    length = memory.short if memory.period else memory.long
+    if memory.requests < length:
         return False
-    memory.asked, memory.stint = memory.asked - length, (memory.stint + 1) % _STINTS
+    memory.requests, memory.period = memory.requests - length, (memory.period + 1) % _PERIODS
     return bool(w.iterations - w.improved_at > length // 2)
 
 
@@ -106,11 +106,11 @@ def _restart(data: Any, w: Any, memory: Any) -> None:
     if w.cost == WORST:
         parts.begin(data, w)
         return
-    if w.chosen >= 0 and (memory.stint or parts.draw(w, 2)):
+    if w.chosen >= 0 and (memory.period or parts.draw(w, 2)):
         parts.assign(w.solution, w.best)
-    if memory.stint:
+    if memory.period:
         strength = hooks.loose - parts.draw(w, 2 * hooks.loose // 3)
     else:
         strength = 1 + parts.draw(w, 2 + hooks.loose // 4)
     parts.kick(data, w, hooks.kicking, strength)
-    parts.ask_cost(w)
+    parts.request_cost(w)

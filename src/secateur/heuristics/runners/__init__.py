@@ -1,1 +1,1 @@
-"""The walks of one device, as the host drives them."""
+"""Runners, each of which drives the walks of one device from the host."""

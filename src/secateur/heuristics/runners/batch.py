@@ -1,4 +1,4 @@
-"""What a device's walkers and its colonies have in common, as the host sees them."""
+"""The common base of a device's batch of walkers and its batch of colonies."""
 
 import abc
 import threading
@@ -40,7 +40,7 @@ class Batch(abc.ABC):
         self._interrupted.set()
 
     def is_resting(self) -> bool:
-        """Whether every walk has reached its iterations or the target."""
+        """Return whether every walk has reached its iteration limit or the target."""
         until, target = self._control[[layout.UNTIL, layout.TARGET]]
         return bool(((self.stats["iterations"] >= until) | (self.stats["cost"] <= target)).all())
 
@@ -65,17 +65,17 @@ class Batch(abc.ABC):
 
     @abc.abstractmethod
     def _best_of(self, walk: int) -> tuple[int, np.ndarray]:
-        """The cost and the items of one walk's best solution."""
+        """Return the cost and the items of one walk's best solution."""
 
     def _run(self, seconds: float) -> None:
-        """Run the walks, and read their statistics. A batch that is driven otherwise has none."""
+        """Run the walks and read their statistics. A batch that is driven by rounds lacks this."""
         raise NotImplementedError
 
     def _clearly_beats(self, cost: int, other: int) -> bool:
         return self._task.scale.last_tie(cost) < other
 
     def _must_return(self) -> bool:
-        """Whether a slice is over before its time."""
+        """Return whether a slice is over before its time."""
         is_on_target = self.stats["cost"].min() <= self._control[layout.TARGET]
         return is_on_target or self._interrupted.is_set() or self.is_resting()
 

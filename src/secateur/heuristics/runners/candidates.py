@@ -1,4 +1,4 @@
-"""A look at every choice before the ants set out: which items are near, and how they appeal."""
+"""The ants' candidate lists: the nearest items of each row, and their desirabilities."""
 
 import math
 import sys
@@ -25,24 +25,24 @@ _CELLS = 1 << 20  # at a time
 _LEAST_STEPS = 2.0**16  # of the price of a typical arc, even if the longest must then be capped
 
 _locks: WeakKeyDictionary[HeuristicTask, threading.Lock] = WeakKeyDictionary()
-_surveys: WeakKeyDictionary[HeuristicTask, "CandidateLists"] = WeakKeyDictionary()
-# A fall is the logarithm of the ratio of two appeals.
+_lists: WeakKeyDictionary[HeuristicTask, "CandidateLists"] = WeakKeyDictionary()
+# A fall is the logarithm of the ratio of two desirabilities.
 _DEEPEST = -math.log(FAINTEST)
 _DECISIVE = math.log(1e6)  # between neighbours in rank: more changes no choice that matters
 _BELOW_DEMANDED = math.log(1e12)  # from an item that is demanded to the nearest other
 
 
 def candidate_lists(task: HeuristicTask, may_compile: bool, notify: Notify) -> "CandidateLists":
-    """The first device that asks makes it, and the others wait."""
+    """Return the task's lists. The first device to need them builds them, and the others wait."""
     assert task.colony is not None
     with _locks.setdefault(task, threading.Lock()):
-        if task not in _surveys:
-            _surveys[task] = CandidateLists(task.colony, task.packed, may_compile, notify)
-        return _surveys[task]
+        if task not in _lists:
+            _lists[task] = CandidateLists(task.colony, task.packed, may_compile, notify)
+        return _lists[task]
 
 
 class CandidateLists:
-    """It takes time by the square of the size, but keeps only the start of each row.
+    """The nearest items of each row. It takes quadratic time, but keeps no table of all pairs.
 
     Attributes
     ----------
@@ -51,25 +51,25 @@ class CandidateLists:
     is_symmetric
         Whether an arc is as good as the one back.
     scale
-        Of prices.
+        The factor that turns a remoteness into an integer price.
     adds_up
         Whether the distances along a tour, added as floats in any order, can stand for its cost.
     """
 
     def __init__(
-        self, plan: ColonySettings, packed: np.ndarray, may_compile: bool, notify: Notify
+        self, config: ColonySettings, packed: np.ndarray, may_compile: bool, notify: Notify
     ) -> None:
-        self._plan, size, space = plan, plan.size, plan.problem.space
-        listed = min(size, max(plan.near, RESERVE))
+        self._config, size, space = config, config.size, config.problem.space
+        listed = min(size, max(config.near, RESERVE))
         self.items, self.values = np.empty((size, listed), np.int64), np.empty((size, listed))
         self._packed, self._longest = packed, 0.0
         host: Device = Cpu() if may_compile and size > _PLAIN_SIZE else Python()
         kinds = packed.dtype, np.dtype(np.float64), np.dtype(np.int64), int, int
-        hooks = {"remoteness": measures.remoteness_of(plan.problem), "size": size}
+        hooks = {"remoteness": measures.remoteness_of(config.problem), "size": size}
         self._measure = host.compile(Source({_measure: kinds}, hooks), notify)[_measure]
         is_unchanged_back = self._look()
         self.is_symmetric = isinstance(space, Tour) and (
-            is_unchanged_back if plan.problem.distance else space.reversible
+            is_unchanged_back if config.problem.distance else space.reversible
         )
 
         finite = self.values[np.isfinite(self.values)]
@@ -88,35 +88,34 @@ class CandidateLists:
         demanded = self.items[self.values == -math.inf]
         self._is_taken = np.bincount(demanded, minlength=size) > self.is_symmetric
         is_exact = size > 2 and not len(demanded) and size * largest < 2**53
-        self.adds_up = plan.problem.distance is not None and is_exact
+        self.adds_up = config.problem.distance is not None and is_exact
 
     def blocks(self) -> list[slice]:
-        """The rows, in stretches that take little memory."""
-        size = self._plan.size
+        """Split the rows into blocks that take little memory."""
+        size = self._config.size
         rows = max(1, _CELLS // size)
         return [slice(first, min(size, first + rows)) for first in range(0, size, rows)]
 
     def splits_ties(self, count: int) -> bool:
-        """Whether a list of so many items would leave out one that is as near as its last."""
+        """Return whether a list of `count` items would leave out one as near as its last."""
         last, left_out = self.values[:, count - 1], self.values[:, count]
         return bool(((left_out == last) & (left_out < math.inf)).any())
 
     def near_desirabilities(self, rows: slice, count: int) -> np.ndarray:
-        """Of so many nearest items, where no other is a candidate."""
-        return self._desirabilities(
-            self.values[rows, :count], self._is_taken[self.items[rows, :count]]
-        )
+        """Return the desirabilities of the `count` nearest items, where no other is a candidate."""
+        is_taken = self._is_taken[self.items[rows, :count]]
+        return self._desirabilities(self.values[rows, :count], is_taken)
 
     def all_desirabilities(self, rows: slice) -> np.ndarray:
-        """[row, item]. The rows are measured again, since a table of all would be large."""
+        """Return all, by [row, item]. The rows are measured again, as a table would be large."""
         values = self._rows(rows, is_symmetric=np.zeros(1, np.int64))
         for line, row in zip(values, range(rows.start, rows.stop), strict=True):
             line[:] = np.roll(line, row)
         return self._desirabilities(values, self._is_taken)
 
     def close_arcs(self) -> tuple[np.ndarray, np.ndarray]:
-        """For local search: the ends and the prices of the cheapest arcs from each item."""
-        size, space = self._plan.size, self._plan.problem.space
+        """Return the ends and the prices of the cheapest arcs from each item, for local search."""
+        size, space = self._config.size, self._config.problem.space
         items, prices = self.items[:, :CLOSE], measures.prices(self.values[:, :CLOSE], self.scale)
         prices[items == np.arange(size)[:, None]] = measures.FAR
         closing = np.full(size, measures.FAR)
@@ -130,9 +129,9 @@ class CandidateLists:
         return np.take_along_axis(items, order, 1), np.take_along_axis(prices, order, 1)
 
     def _rows(self, rows: slice, is_symmetric: np.ndarray) -> np.ndarray:
-        """See `_measure`."""
-        values = np.full((rows.stop - rows.start, self._plan.size), math.inf)
-        skipped = int(isinstance(self._plan.problem.space, Tour))
+        """Return the remotenesses of these rows, laid out as `_measure` does."""
+        values = np.full((rows.stop - rows.start, self._config.size), math.inf)
+        skipped = int(isinstance(self._config.problem.space, Tour))
         arguments = self._packed, values.reshape(-1), is_symmetric, rows.start, skipped
         try:
             self._measure.bind(1, *arguments)()
@@ -144,7 +143,7 @@ class CandidateLists:
 
     def _look(self) -> bool:
         """Fill the lists, and say whether each arc is as remote as the one back."""
-        problem, size, listed = self._plan.problem, self._plan.size, self.items.shape[1]
+        problem, size, listed = self._config.problem, self._config.size, self.items.shape[1]
         is_symmetric = np.array([problem.distance is not None], np.int64)
         for block in self.blocks():
             first, values = block.start, self._rows(block, is_symmetric)
@@ -165,14 +164,14 @@ class CandidateLists:
         return bool(is_symmetric[0])
 
     def _desirabilities(self, values: np.ndarray, is_taken: np.ndarray) -> np.ndarray:
-        """A distance of 0 is half the shortest."""
+        """Turn remotenesses into desirabilities. A distance of 0 counts as half the shortest."""
         lengths = np.clip(values - self._shift, self._shortest, sys.float_info.max)
         lengths[(values == math.inf) | is_taken] = math.inf
-        return desirabilities(lengths, values == -math.inf, self._plan.method.beta)
+        return desirabilities(lengths, values == -math.inf, self._config.method.beta)
 
 
 def _measure(packed: Any, values: Any, is_symmetric: Any, first: int, skipped: int) -> None:
-    """Some rows. Each starts at its own item, so that ties favour none."""
+    """Compute the remotenesses of some rows. Each starts at its own item, so ties favour none."""
     data = unpack(packed)
     for line in range(len(values) // hooks.size):
         row = first + line
@@ -184,7 +183,7 @@ def _measure(packed: Any, values: Any, is_symmetric: Any, first: int, skipped: i
 
 
 def desirabilities(lengths: np.ndarray, is_demanded: np.ndarray, beta: float) -> np.ndarray:
-    """[row, item], with 1 for each row's best. Lengths are positive, and infinity gets 0."""
+    """Turn positive lengths [row, item] into desirabilities: 1 for a row's best, 0 for infinity."""
     is_ordinary = (lengths < math.inf) & ~is_demanded
     falls = np.log(lengths)
     falls -= falls.min(axis=1, where=is_ordinary, initial=1e9, keepdims=True)

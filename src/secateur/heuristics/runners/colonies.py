@@ -7,7 +7,7 @@ from concurrent.futures import wait
 from secateur.heuristics.colony import kernels, layout
 from secateur.heuristics.runners.batch import HOST_MEMORY
 from secateur.heuristics.runners.colony_batch import ColonyBatch, CpuColonyBatch
-from secateur.heuristics.task import HeuristicTask
+from secateur.heuristics.task import HeuristicTask, Seed
 from secateur.runtime.background import DaemonPool
 from secateur.runtime.hardware import LONGEST_ROUND, MEMORY_SHARE
 from secateur.targets.device import Device, Notify
@@ -20,11 +20,9 @@ _PLAIN_WAIT = 0.1  # seconds that such a round may take
 
 
 class ThreadColonies(CpuColonyBatch):
-    """All threads share the ants of all colonies. A stop waits for the round of each."""
+    """Colonies on CPU threads, which share all ants. A stop waits for each thread's round."""
 
-    def __init__(
-        self, task: HeuristicTask, count: int, seed: tuple[int, ...], notify: Notify
-    ) -> None:
+    def __init__(self, task: HeuristicTask, count: int, seed: Seed, notify: Notify) -> None:
         super().__init__(task, count, seed, notify)
         self._pool = DaemonPool(self.threads, "secateur-ant")
 
@@ -36,7 +34,7 @@ class ThreadColonies(CpuColonyBatch):
         self._take_rounds(time.perf_counter() + seconds)
 
     def _take_rounds(self, deadline: float) -> int:
-        """Return about how many there were."""
+        """Run rounds on all threads up to the deadline, and return about how many there were."""
         self._open(kernels.ANTS, _ENDLESS)
         running = [self._pool.submit(self._run_thread, k) for k in range(self.threads)]
         try:
@@ -60,7 +58,7 @@ class ThreadColonies(CpuColonyBatch):
 
 
 class PlainColonies(ThreadColonies):
-    """In plain Python, on one thread, for a cost that cannot be compiled.
+    """Colonies in plain Python on one thread, for a cost that cannot be compiled.
 
     A round of a descent is one move, so that a stop waits for one evaluation of a slow cost. While
     rounds prove to be quick they have more, which leads to the same solutions with less overhead.
@@ -68,10 +66,10 @@ class PlainColonies(ThreadColonies):
 
     _is_compiled = False
 
-    def __init__(self, task: HeuristicTask, seed: tuple[int, ...], notify: Notify) -> None:
+    def __init__(self, task: HeuristicTask, seed: Seed, notify: Notify) -> None:
         super().__init__(task, 1, seed, notify)
         self._short = self._long = self._calls
-        if self._plan.descends:
+        if self._config.descends:
             self._long = self._calls_for(_PLAIN_STRETCH, notify)
 
     def _stretch(self) -> int:
@@ -98,14 +96,12 @@ class PlainColonies(ThreadColonies):
 
 
 class GpuColonies(ColonyBatch):
-    """A group of threads for each ant, and for each row. The host only queues the kernels."""
+    """Colonies on a GPU, with a group of threads for each ant or row. The host queues kernels."""
 
-    def __init__(
-        self, task: HeuristicTask, device: Device, seed: tuple[int, ...], notify: Notify
-    ) -> None:
+    def __init__(self, task: HeuristicTask, device: Device, seed: Seed, notify: Notify) -> None:
         super().__init__(task, device, on_cpu=False)
         memory = min(MEMORY_SHARE * device.free_memory() - task.packed.nbytes, 2 * HOST_MEMORY)
-        lists_found = self._settle(self._counts(1, 1), memory, notify)
+        nearest = self._fit(self._counts(1, 1), memory, notify)
         stages: dict[Callable[..., None], tuple[str, ...]] = {
             kernels.run_ants: ("data", "arrays"),
             kernels.run_elections: ("arrays",),
@@ -117,19 +113,18 @@ class GpuColonies(ColonyBatch):
 
         members, count = device.lockstep, self.walks * self.ants
         builders = max(1, min(count, ants.resident_threads // members))
-        layers = max(1, min(self.walks * self._plan.size, rows.resident_threads // members))
+        layers = max(1, min(self.walks * self._config.size, rows.resident_threads // members))
         while builders > 1 and self._bytes(self._counts(builders, layers), self._types) > memory:
             builders, layers = builders // 2, max(1, layers // 2)
-        self._allocate(self._counts(builders, layers), lists_found)
+        self._allocate(self._counts(builders, layers), nearest)
         self.threads = builders * members
         self._stages = [
             ants.bind(self.threads, self._data, self._arrays),
             elections.bind(self.walks * members, self._arrays),
             rows.bind(layers * members, self._arrays),
         ]
-        self._rounds_at_once = -(-count // builders) * (
-            _DESCENT_ROUNDS if self._plan.descends else 1
-        )
+        rounds_each = _DESCENT_ROUNDS if self._config.descends else 1
+        self._rounds_at_once = -(-count // builders) * rounds_each
         self._rounds, self._pace = 1, 0.0
         self.restart(seed)
 
@@ -140,7 +135,7 @@ class GpuColonies(ColonyBatch):
             self._run_batch(deadline)
 
     def _run_batch(self, deadline: float) -> None:
-        """As many rounds as seem to fit, but no launch beyond the colonies' last iteration."""
+        """Run as many rounds as seem to fit, but no launch beyond the colonies' last iteration."""
         began = time.perf_counter()
         fit = int(self._pace * min(deadline - began, LONGEST_ROUND))
         wanted = max(1, min(fit, 2 * self._rounds))

@@ -1,4 +1,4 @@
-"""Which runner takes a heuristic on each device."""
+"""The factories that choose and build a heuristic's runner for each device."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -11,6 +11,7 @@ from secateur.heuristics.runners.processes import ProcessRunner
 from secateur.heuristics.runners.runner import Runner
 from secateur.heuristics.runners.walkers import GpuRunner, ThreadRunner
 from secateur.heuristics.task import HeuristicTask
+from secateur.heuristics.task import Seed as Seed
 from secateur.model.probe import Probe
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
@@ -19,7 +20,6 @@ from secateur.targets import gpu
 from secateur.targets.device import Card, Device, Notify
 
 RunnerFactory = Callable[[], Runner]
-Seed = tuple[int, ...]
 
 
 class Recosted:
@@ -54,19 +54,19 @@ class Recosted:
 
 
 def on_threads(task: HeuristicTask, count: int, seed: Seed, notify: Notify) -> Runner:
-    """For so many CPU threads."""
+    """Build the runner for `count` CPU threads."""
     return (ThreadColonies if task.colony else ThreadRunner)(task, count, seed, notify)
 
 
 def in_python(task: HeuristicTask, count: int, seed: Seed, notify: Notify) -> Runner:
-    """For a cost that cannot be compiled. Walks get so many processes, and colonies one thread."""
+    """Build the runner for an uncompiled cost: `count` processes, or one thread for colonies."""
     if task.colony:
         return PlainColonies(task, seed, notify)
     return ProcessRunner(task, count, seed, notify)
 
 
 def on_device(task: HeuristicTask, device: Device, seed: Seed, notify: Notify) -> Runner:
-    """For a GPU or its simulator."""
+    """Build the runner for a GPU or its simulator."""
     runner = (GpuColonies if task.colony else GpuRunner)(task, device, seed, notify)
     return runner if runner.agrees_with_host else Recosted(runner, task, notify)
 
@@ -74,7 +74,7 @@ def on_device(task: HeuristicTask, device: Device, seed: Seed, notify: Notify) -
 def factories(
     task: HeuristicTask, hardware: Hardware, seed: Seed, notify: Notify
 ) -> list[RunnerFactory]:
-    """For the devices that were named. A problem's own heuristic may be for CPU threads only."""
+    """Return a factory for each named device. A problem's own heuristic may suit no GPU."""
     cards = hardware.cards if task.suits_gpu else []
     if hardware.cards and not cards:
         notify("this problem's own heuristic runs on CPU threads only")
@@ -88,7 +88,7 @@ def factories(
 def late_factories(
     task: HeuristicTask, hardware: Hardware, seed: Seed, notify: Notify
 ) -> list[RunnerFactory]:
-    """For the cards that `auto` may add."""
+    """Return a factory for each GPU that `auto` may add."""
     cards = hardware.spare_cards() if task.suits_gpu else []
     return [_on_card(task, card, (*seed, -1 - k), notify) for k, card in enumerate(cards)]
 

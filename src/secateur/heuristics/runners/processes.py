@@ -15,7 +15,7 @@ from secateur.heuristics.kernels import layout, rounds
 from secateur.heuristics.kernels.layout import WalkerMemory
 from secateur.heuristics.runners.batch import HOST_MEMORY
 from secateur.heuristics.runners.walker_batch import ALONE, WalkerBatch
-from secateur.heuristics.task import HeuristicTask
+from secateur.heuristics.task import HeuristicTask, Seed
 from secateur.runtime.child_processes import forget_rank, release_signals, signals_held
 from secateur.targets.device import Notify
 from secateur.targets.python import Python, failure_of
@@ -28,11 +28,9 @@ _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 
 class ProcessRunner(WalkerBatch):
-    """Each process has walkers of its own. A stop waits for one evaluation of the cost."""
+    """Gives each process walkers of its own. A stop waits for one evaluation of the cost."""
 
-    def __init__(
-        self, task: HeuristicTask, count: int, seed: tuple[int, ...], notify: Notify
-    ) -> None:
+    def __init__(self, task: HeuristicTask, count: int, seed: Seed, notify: Notify) -> None:
         import cloudpickle
         import loky
 
@@ -43,13 +41,13 @@ class ProcessRunner(WalkerBatch):
         self._control[layout.ROUNDS] = 1
         self.threads = min(count, self.walks)
         try:
-            parcel = cloudpickle.dumps((task.problem, task.scale, task.method, task.own))
+            payload = cloudpickle.dumps((task.problem, task.scale, task.method, task.own))
         except Exception as error:
             raise InputError(f"the cost cannot be sent to worker processes: {error}") from error
         self._pool = (
-            ThreadPoolExecutor(1, initializer=_load, initargs=(parcel,))
+            ThreadPoolExecutor(1, initializer=_load, initargs=(payload,))
             if is_daemon
-            else _start_workers(self.threads, parcel)
+            else _start_workers(self.threads, payload)
         )
         self._broken = loky.BrokenProcessPool
         self._exchange(0.0, rest=True)  # so that starting the processes is no part of the search
@@ -68,34 +66,33 @@ class ProcessRunner(WalkerBatch):
         self._read_stats()
 
     def _exchange(self, seconds: float, rest: bool = False) -> None:
-        control, shares = (
-            self._control.copy(),
-            [slice(k, None, self.threads) for k in range(self.threads)],
-        )
+        control = self._control.copy()
+        shares = [slice(k, None, self.threads) for k in range(self.threads)]
         control[layout.UNTIL] *= not rest
-        banks = [
+        sent = [
             WalkerMemory(control, *(array[share] for array in self._arrays[1:])) for share in shares
         ]
         try:
-            answers = list(self._pool.map(_slice, banks, [seconds] * self.threads))
+            results = list(self._pool.map(_slice, sent, [seconds] * self.threads))
         except self._broken as error:
             raise VerificationError(f"a worker process has died: {error}") from None
-        for share, arrays in zip(shares, answers, strict=True):
+        for share, arrays in zip(shares, results, strict=True):
             for array, values in zip(self._arrays[1:], arrays[1:], strict=True):
                 array[share] = values
 
 
-def _start_workers(count: int, parcel: bytes) -> Executor:
-    """A terminal or a batch system signals every process of a job, and one death breaks the pool.
+def _start_workers(count: int, payload: bytes) -> Executor:
+    """Start the pool of worker processes, shielded from signals.
 
-    So the workers and the two trackers of their semaphores all begin with the signals held. Each
-    step holds them anew, as starting a tracker releases some.
+    A terminal or a batch system signals every process of a job, and one death breaks the pool. So
+    the workers and the two trackers of their semaphores all begin with the signals held. Each step
+    holds them anew, as starting a tracker releases some.
     """
     import loky
 
     with signals_held():
         pool: Executor = loky.ProcessPoolExecutor(
-            count, initializer=_enter, initargs=(parcel, os.getpid()), env=_NO_RESTARTS
+            count, initializer=_enter, initargs=(payload, os.getpid()), env=_NO_RESTARTS
         )
     if os.name == "posix":
         with signals_held():
@@ -105,13 +102,13 @@ def _start_workers(count: int, parcel: bytes) -> Executor:
     return pool
 
 
-def _outlive_nobody(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(_WATCH)
     os._exit(1)
 
 
-def _enter(parcel: bytes, parent: int) -> None:
+def _enter(payload: bytes, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process of a terminal
     for number in ENDINGS:
         # Noted, as programs that the cost starts would inherit ignoring, and could not be ended.
@@ -119,20 +116,20 @@ def _enter(parcel: bytes, parent: int) -> None:
             signal.signal(number, lambda received, _: _endings.append(received))
     release_signals()
     forget_rank()
-    threading.Thread(target=_outlive_nobody, args=(parent,), daemon=True).start()
-    _load(parcel)
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
+    _load(payload)
 
 
-def _load(parcel: bytes) -> None:
+def _load(payload: bytes) -> None:
     import cloudpickle
 
-    task = HeuristicTask(*cloudpickle.loads(parcel))
+    task = HeuristicTask(*cloudpickle.loads(payload))
     kernels = Python().compile(task.source(ALONE, on_cpu=False), lambda notice: None)
     _worker.packed, _worker.kernel = task.packed, kernels[rounds.walk]
 
 
 def _slice(arrays: WalkerMemory, seconds: float) -> WalkerMemory:
-    """It is undone after a signal, which may have ended a program that the cost relies on."""
+    """Run a slice. Undo it after a signal, which may have ended a program that the cost needs."""
     try:
         after = _walk(copy.deepcopy(arrays), seconds)
     except Exception:
@@ -145,7 +142,7 @@ def _slice(arrays: WalkerMemory, seconds: float) -> WalkerMemory:
 
 
 def _walk(arrays: WalkerMemory, seconds: float) -> WalkerMemory:
-    """Rounds of whichever walker is behind."""
+    """Run rounds of whichever walker is behind."""
     deadline, control, stats = time.perf_counter() + seconds, arrays.control, arrays.stats
     calls = [_worker.kernel.bind(1, _worker.packed, arrays, k) for k in range(len(stats))]
     try:

@@ -1,4 +1,4 @@
-"""Teams that run as `replicas`: whether they can, on which blocks, and how they are started.
+"""The layout and the launch of teams that run as `replicas` in a GPU's blocks.
 
 All of it is settled before compiling, so that a run compiles one kind of team only.
 """
@@ -20,7 +20,7 @@ MOVES_FOR_EACH_BLOCK = 128  # of several, at least
 
 @dataclass(frozen=True)
 class Replication:
-    """The blocks of all walks of a device."""
+    """The GPU blocks that all walks of a device take."""
 
     device: Device
     walks: int
@@ -31,7 +31,7 @@ class Replication:
     def of(
         cls, task: HeuristicTask, device: Device, walks: int, chunk: int, memory: float
     ) -> "Replication | None":
-        """None if they do not fit, or if a question would take them more than a round.
+        """Lay out the blocks, or return None if they do not fit or a request outlasts a round.
 
         Launches then cost little beside the moves, and separate kernels keep more threads busy.
         """
@@ -46,38 +46,35 @@ class Replication:
             return None
         if replica.itemsize > room.memory or task.summary_parts > room.threads:
             return None
-        # A block has a thread for each part that it mends, and for each block that it hears.
+        # A block has a thread for each part of the summary, and for each block's note.
         threads = min(room.threads, max(-(-moves // blocks), task.summary_parts, blocks))
         needs = Room(walks * blocks, -(-threads // unit) * unit, replica.itemsize)
-        scratches = (
-            needs.blocks * needs.threads * (arrays.scratches.itemsize + arrays.offers.itemsize)
-        )
+        each = arrays.scratches.itemsize + arrays.offers.itemsize
+        scratches = needs.blocks * needs.threads * each
         return cls(device, walks, needs, replica) if 2 * scratches <= memory else None
 
     @property
     def team(self) -> int:
-        """The threads of a walk."""
+        """The number of threads of a walk."""
         return self.needs.blocks // self.walks * self.needs.threads
 
     def source(self, task: HeuristicTask) -> Source:
-        """In place of the kernels of leaders, menders and teams."""
+        """Return the one kernel that replaces those of leaders, summary updates and teams."""
         parameters = "data", "arrays", np.dtype(np.int64), self.replica
         source = task.source({replicas.run_replicas: parameters}, on_cpu=False)
         return replace(source, hooks={**source.hooks, "lockstep": self.device.lockstep})
 
     def bind(self, kernels: Any, data: Any, arrays: WalkerMemory) -> Callable[[], None]:
-        """A call that queues as many rounds as the bank's control says."""
-        device, blank = self.device, np.zeros(replicas.BOARD_WORDS * self.needs.blocks, np.int64)
+        """Return a call that queues as many rounds as `arrays.control` says."""
+        device, blank = self.device, np.zeros(replicas.MAILBOX_WORDS * self.needs.blocks, np.int64)
         assert isinstance(device, Cooperative)
-        status, likeness = (
-            device.allocate(len(blank), blank.dtype),
-            device.allocate(0, self.replica),
-        )
+        mailbox = device.allocate(len(blank), blank.dtype)
+        likeness = device.allocate(0, self.replica)
         kernel = kernels[replicas.run_replicas]
-        start = device.bind_blocks(kernel, self.needs, data, arrays, status, likeness)
+        start = device.bind_blocks(kernel, self.needs, data, arrays, mailbox, likeness)
 
         def launch() -> None:
-            device.upload(status, blank)
+            device.upload(mailbox, blank)
             start()
 
         return launch

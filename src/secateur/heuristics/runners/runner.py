@@ -1,4 +1,4 @@
-"""What an expedition asks of a device, whatever the method and wherever the device is."""
+"""The interface through which a heuristic search drives any method on any device."""
 
 from typing import Protocol
 
@@ -26,22 +26,22 @@ class Runner(Protocol):
         """End the current `advance` soon, or the next one if there is none. From any thread."""
 
     def restart(self, seed: tuple[int, ...]) -> None:
-        """Forget everything, the marks too, and start as a runner made with this seed would."""
+        """Forget everything, the statistics too, and start as a new runner with this seed would."""
 
     def best(self) -> Solution | None:
-        """Of the first walk with the least cost."""
+        """Return the best solution, of the first walk with the least cost."""
 
     def send(self, policy: int) -> np.ndarray:
-        """A migrant from each walk, as a `layout.migrant_type`."""
+        """Return a migrant from each walk, as a `layout.migrant_type`."""
 
     def receive(self, migrants: np.ndarray, policy: int) -> None:
-        """A migrant for each walk, or none where the cost is WORST."""
+        """Give each walk its migrant, or none where the cost is WORST."""
 
     def tell(self, solution: Solution | None) -> None:
         """Let every walk go on from this solution, if it beats all of theirs."""
 
     def close(self) -> None:
-        """Give back the device."""
+        """Release the device."""
 
 
 class RunnerLostError(Exception):

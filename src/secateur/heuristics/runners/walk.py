@@ -1,9 +1,9 @@
-"""One walker or colony on the calling thread, as it accompanies a proof."""
+"""One walker or colony on the calling thread, which finds incumbents beside an exact search."""
 
 from secateur.heuristics.kernels import layout, rounds
 from secateur.heuristics.runners.colony_batch import CpuColonyBatch
 from secateur.heuristics.runners.walker_batch import ALONE, WalkerBatch
-from secateur.heuristics.task import HeuristicTask
+from secateur.heuristics.task import HeuristicTask, Seed
 from secateur.model.problem import Problem
 from secateur.model.scale import Scale
 from secateur.model.solution import Solution
@@ -12,11 +12,9 @@ from secateur.targets.device import Notify
 
 
 class Walk:
-    """The problem's best heuristic. The same seed gives the same steps."""
+    """One run of the problem's preferred heuristic. The same seed gives the same steps."""
 
-    def __init__(
-        self, problem: Problem, scale: Scale, seed: tuple[int, ...], notify: Notify
-    ) -> None:
+    def __init__(self, problem: Problem, scale: Scale, seed: Seed, notify: Notify) -> None:
         task = HeuristicTask.of(problem, scale)
         self._walker: CpuColonyBatch | _Walker = (
             CpuColonyBatch(task, 1, seed, notify) if task.colony else _Walker(task, seed, notify)
@@ -34,7 +32,7 @@ class Walk:
 
 
 class _Walker(WalkerBatch):
-    def __init__(self, task: HeuristicTask, seed: tuple[int, ...], notify: Notify) -> None:
+    def __init__(self, task: HeuristicTask, seed: Seed, notify: Notify) -> None:
         super().__init__(task, Cpu(), task.source(ALONE, on_cpu=True), notify)
         self._allocate(1, 1, seed, task.cpu_chunk)
         self._call = self._kernels[rounds.walk].bind(1, self._data, self._arrays, 0)

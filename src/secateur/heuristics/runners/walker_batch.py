@@ -9,7 +9,7 @@ from secateur.common.wording import counted
 from secateur.heuristics.kernels import layout, rounds
 from secateur.heuristics.kernels.layout import WalkerMemory
 from secateur.heuristics.runners.batch import Batch
-from secateur.heuristics.task import HeuristicTask
+from secateur.heuristics.task import HeuristicTask, Seed
 from secateur.model import spaces
 from secateur.model.scale import WORST
 from secateur.targets import random, records
@@ -19,7 +19,7 @@ ALONE = {rounds.walk: ("data", "arrays", int)}
 
 
 class WalkerBatch(Batch):
-    """Use it from the thread that made it."""
+    """The memory and the migrations of a device's walkers. Use it from the thread that made it."""
 
     def __init__(self, task: HeuristicTask, device: Device, code: Source, notify: Notify) -> None:
         super().__init__(task, device, layout.CONTROL_WORDS)
@@ -39,7 +39,7 @@ class WalkerBatch(Batch):
             )
         return wanted or max(1, min(usual, fit))
 
-    def _allocate(self, walks: int, team: int, seed: tuple[int, ...], chunk: int) -> None:
+    def _allocate(self, walks: int, team: int, seed: Seed, chunk: int) -> None:
         self.walks, self.team = walks, team
         device, self._data = self._device, self._uploaded_data()
         counts = layout.CONTROL_WORDS, walks, walks, walks, walks, walks * team, walks * team
@@ -49,7 +49,7 @@ class WalkerBatch(Batch):
         self._migrate = self._kernels[rounds.migrate].bind(walks, self._arrays)
         self.restart(seed)
 
-    def restart(self, seed: tuple[int, ...]) -> None:
+    def restart(self, seed: Seed) -> None:
         """Forget everything. Walk `k` gets the same random numbers on any device, for one seed."""
         task, device, walks = self._task, self._device, self.walks
         walkers, memories = (records.zeros(walks, kind) for kind in self._types[1:3])
@@ -65,12 +65,10 @@ class WalkerBatch(Batch):
         self._control[layout.STAGE] = 0
 
     def send(self, policy: int) -> np.ndarray:
-        """A migrant from each walker."""
         self._run_migration(policy)
         return self._device.download(self._arrays.migrants)
 
     def receive(self, migrants: np.ndarray, policy: int) -> None:
-        """A migrant for each walker, or none where the cost is WORST."""
         self._device.upload(self._arrays.migrants, migrants)
         self._run_migration(policy)
 

@@ -9,7 +9,7 @@ from secateur.heuristics.kernels import layout, rounds, threads
 from secateur.heuristics.runners.batch import HOST_MEMORY
 from secateur.heuristics.runners.replication import Replication
 from secateur.heuristics.runners.walker_batch import ALONE, WalkerBatch
-from secateur.heuristics.task import HeuristicTask
+from secateur.heuristics.task import HeuristicTask, Seed
 from secateur.model.moves import terms_of
 from secateur.runtime.background import DaemonPool
 from secateur.runtime.hardware import LONGEST_ROUND, MEMORY_SHARE
@@ -26,29 +26,27 @@ _TURN = 1024  # rounds, where walkers take turns on a thread
 
 
 def level_of(task: HeuristicTask, has_teams: Callable[[int], bool]) -> str:
-    """What threads share: as the method says, or else by the size of the problem."""
+    """Choose what threads share: as the method's `parallel` says, or else by the problem's size."""
     wanted, terms = task.parallel, terms_of(task.problem.cost)
     if wanted == "solution" and terms is None:
         raise InputError('parallel="solution" needs a cost from sum_of')
-    if not task.method_kernels.asks or wanted:
-        return wanted if wanted and task.method_kernels.asks else "algorithm"
+    if not task.method_kernels.scans or wanted:
+        return wanted if wanted and task.method_kernels.scans else "algorithm"
     if terms is not None and terms.count >= MANY_TERMS and not task.has_deltas:
         return "solution"
     return "iteration" if has_teams(task.searched[0][1].size) else "algorithm"
 
 
 def _few_walks(task: HeuristicTask, level: str) -> int | None:
-    """Of a GPU's teams, unless there are to be as many as it can run."""
+    """Return the number of a GPU's teams, or None for as many as it can run."""
     is_one = task.parallel or level == "solution" or task.most_moves >= MOVES_FOR_A_GPU
     return task.method.walks or (1 if is_one else None)
 
 
 class ThreadRunner(WalkerBatch):
-    """Each thread has walkers of its own, or all are one team."""
+    """Walkers on CPU threads. Each thread has walkers of its own, or all are one team."""
 
-    def __init__(
-        self, task: HeuristicTask, count: int, seed: tuple[int, ...], notify: Notify
-    ) -> None:
+    def __init__(self, task: HeuristicTask, count: int, seed: Seed, notify: Notify) -> None:
         each, wanted = 1 if task.has_deltas else task.problem.space.size, task.method.walks
         may_share = task.method_kernels.scans_all and count > (wanted or 1)
         level = level_of(task, lambda moves: may_share and moves * each >= MUCH_WORK)
@@ -60,10 +58,8 @@ class ThreadRunner(WalkerBatch):
         self._allocate(walks, team, seed, task.cpu_chunk)
 
         kernel = self._kernels[threads.run_member if self._is_team else rounds.walk]
-        self._calls = [
-            kernel.bind(1, self._data, self._arrays, k)
-            for k in range(team if self._is_team else walks)
-        ]
+        calls = team if self._is_team else walks
+        self._calls = [kernel.bind(1, self._data, self._arrays, k) for k in range(calls)]
         self.threads = count if self._is_team else min(count, walks)
         self._turns = [list(range(k, walks, count)) for k in range(self.threads)]
         self._control[layout.ROUNDS] = _TURN if walks > count else 1 << 62
@@ -97,29 +93,27 @@ class ThreadRunner(WalkerBatch):
             raise
 
     def _take_turns(self, turns: list[int]) -> None:
-        """The order goes on from slice to slice, so that every walker gets its time."""
+        """Run a thread's walkers in turn. The order outlasts the slice, so each gets its time."""
         control, stats, resting = self._arrays.control, self._arrays.stats, 0
         while resting < len(turns):
             turns.append(turns.pop(0))
             self._calls[turns[-1]]()
             if control[layout.STOP]:
                 return
-            own_stats = stats[turns[-1]]
-            if own_stats["cost"] <= control[layout.TARGET]:
+            latest = stats[turns[-1]]
+            if latest["cost"] <= control[layout.TARGET]:
                 self.interrupt()
                 return
-            resting = resting + 1 if own_stats["iterations"] >= control[layout.UNTIL] else 0
+            resting = resting + 1 if latest["iterations"] >= control[layout.UNTIL] else 0
 
 
 class GpuRunner(WalkerBatch):
-    """A walker a thread, or a team of threads for each. The host only counts out the rounds."""
+    """Walkers on a GPU, each with a thread or a team. The host only counts out the rounds."""
 
-    def __init__(
-        self, task: HeuristicTask, device: Device, seed: tuple[int, ...], notify: Notify
-    ) -> None:
+    def __init__(self, task: HeuristicTask, device: Device, seed: Seed, notify: Notify) -> None:
         task = task.for_gpu()
-        wanted, method_kernels = task.method.walks, task.method_kernels
-        level = level_of(task, lambda moves: method_kernels.scans_all and moves >= MOVES_FOR_A_TEAM)
+        wanted, scans_all = task.method.walks, task.method_kernels.scans_all
+        level = level_of(task, lambda moves: scans_all and moves >= MOVES_FOR_A_TEAM)
         stages = [rounds.run_leaders, rounds.run_summary_updates, rounds.run_teams]
         if task.summary_parts == 1 or level == "solution":
             del stages[1]
@@ -157,10 +151,8 @@ class GpuRunner(WalkerBatch):
 
     def _teams(self, level: str, memory: float) -> tuple[int, int]:
         task, unit = self._task, self._device.lockstep
-        resident, terms = (
-            self._kernels[rounds.run_teams].resident_threads,
-            terms_of(task.problem.cost),
-        )
+        resident = self._kernels[rounds.run_teams].resident_threads
+        terms = terms_of(task.problem.cost)
         work = terms.parts if terms and level == "solution" else task.most_moves
         walks = _few_walks(task, level) or max(1, resident // TEAM)
         fit = int(memory) // walks // (self._bytes_each(2) - self._bytes_each(1)) // 2

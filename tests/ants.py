@@ -1,4 +1,4 @@
-"""Colonies for tests to run and to look into."""
+"""Helpers that run ant colonies and read their tours and trails."""
 
 from contextlib import closing
 from typing import NamedTuple
@@ -17,7 +17,7 @@ SIZE = 40  # more than the near items of a row, so that far ones are drawn too
 
 
 def table(size=SIZE, seed=0, symmetric=True):
-    """Distances within a factor of three, so that no arc is too rare to be counted."""
+    """Draw distances within a factor of three, so that no arc is too rare to be counted."""
     distances = np.random.default_rng(seed).integers(50, 150, (size, size))
     return np.minimum(distances, distances.T) if symmetric else distances
 
@@ -40,12 +40,12 @@ def run(runner, iterations, seconds=1.0, target=UNBOUNDED):
 
 
 def tours_of(runner):
-    """What the ants built last."""
+    """Return the solutions that the ants built last."""
     return runner._device.download(runner._arrays.ants)["solution"][FIRST_ANT:].astype(int)
 
 
 def trails_of(runner):
-    """[row, item], and NaN where no trail is kept."""
+    """Return the trails by [row, item], with NaN where none is kept."""
     rows, trails = map(runner._device.download, (runner._arrays.rows, runner._arrays.trails))
     size = len(rows)
     dense = np.full((size, size + 1), np.nan)
