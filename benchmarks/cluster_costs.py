@@ -1,9 +1,9 @@
 """Measure what benchmarks/cluster_simulation.py charges. It needs no GPU.
 
-    python benchmarks/cluster_costs.py gifts    # on real trees: shares, sizes, the subtraction
-    python benchmarks/cluster_costs.py dask     # processor time and latency of a call
+    python benchmarks/cluster_costs.py donations  # on real trees: shares, sizes, the subtraction
+    python benchmarks/cluster_costs.py dask       # processor time and latency of a call
 
-For `donations`, one CPU thread steps a GPU's 100,000 explorers in turn, with the GPU's way of sharing.
+For `donations`, one CPU thread steps a GPU's 100,000 explorers in turn, sharing as a GPU does.
 It takes minutes. Sizes of subtrees are estimates: good on ta021, but far too low on ta056.
 """
 
@@ -56,8 +56,8 @@ class Emulated(Worker):
     def __init__(self, task):
         index = np.dtype(np.int64)
         kernels = {step_all: ("data", "arrays"), share_all: ("arrays", index, index)}
-        model = rounds.HOOKS | {"must_pause": never, "ran_dry": never}
-        super().__init__(task, Cpu(), source(task, kernels, model), print)
+        hooks = rounds.HOOKS | {"must_pause": never, "ran_dry": never}
+        super().__init__(task, Cpu(), source(task, kernels, hooks), print)
         self._allocate(EXPLORERS, 0)
 
     def _run(self, seconds):
@@ -109,7 +109,7 @@ def donations(_):
                 assert rest.is_exact
                 seconds = time.process_time() - began
                 print(
-                    f"  gift {number}: {size / left:.1%} of the nodes left, "
+                    f"  donation {number}: {size / left:.1%} of the nodes left, "
                     f"{given[-1].nbytes / len(donation):.0f} bytes a unit; "
                     f"subtracting all so far takes {seconds:.2f} s"
                 )
@@ -119,13 +119,13 @@ def donations(_):
             units = [donation[at : at + 1] for at in range(0, len(donation), 8)]
             sizes = [estimator.nodes_left(unit, np.ones(1), cutoff) for unit in units]
             print(
-                f"  a gift's units: standard deviation {np.std(sizes) / np.mean(sizes):.1f} times "
-                f"the mean, and {np.std(np.log1p(sizes)):.1f} for the logarithms"
+                f"  a donation's units: standard deviation {np.std(sizes) / np.mean(sizes):.1f} "
+                f"times the mean, and {np.std(np.log1p(sizes)):.1f} for the logarithms"
             )
 
 
 def dask(_):
-    """Calls go straight to a worker, so the scheduler has no part in them."""
+    """Time calls. They go straight to a worker, so the scheduler has no part in them."""
     with connect("local:1", 1) as dask_workers:
         (member,) = dask_workers.members()
         order = Order(1, 0, 0, 0, Demands())
@@ -146,7 +146,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=["gifts", "dask"])
+    parser.add_argument("what", choices=["donations", "dask"])
     options = parser.parse_args()
     globals()[options.what](options)
 

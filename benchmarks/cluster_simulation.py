@@ -6,9 +6,9 @@
 Efficiency is the work, in seconds of one GPU at full speed, over the GPUs times the time from the
 first lease to the end of the proof. Time lost with a failed GPU counts against it.
 
-Real: the coordinator, whose processor time is measured as it runs; its messages, with parcels of
-the real sizes; the rule by which a site feeds its GPU. The constants below are the rest. Those
-marked "measured" or "estimated" come from benchmarks/cluster_costs.py; the others are assumed.
+Real: the coordinator, whose processor time is measured as it runs; its messages, with packed
+work of the real sizes; the rule by which a session feeds its GPU. The constants below are the rest.
+Those marked "measured" or "estimated" come from benchmarks/cluster_costs.py; others are assumed.
 
 Left out: compiling, a falling incumbent (this is a proof under a cutoff), checkpoints, forecasts,
 GPUs of unequal speed, other traffic, and any growth of Dask's cost a call with the cluster's size.
@@ -39,8 +39,8 @@ PATIENCE = 10.0
 # The tree. All of it starts as one unit.
 STRONG, WEAK = 4 * 3600, 600  # seconds of work in all, and for each GPU
 SPREAD = 2.5  # of the logarithms of units' sizes; estimated: 2.0 on ta021, 3.8 on ta056
-YIELD = 0.65  # a gift from 1% of a GPU's explorers has 0.65% of its work; estimated on ta021
-GIFT_UNIT, HELD_UNIT = (10, 1), (19, 5)  # rows, open rows: 68 and 177 bytes, measured on ta056
+YIELD = 0.65  # a donation from 1% of a GPU's explorers has 0.65% of its work; estimated on ta021
+DONATED_UNIT, HELD_UNIT = (10, 1), (19, 5)  # rows, open rows: 68 and 177 bytes, measured on ta056
 
 # A GPU, in seconds.
 EXPLORERS = 100_000
@@ -64,7 +64,7 @@ SPACE, NANO = sc.Permutation(50), 1e9
 DRY = Snapshot(PackedWork.empty(SPACE), Tally())
 
 
-def parcel(seconds, shape):
+def packed(seconds, shape):
     """Units of the real size, which carry their nanoseconds of work in their first masks."""
     count, (rows, opens) = len(seconds), shape
     masks, path = np.zeros((count * opens, 1), np.uint64), np.zeros(count * rows, np.int16)
@@ -80,7 +80,7 @@ def seconds_in(work):
 
 @functools.cache
 def paths():
-    return parcel(np.zeros(EXPLORERS), HELD_UNIT)
+    return packed(np.zeros(EXPLORERS), HELD_UNIT)
 
 
 class Queue:
@@ -94,8 +94,8 @@ class Queue:
         return self.free_at
 
 
-class Site:
-    """A GPU works from `runs_at` to `ends_at` on its portion. The rest of its lease waits."""
+class Session:
+    """A simulated GPU, at work on a portion from `runs_at` to `ends_at` while the rest waits."""
 
     def __init__(self, world, record):
         self.world, self.record, self.is_alive = world, record, True
@@ -119,13 +119,13 @@ class Site:
             self.feed()
         is_amended = self.early and self.early.serial == message.serial
         self.heed((self.early if is_amended else message).demands, delay)
-        world.at(world.now + message.seconds * (self.ends_at is not None), self.answer, message)
+        world.at(world.now + message.seconds * (self.ends_at is not None), self.respond, message)
 
     def heed(self, demands, delay):
         self.demands = demands
         if demands.give or demands.snapshot:
             when = max(self.world.now, self.runs_at, self.leased_at + YOUNG) + delay
-            self.world.at(when, self.answer, self.order)
+            self.world.at(when, self.respond, self.order)
 
     def feed(self):
         now = self.world.now
@@ -135,12 +135,12 @@ class Site:
         self.look_for_news(self.feeder, now, 3 * SLICE)
 
     def look_for_news(self, feeder, fed_at, delay):
-        """At growing intervals. A real site looks after each slice."""
+        """Check for news at growing intervals. A real session does so after each slice."""
         now = self.world.now
         if feeder is self.feeder and self.ends_at:
             self.fed_at = max(fed_at, self.fed_at)
             if feeder.has_news(len(self.waiting), now):
-                self.answer(self.order)
+                self.respond(self.order)
             if fed_at == self.fed_at and now + delay < self.ends_at:
                 self.world.at(now + delay, self.look_for_news, feeder, fed_at, 1.5 * delay)
 
@@ -152,9 +152,9 @@ class Site:
         if ends_at == self.ends_at:
             self.ends_at = None
             self.feeder.finish(ends_at)
-            self.feed() if len(self.waiting) else self.answer(self.order)
+            self.feed() if len(self.waiting) else self.respond(self.order)
 
-    def answer(self, order):
+    def respond(self, order):
         world, now = self.world, self.world.now
         if order is None or order is not self.order or not self.is_alive:
             return
@@ -174,7 +174,7 @@ class Site:
                     share = YIELD * units / EXPLORERS * world.random.lognormal(-0.045, 0.3)
                     given = world.shred(left * share, units)
                     left, stall = left * (1 - share), STALL + STALL_A_UNIT * units
-                donation = parcel(given, GIFT_UNIT) if len(given) else None
+                donation = packed(given, DONATED_UNIT) if len(given) else None
             if self.demands.snapshot:
                 seconds = STALL + STALL_A_UNIT * EXPLORERS
                 snapshot = Snapshot(dataclasses.replace(paths()), Tally(), seconds)
@@ -199,7 +199,7 @@ class Site:
 
 
 class World:
-    """Events in order of time. `pump` does what cluster/team.py does."""
+    """A discrete-event simulation. `pump` does what `ClusterWorkerGroup` does."""
 
     def __init__(self, gpus, seconds, has_failures, seed):
         self.gpus, self.seconds, self.random = gpus, seconds, np.random.default_rng(seed)
@@ -208,7 +208,7 @@ class World:
         self.inbox, self.is_awake, self.sessions = [], False, {}
         self.calls = self.bytes = self.failures = 0
         pool = Pool(SPACE)
-        pool.add(parcel(np.array([float(seconds)]), (1, 1)))
+        pool.add(packed(np.array([float(seconds)]), (1, 1)))
         self.ledger = ClusterWorkLedger(pool=pool, limit=1, clock=lambda: self.now, wake=bool)
         for _ in range(gpus):
             self.join()
@@ -225,7 +225,7 @@ class World:
     def join(self):
         with self.ledger.coordinating() as coordinator:
             record = coordinator.join(f"w{len(self.sessions)}", PATIENCE)
-        self.sessions[record] = Site(self, record)
+        self.sessions[record] = Session(self, record)
 
     def fail(self, is_first=False):
         self.at(self.now + self.fates.exponential(BETWEEN_FAILURES / self.gpus), self.fail)
@@ -241,13 +241,13 @@ class World:
         with self.ledger.coordinating() as coordinator:
             coordinator.lose(record, has_died=True)
 
-    def salvage(self, record):
+    def recover(self, record):
         base, given = record.lease.base, record.lease.given
         whole = vars(base).get("seconds") or seconds_in(base).sum()
         left = max(
             0, whole - sum(seconds_in(donation).sum() for donation in record.lease.donations)
         )
-        rest = Remainder(parcel(self.shred(left, len(base) + given), HELD_UNIT), 0, True)
+        rest = Remainder(packed(self.shred(left, len(base) + given), HELD_UNIT), 0, True)
         done = self.client.serve(self.now, SUBTRACTION * bool(given) + SUBTRACTION_A_UNIT * given)
         self.at(done, self.deliver, self.restore, record, rest)
 
@@ -302,7 +302,7 @@ class World:
             sent = self.client.serve(self.now, CLIENT_CALL / 2 + CLIENT_BYTE * size)
             self.at(sent, self.carry_out, record, message, size)
         while coordinator.lost:
-            self.salvage(coordinator.lost.popleft())
+            self.recover(coordinator.lost.popleft())
 
     def run(self):
         """Efficiency, seconds, failures, calls, gigabytes, and the load on the coordinator."""

@@ -26,7 +26,7 @@ PATIENCE = 90  # seconds; only a failing test waits so long
 
 
 def wait_until(condition, seconds=PATIENCE):
-    """The first true value of `condition()`."""
+    """Poll `condition()`, and return its first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -72,7 +72,7 @@ class Server:
 
 
 class Cluster:
-    """`with Cluster(workers=2) as cluster:` and then give `cluster.address` to secateur."""
+    """A scheduler and its workers. Use it in a `with`, and give its `address` to secateur."""
 
     def __init__(self, workers=0, threads=1):
         self._folder, self.workers = tempfile.mkdtemp(prefix="cluster-"), []
@@ -82,7 +82,7 @@ class Cluster:
             self.add(threads)
 
     def add(self, threads=1, **options):
-        """A new worker, which the scheduler knows by now.
+        """Start a worker, and return it once the scheduler knows it.
 
         Options are `name`, `port`, `contact_address`, `env`, and the `version` of secateur that it
         claims. It can import the modules in tests/ only if `sees_tests` is true. With `is_daemon`
@@ -105,10 +105,10 @@ class Cluster:
     def _start(self, env=(), **options):
         order = {"env": {**os.environ, **dict(env), "DASK_TEMPORARY_DIRECTORY": self._folder}}
         with _ordering:
-            nursery = _nursery()
-            nursery.stdin.write(json.dumps(order | options).encode() + b"\n")
-            assert select.select([nursery.stdout], [], [], PATIENCE)[0], "no server started"
-            pid, address = json.loads(nursery.stdout.readline())
+            forker = _fork_server()
+            forker.stdin.write(json.dumps(order | options).encode() + b"\n")
+            assert select.select([forker.stdout], [], [], PATIENCE)[0], "no server started"
+            pid, address = json.loads(forker.stdout.readline())
         assert pid, address
         return Server(psutil.Process(pid), address)
 
@@ -117,7 +117,7 @@ _ordering = threading.Lock()
 
 
 @functools.cache
-def _nursery():
+def _fork_server():
     return subprocess.Popen(
         [sys.executable, "-P", __file__],
         stdin=subprocess.PIPE,
@@ -136,7 +136,8 @@ def _fork_on_demand():
     import dask
     import distributed.http.health
     import distributed.versions
-    import secateur.running  # noqa: F401
+
+    import secateur.solver.run  # noqa: F401
 
     logging.disable()
     dask.config.set(

@@ -37,7 +37,7 @@ def tree():
 
 
 class Script(Monitor):
-    """Takes each step in turn, once the search has come so far."""
+    """A monitor that takes each step in turn, once the search has expanded so many nodes."""
 
     def __init__(self, *steps):
         self.signals, self.steps, self.notices = [], list(steps), []
@@ -51,17 +51,17 @@ class Script(Monitor):
             self.steps.pop(0)[1]()
 
 
-class Keeper:
+class FakeCheckpointer:
     interval = 0.2
 
     def __init__(self):
-        self.cuts = []
+        self.snapshots = []
 
-    def following(self, board):
+    def following(self, status):
         return contextlib.nullcontext()
 
     def __call__(self, global_snapshot, ledger):
-        self.cuts.append((global_snapshot.work(), global_snapshot.tally))
+        self.snapshots.append((global_snapshot.work(), global_snapshot.tally))
 
 
 def search(cluster, monitor, problem, cutoff, **options):
@@ -124,9 +124,9 @@ def test_a_stop_keeps_all_work_though_a_worker_is_frozen(tree, monkeypatch):
             cluster.workers[0].freeze()
             script.signals.append(2)
 
-        script, keeper = Script((tree // 10, stop)), Keeper()
-        search(cluster, script, problem, optimum, keep=keeper)
-    work, tally = keeper.cuts[-1]
+        script, checkpointer = Script((tree // 10, stop)), FakeCheckpointer()
+        search(cluster, script, problem, optimum, keep=checkpointer)
+    work, tally = checkpointer.snapshots[-1]
     plan = make_plan(choose_hardware("cpu", 1), sc.Exact())
     rest = ExactSearch(
         Task(problem), SearchSettings(work, tally, limit=optimum), plan, Monitor()

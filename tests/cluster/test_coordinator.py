@@ -1,4 +1,4 @@
-"""The coordinator and the subtraction, against the set of solutions, with sites that fail."""
+"""The coordinator and the subtraction, against the set of solutions, with sessions that fail."""
 
 import itertools
 import math
@@ -40,7 +40,7 @@ def children(prefix):
     return [(*prefix, item) for item in range(SIZE) if item not in prefix]
 
 
-def parcel(prefixes):
+def packed(prefixes):
     work = Work.blank(SPACE, len(prefixes))
     work.units["positions"][:, 1:] = range(SIZE)
     for unit, prefix in zip(work.units, prefixes, strict=True):
@@ -58,11 +58,11 @@ def prefixes(work):
 
 
 def expand(singles):
-    return parcel([child for each in prefixes(singles) for child in children(each)]), len(singles)
+    return packed([child for each in prefixes(singles) for child in children(each)]), len(singles)
 
 
 def below(work):
-    """Its solutions and its nodes."""
+    """Return the solutions and the number of nodes below some work."""
     held = prefixes(work)
     solutions = [order for each in held for order in SOLUTIONS if order[: len(each)] == each]
     nodes = sum(math.perm(SIZE - len(p), depth) for p in held for depth in range(SIZE - len(p)))
@@ -73,7 +73,7 @@ class Died(Exception):  # noqa: N818
     pass
 
 
-class Site:
+class FakeSession:
     def __init__(self, choose, poison):
         self.choose, self.poison, self.explorers = choose, poison, choose.choice([1, 3, 1000])
         self.stack, self.tally, self.nodes, self.order, self.reply = [], Tally(), 0, None, None
@@ -87,7 +87,7 @@ class Site:
         elif self.order and self.choose.random() < 0.8:
             self.demands = message.demands
 
-    def answer(self):
+    def respond(self):
         for _ in range(self.choose.randint(1, 8)):
             if self.stack:
                 prefix = self.stack.pop()
@@ -101,11 +101,11 @@ class Site:
         donation = [self.stack.pop(self.choose.randrange(len(self.stack))) for _ in range(count)]
         snapshot = None
         if self.demands.snapshot or not self.stack or self.choose.random() < 0.1:
-            snapshot, self.tally = Snapshot(parcel(self.stack), self.tally), Tally()
+            snapshot, self.tally = Snapshot(packed(self.stack), self.tally), Tally()
         self.order, self.reply = None, Reply(
             (Contribution("cpu", self.explorers, self.nodes),),
             bound=min(map(len, self.stack), default=WORST),
-            donation=parcel(donation) if donation else None,
+            donation=packed(donation) if donation else None,
             snapshot=snapshot,
             nodes=self.tally.nodes,
             outlook=self.choose.expovariate(0.1),
@@ -117,12 +117,12 @@ class Site:
 
 
 class World:
-    """Events happen in a random order. A site that is lost is replaced."""
+    """Events happen in a random order. A session that is lost is replaced."""
 
     def __init__(self, seed, sessions, poison=lambda prefix: False):
         self.choose, self.now, self.poison, self.deaths = random.Random(seed), 0, poison, 0
         pool = Pool(SPACE)
-        pool.add(parcel([()]))
+        pool.add(packed([()]))
         self.coordinator = Coordinator(pool, Tally(), lambda: self.now)
         self.coordinator.is_open = self.coordinator.is_counting = True
         self.leases, self.sessions, self.frozen = self.coordinator.leases, {}, set()
@@ -131,12 +131,12 @@ class World:
 
     def join(self):
         record = self.coordinator.join(f"w{len(self.sessions)}", patience=5)
-        self.sessions[record] = Site(self.choose, self.poison)
+        self.sessions[record] = FakeSession(self.choose, self.poison)
 
     def lose(self, record, has_died, replace=True):
         self.coordinator.lose(record, has_died)
         self.deaths += has_died
-        self.frozen.discard(record)  # its late answer is still to come
+        self.frozen.discard(record)  # its late reply is still to come
         if replace:
             self.join()
 
@@ -156,9 +156,8 @@ class World:
         if record is None or record in self.frozen:
             self.now += 0.1
         elif choose.random() < failures and not record.is_gone:
-            if (
-                choose.random() < 0.3 or record.suspicion.strikes > 3
-            ):  # or it would pass for a crash
+            # Suspect work only freezes its session, or else it would pass for a crash.
+            if choose.random() < 0.3 or record.suspicion.strikes > 3:
                 self.frozen.add(record)
             else:
                 self.lose(record, True, replace)
@@ -167,7 +166,7 @@ class World:
             coordinator.accept(record, reply)
         else:
             try:
-                session.answer()
+                session.respond()
             except Died:
                 session.order = None
                 self.lose(record, True)
@@ -185,8 +184,8 @@ def assert_partitions(tally, work):
 
 
 @pytest.mark.parametrize("seeds", [range(start, start + 12) for start in (0, 12)])
-def test_all_is_counted_once_and_every_cut_is_whole_whatever_fails(seeds):
-    cuts = deaths = 0
+def test_all_is_counted_once_and_every_global_snapshot_is_whole_whatever_fails(seeds):
+    snapshots = deaths = 0
     for seed in seeds:
         world, global_snapshot = World(seed, sessions=1 + seed % 6), None
         while world.leases.bound < WORST:
@@ -199,17 +198,17 @@ def test_all_is_counted_once_and_every_cut_is_whole_whatever_fails(seeds):
                 global_snapshot = world.coordinator.begin_global_snapshot()
             if global_snapshot is not None and not global_snapshot.awaited:
                 assert_partitions(global_snapshot.tally, global_snapshot.work())
-                global_snapshot, cuts = None, cuts + 1
-        assert_partitions(world.leases.tally, parcel([]))
+                global_snapshot, snapshots = None, snapshots + 1
+        assert_partitions(world.leases.tally, packed([]))
         assert sum(d.nodes for record in world.sessions for d in record.devices) == NODES, (
             f"seed {seed}"
         )
         assert world.leases.provisional == 0
         deaths += world.deaths
-    assert min(cuts, deaths) > len(seeds)
+    assert min(snapshots, deaths) > len(seeds)
 
 
-def test_a_stop_keeps_all_work_within_a_bounded_time_though_sites_fail():
+def test_a_stop_keeps_all_work_within_a_bounded_time_though_sessions_fail():
     for seed in range(30):
         world = World(seed, sessions=4)
         for _ in range(world.choose.randrange(80)):
@@ -227,7 +226,7 @@ def test_a_stop_keeps_all_work_within_a_bounded_time_though_sites_fail():
 @pytest.mark.parametrize(
     ("poison", "most"), [(lambda prefix: not prefix, 3), (lambda prefix: prefix == (2, 0, 3), 10)]
 )
-def test_work_that_kills_its_sites_fails_the_search_after_a_few_tries(poison, most):
+def test_work_that_kills_its_sessions_fails_the_search_after_a_few_tries(poison, most):
     for seed in range(10):
         world = World(seed, sessions=20, poison=poison)
         with pytest.raises(sc.VerificationError, match="seems to crash its workers"):
@@ -248,10 +247,10 @@ def test_a_wave_of_preemptions_is_not_taken_for_a_crash():
             for _ in range(3):
                 world.step()
         world.finish()
-        assert_partitions(world.leases.tally, parcel([]))
+        assert_partitions(world.leases.tally, packed([]))
 
 
-def test_a_site_may_compile_for_as_long_as_it_likes():
+def test_a_session_may_compile_for_as_long_as_it_likes():
     world = World(0, sessions=1)
     world.coordinator.orders()
     world.now += 3600
@@ -259,7 +258,7 @@ def test_a_site_may_compile_for_as_long_as_it_likes():
 
 
 @pytest.mark.parametrize(("sessions", "is_given_up"), [(3, False), (20, True)])
-def test_a_late_site_is_given_up_sooner_if_many_wait_for_it(sessions, is_given_up):
+def test_a_late_session_is_given_up_sooner_if_many_wait_for_it(sessions, is_given_up):
     world = World(0, sessions)
     coordinator = world.coordinator
     for record, _ in coordinator.orders():
@@ -271,14 +270,14 @@ def test_a_late_site_is_given_up_sooner_if_many_wait_for_it(sessions, is_given_u
     assert coordinator.overdue() is (None if is_given_up else record)
 
 
-def test_a_count_fails_if_a_lost_sites_gifts_cannot_be_found_again():
+def test_a_count_fails_if_a_lost_sessions_donations_cannot_be_found_again():
     world = World(0, sessions=1)
     (record,) = world.sessions
     while not record.lease:
         world.step()
     world.coordinator.lose(record, has_died=True)
     with pytest.raises(sc.VerificationError, match="counted just once"):
-        world.coordinator.restore(record, Remainder(parcel([()]), 0, is_exact=False))
+        world.coordinator.restore(record, Remainder(packed([()]), 0, is_exact=False))
 
 
 def test_a_ranking_agrees_with_sorting():
@@ -299,7 +298,7 @@ def test_a_pool_keeps_its_order_and_bound_when_units_are_hastened():
     choose, pool, held = random.Random(0), Pool(SPACE), []
     for _ in range(300):
         new = [choose.choice(SOLUTIONS)[: choose.randrange(1, SIZE)] for _ in range(4)]
-        pool.add(parcel(new))
+        pool.add(packed(new))
         held += new
         urgent, taken = choose.randint(1, len(held)), choose.randrange(10)
         pool.hasten(urgent)
@@ -309,7 +308,7 @@ def test_a_pool_keeps_its_order_and_bound_when_units_are_hastened():
         assert (len(pool), pool.bound) == (len(held), min(map(len, held), default=WORST))
 
 
-def test_a_gpus_wealth_is_what_its_gifts_last_over_their_share():
+def test_a_gpus_remaining_work_is_what_its_donations_last_over_their_share():
     donation, remaining = WorkEstimate(guess=1e-6), RemainingWork()
     remaining.split(donation, units=1000, share=0.1, now=7)
     assert remaining.finish() == -math.inf
@@ -321,7 +320,7 @@ def test_a_gpus_wealth_is_what_its_gifts_last_over_their_share():
 
 
 def history(worker, size, limits, choose):
-    """A base, and the gifts that a real worker made after it. Each phase has its own limit."""
+    """Return a base, and the donations that a worker made after it. Each phase has its limit."""
     worker.load(Work.whole(sc.Permutation(size)))
     donations = []
     for limit, steps in zip(limits, (choose.randrange(4), choose.randrange(1, 12)), strict=True):
@@ -348,7 +347,7 @@ def nodes_in(task, work, limit):
         return total
 
 
-def test_under_a_fixed_limit_the_remainder_and_the_gifts_make_up_the_base():
+def test_under_a_fixed_limit_the_remainder_and_the_donations_make_up_the_base():
     expanded = 0
     for seed in range(25):
         times, choose = oracles.random_table(6, 4, seed), random.Random(seed)

@@ -24,7 +24,7 @@ from secateur.cluster.transport.network import VARIABLE, Interface, choose_addre
 
 @contextlib.contextmanager
 def job(script, folder, ranks=2):
-    """MPICH's launcher for one host, which unlike its usual one opens no port."""
+    """Run a script with MPICH's launcher for one host, which unlike its usual one opens no port."""
     launcher = shutil.which("mpiexec.gforker", path=sysconfig.get_path("scripts"))
     if launcher is None:
         pytest.skip("needs the package mpich")
@@ -45,7 +45,7 @@ def job(script, folder, ranks=2):
 
 
 def answers_a_stranger(host, port, context):
-    """Dask speaks first to whoever it accepts."""
+    """Whether a server accepts a client without keys. Dask speaks first to whoever it accepts."""
     with socket.create_connection((host, port), PATIENCE) as plain:
         try:
             if context is None:
@@ -59,24 +59,25 @@ def answers_a_stranger(host, port, context):
 
 TWICE = """
 import json, os, signal, time
-from secateur.cluster import mpi
+from secateur.cluster.transport import mpi
 from secateur.cluster.transport.connecting import connect
 
-mpi.enlist()
+mpi.join_job()
 signals = []
 signal.signal(signal.SIGTERM, lambda *_: signals.append(1))
-with connect("mpi") as fleet:
+with connect("mpi") as workers:
     about = lambda: (os.getpid(), os.getppid(), os.environ["CUDA_VISIBLE_DEVICES"])
-    print(json.dumps({m.name: fleet.call(m, about).result() for m in fleet.members()}), flush=True)
+    facts = {m.name: workers.call(m, about).result() for m in workers.members()}
+    print(json.dumps(facts), flush=True)
     while not signals:
         time.sleep(0.05)
-    print(sum(fleet.call(m, abs, -1).result() for m in fleet.members()))
-with connect("mpi", 3) as fleet:
-    print([m.threads for m in fleet.members()])
-    [fleet.call(m, os._exit, 1).exception() for m in fleet.members()]
-    while not fleet.failure:
+    print(sum(workers.call(m, abs, -1).result() for m in workers.members()))
+with connect("mpi", 3) as workers:
+    print([m.threads for m in workers.members()])
+    [workers.call(m, os._exit, 1).exception() for m in workers.members()]
+    while not workers.failure:
         time.sleep(0.05)
-    print(fleet.failure)
+    print(workers.failure)
 """
 
 
@@ -112,12 +113,12 @@ def test_ranks_serve_behind_tls_through_signals_and_two_searches(tmp_path):
 
 IMPORTS_MPI = """
 import helper
-from secateur.cluster import shipping
+from secateur.cluster.transport import shipping
 from secateur.cluster.transport.connecting import connect
 
-with connect("mpi") as fleet:
-    parcel, ask = shipping.pack(helper), lambda parcel: shipping.unpack(parcel).size()
-    print([fleet.call(m, ask, parcel).result(60) for m in fleet.members()])
+with connect("mpi") as workers:
+    payload, ask = shipping.pack(helper), lambda payload: shipping.unpack(payload).size()
+    print([workers.call(m, ask, payload).result(60) for m in workers.members()])
 """
 
 
@@ -135,12 +136,12 @@ from secateur.cluster.transport.connecting import connect
 
 def dumps(message, *protocol):
     with open(f"sent-{MPI.COMM_WORLD.rank}", "ab") as log:
-        log.write(parcel := pickle.dumps(message, *protocol))
-    return parcel
+        log.write(payload := pickle.dumps(message, *protocol))
+    return payload
 
 MPI.pickle.__init__(dumps, pickle.loads)
-with connect("mpi") as fleet:
-    print(sum(fleet.call(m, abs, -1).result() for m in fleet.members()))
+with connect("mpi") as workers:
+    print(sum(workers.call(m, abs, -1).result() for m in workers.members()))
 """
 
 
@@ -155,9 +156,9 @@ def test_only_certificates_cross_mpi(tmp_path):
 
 BAD_INPUT = """
 import sys
-from secateur.cluster import mpi
+from secateur.cluster.transport import mpi
 
-mpi.enlist_if_asked(["solve", "missing.tsp", "--cluster", "mpi"])
+mpi.join_job_if_asked(["solve", "missing.tsp", "--cluster", "mpi"])
 print("error: no such file", file=sys.stderr, flush=True)
 """
 

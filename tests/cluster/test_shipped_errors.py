@@ -26,10 +26,10 @@ def allocating(out):
 
 
 def by_cluster(function, file):
-    parcel = pack(function)
+    payload = pack(function)
     file.unlink()  # as on another machine
     linecache.clearcache()
-    return unpack(parcel)
+    return unpack(payload)
 
 
 def by_cloudpickle(function, file):

@@ -19,8 +19,7 @@ from clusters import HOST, PATIENCE, Cluster, is_running, listening, wait_until
 import secateur as sc
 from secateur.cluster.transport import connecting, privacy
 from secateur.cluster.transport.connecting import connect
-from secateur.cluster.transport.connection import Connection
-from secateur.cluster.transport.dask_workers import Lost
+from secateur.cluster.transport.dask_workers import Connection, Lost
 from secateur.cluster.transport.keys import make_keys
 from secateur.cluster.transport.shipping import pack, unpack
 from secateur.model.task import Task
@@ -92,16 +91,16 @@ def test_calls_overlap_on_a_worker_with_one_thread(alone):
 
 @pytest.mark.parametrize("is_direct", [True, False])
 def test_a_call_that_kills_its_worker_is_lost_and_not_run_again(is_direct, monkeypatch):
-    async def only_the_scheduler(line, ask=Connection.ask, **message):
-        if line._address != cluster.address:
+    async def only_the_scheduler(self, request=Connection.request, **message):
+        if self._address != cluster.address:
             raise OSError("no route")
-        return await ask(line, **message)
+        return await request(self, **message)
 
     if not is_direct:
-        monkeypatch.setattr(Connection, "ask", only_the_scheduler)
+        monkeypatch.setattr(Connection, "request", only_the_scheduler)
     with Cluster(workers=2) as cluster, connect(cluster.address) as dask_workers:
         victim, other = dask_workers.members()
-        wait_until(lambda: bool(dask_workers._members[victim].line) == is_direct)
+        wait_until(lambda: bool(dask_workers._members[victim].connection) == is_direct)
         assert isinstance(dask_workers.call(victim, os._exit, 1).exception(), Lost)
         wait_until(lambda: dask_workers.members() == [other])
         assert isinstance(dask_workers.call(victim, os.getpid).exception(), Lost)
@@ -128,7 +127,7 @@ def test_a_frozen_worker_holds_up_neither_cancelling_nor_closing():
     with Cluster(workers=2) as cluster:
         with connect(cluster.address) as dask_workers:
             frozen, awake = (member_at(dask_workers, worker) for worker in cluster.workers)
-            wait_until(lambda: dask_workers._members[frozen].line)
+            wait_until(lambda: dask_workers._members[frozen].connection)
             cluster.workers[0].freeze()
             cancelled = dask_workers.call(frozen, len, bytes(8_000_000))
             assert dask_workers.call(awake, len, "ab").result() == 2
@@ -281,14 +280,14 @@ def test_a_bare_address_elsewhere_uses_the_configured_keys(dialled, tmp_path):
 
 
 def test_a_worker_elsewhere_without_tls_is_called_through_the_scheduler(shared, monkeypatch):
-    asked, ask = set(), Connection.ask
+    called, request = set(), Connection.request
     monkeypatch.setattr(privacy, "may_call", lambda address: address == shared.address)
     monkeypatch.setattr(
-        Connection, "ask", lambda line, **m: asked.add(line._address) or ask(line, **m)
+        Connection, "request", lambda self, **m: called.add(self._address) or request(self, **m)
     )
     with connect(shared.address) as dask_workers:
         assert dask_workers.call(dask_workers.members()[0], abs, -1).result() == 1
-    assert asked == {shared.address}
+    assert called == {shared.address}
 
 
 def test_local_workers_are_quiet_private_and_tidy(tmp_path, monkeypatch, capfd):
@@ -324,8 +323,8 @@ UNGUARDED = """
 import os, signal, sys
 from secateur.cluster.transport.connecting import connect
 assert not {"dask", "distributed", "mpi4py"} & set(sys.modules)
-with connect("local:1") as fleet:
-    print(fleet.call(fleet.members()[0], os.getpid).result(), flush=True)
+with connect("local:1") as workers:
+    print(workers.call(workers.members()[0], os.getpid).result(), flush=True)
     os.kill(os.getpid(), signal.SIGKILL)
 """
 
@@ -345,7 +344,7 @@ def kernel():
 
 def identity(task):
     """What the cache's key is made from."""
-    source = Source({kernel: (task.packed.dtype,)}, task.model())
+    source = Source({kernel: (task.packed.dtype,)}, task.hooks())
     return capture(source).fingerprint(), task.packed.tobytes()
 
 
@@ -390,10 +389,10 @@ def test_a_users_modules_travel_to_a_worker_that_lacks_them(alone, tmp_path, mon
     monkeypatch.syspath_prepend(tmp_path)
     own = importlib.import_module("own_model")
     problem = sc.Problem(sc.Permutation(3), data=own.Data(1), cost=own.cost)
-    parcel = pack(problem)
+    payload = pack(problem)
     assert isinstance(alone(importlib.import_module, "own_model").exception(), ImportError)
-    assert alone(lambda: unpack(parcel).evaluate([2, 0, 1])).result() == 7
-    assert identity(Task(unpack(parcel))) == identity(Task(problem))
+    assert alone(lambda: unpack(payload).evaluate([2, 0, 1])).result() == 7
+    assert identity(Task(unpack(payload))) == identity(Task(problem))
     assert unpack(pack(pytest.approx)) is pytest.approx
 
 

@@ -400,8 +400,9 @@ def test_a_missing_library_is_named(nvml, monkeypatch):
 
 def test_measuring_a_cpu_imports_nothing_heavy():
     code = (
-        "import sys; from secateur.runtime.energy.meter import Meter; meter = Meter(); meter.watch('cpu');"
-        "meter.start(); meter.close(); print({'pynvml', 'numpy'} & set(sys.modules))"
+        "import sys; from secateur.runtime.energy.meter import Meter;"
+        "meter = Meter(); meter.watch('cpu'); meter.start(); meter.close();"
+        "print({'pynvml', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

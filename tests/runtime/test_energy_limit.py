@@ -62,7 +62,7 @@ def test_a_limit_that_can_no_longer_be_kept_stops_the_run(monkeypatch):
         assert solve("exact", energy_limit=1e9).stop_reason == "energy_limit"
 
 
-def home_with_only_its_card_measured(monkeypatch, uses_cpu):
+def backend_with_only_its_card_measured(monkeypatch, uses_cpu):
     def open_sensor(device):
         if device == "cpu":
             raise SensorError("only root may read it")
@@ -78,14 +78,14 @@ def home_with_only_its_card_measured(monkeypatch, uses_cpu):
 
 def test_a_measured_card_does_not_excuse_a_cpu_that_searches(monkeypatch):
     with pytest.raises(sc.InputError, match="not measured: cpu: only root"):
-        home_with_only_its_card_measured(monkeypatch, uses_cpu=True)
+        backend_with_only_its_card_measured(monkeypatch, uses_cpu=True)
 
 
 def test_a_limit_for_cards_alone_does_not_move_the_proof_to_an_unmeasured_cpu(monkeypatch):
     with pytest.warns(RuntimeWarning, match="for the GPUs alone"):
-        home = home_with_only_its_card_measured(monkeypatch, uses_cpu=False)
+        backend = backend_with_only_its_card_measured(monkeypatch, uses_cpu=False)
     with pytest.raises(sc.InputError, match="the last bit"):
-        home.prove_on_cpu(sc.InputError("the last bit"))
+        backend.prove_on_cpu(sc.InputError("the last bit"))
 
 
 @pytest.mark.parametrize("source", [None, "rapl"])

@@ -52,9 +52,9 @@ SIZES = (3, 1, 4, 2, 3)
 
 def pleasure(menu, choice):
     total = spent = 0
-    for task, dish in enumerate(choice):
-        total += menu.pleasure[task, dish]
-        spent += menu.price[task, dish]
+    for course, dish in enumerate(choice):
+        total += menu.pleasure[course, dish]
+        spent += menu.price[course, dish]
     return total if spent <= menu.budget else sc.INFEASIBLE
 
 
@@ -63,8 +63,8 @@ def most_pleasure(menu, choice, fixed):
     total = pleasure(menu, choice[:fixed])
     if total == sc.INFEASIBLE:
         return -math.inf
-    for task in range(fixed, len(choice)):
-        total += max(menu.pleasure[task])
+    for course in range(fixed, len(choice)):
+        total += max(menu.pleasure[course])
     return total - 1e-13 * abs(total)
 
 

@@ -1,4 +1,4 @@
-"""The commands. What they need is imported when they run, so that `--help` is quick."""
+"""The command line's entry point. Commands import what they need late, so `--help` is quick."""
 
 import sys
 from typing import Annotated
@@ -25,7 +25,6 @@ app = typer.Typer(
 
 
 def main() -> None:
-    """Run the command line."""
     if any(argument.endswith("mpi") for argument in sys.argv[1:]):
         from secateur.cluster.transport import mpi
 

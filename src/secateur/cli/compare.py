@@ -1,4 +1,4 @@
-"""`secateur compare`. What it needs is imported when it runs, so that `--help` is quick."""
+"""The command `secateur compare`."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`secateur compile`."""
+"""The command `secateur compile`."""
 
 import sys
 from typing import Annotated

@@ -19,7 +19,7 @@ from secateur.results.writers import check_format
 
 @dataclass(frozen=True)
 class Delivery:
-    """The options `--json`, `--output` and `--plot`."""
+    """Prints and saves a result, as the options `--json`, `--output` and `--plot` ask."""
 
     as_json: bool
     output: str | None
@@ -44,7 +44,7 @@ class Delivery:
             check_writable(Path(name), view.header)
 
     def deliver(self, result: Result, notice: Callable[[str], None]) -> bool:
-        """Whether all went well. One failure does not keep the result from the other places."""
+        """Return whether all went well. One failure does not keep the result from the rest."""
         failures = [self._print(result)]
         if result.checkpoint_error and result.stop_reason != "completed":
             failures.append(f"{result.checkpoint_error}; the next run will repeat work of this one")
@@ -68,7 +68,7 @@ class Delivery:
 
 
 def _write(result: Result, name: str, notice: Callable[[str], None]) -> str | None:
-    """An older plan is work that must not be lost, but it must not pass for this run's either."""
+    """Write the solution. Without one, an older file is kept, but must not pass for this run's."""
     if result.solution is not None:
         return _save(result.write, name, notice)
     if os.path.exists(name):

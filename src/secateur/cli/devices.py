@@ -1,4 +1,4 @@
-"""`secateur devices`."""
+"""The command `secateur devices`."""
 
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
@@ -54,8 +54,8 @@ def _report(card: "Card", test: bool) -> bool:
     except GpuError as error:
         _show(name, f"not usable: {facts}: {error}")
         is_usable = False
-    for view, has_passed in outcomes.items():
-        _show("", f"{view}: {'passed' if has_passed else 'FAILED'}")
+    for part, has_passed in outcomes.items():
+        _show("", f"{part}: {'passed' if has_passed else 'FAILED'}")
     return is_usable
 
 

@@ -15,13 +15,13 @@ _SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 def end_on_signals() -> None:
-    """Until there is a search, there is no result to wait for."""
+    """Exit at once on SIGINT or SIGTERM: before a search, there is no result to wait for."""
     for number in _SIGNALS:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
 
 
 def note_signals() -> list[int]:
-    """From now on a signal is added to this list. A third SIGINT or SIGTERM kills as usual.
+    """Return a list that collects signals from now on. A third SIGINT or SIGTERM kills as usual.
 
     Other signals never kill: a terminal that closes may send SIGHUP several times.
     """
@@ -39,14 +39,14 @@ def note_signals() -> list[int]:
 
 
 def fail(error: object, status: int) -> NoReturn:
-    """With one line on standard error, and one for each note."""
+    """Exit with one line on standard error for the error, and one for each of its notes."""
     for line in (f"error: {error}", *getattr(error, "__notes__", ())):
         print(printable(line), file=sys.stderr, flush=True)
     leave(status)
 
 
 def leave(status: int) -> NoReturn:
-    """Without waiting for a compiler that an ended search has left running."""
+    """Exit without waiting for a compiler that an ended search has left running."""
     from secateur.runtime.background import wait_for_compilers
 
     if not wait_for_compilers(0.05):

@@ -20,7 +20,7 @@ _MEANINGS = {"machine": "m for a machine's times", "ignore": "i to ignore it"}
 
 @dataclass(frozen=True)
 class InstanceOptions:
-    """The arguments of `read`."""
+    """The arguments of `secateur.read`, as options of the command line."""
 
     instance: Annotated[
         str,
@@ -66,8 +66,7 @@ class InstanceOptions:
         option(
             "NAME",
             "Flow shop: auto (default), one-machine, johnson or both. "
-            "TSP: held-karp (default), "
-            "assignment or root-assignment.",
+            "TSP: held-karp (default), assignment or root-assignment.",
         ),
     ] = None
     branching: Annotated[
@@ -86,7 +85,7 @@ class InstanceOptions:
     ] = None
 
     def read(self) -> "Problem":
-        """The problem that they describe."""
+        """Read the problem, and ask on a terminal about columns whose role is unknown."""
         from secateur.problems.reading import read
         from secateur.tables.roles import UnknownRoleError
 
@@ -109,7 +108,7 @@ class InstanceOptions:
                 columns |= answers
 
     def files(self) -> list[str]:
-        """Whatever may name a file that is read, with or without a choice after a colon."""
+        """List every option that may name an input file, with and without its `:CHOICE`."""
         texts = [value for value in vars(self).values() if isinstance(value, str)]
         return [name for text in texts for name in (text, text.rpartition(":")[0]) if name]
 
@@ -126,12 +125,12 @@ def _roles(pairs: list[str]) -> dict[str, str]:
 
 
 def can_ask() -> bool:
-    """Whether someone sees the question, and can answer."""
+    """Whether a user at a terminal can see a prompt and answer it."""
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
 def ask_roles(headings: Sequence[str], choices: Sequence[str]) -> dict[str, str] | None:
-    """A role for each, or None if the user gives up."""
+    """Prompt for the role of each column. Return None if the user gives up."""
     roles: dict[str, str] = {}
     offer = ", ".join(_MEANINGS[choice] for choice in choices)
     for heading in headings:

@@ -72,7 +72,7 @@ class MethodOptions:
     ] = None
 
     def chosen(self) -> Any:
-        """The name, or the method with the settings that were given."""
+        """Return the method's name or, if settings were given, a method object that has them."""
         from secateur.exact.settings import Exact
         from secateur.model.methods import HEURISTICS
 
@@ -85,10 +85,8 @@ class MethodOptions:
         for key in given:
             takers = [n for n, kind in HEURISTICS.items() if key in {f.name for f in fields(kind)}]
             if name not in takers:
-                flag = f"--{key.replace('_', '-')}"
-                raise InputError(
-                    f"{flag} is not for the method {name}, but for {', '.join(takers)}"
-                )
+                flag, others = f"--{key.replace('_', '-')}", ", ".join(takers)
+                raise InputError(f"{flag} is not for the method {name}, but for {others}")
         if exact and name not in ("auto", "exact"):
             raise InputError(f"--{next(iter(exact))} is not for the method {name}, but for exact")
         if exact:

@@ -10,12 +10,11 @@ import typer
 
 
 def option(metavar: str, text: str) -> Any:
-    """One that takes a value."""
     return typer.Option(metavar=metavar, help=text)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """The command line gets the fields of a dataclass in place of each parameter of that type."""
+    """Decorate a command so that each dataclass parameter becomes one option for each field."""
     own = inspect.signature(command).parameters.values()
     groups: dict[str, Any] = {
         each.name: each.annotation for each in own if dataclasses.is_dataclass(each.annotation)
@@ -29,15 +28,12 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(**gathered, **given)
 
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
     listed = [
         field.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for each in own
-        for field in (_fields(groups[each.name]) if each.name in groups else [each])
+        for field in (fields[each.name].values() if each.name in groups else [each])
     ]
     spread.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
     spread.__annotations__ = {each.name: each.annotation for each in listed}
     return spread
-
-
-def _fields(group: Any) -> list[inspect.Parameter]:
-    return list(inspect.signature(group).parameters.values())

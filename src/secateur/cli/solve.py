@@ -1,4 +1,4 @@
-"""`secateur solve`."""
+"""The command `secateur solve`."""
 
 import re
 import sys
@@ -120,7 +120,7 @@ def solve(
 
 
 def _number(name: str, text: str) -> float:
-    """An integer keeps all its digits, which a float would not."""
+    """Parse a number. An integer keeps all its digits, which a float would not."""
     try:
         return int(text) if re.fullmatch(r"[-+]?[0-9]+", text.strip()) else float(text)
     except ValueError:

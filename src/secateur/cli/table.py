@@ -1,4 +1,4 @@
-"""What `secateur compare` prints."""
+"""The table that `secateur compare` prints."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ _SETTINGS = ("problem", "method", "policy")  # said once, if all runs agree
 
 
 def tabulate(rows: Sequence[ComparedRun]) -> str:
-    """A line for each run, under what they have in common and above notes on partial totals."""
+    """Format a line for each run, below their common settings and above notes on partial totals."""
     partial = [coverage(row.run.energy) for row in rows if row.run.energy.status == "partial"]
     kinds = list(dict.fromkeys(partial))
     marks = {kind: f"[{i}]" if len(kinds) > 1 else "*" for i, kind in enumerate(kinds, 1)}

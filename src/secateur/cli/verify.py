@@ -1,4 +1,4 @@
-"""`secateur verify`."""
+"""The command `secateur verify`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -25,13 +25,12 @@ class SessionMonitor(Monitor):
         self._notices.append(text)
 
     def take_notices(self) -> tuple[str, ...]:
-        """Those that have come since the last reply."""
         return tuple(self._notices.popleft() for _ in range(len(self._notices)))
 
     def watch(self, stays_open: Callable[[], bool], close: Callable[[], None]) -> None:
-        """Give back the devices once the session ends, whatever becomes of the coordinator.
+        """Release the devices once the session ends, whatever becomes of the coordinator.
 
-        A thread calls `stays_open`, which should wait a while, until that says no.
+        A thread calls `stays_open`, which should wait a while, until that returns False.
         """
 
         def run() -> None:

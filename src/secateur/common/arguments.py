@@ -12,7 +12,7 @@ from secateur.common.errors import InputError
 
 
 def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
-    """`value` as an int, if it is one within these limits."""
+    """Return `value` as an int, if it is one within these limits."""
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         number = int(value)
         if least <= number and (most is None or number <= most):
@@ -22,7 +22,7 @@ def whole_number(name: str, value: Any, least: int, most: int | None = None) -> 
 
 
 def real_number(name: str, value: Any, least: float | None = None) -> float:
-    """`value`, if it is a number and not below `least`. Integers keep all their digits."""
+    """Return `value`, if it is a number and not below `least`. Integers keep all their digits."""
     if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
         number = int(value) if isinstance(value, numbers.Integral) else float(value)
         if number == number and (least is None or number >= least):
@@ -32,7 +32,6 @@ def real_number(name: str, value: Any, least: float | None = None) -> float:
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
-    """`value`, if it is among the choices."""
     if isinstance(value, str) and value in choices:
         return value
     raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
@@ -52,7 +51,7 @@ def plain_function(name: str, function: Any, parameters: list[str]) -> None:
 
 
 def array_spec(name: str, spec: Any) -> None:
-    """Refuse what is no shape and dtype of a working array."""
+    """Refuse anything but the shape and dtype of a scratch array."""
     try:
         shape, dtype = spec
         array = np.dtype((dtype, shape))

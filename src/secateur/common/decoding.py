@@ -14,12 +14,11 @@ _ENCODINGS = (
 
 
 def read_text(path: Path) -> str:
-    """The content of a file, with plain line ends."""
     return text_of(path, read_bytes(path))
 
 
 def read_bytes(path: Path) -> bytes:
-    """The content of a file. It must be read only once, since it may be a pipe."""
+    """Read a whole file. Do so only once for each file, since it may be a pipe."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -31,7 +30,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def text_of(path: Path, content: bytes) -> str:
-    """A file's bytes as text, with plain line ends."""
+    """Decode a file's bytes in the encoding that they seem to have, with plain line ends."""
     body = content.rstrip(b"\x1a")  # DOS ends a file with Ctrl-Z
     found = chardet.detect(body, include_encodings=_ENCODINGS, max_bytes=MAX_BYTES)
     text = content.decode(found["encoding"] or "utf-8", errors="replace")

@@ -5,11 +5,11 @@ RAISED = "a function of the problem raised an exception; check(problem) may show
 
 
 class InputError(ValueError):
-    """An instance or an argument that cannot be used. The message gives the cause."""
+    """Raised for an instance or an argument that cannot be used. The message gives the cause."""
 
 
 class VerificationError(RuntimeError):
-    """A problem's functions fail or contradict each other, so no result can be trusted."""
+    """Raised when a problem's functions fail or disagree, so that no result can be trusted."""
 
 
 class CompileError(InputError):
@@ -17,7 +17,7 @@ class CompileError(InputError):
 
 
 class LastBitError(CompileError):
-    """A GPU's maths library could round the problem into another one, so it may not prove it."""
+    """A GPU's maths library could round differently from the CPU's, so a GPU may not prove this."""
 
 
 class GpuError(RuntimeError):

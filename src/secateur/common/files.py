@@ -16,7 +16,7 @@ import filelock
 def write_whole(
     path: Path, pieces: Iterable[Any], *, mode_of: Path | None = None, new_mode: int | None = None
 ) -> None:
-    """Write aside, sync and rename. After an `OSError` the older file is as it was.
+    """Write a file atomically: aside, sync and rename. After an `OSError` the old one is intact.
 
     A link is followed. The older file passes on its mode, unless `mode_of` names another. With
     `new_mode` nothing that is there counts: a link is replaced, and the mode is at most this.
@@ -64,5 +64,5 @@ def _aside(path: Path, follow_link: bool = True) -> Iterator[tuple[Path, Path]]:
 
 
 def lock_on(path: Path) -> filelock.BaseFileLock:
-    """One that any thread may release, and that the system frees if the process is killed."""
+    """Make a file lock that any thread may release, and that is freed if the process is killed."""
     return filelock.FileLock(path, thread_local=False, fallback_to_soft=False)

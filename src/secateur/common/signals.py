@@ -12,15 +12,15 @@ from contextlib import ExitStack, contextmanager
 ENDINGS = [
     getattr(signal, name) for name in ("SIGTERM", "SIGUSR1", "SIGHUP") if hasattr(signal, name)
 ]
-"""With which batch schedulers and closing terminals end a program."""
+"""The signals with which batch schedulers and closing terminals end a program."""
 _PATIENCE = 30.0  # seconds
 
 
 @contextmanager
 def noting_signals(keeps_progress: bool) -> Iterator[list[int]]:
-    """Take over Ctrl-C for a while, unless the program has its own plans for it.
+    """Collect Ctrl-C in a list during a block, unless the program has its own handler for it.
 
-    Where there is progress to keep, a signal that would end the program is put off likewise.
+    Where there is progress to keep, signals that would end the program are collected and put off.
     """
     received: list[int] = []
     with ExitStack() as stack:
@@ -67,7 +67,7 @@ class _Endings:
                         signal.raise_signal(self._held.pop(0))
 
     def stop_all(self) -> None:
-        """At exit, searches on daemon threads get the time to write their checkpoints."""
+        """At exit, stop searches on daemon threads and give them time to write checkpoints."""
         for received in list(self._listeners.values()):
             received.append(signal.SIGINT)
         deadline = time.monotonic() + _PATIENCE
@@ -75,7 +75,7 @@ class _Endings:
             time.sleep(0.02)
 
     def forget(self) -> None:
-        """In a forked child, which has none of the searches."""
+        """Reset the state in a forked child, which has none of the searches."""
         self._release()
         self._reset()
 

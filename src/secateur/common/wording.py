@@ -12,30 +12,29 @@ _YEAR = 365 * 86400  # seconds
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    """`1 job`, `2,000 jobs`."""
+    """Format a count with its noun: `1 job`, `2,000 jobs`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def printable(text: Any) -> str:
-    """Users' text with control characters spelt out, so that it cannot act on a terminal."""
+    """Escape the control characters in users' text, so that it cannot act on a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
 def number(value: float | None, digits: int = 15) -> str:
-    """An integer in full, a float to so many digits, and a dash for nothing."""
-    return (
-        "-" if value is None else format(value, f".{digits}g" if isinstance(value, float) else "d")
-    )
+    """Format an integer in full, a float to so many digits, and None as a dash."""
+    spec = f".{digits}g" if isinstance(value, float) else "d"
+    return "-" if value is None else format(value, spec)
 
 
 def roughly(estimate: float) -> str:
-    """To one digit: `3,000`, `2e14`."""
+    """Format an estimate to one digit: `3,000`, `2e14`."""
     short = f"{estimate:.0e}"
     return f"{float(short):,.0f}" if float(short) < 1e7 else re.sub(r"\+0?", "", short)
 
 
 def duration(seconds: float) -> str:
-    """An estimate, in the largest unit of which it has two."""
+    """Format an estimated time, in the largest unit of which it has two."""
     if seconds >= 2 * _YEAR:
         return f"{roughly(seconds / _YEAR)} years"
     for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
@@ -45,7 +44,7 @@ def duration(seconds: float) -> str:
 
 
 def plain_label(label: Any) -> Label:
-    """A label as JSON can hold it."""
+    """Convert a label to a value that JSON can hold."""
     value = label.item() if hasattr(label, "item") else label
     is_finite = type(value) is float and math.isfinite(value)
     if is_finite or type(value) in (int, bool, str):
@@ -56,7 +55,7 @@ def plain_label(label: Any) -> Label:
 
 
 def quoted(label: Any) -> str:
-    """A name that is one word among others: in double quotes, unless it is so already."""
+    """Put a label in double quotes, unless it already reads as one word among others."""
     text = str(label)
     if text.isprintable() and re.fullmatch(r'[^\s,;"\\]+', text):
         return text
@@ -64,19 +63,19 @@ def quoted(label: Any) -> str:
 
 
 def width(text: str) -> int:
-    """In letters, of which an ideograph takes two and an accent none."""
+    """Return the width on a terminal, where an ideograph takes two columns and an accent none."""
     letters = (letter for letter in text if not unicodedata.combining(letter))
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in letters)
 
 
 def encodable(text: str) -> str:
-    """With the characters spelt out that the encoding of standard output lacks."""
+    """Escape the characters that the encoding of standard output lacks."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def abridged(names: Sequence[str], most: int = 6) -> str:
-    """`A, B and C`, or the first few and how many more."""
+    """Join names as `A, B and C`, or give the first few and how many more there are."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

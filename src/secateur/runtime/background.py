@@ -25,7 +25,7 @@ _left_behind: set[threading.Thread] = set()
 
 
 class DaemonPool(Executor):
-    """Like `ThreadPoolExecutor`, whose threads Python would wait for at exit."""
+    """A pool of daemon threads. Python would wait at exit for those of a `ThreadPoolExecutor`."""
 
     def __init__(self, count: int, name: str) -> None:
         self._jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -73,7 +73,7 @@ def leave_behind(threads: Iterable[threading.Thread]) -> None:
 
 
 def wait_for_compilers(seconds: float = _LONGEST_COMPILE) -> bool:
-    """Whether all that were left behind have ended within this time, and nothing else compiles."""
+    """Wait for the threads left behind, and return whether all compiling has ended in time."""
     deadline = time.monotonic() + seconds
     others = _left_behind - {threading.current_thread()}
     for thread in others:

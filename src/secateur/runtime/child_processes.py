@@ -31,12 +31,12 @@ def signals_held() -> Iterator[None]:
 
 
 def release_signals() -> None:
-    """In a process that began with them held, once it is ready for them."""
+    """Unblock those signals in a process that began with them held, once it is ready for them."""
     if hasattr(signal, "pthread_sigmask"):
         signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
 
 
 def forget_rank() -> None:
-    """Be a job of one to MPI, which a user's module starts by merely importing mpi4py."""
+    """Clear the launcher's variables, so that a user's import of mpi4py starts a job of one."""
     for name in list(filter(_OF_A_RANK.match, os.environ)):
         del os.environ[name]

@@ -19,7 +19,7 @@ _ERASE = "\r\x1b[K"
 
 
 class Quiet(Monitor):
-    """Shows only warnings."""
+    """A monitor that shows only warnings."""
 
     def warn(self, text: str) -> None:
         with contextlib.suppress(OSError, ValueError):
@@ -27,7 +27,7 @@ class Quiet(Monitor):
 
 
 class Display(Monitor):
-    """A log gets a line when the incumbent improves, and otherwise ever more rarely."""
+    """Shows progress. A log gets a line when the incumbent improves, and else ever more rarely."""
 
     wants_forecasts = True
 
@@ -52,10 +52,8 @@ class Display(Monitor):
         self.notice(text)
 
     def update(self, progress: Progress, forecast: Forecast | None) -> None:
-        if (
-            progress.nodes != self._counts[-1][1]
-            or progress.seconds > self._counts[-1][0] + _WINDOW
-        ):
+        seconds, nodes = self._counts[-1]
+        if progress.nodes != nodes or progress.seconds > seconds + _WINDOW:
             self._counts.append((progress.seconds, progress.nodes))
             while progress.seconds - self._counts[1][0] > _WINDOW:
                 self._counts.popleft()
@@ -109,7 +107,7 @@ class Display(Monitor):
 
 
 def _fitted(parts: list[str], columns: int) -> str:
-    """As many parts as fit: a line that wraps cannot be redrawn."""
+    """Join as many parts as fit, since a line that wraps cannot be redrawn."""
     while len(parts) > 1 and len("  ".join(parts)) > columns:
         parts = parts[:-1]
     return "  ".join(parts)

@@ -1,4 +1,4 @@
-"""From `device=` and `threads=` to the hardware of a search."""
+"""Choosing the hardware of a search from the arguments `device` and `threads`."""
 
 import re
 from collections.abc import Callable
@@ -28,7 +28,7 @@ class DevicePlan(Generic[Factory]):
     """Gives those that join if the search lasts. It goes on without any that fails."""
 
     def late(self, notify: Notify) -> list[Factory]:
-        """Ask for the spare devices. If they cannot be listed, that is a notice and no error."""
+        """List the spare devices. If that fails, it is a notice and no error."""
         with doing_without("a GPU", notify):
             return self.spare()
         return []
@@ -36,20 +36,20 @@ class DevicePlan(Generic[Factory]):
 
 @dataclass(frozen=True)
 class Hardware:
-    """What a run may use."""
+    """The threads and GPUs that a run may use."""
 
     threads: int
     uses_cpu: bool
     cards: list[Card]
-    """Those that were asked for by name."""
+    """The GPUs that were asked for by name."""
     spare_cards: Callable[[], list[Card]] = list
-    """Those that `auto` adds if the run lasts."""
+    """Returns the GPUs that `auto` adds if the run lasts."""
     has_spare_core: bool = False
     reserved: int = 0
     """The cores that `threads` leaves free for the sake of spare cards."""
 
     def without_spare_cards(self) -> "Hardware":
-        """For a search that no card will join: it has their cores."""
+        """Drop the spare GPUs, and give the cores that were reserved for them to the threads."""
         threads = self.threads + self.reserved
         return replace(self, threads=threads, spare_cards=list, has_spare_core=False, reserved=0)
 
@@ -77,12 +77,11 @@ def choose_hardware(device: str, threads: int | None, cores: int | None = None) 
 
 
 def device_names(device: str) -> list[str]:
-    """The parts of the argument, if it is well formed."""
+    """Split the argument `device` into its names, or raise if it is malformed."""
     if device == "auto":
         return [device]
-    names = (
-        [each.strip().lower() for each in device.split(",")] if isinstance(device, str) else [""]
-    )
+    parts = device.split(",") if isinstance(device, str) else [""]
+    names = [each.strip().lower() for each in parts]
     if not all(re.fullmatch(r"cpu|gpu(:[0-9]{1,4})?", name) for name in names):
         raise InputError(f"device must be auto, cpu, gpu or a list like gpu:0,cpu, not {device!r}")
     return names
@@ -92,9 +91,8 @@ def _cards(name: str) -> list[Card]:
     try:
         cards = gpu.cards()
     except GpuError as error:
-        raise InputError(
-            f"cannot use {name}: {error}. The device cpu needs none of this"
-        ) from error
+        message = f"cannot use {name}: {error}. The device cpu needs none of this"
+        raise InputError(message) from error
     if name == "gpu":
         cards = [card for card in cards if not gpu.obstacle(card)] or cards[:1]
     else:

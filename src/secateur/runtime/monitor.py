@@ -25,35 +25,33 @@ PATIENCE = 25.0  # seconds for workers to stop; Slurm kills after 30, and a clus
 
 @dataclass(frozen=True)
 class Forecast:
-    """An estimate, never a promise."""
+    """An estimate of the size and the speed of an exact search."""
 
     nodes: float
-    """In the whole search, past and to come."""
+    """The nodes of the whole search, past and to come."""
     speed: float
     """Nodes a second."""
 
     def share_done(self, progress: Progress) -> float:
-        """From 0 to 1."""
         return min(1.0, progress.nodes / self.nodes)
 
     def seconds_left(self, progress: Progress) -> float:
-        """Zero if the search has outlasted the estimate."""
+        """Estimate the time to go, which is zero if the search has outlasted the forecast."""
         return max(0.0, self.nodes - progress.nodes) / self.speed
 
 
 @dataclass(frozen=True)
 class Closing(Forecast):
-    """While the bound is raised in steps, which do not bring the proof itself any nearer."""
+    """A forecast during iterative deepening, whose steps do not bring the proof itself nearer."""
 
     nodes_left: float
-    """To close the gap."""
 
     def seconds_left(self, progress: Progress) -> float:
         return self.nodes_left / self.speed
 
 
 class Monitor:
-    """Watches in silence. `notice` may be called from any thread."""
+    """Receives a run's events and shows none. `notice` may be called from any thread."""
 
     wants_forecasts = False
 
@@ -73,7 +71,7 @@ class Monitor:
 
     @property
     def stop_reason(self) -> str:
-        """For a search that has stopped, unless it has a reason of its own."""
+        """The reason to give for a search that has stopped, unless it has one of its own."""
         if self._signals:
             return "interrupted"
         return "energy_limit" if self.interrupted else "time_limit"
@@ -81,7 +79,7 @@ class Monitor:
     def unless_interrupted(
         self, job: Callable[[], Answer], gives_up: Callable[[float], bool] = lambda waited: False
     ) -> Answer | None:
-        """What a job returns or raises. If the run is interrupted, None without waiting for it.
+        """Run a job in the background, and return its result or, once interrupted, None.
 
         `gives_up` is told for how many seconds the job has run since anything was compiled.
         """
@@ -95,7 +93,7 @@ class Monitor:
         return future.result()
 
     def waiting_for(self, job: Callable[[], Answer]) -> Answer | None:
-        """The same for a few calls of the problem's functions, which must not outlast the limit."""
+        """Like `unless_interrupted`, but raise if calls of the problem outlast the time limit."""
 
         def fails(waited: float) -> bool:
             if waited > max(PATIENCE, self.time_limit):
@@ -123,7 +121,7 @@ class Monitor:
 
     @contextmanager
     def searching(self) -> Iterator[None]:
-        """Time and energy count only in here."""
+        """Count the time and the energy of this block as those of the search."""
         self.meter.start()
         self._since = time.perf_counter()
         try:
@@ -138,32 +136,31 @@ class Monitor:
         return self._searched + max(0.0, time.perf_counter() - self._since)
 
     def begin(self, nodes: int = 0) -> None:
-        """A search starts, with its clock at zero and so many nodes from earlier runs."""
+        """Note that a search starts, with its clock at zero and these nodes from earlier runs."""
 
     def joined(self, device: str) -> None:
-        """A device takes part. From any thread."""
+        """Note that a device takes part. Any thread may call this."""
         self.meter.watch(device)
         self._coverage.require(device)
 
     def metered(self, device: str, reading: Reading) -> None:
-        """The totals of a device of another machine."""
         self.meter.enter(device, reading)
 
     def notice(self, text: str) -> None:
-        """Something that the user may like to know."""
+        """Receive something that the user may like to know."""
 
     def warn(self, text: str) -> None:
-        """A notice that even a silent program should hear."""
+        """Give a notice that even a silent program should hear."""
         warnings.warn(text, RuntimeWarning, stacklevel=6)
 
     def update(self, progress: Progress, forecast: Forecast | None) -> None:
-        """The state of the search, many times a second."""
+        """Receive the state of the search, many times a second."""
 
     def finish(self) -> None:
-        """The search is over, and no later notice matters."""
+        """Note that the search is over, so that no later notice matters."""
 
     def _is_spent(self) -> bool:
-        """A limit that can no longer be kept ends the run as well."""
+        """Whether the energy limit is reached, or can no longer be kept for lack of readings."""
         if not self._is_blind and (why := self._coverage.gap(self.searched, BLIND_SECONDS)):
             self._is_blind = True
             self.warn(f"stopping, as the energy limit cannot be kept: {why}")
@@ -172,7 +169,7 @@ class Monitor:
 
 @contextmanager
 def doing_without(extra: str, notify: Notify) -> Iterator[None]:
-    """For what holds no work and was not asked for: its failure must not end the search."""
+    """Turn a failure into a notice, for an extra that holds no work and was not asked for."""
     try:
         yield
     except Exception as error:

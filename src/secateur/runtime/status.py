@@ -15,16 +15,16 @@ _LAST_BITS = 16  # keys that weakening a float, and undoing that, may be off by
 
 @dataclass(frozen=True)
 class Progress:
-    """A consistent view of the search."""
+    """A consistent view of the search at one moment."""
 
     seconds: float
     incumbent: Solution | None
     objective: float | None
     bound: float | None
-    """For the whole problem, if there is one. This and the objective are in the problem's units."""
+    """The whole problem's bound, if any. This and the objective are in the problem's units."""
     nodes: int
     closed: bool
-    """No outstanding work can hold a solution below the limit."""
+    """Whether no outstanding work can hold a solution below the limit."""
     unit: str = "nodes"
     """What `nodes` counts."""
 
@@ -39,7 +39,7 @@ class Progress:
 
 @dataclass(eq=False, kw_only=True)
 class SearchStatus:
-    """By itself it serves a heuristic, whose bound never moves."""
+    """The shared state of a search. A heuristic uses it as it is; a work ledger extends it."""
 
     limit: int = WORST
     """The least of the cutoff and the incumbent's cost."""
@@ -69,12 +69,11 @@ class SearchStatus:
 
     @property
     def seconds(self) -> float:
-        """The time on the clock."""
         return time.perf_counter() - self._started
 
     @property
     def reach(self) -> int:
-        """A cost up to this meets the floor, which for floats was weakened by their tolerance."""
+        """The highest cost that meets the floor, which for floats is weakened by a tolerance."""
         is_weakened = self.scale.real and UNBOUNDED < self.floor < WORST
         reach = min(WORST - 1, self.scale.last_tie(self.floor) + _LAST_BITS * is_weakened)
         if is_weakened and (self.scale.value(self.floor) or 0) % 1 == 0:  # integers never tie
@@ -83,7 +82,7 @@ class SearchStatus:
         return reach
 
     def promise(self, otherwise: float) -> float:
-        """At least 1 while the incumbent, if there is one, seems able to improve; then falling."""
+        """Rate the hope of improvement: at least 1 while the incumbent is recent, then falling."""
         if self.improved_at is None:
             return otherwise
         return (2 * self.improved_at + 0.25) / max(self.seconds, 1e-9)
@@ -115,12 +114,11 @@ class SearchStatus:
                 self._update_bound()
 
     def rescue(self, error: BaseException) -> None:
-        """Let an error that ends the run bear the best solution, which would else be lost."""
+        """Attach the best solution to an error that ends the run, as it would otherwise be lost."""
         if self.incumbent is not None:
             error.add_note(f"the best solution until then: {list(self.incumbent.order)}")
 
     def progress(self) -> Progress:
-        """Where the search is now."""
         with self._changed:
             closed = self._bound >= self.limit
             return Progress(self.seconds, self.incumbent, *self._values(), self._progress(), closed)

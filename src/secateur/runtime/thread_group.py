@@ -1,4 +1,4 @@
-"""The host threads of a search: how they start together, fail together and end."""
+"""The CPU threads of a search: how they start together, fail together and end."""
 
 import threading
 import time
@@ -12,7 +12,7 @@ from secateur.runtime.status import SearchStatus
 class ThreadGroup:
     """Threads whose first job is to compile, which can take long and cannot be interrupted.
 
-    So a search that ends waits only for threads that have come `running`. Any other finishes
+    So a search that ends waits only for threads that have entered `running`. Any other finishes
     compiling in the background, which fills the cache, and then finds the search over.
     """
 
@@ -55,18 +55,17 @@ class ThreadGroup:
                 self._changed.notify_all()
 
     def is_ready(self, within: float) -> bool:
-        """Whether every awaited thread is on duty, or comes on duty within so many seconds."""
+        """Whether every awaited thread has entered `running`, or does within so many seconds."""
         with self._changed:
             return self._changed.wait_for(lambda: not self._awaited, within)
 
     def release(self) -> None:
-        """Let the threads on duty start."""
         with self._changed:
             self._released = True
             self._changed.notify_all()
 
     def join(self, gives_up: Callable[[float], bool] = lambda waited: False) -> None:
-        """Wait for the threads on duty, once the search has been stopped."""
+        """Wait for the threads to leave `running`, once the search has been stopped."""
         self.release()
         began = time.perf_counter()
         with self._changed:

@@ -1,4 +1,4 @@
-"""`solve` and `check`: the ways in from Python."""
+"""`solve` and `check`, the entry points from Python."""
 
 import math
 import os
@@ -56,7 +56,7 @@ def solve(
     Parameters
     ----------
     problem
-        From `read` or `flowshop`, or your own.
+        The problem to solve: from `read`, from a function such as `flowshop`, or your own.
     method
         `auto` runs the problem's heuristic and a proof together. Without a time limit it stops
         after 60 seconds unless a proof is in sight. `exact`, or an `Exact` with settings, runs to
@@ -78,7 +78,7 @@ def solve(
     target
         Stop at a solution that is at least this good.
     seed
-        For the heuristic.
+        Seeds the random numbers of the heuristic.
     cutoff
         Seek only solutions that are strictly better. With `exact` or `bound`, no heuristic runs.
     all
@@ -105,6 +105,11 @@ def solve(
     cluster
         A Dask client, a scheduler's address, `local:N` or `mpi`. `device` and `threads` then apply
         on each of its workers.
+
+    Returns
+    -------
+    Result
+        The best solution, the bound, what was proved, and why the search stopped.
 
     Raises
     ------
@@ -134,10 +139,12 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
 
     Parameters
     ----------
+    problem
+        The problem to test.
     time_limit
         Seconds to spend, at most.
     seed
-        For the choice of solutions.
+        Seeds the choice of solutions.
 
     Returns
     -------
@@ -147,7 +154,7 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     Raises
     ------
     VerificationError
-        With a counterexample.
+        If a fault is found. The message gives a counterexample.
     """
     seconds, seed = real_number("time_limit", time_limit, 0), whole_number("seed", seed, 0)
     probe = Probe(checked_problem(problem), Monitor().notice, with_bound=True)

@@ -35,7 +35,7 @@ class Decisions:
     gives_up: bool = False
     """Whether to stop after `AUTO_SECONDS` unless a proof is in sight."""
     obstacle: str | None = None
-    """Why the cost cannot be compiled, so that a heuristic runs in plain Python."""
+    """Why the cost cannot be compiled, if it cannot. A heuristic then runs in plain Python."""
 
 
 def decide(request: Request) -> Decisions:
@@ -64,7 +64,7 @@ def heuristic_stops(
 
 
 def _tries_proof(request: Request) -> bool:
-    """`auto` tries one wherever it is thinkable, unless it is given a heuristic's options."""
+    """Whether to search exactly. `auto` does if it could work, unless given heuristic options."""
     space = request.problem.space
     if request.method != "auto":
         return request.wants_proof

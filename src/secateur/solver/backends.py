@@ -26,19 +26,19 @@ class Backend(Protocol):
         """Whether plain Python may take over from code that does not compile."""
 
     def plan(self) -> WorkerPlan:
-        """For a proof."""
+        """Plan the workers of an exact search."""
 
     def prove_on_cpu(self, cause: InputError) -> None:
-        """From now on, plan proofs without GPUs; or if that is not to be, raise the cause."""
+        """Plan exact searches without GPUs from now on, or raise `cause` if that is ruled out."""
 
     def runner_plan(
         self, task: HeuristicTask, stops: Stops, seed: Seed, decisions: Decisions
     ) -> RunnerPlan:
-        """For a heuristic."""
+        """Plan the runners of a heuristic search."""
 
 
 class LocalBackend:
-    """This machine."""
+    """The `Backend` of this machine's threads and GPUs."""
 
     def __init__(self, request: Request, monitor: Monitor) -> None:
         self._request, self._monitor = request, monitor
@@ -52,7 +52,7 @@ class LocalBackend:
         return make_plan(self._provers, self._request.exact)
 
     def prove_on_cpu(self, cause: InputError) -> None:
-        """Heuristics keep their GPUs."""
+        """Move exact searches to the CPU. Heuristics keep their GPUs."""
         if self._request.energy_limit is not None and obstacles(self._monitor.meter, ["cpu"]):
             raise cause
         self._provers = choose_hardware("cpu", self._request.threads)
@@ -79,7 +79,7 @@ class LocalBackend:
 
 @contextmanager
 def backend_for(request: Request, monitor: Monitor) -> Iterator[Backend]:
-    """Whatever is started for the run ends with it."""
+    """Open the backend that a request asks for. Whatever is started for it ends with the block."""
     monitor.meter.watch("cpu")
     if request.cluster is None:
         yield LocalBackend(request, monitor)

@@ -26,7 +26,7 @@ _SHOP = 16, 16  # jobs and machines: enough nodes for work to be shared out, and
 
 
 def examine(card: Card) -> dict[str, bool]:
-    """Whether each part was passed. A card that fails one is not used until it passes them all."""
+    """Return whether each part was passed. A card that fails is unused until it passes all."""
     with closing(gpu.Gpu(card)) as device:
         outcomes = self_test.thorough(device)
     if all(outcomes.values()):
@@ -36,7 +36,7 @@ def examine(card: Card) -> dict[str, bool]:
 
 
 def _proof(card: Card) -> dict[str, bool]:
-    """Lost work would also refute a cutoff, so the card must find the optimum as well."""
+    """Compare a proof with the CPU's. Lost work also refutes a cutoff, so find the optimum too."""
     problem = flowshop(np.random.default_rng(0).integers(1, 100, _SHOP))
     optimum = solve(problem, "exact", device="cpu", cutoff=WORST - 1).objective
     assert optimum is not None
@@ -50,11 +50,9 @@ def _proof(card: Card) -> dict[str, bool]:
 
 
 def _search(problem: Problem, card: Card, cutoff: int) -> Result:
-    """Not through `solve`, which would refuse a card that has failed before."""
-    task, settings = (
-        Task(problem),
-        SearchSettings(PackedWork.of(Work.whole(problem.space)), limit=cutoff),
-    )
+    """Search on the card directly, since `solve` would refuse one that has failed before."""
+    task = Task(problem)
+    settings = SearchSettings(PackedWork.of(Work.whole(problem.space)), limit=cutoff)
     plan = WorkerPlan(
         [lambda task, notify: gpu.hand_over(card, lambda device: GpuWorker(task, device, notify))]
     )

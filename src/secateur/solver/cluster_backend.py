@@ -1,4 +1,4 @@
-"""A cluster as the place of a run."""
+"""The backend that runs searches on the workers of a Dask cluster."""
 
 import math
 from collections.abc import Iterator
@@ -23,14 +23,12 @@ from secateur.runtime.monitor import Monitor
 from secateur.solver.auto import Decisions
 from secateur.solver.request import Request
 
-ANSWER_SECONDS = 5.0  # for a worker to say whether it is measured
+REPLY_SECONDS = 5.0  # for a worker to say whether it is measured
 
 
 class ClusterBackend:
-    """See `Backend`."""
-
     def __init__(self, dask_workers: DaskWorkers, request: Request, monitor: Monitor) -> None:
-        self._dask_workers, self._request, self._monitor = dask_workers, request, monitor
+        self._workers, self._request, self._monitor = dask_workers, request, monitor
         self.uses_cpu = bool({"auto", "cpu"} & set(device_names(request.device)))
         unmeasured = [] if request.energy_limit is None else self._unmeasured_hosts()
         if unmeasured and self.uses_cpu:
@@ -40,10 +38,10 @@ class ClusterBackend:
 
     def plan(self) -> WorkerPlan:
         request = self._request
-        return cluster_plan(self._dask_workers, request.device, request.threads, request.exact)
+        return cluster_plan(self._workers, request.device, request.threads, request.exact)
 
     def prove_on_cpu(self, cause: InputError) -> None:
-        """A cluster's GPUs are not left idle unless its user says so."""
+        """Refuse: a cluster's GPUs are not left idle unless its user says so."""
         raise cause
 
     def runner_plan(
@@ -53,18 +51,15 @@ class ClusterBackend:
         config = HeuristicSessionConfig(
             request.device, request.threads, 1, stops.may_grow, task.suits_gpu, is_plain
         )
-        remote_factory = RemoteRunnerFactory(self._dask_workers, task, config, seed, self._monitor)
-        remote_factory.takes_readings = not decisions.is_exact  # or else the proof's sessions do
-        remote_factory.time_limit = request.time_limit or math.inf
-        return remote_factory.runner_plan()
+        factory = RemoteRunnerFactory(self._workers, task, config, seed, self._monitor)
+        factory.takes_readings = not decisions.is_exact  # or else the proof's sessions do
+        factory.time_limit = request.time_limit or math.inf
+        return factory.runner_plan()
 
     def _unmeasured_hosts(self) -> list[str]:
-        """Of the workers that answer now. The monitor sees to any other device as it joins."""
-        asked = {
-            self._dask_workers.call(each, _unmeasured): each
-            for each in self._dask_workers.members()
-        }
-        answered = wait(asked, ANSWER_SECONDS).done
+        """List unmeasured CPUs of workers that reply now. The monitor checks the rest later."""
+        asked = {self._workers.call(each, _unmeasured): each for each in self._workers.members()}
+        answered = wait(asked, REPLY_SECONDS).done
         return [
             f"{member.name}/{obstacle}"
             for call, member in asked.items()
@@ -80,7 +75,7 @@ def _unmeasured() -> list[str]:
 
 @contextmanager
 def cluster_backend(request: Request, monitor: Monitor) -> Iterator[ClusterBackend]:
-    """What can be refused without the cluster is refused before it is started."""
+    """Connect to the cluster, after refusing whatever can be refused without it."""
     device_names(request.device)
     where = request.cluster, request.threads, monitor.notice, lambda: monitor.interrupted
     with connect(*where) as dask_workers:

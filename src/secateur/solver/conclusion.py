@@ -19,7 +19,6 @@ _Part = TypeVar("_Part", Share, ThreadShare)
 
 
 def conclude(task: Task, outcome: Outcome, settings: SearchSettings) -> Result:
-    """The result of an exact search."""
     facts = outcome.progress, outcome.ledger, settings.limit, outcome.stop_reason, settings.seed
     result = result_of(task.problem, task.scale, *facts)
     workers = shares((), outcome)
@@ -60,7 +59,7 @@ def result_of(
 
 
 def shares(earlier: tuple[Share, ...], outcome: Outcome) -> tuple[Share, ...]:
-    """The workers of a search, with what they did in earlier ones."""
+    """List each worker's share of a search, added to what it did in earlier ones."""
     unmatched, rows = list(earlier), []
     for contribution in outcome.ledger.contributions():
         row = _share(contribution, outcome.progress.seconds)
@@ -77,10 +76,8 @@ def shares(earlier: tuple[Share, ...], outcome: Outcome) -> tuple[Share, ...]:
 def _share(contribution: Contribution, seconds: float) -> Share:
     name, explorers, nodes, effort = contribution
     threads = tuple(
-        ThreadShare(
-            nodes=each.nodes, steals=each.steals, idle_seconds=max(0, seconds - each.seconds)
-        )
-        for each in effort.threads
+        ThreadShare(nodes=t.nodes, steals=t.steals, idle_seconds=max(0, seconds - t.seconds))
+        for t in effort.threads
     )
     return Share(
         device=name,
@@ -100,7 +97,7 @@ def _added(one: _Part, other: _Part) -> _Part:
 
 
 def verified(problem: Problem, scale: Scale, solution: Solution) -> float:
-    """The solution's cost from the original data, if that is what its finder said."""
+    """Recompute a solution's cost from the original data, and raise if the search gave another."""
     items, claimed = list(solution.order), scale.value(solution.cost)
     try:
         cost = bare_cost(problem, items)

@@ -21,7 +21,6 @@ from secateur.solver.job import Job
 
 
 def run_heuristic(job: Job) -> Result:
-    """Run the request's heuristic alone, on all devices."""
     request, task, monitor = job.request, job.heuristic_task, job.monitor
     if task.own is None and getattr(task.problem.heuristic, "replaces", None) == task.method.name:
         monitor.notice("with these settings the general method runs, not the problem's faster one")
@@ -45,7 +44,7 @@ def supervise(
     monitor: Monitor,
     checkpointer: Checkpointer | None = None,
 ) -> Result:
-    """Walk until a stop. The board has the cutoff and what bound is known."""
+    """Run a heuristic search until it stops. `status` has the cutoff and any known bound."""
     began, cutoff, reason = time.perf_counter(), status.limit, None
     monitor.begin()
     with closing(search), checkpointer.following(status) if checkpointer else nullcontext():
@@ -68,10 +67,9 @@ def supervise(
         if is_ready and (best := search.best()) and best.cost == status.limit < cutoff:
             progress = dataclasses.replace(progress, incumbent=best)  # however the slices fell
         workers, iterations = walkers_of(search, task.scale, monitor) if is_ready else ((), 0)
+    reason = reason or monitor.stop_reason
     return dataclasses.replace(
-        result_of(
-            task.problem, task.scale, progress, status, cutoff, reason or monitor.stop_reason, seed
-        ),
+        result_of(task.problem, task.scale, progress, status, cutoff, reason, seed),
         iterations=iterations,
         policy=search.policy,
         compile_seconds=compile_seconds,
@@ -87,7 +85,7 @@ def _walk(
     monitor: Monitor,
     checkpointer: Checkpointer | None,
 ) -> str | None:
-    """From checkpoint to checkpoint, if there are any."""
+    """Advance the search, pausing for checkpoints, and return its own reason to stop, if any."""
 
     def report() -> None:
         while status.improvements:
@@ -116,15 +114,12 @@ def _walk(
 def walkers_of(
     search: HeuristicSearch, scale: Scale, monitor: Monitor
 ) -> tuple[tuple[Share, ...], int]:
-    """Each device's part, and the most iterations of any walk."""
+    """Return each device's share, and the most iterations of any walk."""
     threads, shares = search.group.everyone, []
     total = max(1, sum(thread.iterations for thread in threads))
     for thread in threads:
-        runner, runs, busy = (
-            thread.runner,
-            thread.throughput.runs,
-            min(thread.busy_seconds, thread.present_seconds),
-        )
+        runner, runs = thread.runner, thread.throughput.runs
+        busy = min(thread.busy_seconds, thread.present_seconds)
         clock = None
         if search.policy == SAVE and busy:
             clock = monitor.meter.filling_clock(runner.name, busy / thread.present_seconds)

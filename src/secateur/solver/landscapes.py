@@ -30,20 +30,20 @@ _ATTEMPTS = 20  # at a feasible start
 
 @dataclass(frozen=True)
 class Landscape:
-    """Each figure is NaN where the costs that it rests on do not vary, or none was feasible.
+    """Measures of a fitness landscape. Each is NaN if its costs do not vary, or none is feasible.
 
     Attributes
     ----------
     autocorrelation
-        Between the costs before and after a random move (Weinberger, 1990). Near 1 is smooth.
+        The correlation of costs one random move apart (Weinberger, 1990). Near 1 is smooth.
     correlation_length
         `-1 / log(abs(autocorrelation))`: about so many moves make a cost forget its past.
     fitness_distance_correlation
-        Between how bad a local optimum is and how far from the best one (Jones and Forrest, 1995).
-        Near 1, good solutions lie together. The distance is the positions that differ, or for a
-        tour the edges.
+        The correlation of a local optimum's cost with its distance from the best one (Jones and
+        Forrest, 1995). Near 1, good solutions lie together. The distance is the number of positions
+        that differ, or for a tour of edges.
     local_optima
-        The different ones that were found.
+        The number of distinct local optima that were found.
     """
 
     autocorrelation: float
@@ -64,23 +64,23 @@ def landscape(
 
     Parameters
     ----------
-    neighbourhood
-        By default the problem's first.
-    steps
-        Of the random walk.
-    descents
-        From random starts, to local optima.
+    problem, neighbourhood
+        The problem, and the moves that connect its solutions: by default its first neighbourhood.
+    steps, descents
+        The length of the random walk, and the number of descents from random starts.
+    seed
+        Seeds the walk and the starts.
+
+    Returns
+    -------
+    Landscape
+        The measures of ruggedness, and of how the local optima lie.
     """
     steps, seed = whole_number("steps", steps, 2), whole_number("seed", seed, 0)
     probe = Probe(checked_problem(problem), Monitor().notice)
-    first = HeuristicTask.of(
-        problem, probe.scale(), HillClimbing(neighbourhood=neighbourhood)
-    ).searched[0]
-    method = HillClimbing(
-        neighbourhood=first[0],
-        walks=whole_number("descents", descents, 2, 1 << 20),
-        parallel="algorithm",
-    )
+    asked = HeuristicTask.of(problem, probe.scale(), HillClimbing(neighbourhood=neighbourhood))
+    first, walks = asked.searched[0][0], whole_number("descents", descents, 2, 1 << 20)
+    method = HillClimbing(neighbourhood=first, walks=walks, parallel="algorithm")
     task = HeuristicTask(problem, probe.scale(), method)
     if not is_trusted(problem):
         look_for_wrong_moves(task, QUICK_CHECK_SECONDS, QUICK_CHECK_MOVES, seed)
@@ -93,7 +93,7 @@ def landscape(
 
 
 def _local_optima(task: HeuristicTask, seed: int) -> tuple[list[float], list[tuple[int, ...]]]:
-    """The different ones, the best first, and their costs in a form of which less is better."""
+    """Find distinct local optima, best first, and their costs, signed so that less is better."""
     with closing(ThreadRunner(task, available_cores(), (seed,), Monitor().notice)) as runner:
         for attempts in range(1, _ATTEMPTS + 1):
             while runner.stats["iterations"].min() < attempts:
@@ -114,7 +114,7 @@ def _local_optima(task: HeuristicTask, seed: int) -> tuple[list[float], list[tup
 def _random_walk(
     task: HeuristicTask, probe: Probe, steps: int, seed: int, feasible: list[tuple[int, ...]]
 ) -> list[float]:
-    """The costs. It starts at random, or if that is infeasible at one of the given solutions."""
+    """Return a random walk's costs. If a random start is infeasible, it starts in `feasible`."""
     problem, chance, moves = task.problem, random.Random(seed), task.searched[0][1]
     size, costs = problem.space.size, list[float]()
     for start in (spaces.random_solution(problem.space, chance), *feasible):

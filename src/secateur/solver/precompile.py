@@ -30,7 +30,7 @@ _ROOMS = Room(1024, LARGE_BLOCK, 1 << 18), Room(0, 0, 0)
 
 
 def precompile(request: Request, architecture: str, notify: Notify) -> list[tuple[str, str]]:
-    """The name and the assembly of each kernel that a card such as `sm_90` may run for it."""
+    """Compile each kernel that a card such as `sm_90` may run, and return its name and assembly."""
     program_for(_source_of(self_test.quick, _ROOMS[0]), architecture, notify)
     sources = (_source_of(start, room) for start in _starts(request, notify) for room in _ROOMS)
     programs = (program_for(source, architecture, notify) for source in sources)
@@ -43,35 +43,34 @@ def _starts(request: Request, notify: Notify) -> Iterator[Start]:
     if (decisions := decide(request)).is_exact:
         task = Task(problem, scale, decisions.prunes)
         yield functools.partial(choice.on_device, task, notify=notify, exact=exact)
-    if (
-        not request.wants_proof
-        and (heuristic_task := HeuristicTask.of(problem, scale, request.heuristic)).suits_gpu
-    ):
-        yield functools.partial(factories.on_device, heuristic_task, seed=(0,), notify=notify)
+    if not request.wants_proof:
+        heuristic = HeuristicTask.of(problem, scale, request.heuristic)
+        if heuristic.suits_gpu:
+            yield functools.partial(factories.on_device, heuristic, seed=(0,), notify=notify)
 
 
 def _source_of(start: Start, room: Room) -> Source:
     try:
         start(_StandIn(room))
-    except _AskedError as asked:
-        return asked.source
+    except _SourceRequestedError as requested:
+        return requested.source
     raise AssertionError("a worker compiles before it is ready")
 
 
 @dataclasses.dataclass
-class _AskedError(Exception):
+class _SourceRequestedError(Exception):
     source: Source
 
 
 @dataclasses.dataclass
 class _StandIn(HostMemory):
-    """A GPU, up to the moment when it would load code."""
+    """Stands in for a GPU, up to the moment when it would load code."""
 
     _room: Room
     name, lockstep = "gpu", Gpu.lockstep
 
     def compile(self, source: Source, notify: Notify) -> NoReturn:
-        raise _AskedError(source)
+        raise _SourceRequestedError(source)
 
     def room(self) -> Room:
         return self._room

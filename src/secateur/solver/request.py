@@ -30,7 +30,7 @@ _REAL = {  # arguments, and the least of each
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The arguments of `solve`."""
+    """The arguments of `solve`, checked and made plain."""
 
     problem: Problem
     method: str | Exact | Method = "auto"
@@ -95,24 +95,21 @@ class Request:
 
     @property
     def method_name(self) -> str:
-        """As the command line has it."""
         if isinstance(self.method, str):
             return self.method
         return "exact" if isinstance(self.method, Exact) else self.method.name
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Those of the method that were changed."""
+        """The method's settings that differ from their defaults."""
         return {} if isinstance(self.method, str) else _changed(self.method)
 
     @property
     def wants_proof(self) -> bool:
-        """Whether the method is an exact one."""
         return isinstance(self.method, Exact) or self.method in ("exact", "enumerate", "bound")
 
     @property
     def has_bound(self) -> bool:
-        """Whether the problem can prune."""
         return (self.problem.incremental or self.problem.bound) is not None
 
     @property
@@ -122,7 +119,6 @@ class Request:
 
     @property
     def exact(self) -> Exact:
-        """The settings of an exact search."""
         return self.method if isinstance(self.method, Exact) else Exact()
 
     @property
@@ -132,7 +128,7 @@ class Request:
         return interval is None or interval == (0, spaces.solution_count(self.problem.space))
 
     def work(self) -> PackedWork:
-        """What an exact search starts with."""
+        """Return the work that an exact search starts with: the whole space, or the interval."""
         space, interval = self.problem.space, self.exact.interval
         leaves = spaces.solution_count(space)
         start, stop = interval or (0, leaves)
@@ -140,26 +136,23 @@ class Request:
             shown = f", {leaves}" if leaves < 10**70 else ""
             raise InputError(f"the interval must stop at or before the number of solutions{shown}")
         if interval and self.initial is not None:
-            raise InputError(
-                "an interval cannot be searched from an initial solution; use a cutoff"
-            )
+            message = "an interval cannot be searched from an initial solution; use a cutoff"
+            raise InputError(message)
         if self.counts and not self.is_whole:
             raise InputError("optimal solutions cannot be counted in an interval")
         return PackedWork.of(Work.interval(space, start, stop))
 
     @property
     def heuristic(self) -> Method | None:
-        """The one that was asked for by name or with settings."""
+        """The heuristic method that was asked for by name or with settings, if any."""
         named = HEURISTICS.get(self.method) if isinstance(self.method, str) else None
         if isinstance(self.method, Annealing) and self.method.temperature:
-            return replace(
-                self.method, temperature=self.method.temperature * 10**self.problem.decimals
-            )
+            temperature = self.method.temperature * 10**self.problem.decimals
+            return replace(self.method, temperature=temperature)
         return named() if named else self.method if isinstance(self.method, Method) else None
 
 
 def checked_problem(problem: Problem) -> Problem:
-    """`problem`, if it is one."""
     if not isinstance(problem, Problem):
         kind = type(problem).__name__
         raise InputError(f"problem must be a Problem, not a {kind}; see read and flowshop")
@@ -167,15 +160,13 @@ def checked_problem(problem: Problem) -> Problem:
 
 
 def _changed(settings: Any) -> Any:
-    """As JSON can hold it."""
+    """Convert settings to what JSON can hold, leaving out those that have their defaults."""
     if isinstance(settings, Neighbourhood | Problem):
         return settings.name
     if isinstance(settings, list | tuple):
         return list(map(_changed, settings))
     if is_dataclass(settings):
-        values = {
-            each.name: (getattr(settings, each.name), each.default) for each in fields(settings)
-        }
+        values = {f.name: (getattr(settings, f.name), f.default) for f in fields(settings)}
         return {name: _changed(value) for name, (value, usual) in values.items() if value != usual}
     if isinstance(settings, int) and settings >= 2**64:  # an end of an interval
         return hex(settings)

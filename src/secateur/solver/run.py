@@ -1,4 +1,4 @@
-"""The one way in. `solve` and the command line both make a `Request` and call `run`."""
+"""The path of every run: `solve` and the command line both make a `Request` and call `run`."""
 
 import dataclasses
 import math
@@ -20,12 +20,9 @@ from secateur.solver.request import Request
 
 
 def run(request: Request, monitor: Monitor) -> Result:
-    """Decide how to search, take the checkpoint and the devices, search, and describe the result."""
-    problem, decisions, view = (
-        request.problem,
-        auto.decide(request),
-        ProblemView.of(request.problem),
-    )
+    """Decide how to search, open the checkpoint and the backend, search, and label the result."""
+    problem, decisions = request.problem, auto.decide(request)
+    view = ProblemView.of(problem)
     monitor.energy_limit = request.energy_limit or math.inf
     monitor.time_limit = math.inf if request.time_limit is None else request.time_limit
     with ExitStack() as held:

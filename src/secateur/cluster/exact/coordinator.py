@@ -1,8 +1,8 @@
-"""The rules of a proof on a cluster, as a state machine with no threads and no transport.
+"""The coordinator of an exact search on a cluster: a state machine with no threads or transport.
 
 Its driver reports what has happened (`join`, `accept`, `lose`, `restore`), and then sends `orders`.
-A site has one order out at a time, and work moves only in orders and their replies, so each site's
-history is a plain sequence. The cost of a message grows with the logarithm of the number of sites.
+A session has one order out at a time, and work moves only in orders and their replies, so each
+session's history is a plain sequence. A message costs time logarithmic in the number of sessions.
 """
 
 import dataclasses
@@ -23,18 +23,18 @@ from secateur.exact.ledger import GlobalSnapshot, Tally
 from secateur.exact.pool import Pool
 from secateur.model.scale import WORST
 
-SLICE = 0.5  # seconds between a busy site's replies, or as much more as keeps all of them within
-CALLS_A_SECOND = 50
+SLICE = 0.5  # seconds between a busy session's replies, at least
+CALLS_A_SECOND = 50  # from all sessions together; slices grow to keep within this
 LAST_SLICE = 2.0  # seconds, for a new lease near the end, so that a freeze is noticed sooner
 TRIAL_SLICE = 0.1  # seconds, for suspect work
-RESPITE = 3.0  # seconds for a site that has given much, in which it may finish or give more
-HEARTBEAT = 30.0  # seconds between orders to an idle site
-HASTE = 0.7  # of the usual patience, which is not granted while most sites are idle
+RESPITE = 3.0  # seconds before a large donor is asked for a snapshot; it may finish or give more
+HEARTBEAT = 30.0  # seconds between orders to an idle session
+HASTE = 0.7  # of the usual patience, which is not granted while most sessions are idle
 SECONDS_A_UNIT = 5e-5  # of further patience, while work is on its way
 
 
 class Coordinator:
-    """The driver keeps the public fields up to date."""
+    """Leases work to sessions and recovers it. The driver keeps the public fields up to date."""
 
     def __init__(self, pool: Pool, tally: Tally, clock: Callable[[], float]) -> None:
         self.limit, self.ranked_rows, self.enough = WORST, 0, math.inf
@@ -43,52 +43,43 @@ class Coordinator:
         """Whether work may be leased yet."""
         self.leases = Leases(pool, tally)
         self.records: dict[SessionRecord, None] = {}
-        """The sites that take part, in their order of joining."""
+        """The sessions that take part, in their order of joining."""
         self.lost: deque[SessionRecord] = deque()
-        """Those whose leases the driver is to `restore`."""
+        """The lost sessions whose leases the driver is to `restore`."""
         self._clock = clock
-        self._balancer, self._snapshots, self._quarantine = (
-            LoadBalancer(pool),
-            Snapshots(),
-            Quarantine(),
-        )
+        self._balancer = LoadBalancer(pool)
+        self._snapshots, self._quarantine = Snapshots(), Quarantine()
         self._deadlines: Ranking[SessionRecord] = Ranking()
         self._heartbeats: Ranking[SessionRecord] = Ranking()
-        self._holds: Ranking[SessionRecord] = (
-            Ranking()
-        )  # sites with suspect work, until they may share it
-        self._changed: dict[
-            SessionRecord, None
-        ] = {}  # sites that may be due an order or an amendment
+        self._holds: Ranking[SessionRecord] = Ranking()  # until suspect work may be shared
+        self._changed: dict[SessionRecord, None] = {}  # may be due an order or an amendment
         self._is_paused = self._is_stopping = self._keeps_work = False
-        self._patience = math.inf  # the least of any site
+        self._patience = math.inf  # the least of any session
 
     def join(self, name: str, patience: float) -> SessionRecord:
-        """Add a site. It may compile for as long as it likes, as it holds nothing meanwhile."""
+        """Add a session. It may compile for as long as it likes, as it holds no work meanwhile."""
         record, self._patience = SessionRecord(name, patience), min(self._patience, patience)
         self.records[record] = self._changed[record] = None
         return record
 
     def orders(self) -> list[tuple[SessionRecord, Order | Amendment]]:
-        """All that is to be sent now. Ask after each event, and several times a second."""
+        """Return all messages that are due. Call after each event, and several times a second."""
         now = self._clock()
         while (record := self._holds.pop(now)) is not None:
             self._balancer.add_donor(record, now + record.suspicion.probation)
         if self.is_open and not (self._is_paused or self._is_stopping):
-            self._trade(now)
+            self._balance(now)
         while (record := self._snapshots.next(now)) is not None:
             self.ask(record, snapshot=True)
         while (record := self._heartbeats.pop(now)) is not None:
             self._changed[record] = None
-        changed = sorted(
-            self._changed, key=lambda record: not record.demands.give
-        )  # others await those
+        changed = sorted(self._changed, key=lambda each: not each.demands.give)  # others await them
         self._changed = {}
         messages = ((record, self._message(record, now)) for record in changed)
         return [(record, message) for record, message in messages if message is not None]
 
     def accept(self, record: SessionRecord, reply: Reply) -> None:
-        """Enter the reply to a site's order. `limit` must already allow for its best solution."""
+        """Record the reply to an order. `limit` must already allow for its best solution."""
         if record.is_gone:
             return
         assert record.call is not None
@@ -111,15 +102,15 @@ class Coordinator:
             self._changed[record] = None
 
     def overdue(self) -> SessionRecord | None:
-        """A site whose reply is too late. The driver is to `lose` it.
+        """Return a session whose reply is too late, if there is one. The driver is to `lose` it.
 
-        While most sites are idle, waiting for one costs more than doing its work again.
+        While most sessions are idle, waiting for one costs more than doing its work again.
         """
         is_stalled = self._balancer.is_stalled and not (self._is_paused or self._is_stopping)
         return self._deadlines.pop(self._clock() + (HASTE * self._patience if is_stalled else 0))
 
     def lose(self, record: SessionRecord, has_died: bool) -> None:
-        """Do without a site. Whatever else comes from it is dropped."""
+        """Give up on a session. Whatever else comes from it is dropped."""
         if record.is_gone:
             return
         now = self._clock()
@@ -128,14 +119,12 @@ class Coordinator:
             self._quarantine.last_death = now
         if record.lease is not None:
             if has_died and not self._is_stopping:
-                exposure = now - record.based_at
-                record.suspicion = record.suspicion.after_death(
-                    record.name, exposure, record.has_replied
-                )
+                death = record.name, now - record.based_at, record.has_replied
+                record.suspicion = record.suspicion.after_death(*death)
             self.lost.append(record)
 
     def restore(self, record: SessionRecord, rest: Remainder) -> None:
-        """Take back a lost site's base less its gifts. This raises if the search cannot go on."""
+        """Reissue what a lost session left unfinished. Raise if the search cannot go on."""
         lease, suspicion = record.lease, record.suspicion
         assert lease is not None
         if self.is_counting and not rest.is_exact:
@@ -159,12 +148,12 @@ class Coordinator:
             self.leases.pool.add(rest.work)
 
     def ask(self, record: SessionRecord, **demands: int) -> None:
-        """Have a site meet these `Demands` as soon as it can."""
-        record.wish(**demands)
+        """Have a session meet these `Demands` as soon as it can."""
+        record.demand(**demands)
         self._changed[record] = None
 
     def begin_global_snapshot(self) -> GlobalSnapshot:
-        """It fills in as replies come."""
+        """Start a snapshot of all outstanding work, which fills in as replies come."""
         for record in self.records:
             self._snapshots.bring_forward(record)
         return self.leases.begin_global_snapshot()
@@ -176,13 +165,13 @@ class Coordinator:
             self._changed |= {record: None for record in self.records if record.lease}
 
     def stop(self, keeps_work: bool) -> None:
-        """Close all sites, after a last snapshot if their work is to be kept."""
+        """Close all sessions, after a last snapshot if their work is to be kept."""
         self._is_stopping, self._keeps_work = True, keeps_work
         self._changed |= self.records
         for record in self.records if keeps_work else ():
             self._snapshots.bring_forward(record)
 
-    def _trade(self, now: float) -> None:
+    def _balance(self, now: float) -> None:
         balancer, pool = self._balancer, self.leases.pool
         while balancer.has_idle:
             if trial := self._quarantine.release(now, len(self._holds), balancer.sessions):
@@ -192,7 +181,7 @@ class Coordinator:
                 self._lease(record, self.leases.open(work), Suspicion(), now)
             else:
                 break
-        while request := balancer.ask(now):
+        while request := balancer.next_request(now):
             self.ask(request[0], give=request[1])
 
     def _lease(self, record: SessionRecord, lease: Lease, suspicion: Suspicion, now: float) -> None:
@@ -210,10 +199,10 @@ class Coordinator:
 
     def _renew(self, record: SessionRecord, lease: Lease, reply: Reply, now: float) -> None:
         goes_on = self.leases.renew(lease, reply, self.limit)
-        self._balancer.answered(record, reply, now)
+        self._balancer.note_reply(record, reply, now)
         if not goes_on:
             record.lease = None
-            self._relieve(record)
+            self._withdraw(record)
             return
         if reply.snapshot is not None:
             record.based_at = now
@@ -233,7 +222,7 @@ class Coordinator:
         if record.is_gone:
             return None
         awaits_its_turn = self._keeps_work and record.lease and not record.demands.snapshot
-        record.wish(pause=self._is_paused, stop=self._is_stopping and not awaits_its_turn)
+        record.demand(pause=self._is_paused, stop=self._is_stopping and not awaits_its_turn)
         call, demands = record.call, record.demands
         copying = SECONDS_A_UNIT * record.explorers * demands.snapshot
         if call is not None:
@@ -263,7 +252,7 @@ class Coordinator:
         near = max(LAST_SLICE, self._balancer.horizon(now), now - record.leased_at)
         return max(SLICE, min(near, len(self.records) / CALLS_A_SECOND))
 
-    def _relieve(self, record: SessionRecord) -> None:
+    def _withdraw(self, record: SessionRecord) -> None:
         self._balancer.withdraw(record)
         self._snapshots.cancel(record)
         self._holds.discard(record)
@@ -271,7 +260,7 @@ class Coordinator:
     def _dismiss(self, record: SessionRecord) -> None:
         record.is_gone, record.speed = True, 0
         del self.records[record]
-        self._relieve(record)
+        self._withdraw(record)
         self._balancer.resize(record, 0)
         self._deadlines.discard(record)
         self._heartbeats.discard(record)

@@ -1,7 +1,7 @@
-"""What waiting units are worth, and what the GPUs that gave them still hold.
+"""Estimates of the seconds of work in the pool's units, and of the work that donor GPUs have left.
 
-A GPU cannot tell how much work it has. But what is split off it is a sample of known share, and
-the sites that get a part of the sample soon tell how long that lasts.
+A GPU cannot tell how much work it has. But a donation that is split off it is a sample of known
+share, and the sessions that get a part of the sample soon report how long that lasts.
 """
 
 import math
@@ -12,62 +12,60 @@ from secateur.cluster.exact.messages import Trial
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.pool import Pool
 
-PRIOR = 32  # units tried, for which a guess at a gift counts
+PRIOR = 32  # units tried, for which a guess at a donation counts
 STALE, FEW = 0.1, 16  # seconds between sums over the pool's batches, unless they are so few
 
 
 @dataclass(eq=False)
 class WorkEstimate:
-    """Of the units in one gift."""
+    """Estimates how long the work units of one donation take to search."""
 
     guess: float
-    """At the seconds in each, before any were tried."""
+    """The seconds for each unit, as guessed before any were tried."""
     seconds: float = 0
     units: int = 0
 
     @property
     def worth(self) -> float:
-        """The seconds in a unit, on a GPU."""
+        """The seconds that a unit is expected to take on a GPU."""
         return max((PRIOR * self.guess + self.seconds) / (PRIOR + self.units), 1e-9)
 
     def revise(self, old: Trial, new: Trial) -> None:
-        """A site has more to tell about its part."""
+        """Replace a session's earlier report on its part of the donation by a newer one."""
         self.units += new.units - old.units
         self.seconds += new.seconds - old.seconds
 
 
 class RemainingWork:
-    """What a GPU has left, to judge by the last gifts that were split off it."""
+    """Estimates the work that a GPU has left, from the last donations that were split off it."""
 
     def __init__(self) -> None:
         self._donations: deque[tuple[WorkEstimate, float, float]] = deque(maxlen=4)
 
     def split(self, donation: WorkEstimate, units: int, share: float, now: float) -> None:
-        """The GPU has given this share of its work, in so many units."""
+        """Record that the GPU has donated this share of its work, in so many units."""
         for _ in range(len(self._donations)):
             older, kept, at = self._donations.popleft()
             self._donations.append((older, kept * (1 - share), at))
         self._donations.append((donation, units * (1 - share) / share, now))
 
     def finish(self) -> float:
-        """When the GPU will be dry, if any of those units have been tried."""
+        """Return when the GPU will run out of work, or -inf if no donated unit has been tried."""
         tried = sum(donation.units for donation, _, _ in self._donations)
-        total = sum(
-            donation.units * at + donation.seconds * kept for donation, kept, at in self._donations
-        )
+        total = sum(each.units * at + each.seconds * kept for each, kept, at in self._donations)
         return total / tried if tried else -math.inf
 
 
 @dataclass(eq=False)
 class PooledDonation:
-    """Units from one source, which wait together."""
+    """A batch of consecutive units in the pool that come from one donation."""
 
     units: int
     estimate: WorkEstimate | None = None
 
 
 class ValuedPool:
-    """The pool, with a record of its batches. Only this takes from it, but anyone may add."""
+    """The pool, with an estimate for each batch. Only this takes from it, but anyone may add."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool, self._batches = pool, deque[PooledDonation]()
@@ -79,12 +77,12 @@ class ValuedPool:
 
     @property
     def first(self) -> PooledDonation:
-        """The next to be leased."""
+        """The batch that is next to be leased."""
         self._record(len(self._pool) - self._units)
         return self._batches[0]
 
     def enter(self, units: int, estimate: WorkEstimate, urgent: int) -> None:
-        """A gift has just been put in the pool. So many of its units are to be leased first."""
+        """Record a donation that was just put in the pool, and move `urgent` units to the front."""
         self._record(len(self._pool) - self._units - units)
         self._record(units - urgent, estimate)
         self._pool.hasten(urgent)
@@ -92,14 +90,14 @@ class ValuedPool:
         self._units += urgent
 
     def seconds(self, now: float) -> float:
-        """Of the work that has an appraisal."""
+        """Return the seconds of work in those batches that have an estimate."""
         if now > self._summed_at + STALE or len(self._batches) <= FEW:
             known = (each.units * each.estimate.worth for each in self._batches if each.estimate)
             self._seconds, self._summed_at = sum(known), now
         return self._seconds
 
     def take(self, units: int) -> PackedWork:
-        """Up to so many units, from the first batch on."""
+        """Remove up to so many units, from the first batch on."""
         units = min(units, len(self._pool))
         rest = units
         while rest:

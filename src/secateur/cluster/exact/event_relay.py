@@ -1,4 +1,4 @@
-"""Passing on to a monitor what happens on the sites."""
+"""Passing on the sessions' notices, devices and energy readings to the run's monitor."""
 
 import dataclasses
 from collections import Counter
@@ -10,37 +10,33 @@ from secateur.runtime.monitor import Monitor
 
 
 class EventRelay:
-    """It lasts for a run: each site's meter starts at zero, but a monitor wants totals."""
+    """Relays events for a whole run, as each session's meter starts at zero but totals do not."""
 
     def __init__(self) -> None:
         self._monitor = Monitor()
         self._told: set[str] = set()
-        self._is_deserted = False
+        self._is_empty = False
         self._energy: dict[str, tuple[SessionRecord, Reading | None, Reading]] = {}
-        """By device: its latest site, the total before that site, and the total now."""
+        """By device: its latest session, the total before that session, and the total now."""
 
     def begin(self, monitor: Monitor) -> None:
-        """A search starts."""
-        self._monitor, self._is_deserted = monitor, False
+        self._monitor, self._is_empty = monitor, False
 
     def notice(self, text: str) -> None:
-        """From the coordinator itself."""
         self._monitor.notice(text)
 
-    def attendance(self, sessions: int) -> None:
-        """So many workers take part."""
-        if not sessions and not self._is_deserted:
+    def note_workers(self, sessions: int) -> None:
+        """Tell the user when the number of sessions has fallen to zero."""
+        if not sessions and not self._is_empty:
             self.notice("the cluster has no workers; waiting for one to join")
-        self._is_deserted = not sessions
+        self._is_empty = not sessions
 
     def loss(self, record: SessionRecord, why: str) -> None:
-        """The search goes on without a worker."""
-        self.notice(
-            f"the worker {record.name} {why}" + "; its work is reissued" * bool(record.lease)
-        )
+        reissued = "; its work is reissued" * bool(record.lease)
+        self.notice(f"the worker {record.name} {why}{reissued}")
 
     def relay(self, record: SessionRecord, reply: Reply) -> None:
-        """Before the reply is accepted. What many sites say alike is told once."""
+        """Pass on a reply's events, before it is accepted. A repeated notice is told once."""
         for device in reply.devices[len(record.devices) :]:
             self._monitor.joined(f"{record.name}/{device.name}")
         for text in reply.notices:

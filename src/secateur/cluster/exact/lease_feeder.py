@@ -1,6 +1,6 @@
-"""Feeding a GPU its lease a little at a time, so that the rest stays cheap to give away.
+"""Feeding a GPU its lease in portions, so that the rest stays cheap to give away.
 
-A GPU shreds whatever it has among its explorers at once. Thousands of shreds are then a few
+A GPU fragments whatever it has among its explorers at once. Thousands of fragments are then a few
 hundredths of its work, and splitting them off stops the card. Half of the units that still wait on
 the host are half of that work, in a small message.
 """
@@ -13,8 +13,8 @@ SECONDS = 1.0  # that a portion should last
 WASTE = 0.01  # seconds, in starting and finishing one
 FIRST_SHARE = 1 / 8
 GROWTH = 4
-YOUNG = 0.1  # seconds, before which a lease may well be over sooner than a gift would arrive
-NEWS = 2.0  # seconds of work, by which an outlook must exceed twice the last to be worth a call
+YOUNG = 0.1  # seconds, before which a lease may well be over before a donation would arrive
+NEWS = 2.0  # seconds of work, by which an estimate must exceed twice the last to be worth a call
 OVERRUN = 2.0  # seconds, after which a portion is likely to outweigh all that waits
 LINDY = 4.0  # subtrees' sizes have a heavy tail: expect a portion to last this many times as long
 UNFINISHED = 3.0  # in a trial, a portion that still runs counts as this many times its age
@@ -23,7 +23,7 @@ YIELD = 0.6  # a split of 1% of the explorers has about 0.6% of their work
 
 
 class LeaseFeeder:
-    """For one device and one lease."""
+    """Sizes the portions of one lease for one device, and estimates how long the rest will take."""
 
     def __init__(self) -> None:
         self._last = self._finished = 0  # units
@@ -31,7 +31,7 @@ class LeaseFeeder:
         self._is_running = False
 
     def take(self, waiting: int, least: int, most: int, now: float) -> int:
-        """How many of the waiting units the device, which is dry, should have."""
+        """Return how many of the waiting units to load on the device, which has run out of work."""
         if self._last:
             units = self._last * min(GROWTH, SECONDS / max(now - self._last_at, 1e-9))
         else:
@@ -43,39 +43,38 @@ class LeaseFeeder:
         return self._last
 
     def finish(self, now: float) -> None:
-        """The device is dry."""
         self._spent += min(max(0, now - self._last_at - WASTE), OUTLIER) * self._is_running
         self._is_running = False
 
     def trial(self, now: float) -> Trial:
-        """What the lease has shown so far, for the coordinator."""
+        """Return the units loaded so far and the time that they take, for the coordinator."""
         running = min(UNFINISHED * (now - self._last_at), OUTLIER) * self._is_running
         return Trial(self._finished + self._last, self._spent + running)
 
     def may_give(self, now: float) -> bool:
-        """Whether the lease has lasted long enough."""
+        """Whether the lease has lasted long enough to donate from."""
         return self._last > 0 and now >= self._first_at + YOUNG
 
     def spare(self, waiting: int, now: float) -> int:
-        """How many of the waiting units to give. Only if none wait is the device's work split."""
+        """Return how many waiting units to donate. Only if none wait is the device's work split."""
         return waiting if now - self._last_at > OVERRUN else (waiting + 1) // 2
 
     def split(self, units: int, explorers: int, now: float) -> float:
-        """So many were split off the device. Return a guess at their share of its work."""
+        """Record that units were split off the device, and estimate their share of its work."""
         share, age = YIELD * units / explorers, self._age(now)
         self._aged_at = now - age * (1 - share)
         return share
 
     def pace(self, now: float) -> float:
-        """A guess at the seconds in each unit that waits."""
+        """Estimate the seconds of work in each unit that waits."""
         return (now - self._first_at) / (self._finished + self._last)
 
     def has_news(self, waiting: int, now: float) -> bool:
-        """Whether there seems to be far more work than was last told."""
+        """Whether there seems to be far more work than was last reported."""
         return self._guess(waiting, now) >= 2 * self._told + NEWS
 
     def outlook(self, waiting: int, now: float) -> float:
-        """A guess at the seconds of work left, for the coordinator."""
+        """Estimate the seconds of work left, and remember that as reported to the coordinator."""
         self._told = self._guess(waiting, now)
         return self._told
 
@@ -85,5 +84,5 @@ class LeaseFeeder:
         return waiting * self.pace(now) + LINDY * self._age(now)
 
     def _age(self, now: float) -> float:
-        """For how long the portion would have run, had it always been as thin as it is now."""
+        """Return how long the portion would have run, had it always been as small as it is now."""
         return now - max(self._last_at, self._aged_at)

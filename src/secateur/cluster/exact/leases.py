@@ -1,9 +1,9 @@
-"""The coordinator's record of all work outside the pool. It suffices to do without any site.
+"""The coordinator's record of all work outside the pool, from which any lost work is recovered.
 
-A lease has a base, which is work that its site held at some moment, and the gifts that the site has
-made since. What it has finished since then is provisional. A snapshot makes that final and is the
-new base. If the site is lost instead, the base less the gifts is searched again. So each node is
-counted once, and the pool and every base less its gifts hold all that is outstanding.
+A lease has a base, which is the work that its session held at some moment, and the donations made
+since. What the session has finished since then is provisional. A snapshot makes that final and is
+the new base. If the session is lost instead, the base without the donations is searched again. So
+each node is counted once, and the pool and the bases without their donations hold all open work.
 """
 
 from dataclasses import dataclass, field
@@ -18,25 +18,25 @@ from secateur.model.scale import WORST
 
 @dataclass(eq=False)
 class Lease:
-    """Work that is on a site, or was, or is kept apart for one."""
+    """Work that a session holds or held, or that is set aside for one."""
 
     base: PackedWork
     donations: list[PackedWork] = field(default_factory=list)
     given: int = 0
     """The units in `donations`."""
     nodes: int = 0
-    """Provisional."""
+    """The nodes expanded since the base, which are provisional."""
     is_shelved: bool = False
-    """No site is at work on it, and `base` is just what it holds."""
+    """No session is at work on it, and `base` is just what it holds."""
 
 
 class Leases:
-    """Every change keeps the bound, the tally and a cut in progress true."""
+    """All leases. Every change keeps the bound, the tally and a pending global snapshot true."""
 
     def __init__(self, pool: Pool, tally: Tally) -> None:
         self.pool, self.tally = pool, tally
         self.provisional = 0
-        """The nodes of all leases."""
+        """The provisional nodes of all leases."""
         self.global_snapshot: GlobalSnapshot | None = None
         self._bounds: Ranking[Lease] = Ranking()
 
@@ -46,13 +46,13 @@ class Leases:
         return min(self.pool.bound, int(min(self._bounds.least, WORST)))
 
     def open(self, work: PackedWork, is_shelved: bool = False) -> Lease:
-        """For work that was taken from the pool, or is about to be given up by another lease."""
+        """Start a lease on work that was taken from the pool, or that another lease gives up."""
         lease = Lease(work, is_shelved=is_shelved)
         self._bounds[lease] = work.bound
         return lease
 
     def renew(self, lease: Lease, reply: Reply, limit: int) -> bool:
-        """Enter a reply, and say whether the lease goes on."""
+        """Record a reply, and return whether the lease goes on."""
         if reply.donation is not None:
             self.pool.add(reply.donation)
             lease.donations.append(reply.donation)
@@ -66,17 +66,17 @@ class Leases:
                 return False
         self.provisional += reply.nodes - lease.nodes
         lease.nodes = reply.nodes
-        # Reaching the limit would end the search with a part of its tally still on the site.
+        # Reaching the limit would end the search with a part of its tally still on the session.
         self._bounds[lease] = min(reply.bound, limit - 1)
         return True
 
     def close(self, lease: Lease, rest: PackedWork, nodes: int) -> None:
-        """End a lost site's lease. The caller finds a place for the rest."""
+        """End a lost session's lease. The caller finds a place for the rest."""
         self._rebase(lease, Snapshot(rest, Tally(nodes)))
         self._bounds.discard(lease)
 
     def begin_global_snapshot(self) -> GlobalSnapshot:
-        """It is complete once each lease that it awaits has had a snapshot or been closed."""
+        """Start a global snapshot. It is complete once each lease has a new base or is closed."""
         global_snapshot = self.global_snapshot = GlobalSnapshot(self.pool, self.tally, self._bounds)
         for lease in self._bounds:
             if lease.is_shelved:

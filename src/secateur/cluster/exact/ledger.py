@@ -19,7 +19,7 @@ SAMPLE_DELAY = 1.0  # seconds of further patience, for the round trip
 
 @dataclass(eq=False, kw_only=True)
 class ClusterWorkLedger(WorkLedger):
-    """The driver does all that it does to the coordinator while `coordinating`."""
+    """The work ledger of a cluster. The driver uses the coordinator only within `coordinating`."""
 
     clock: Callable[[], float]
     wake: Callable[[], None]
@@ -35,7 +35,7 @@ class ClusterWorkLedger(WorkLedger):
 
     @contextmanager
     def coordinating(self) -> Iterator[Coordinator]:
-        """Have the coordinator, up to date, and afterwards take stock of what it has done."""
+        """Lock and update the coordinator for a block, and then adopt its tally and bound."""
         with self._changed:
             coordinator = self._coordinator
             coordinator.limit, coordinator.is_open = self.limit, self._open
@@ -49,7 +49,7 @@ class ClusterWorkLedger(WorkLedger):
             self._changed.notify_all()
 
     def accept(self, record: SessionRecord, reply: Reply) -> None:
-        """Enter a reply: first its solution, without which its bound does not hold."""
+        """Record a reply, and its solution first, without which its bound does not hold."""
         with self._changed:
             self.offer(reply.best)
             with self.coordinating() as coordinator:
@@ -65,18 +65,17 @@ class ClusterWorkLedger(WorkLedger):
 
     def global_snapshot(self) -> GlobalSnapshot | None:
         with self._changed:
-            global_snapshot = self._coordinator.begin_global_snapshot()
+            snapshot = self._coordinator.begin_global_snapshot()
             self.wake()
-            self._changed.wait_for(lambda: self.stopping or not global_snapshot.awaited)
+            self._changed.wait_for(lambda: self.stopping or not snapshot.awaited)
             self._coordinator.leases.global_snapshot = None
-            return None if self.failure or global_snapshot.awaited else global_snapshot
+            return None if self.failure or snapshot.awaited else snapshot
 
     def sample(self, units: int, patience: float) -> Sample:
         with self._changed:
             holders = [record for record in self._coordinator.records if record.lease]
-            asked = random.Random(self._progress()).sample(
-                holders, min(len(holders), SAMPLED_SESSIONS)
-            )
+            count = min(len(holders), SAMPLED_SESSIONS)
+            asked = random.Random(self._progress()).sample(holders, count)
             samples = self._samples = {}
             for record in asked:
                 self._coordinator.ask(record, sample=units)
@@ -89,12 +88,12 @@ class ClusterWorkLedger(WorkLedger):
         return self._with_pool(units, drawn)
 
     def speed(self, before: Progress, now: Progress) -> float:
-        """As the sites have measured it: their nodes arrive here in lumps."""
+        """Sum the speeds that the sessions measure, since their nodes arrive here in bursts."""
         with self._changed:
             return sum(record.speed for record in self._coordinator.records)
 
     def contributions(self) -> list[Contribution]:
-        """A worker that was lost and came back is listed once."""
+        """List each device's part. A worker that was lost and came back is listed once."""
         rows: defaultdict[tuple[str, int, int], Effort] = defaultdict(Effort)
         with self._changed:
             for record in self._records:

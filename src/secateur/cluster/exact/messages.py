@@ -1,4 +1,4 @@
-"""What passes between the coordinator and a site, which is a search's part on one Dask worker."""
+"""The messages between the coordinator and a session, a search's part on one Dask worker."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -32,21 +32,21 @@ class Demands:
 
 @dataclass(frozen=True)
 class Order:
-    """A site answers one order at a time, and searches on between them."""
+    """The coordinator's call to a session, which answers one at a time and searches meanwhile."""
 
     serial: int
     limit: int
     ranked_rows: int
     seconds: float
-    """Reply by then, or sooner when dry, with a gift, or with a better solution."""
+    """Reply by then, or sooner when out of work, with a donation, or with a better solution."""
     demands: Demands
     work: PackedWork | None = None
-    """Only for a site that has none."""
+    """A new lease, only for a session that has no work."""
 
 
 @dataclass(frozen=True)
 class Amendment:
-    """New wishes for an order. It has no reply, and does no harm by coming early, late or never."""
+    """New demands for an order. It has no reply, and may safely come early, late or never."""
 
     serial: int
     demands: Demands
@@ -54,17 +54,17 @@ class Amendment:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """All the work that a site held at one moment: none if it is dry."""
+    """All the work that a session held at one moment: none if it has run out."""
 
     work: PackedWork
     tally: Tally
-    """Of what it finished between the last snapshot and that moment."""
+    """What the session finished between the last snapshot and that moment."""
     seconds: float = 0
     """For how long taking it held up the explorers."""
 
 
 class Trial(NamedTuple):
-    """So many units of a lease have been loaded, and seem to last so many seconds."""
+    """A measurement of a lease: the units loaded so far, and the seconds that they seem to take."""
 
     units: int
     seconds: float
@@ -75,29 +75,29 @@ NO_TRIAL = Trial(0, 0)
 
 @dataclass(frozen=True)
 class Reply:
-    """It is accepted or dropped as a whole."""
+    """A session's reply to an order. It is accepted or dropped as a whole."""
 
     devices: tuple[Contribution, ...] = ()
-    """With their nodes in all. There are none while the site is compiling."""
+    """The devices, each with its total of nodes. There are none while the session compiles."""
     best: Solution | None = None
     bound: int = WORST
-    """For the work that the site holds, given that `best` is known."""
+    """A bound on the work that the session holds, given that `best` is known."""
     donation: PackedWork | None = None
-    """It was split off before any snapshot in this reply."""
+    """Work for the pool. It was split off before any snapshot in this reply."""
     snapshot: Snapshot | None = None
     nodes: int = 0
-    """Since the last snapshot, which may be the one in this reply."""
+    """The nodes expanded since the last snapshot, which may be the one in this reply."""
     listed: int = 0
-    """Likewise, the number of solutions listed."""
+    """The number of solutions listed since then."""
     speed: float = 0
-    """Nodes a second, of late."""
+    """The recent nodes a second."""
     outlook: float = 0
     """A guess at the seconds of work left."""
     trial: Trial = NO_TRIAL
     worth: float = 0
-    """A guess at the seconds in each unit of the gift, if they had been waiting on the host."""
+    """The estimated seconds in each donated unit, if they had been waiting on the host."""
     share: float = 0
-    """A guess at its share of a device's work, if it was split off that instead."""
+    """The donation's estimated share of a device's work, if it was split off that instead."""
     has_stopped: bool = False
     sample: Sample | None = None
     notices: tuple[str, ...] = ()

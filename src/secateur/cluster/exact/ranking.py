@@ -10,7 +10,7 @@ Entry = TypeVar("Entry", bound=Hashable)
 
 
 class Ranking(Generic[Entry]):
-    """Least rank first, then first come. Each operation takes logarithmic time, amortised."""
+    """Entries by least rank, then by arrival. Each operation takes amortised logarithmic time."""
 
     def __init__(self) -> None:
         self._live: dict[Entry, tuple[float, int, Entry]] = {}
@@ -24,7 +24,6 @@ class Ranking(Generic[Entry]):
         return entry in self._live
 
     def __iter__(self) -> Iterator[Entry]:
-        """In no order."""
         return iter(self._live)
 
     def __getitem__(self, entry: Entry) -> float:
@@ -37,19 +36,18 @@ class Ranking(Generic[Entry]):
             self._heap = sorted(self._live.values())
 
     def discard(self, entry: Entry) -> None:
-        """Remove an entry, if it is there."""
         self._live.pop(entry, None)
 
     @property
     def least(self) -> float:
-        """The first rank, or infinity."""
+        """The least rank, or infinity if there are no entries."""
         heap = self._heap
         while heap and self._live.get(heap[0][2]) is not heap[0]:
             heapq.heappop(heap)
         return heap[0][0] if heap else math.inf
 
     def pop(self, up_to: float = math.inf) -> Entry | None:
-        """Remove the first entry, if there is one of such a rank."""
+        """Remove and return the first entry, unless its rank is above `up_to`."""
         if self.least > up_to or not self._live:
             return None
         return self._live.pop(heapq.heappop(self._heap)[2])[2]

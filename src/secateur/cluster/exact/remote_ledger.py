@@ -1,4 +1,4 @@
-"""The ledger of a site. Its devices share work as on any machine, but only an order ends it."""
+"""The work ledger of a session. Its devices share work as usual, but only an order ends it."""
 
 import dataclasses
 import functools
@@ -20,26 +20,26 @@ from secateur.model.solution import Solution
 
 @dataclass(eq=False, kw_only=True)
 class RemoteWorkLedger(LocalWorkLedger):
-    """One thread at a time may `receive` an order and then `reply`. Any may `amend` it."""
+    """Serves orders. One thread at a time may `receive` and then `reply`. Any may `amend`."""
 
     expected: float = math.inf
-    """The site is ready once it has so many devices."""
+    """The session is ready once it has so many devices."""
     ranked_rows: int = 0
     _order: messages.Order | None = None
     _demands: messages.Demands | None = None  # while the order waits for news
     _early: messages.Amendment | None = None
-    _wanted: int = 0  # units, until a gift has been made
+    _wanted: int = 0  # units, until a donation has been made
     _donations: list[PackedWork] = field(default_factory=list)
-    _worth: float = 0  # this and the share are those of the last gift
+    _worth: float = 0  # this and the share are those of the last donation
     _share: float = 0
     _sent: Tally = field(default_factory=Tally)  # in snapshots
     _busy: dict[WorkerRecord, int] = field(default_factory=dict)
-    _feeder: dict[WorkerRecord, LeaseFeeder] = field(
+    _feeders: dict[WorkerRecord, LeaseFeeder] = field(
         default_factory=lambda: defaultdict(LeaseFeeder)
     )
 
     def receive(self, order: messages.Order) -> messages.Demands:
-        """Take in an order and wait until its reply is due. Return what that has to meet."""
+        """Take in an order, wait until its reply is due, and return the demands to be met."""
         with self._changed:
             self._order, self.ranked_rows = order, order.ranked_rows
             if order.limit < self.limit:
@@ -47,7 +47,7 @@ class RemoteWorkLedger(LocalWorkLedger):
                 self._tighten()
             if order.work is not None:
                 self.pool.add(order.work)
-                self._feeder.clear()
+                self._feeders.clear()
             early = self._early
             self._heed(early.demands if early and early.serial == order.serial else order.demands)
             has_news = self._changed.wait_for(self._has_news, order.seconds)
@@ -58,7 +58,7 @@ class RemoteWorkLedger(LocalWorkLedger):
             return dataclasses.replace(demands, snapshot=True) if is_cheap else demands
 
     def amend(self, amendment: messages.Amendment) -> None:
-        """Change the wishes of the order that is waiting, or of the next."""
+        """Change the demands of the order that is waiting, or of the next."""
         with self._changed:
             if self._order is None or amendment.serial > self._order.serial:
                 self._early = amendment
@@ -66,13 +66,13 @@ class RemoteWorkLedger(LocalWorkLedger):
                 self._heed(amendment.demands)
 
     def reply(self, with_snapshot: bool) -> messages.Reply:
-        """Account for all work. A site that is dry always sends its snapshot, which is empty.
+        """Report on all work. A session that has run out always sends its snapshot, which is empty.
 
-        A gift is split off on its device's thread, as is the copy for a cut, and none is asked for
-        by now. So no gift is also in the snapshot.
+        A device's own thread both splits off donations and copies its work for a snapshot, and no
+        donation is asked for by now. So no donation is also in the snapshot.
         """
         began = time.perf_counter()
-        global_snapshot = self.global_snapshot() if with_snapshot else None
+        held = self.global_snapshot() if with_snapshot else None
         seconds = time.perf_counter() - began
         with self._changed:
             if self.failure:
@@ -80,8 +80,8 @@ class RemoteWorkLedger(LocalWorkLedger):
             if not self._is_ready():
                 return messages.Reply()
             if self._is_dry():
-                global_snapshot = GlobalSnapshot(self.pool, self.tally)
-            finished = global_snapshot.tally - self._sent if global_snapshot else Tally()
+                held = GlobalSnapshot(self.pool, self.tally)
+            finished = held.tally - self._sent if held else Tally()
             self._sent += finished
             donations, self._donations = self._donations, []
             reply = messages.Reply(
@@ -96,11 +96,7 @@ class RemoteWorkLedger(LocalWorkLedger):
                 worth=self._worth,
                 share=self._share,
             )
-        snapshot = (
-            messages.Snapshot(global_snapshot.work(), finished, seconds)
-            if global_snapshot
-            else None
-        )
+        snapshot = messages.Snapshot(held.work(), finished, seconds) if held else None
         return dataclasses.replace(reply, snapshot=snapshot)
 
     def rest(self) -> None:
@@ -111,7 +107,7 @@ class RemoteWorkLedger(LocalWorkLedger):
         with self._changed:
             super().settle(record, report)
             self._busy[record] = report.busy
-            feeder, now = self._feeder[record], time.monotonic()
+            feeder, now = self._feeders[record], time.monotonic()
             if not report.busy:
                 feeder.finish(now)
             is_donor = record is self._largest_holder() or not (report.busy or self._holders())
@@ -125,16 +121,16 @@ class RemoteWorkLedger(LocalWorkLedger):
 
     def _portion(self, record: WorkerRecord) -> int:
         explorers = record.worker.explorers
-        least = explorers if explorers <= SMALL else 1  # a few threads shred nothing
-        return self._feeder[record].take(len(self.pool), least, explorers, time.monotonic())
+        least = explorers if explorers <= SMALL else 1  # a few threads do not fragment their work
+        return self._feeders[record].take(len(self.pool), least, explorers, time.monotonic())
 
     def _outlook(self) -> float:
         holder = self._largest_holder()
-        return self._feeder[holder].outlook(len(self.pool), time.monotonic()) if holder else 0
+        return self._feeders[holder].outlook(len(self.pool), time.monotonic()) if holder else 0
 
     def _trial(self) -> messages.Trial:
         largest = max(self.records, key=lambda each: each.worker.explorers, default=None)
-        return self._feeder[largest].trial(time.monotonic()) if largest else messages.NO_TRIAL
+        return self._feeders[largest].trial(time.monotonic()) if largest else messages.NO_TRIAL
 
     def _heed(self, demands: messages.Demands) -> None:
         self._demands, self._paused = demands, demands.pause
@@ -147,10 +143,9 @@ class RemoteWorkLedger(LocalWorkLedger):
         if units := self._wanted:
             donation = PackedWork.of(record.worker.donate(units))
             with self._changed:
-                feeder, explorers = self._feeder[record], record.worker.explorers
-                self._hand_in(
-                    donation, share=feeder.split(len(donation), explorers, time.monotonic())
-                )
+                feeder, explorers = self._feeders[record], record.worker.explorers
+                share = feeder.split(len(donation), explorers, time.monotonic())
+                self._hand_in(donation, share=share)
 
     def _hand_in(self, donation: PackedWork, worth: float = 0, share: float = 0) -> None:
         if len(donation):
@@ -164,7 +159,7 @@ class RemoteWorkLedger(LocalWorkLedger):
         if is_urgent or is_idle or self._donations or self._improvement():
             return True
         holder = self._largest_holder()
-        return bool(holder and self._feeder[holder].has_news(len(self.pool), time.monotonic()))
+        return bool(holder and self._feeders[holder].has_news(len(self.pool), time.monotonic()))
 
     def _improvement(self) -> Solution | None:
         is_new = self.incumbent and self._order and self.incumbent.cost < self._order.limit
@@ -183,5 +178,5 @@ class RemoteWorkLedger(LocalWorkLedger):
         return max(self._holders(), key=lambda record: record.worker.explorers, default=None)
 
     def _update_bound(self) -> None:
-        """Only the coordinator knows when the search is over."""
+        """Only wake the waiting threads: the coordinator alone knows when the search is over."""
         self._changed.notify_all()

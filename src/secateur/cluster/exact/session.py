@@ -1,4 +1,4 @@
-"""A search's part on one Dask worker. It explores on its own threads, also between calls."""
+"""An exact search's part on one Dask worker. It explores on its own threads, also between calls."""
 
 import dataclasses
 import functools
@@ -21,13 +21,12 @@ from secateur.model.task import Task
 from secateur.runtime.hardware import choose_hardware
 from secateur.runtime.thread_group import ThreadGroup
 
-# Without orders the coordinator may be dead, so after so many seconds a site
-RESTS_AFTER = 10.0
-CLOSES_AFTER = 120.0
+# Seconds without an order, after which the coordinator may be dead: a session pauses, then closes.
+RESTS_AFTER, CLOSES_AFTER = 10.0, 120.0
 
 
 class SessionKey(NamedTuple):
-    """Names a site. Several workers can share a process."""
+    """Identifies a session. It includes the address, as several workers can share a process."""
 
     search: str
     address: str
@@ -37,8 +36,6 @@ class SessionKey(NamedTuple):
 
 @dataclass(frozen=True)
 class ExactSessionConfig:
-    """What a site is built from."""
-
     task: bytes
     space: Space
     device: str
@@ -48,28 +45,27 @@ class ExactSessionConfig:
 
 
 def serve(key: SessionKey, order: Order, config: ExactSessionConfig | None) -> Reply | None:
-    """Carry out an order; the first comes with a brief. None means that the site is no more."""
+    """Carry out an order; the first comes with a config. Return None if the session has closed."""
     session = _SESSIONS.find(key) if config is None else _SESSIONS.open(key, config)
     return None if session is None else session.serve(order)
 
 
 def amend(key: SessionKey, amendment: Amendment) -> None:
-    """See `Amendment`."""
     if session := _SESSIONS.find(key):
         session.ledger.amend(amendment)
 
 
 def abandon(key: SessionKey) -> None:
-    """Close a site whose work is no longer wanted, even if its first order is still to come."""
+    """Close a session whose work is no longer wanted, even if its first order is still to come."""
     _SESSIONS.close(key)
 
 
 class ExactSession:
-    """The devices of one worker, behind an `RemoteWorkLedger`."""
+    """The devices of one Dask worker, behind a `RemoteWorkLedger`."""
 
     def __init__(self, key: SessionKey, config: ExactSessionConfig) -> None:
         self.ledger = RemoteWorkLedger(pool=Pool(config.space))
-        self._key, self._threads, self._monitor = (key, ThreadGroup(self.ledger), SessionMonitor())
+        self._key, self._threads, self._monitor = key, ThreadGroup(self.ledger), SessionMonitor()
         self._is_serving = False
         self._speed, self._last_count = 0.0, (time.monotonic(), 0)
         self.ledger.open()
@@ -78,7 +74,6 @@ class ExactSession:
         self._monitor.watch(self._stays_open, self._close)
 
     def serve(self, order: Order) -> Reply | None:
-        """See `serve`."""
         ledger, meter = self.ledger, self._monitor.meter
         self._is_serving = True
         try:
@@ -139,7 +134,7 @@ class ExactSession:
 
 
 class _Sessions:
-    """Those of this process. Calls can overtake each other, above all after a freeze."""
+    """The sessions of this process. Calls can overtake each other, above all after a freeze."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

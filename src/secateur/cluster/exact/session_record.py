@@ -1,4 +1,4 @@
-"""What the coordinator knows of one site."""
+"""What the coordinator knows of one session."""
 
 import dataclasses
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from secateur.exact.packed_work import PackedWork
 
 @dataclass(eq=False)
 class SessionRecord:
-    """A worker that is lost and comes back has a new one."""
+    """The state of a session. A worker that is lost and comes back gets a new record."""
 
     name: str
     patience: float
@@ -27,26 +27,25 @@ class SessionRecord:
     call: Order | None = None
     """The order whose reply is awaited, as amended."""
     demands: Demands = field(default_factory=Demands)
-    """Not yet met, and perhaps not yet sent."""
+    """The demands that are not yet met, and perhaps not yet sent."""
     unsent: PackedWork | None = None
 
     lease: Lease | None = None
     leased_at: float = 0
     based_at: float = 0
     has_replied: bool = False
-    """Since it was leased its work."""
+    """Whether it has replied since its lease began."""
     suspicion: Suspicion = field(default_factory=Suspicion)
     source: WorkEstimate | None = None
-    """Of the gift that its lease is from, for as long as its replies tell what that is worth."""
+    """The estimate of the donation that its lease is from, while its replies still refine that."""
     trial: Trial = NO_TRIAL
-    """The last that they have told."""
+    """The last measurement of its lease that it has reported."""
     remaining: RemainingWork | None = None
-    """Once work has been split off its GPU in this lease."""
+    """The estimate of its work, once some has been split off its GPU in this lease."""
     outlook: float = 0
-    """When it expects to be dry."""
+    """When it expects to run out of work."""
 
-    def wish(self, **changes: int) -> None:
-        """Change some wishes."""
+    def demand(self, **changes: int) -> None:
         self.demands = dataclasses.replace(self.demands, **changes)  # type: ignore[arg-type]
 
     def adjust_nodes(self, change: int) -> None:

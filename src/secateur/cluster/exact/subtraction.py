@@ -1,8 +1,8 @@
-"""What a lost site still owed: the work that it was known to hold, less what it gave away since.
+"""The unfinished work of a lost session: its last snapshot, without what it has donated since.
 
-A gift lies some way below an open child of that work. So that child is expanded again, as the site
-once did, and so on down to the gift, which is then left out. Only a child with the very decisions
-of a gift is ever removed. Nothing can be lost, then, even if the tree has changed meanwhile.
+A donation lies some way below an open child of that work. So that child is expanded again, as the
+session once did, and so on down to the donation, which is then left out. Only a child with the very
+decisions of a donation is ever removed. So nothing is lost, even if the tree has changed.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,21 +13,21 @@ import numpy as np
 from secateur.exact.packed_work import PackedWork
 
 Expand = Callable[[PackedWork], tuple[PackedWork, int]]
-"""See `NodeExpander.expand`."""
+"""Returns the children of single nodes, and a count of nodes. See `NodeExpander.expand`."""
 
 
 class Remainder(NamedTuple):
-    """With the gifts and the nodes, `work` makes up the whole."""
+    """The result of `subtract`. With the donations and the nodes, `work` makes up the whole."""
 
     work: PackedWork
     nodes: int
-    """The gifts' ancestors, which nobody will expand again."""
+    """The donations' ancestors, which nobody will expand again."""
     is_exact: bool
-    """Every gift was met. If the limit has fallen, one may be pruned, or be in `work` as well."""
+    """Whether all donations were found. If the limit fell, one may be pruned, or also in `work`."""
 
 
 def subtract(whole: PackedWork, donations: PackedWork, expand: Expand) -> Remainder:
-    """The work in `whole` that is not in `donations`."""
+    """Return the work in `whole` that is not in `donations`."""
     trie, kept = _Trie(donations), []
     nodes, unmet = 0, _children(donations.masks)
     while len(whole):
@@ -44,13 +44,13 @@ class _Level(NamedTuple):
     forks: np.ndarray
     """Sorted keys, one for each distinct path to this row."""
     given: np.ndarray
-    """For each fork, the children that are gifts."""
+    """For each fork, the children that are donations."""
     onward: np.ndarray
-    """And those that lead to gifts."""
+    """For each fork, the children that lead to donations."""
 
 
 class _Trie:
-    """The gifts' paths, row by row. A key is the fork above, the item taken there, the position."""
+    """The donations' paths by row. A key is the fork above, the item taken there, the position."""
 
     def __init__(self, donations: PackedWork) -> None:
         self._levels: list[_Level] = []

@@ -5,6 +5,7 @@ a worker that compiles, or that evaluates a slow cost, from one that is frozen.
 """
 
 import dataclasses
+import operator
 import threading
 import time
 from concurrent.futures import Future, wait
@@ -36,8 +37,6 @@ class SessionClosedError(Exception):
 
 @dataclass(frozen=True)
 class HeuristicSessionConfig:
-    """What the runners of a worker are built from."""
-
     device: str
     threads: int | None
     cores: int
@@ -47,7 +46,7 @@ class HeuristicSessionConfig:
     is_plain: bool
 
     def hardware(self, notify: Notify = lambda notice: None) -> Hardware:
-        """Of the worker that this runs on."""
+        """Choose the hardware of the worker that this runs on."""
         hardware = choose_hardware(self.device, self.threads, self.cores)
         if self.is_plain or not self.suits_gpu:
             return dataclasses.replace(hardware.without_spare_cards(), cards=[], uses_cpu=True)
@@ -61,8 +60,8 @@ class HeuristicSessionConfig:
         return dataclasses.replace(hardware, cards=hardware.cards + spare)
 
 
-class Answer(NamedTuple):
-    """A job's value, and the runner as the job has left it."""
+class Reply(NamedTuple):
+    """A job's return value, and the state in which the job has left the runner."""
 
     value: Any
     name: str
@@ -73,44 +72,38 @@ class Answer(NamedTuple):
 
 
 def count_devices(config: HeuristicSessionConfig) -> int:
-    """The runners that this worker has."""
     hardware = config.hardware()
     return len(hardware.cards) + hardware.uses_cpu
 
 
 def open_session(
     key: str, config: HeuristicSessionConfig, task: bytes, number: int, seed: Seed
-) -> Answer | None:
+) -> Reply | None:
     """Start the runner of a device. See `wait_for`."""
     _SESSIONS[key] = _HeuristicSession(key, config, task, number, seed)
     return wait_for(key)
 
 
-def request(key: str, method: str, arguments: tuple[Any, ...]) -> Answer | None:
+def request(key: str, method: str, arguments: tuple[Any, ...]) -> Reply | None:
     """Call a method of a runner. See `wait_for`."""
     _find(key).start(method, arguments)
     return wait_for(key)
 
 
-def wait_for(key: str) -> Answer | None:
-    """The answer to the last job, or None if that is still under way."""
+def wait_for(key: str) -> Reply | None:
+    """Return the reply to the last job, or None if that is still under way."""
     session = _find(key)
     session.monitor.heard_at = time.monotonic()
     return session.job.result() if wait([session.job], LONGEST_CALL).done else None
 
 
 def interrupt(key: str) -> None:
-    """See `Runner`."""
-    if (
-        (session := _SESSIONS.get(key))
-        and session.thread.ready.done()
-        and not session.thread.ready.exception()
-    ):
+    session = _SESSIONS.get(key)
+    if session and session.thread.ready.done() and not session.thread.ready.exception():
         session.thread.runner.interrupt()
 
 
 def close_session(key: str) -> None:
-    """Give back the device."""
     interrupt(key)
     if session := _SESSIONS.pop(key, None):
         session.is_closed.set()
@@ -129,10 +122,8 @@ class _HeuristicSession:
         self.monitor, self.is_closed = SessionMonitor(), threading.Event()
 
         def factory() -> Runner:
-            task, hardware = (
-                HeuristicTask(*shipping.unpack(packed)),
-                config.hardware(self.monitor.notice),
-            )
+            task = HeuristicTask(*shipping.unpack(packed))
+            hardware = config.hardware(self.monitor.notice)
             if config.is_plain:
                 runner = in_python(task, hardware.threads, (*seed, 0), self.monitor.notice)
             else:
@@ -141,7 +132,7 @@ class _HeuristicSession:
             return runner
 
         self.thread = RunnerThread(factory, seed)
-        self.job: Future[Answer] = self.thread.do(lambda runner: self._answer(runner, None))
+        self.job: Future[Reply] = self.thread.do(lambda runner: self._reply(runner, None))
 
         def stays_open() -> bool:
             if self.monitor.silence > CLOSES_AFTER:
@@ -153,11 +144,10 @@ class _HeuristicSession:
     def start(self, method: str, arguments: tuple[Any, ...]) -> None:
         if method == "advance":
             self.monitor.meter.start()
-        self.job = self.thread.do(
-            lambda runner: self._answer(runner, getattr(runner, method)(*arguments))
-        )
+        call = operator.methodcaller(method, *arguments)
+        self.job = self.thread.do(lambda runner: self._reply(runner, call(runner)))
 
-    def _answer(self, runner: Runner, value: Any) -> Answer:
+    def _reply(self, runner: Runner, value: Any) -> Reply:
         notices = self.monitor.take_notices()
         readings = self.monitor.meter.readings()
-        return Answer(value, runner.name, runner.threads, runner.stats, readings, notices)
+        return Reply(value, runner.name, runner.threads, runner.stats, readings, notices)

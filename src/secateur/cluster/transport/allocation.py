@@ -14,15 +14,15 @@ class HostAllocation:
 
     cores: tuple[int, ...]
     threads: int
-    """Fewer than the cores under a container's quota."""
+    """The usable threads, which are fewer than the cores under a container's quota."""
     gpus: tuple[str, ...]
-    """As entries of CUDA_VISIBLE_DEVICES."""
+    """The GPUs, as entries of CUDA_VISIBLE_DEVICES."""
     device_files: tuple[str, ...] = ()
     """The GPUs that it may open. Where Slurm confines each task to one, all call theirs 0."""
 
 
 def own_share() -> HostAllocation:
-    """What this process was given, found without starting the GPU's driver."""
+    """Return the hardware of this process, found without starting the GPU's driver."""
     from secateur.targets import cpu, cuda, gpu
 
     threads, affinity = cpu.available_cores(), getattr(os, "sched_getaffinity", None)
@@ -34,7 +34,7 @@ def own_share() -> HostAllocation:
 
 
 def divide(given: Sequence[HostAllocation], index: int) -> HostAllocation:
-    """The part of one process, from what each on its host was given.
+    """Return the part of one process, given the allocation of each process on its host.
 
     Only what several were given alike is divided, so a launcher's binding stands. Cores are shared
     if there are too few. GPUs never are: the last processes go without.
@@ -50,7 +50,7 @@ def divide(given: Sequence[HostAllocation], index: int) -> HostAllocation:
 
 
 def _part(whole: Sequence[T], place: int, count: int) -> tuple[T, ...]:
-    """Neighbours stay together, as they tend to share memory. The first parts are the larger."""
+    """Return a contiguous part, as neighbours tend to share memory. The first parts are larger."""
     size, extra = divmod(len(whole), count)
     start = place * size + min(place, extra)
     return tuple(whole[start : start + size + (place < extra)])

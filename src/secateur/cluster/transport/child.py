@@ -23,7 +23,7 @@ _REAP_SECONDS = 5.0
 
 
 class Child:
-    """Starts at once, so that it imports Dask while its parent starts the scheduler."""
+    """A worker process. It starts at once, to import Dask while the scheduler is starting."""
 
     def __init__(self, name: str, share: HostAllocation, threads: int | None) -> None:
         self.name, self._threads = name, threads or share.threads
@@ -45,8 +45,8 @@ class Child:
         """Have it listen on `host` and work for the scheduler at `address`."""
         self._tell([address, host, keys, self.name, self._threads])
 
-    def obituary(self) -> str | None:
-        """Why it has ended, if it has."""
+    def exit_reason(self) -> str | None:
+        """Return why the process has ended, or None while it runs."""
         status = self._process.poll()
         if status is None:
             return None
@@ -55,11 +55,10 @@ class Child:
         return f"{self.name} ended with status {status}" + "".join(f": {s}" for s in lines[-1:])
 
     def kill(self) -> None:
-        """It holds nothing that needs tidying, and may be frozen."""
+        """Kill the process: it holds nothing that needs tidying, and may be frozen."""
         self._process.kill()
 
     def close(self) -> None:
-        """Kill it and wait for its end."""
         self.kill()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(_REAP_SECONDS)
@@ -69,12 +68,11 @@ class Child:
 
     def _tell(self, message: object) -> None:
         assert self._process.stdin is not None
-        with contextlib.suppress(BrokenPipeError):  # `obituary` will say why
+        with contextlib.suppress(BrokenPipeError):  # `exit_reason` will say why
             self._process.stdin.write(json.dumps(message).encode() + b"\n")
 
 
 def main() -> None:
-    """The child's program."""
     for number in SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     forget_rank()
@@ -98,7 +96,7 @@ def main() -> None:
 
 
 def _listen(orders: queue.SimpleQueue[str]) -> None:
-    """The pipe closes when the parent ends, however that happens."""
+    """Queue the parent's messages, and exit when the pipe closes, however the parent has ended."""
     for line in sys.stdin:
         orders.put(line)
     os._exit(0)

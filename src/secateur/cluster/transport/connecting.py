@@ -1,4 +1,4 @@
-"""From `cluster=` to a `DaskWorkers`."""
+"""Turning the argument `cluster` into a connection to its Dask workers."""
 
 import contextlib
 import re
@@ -13,7 +13,7 @@ from secateur.cluster.transport.dask_workers import REACH_SECONDS, DaskWorkers
 from secateur.cluster.transport.keys import make_keys
 from secateur.cluster.transport.network import LOOPBACK
 from secateur.cluster.transport.requiring import require
-from secateur.cluster.transport.starting import POLL, mustered
+from secateur.cluster.transport.starting import POLL, started_workers
 from secateur.common.arguments import whole_number
 from secateur.common.errors import InputError
 from secateur.targets.device import Notify
@@ -38,11 +38,11 @@ def connect(
     cluster
         A Dask client or cluster, a scheduler's address, `local:N` or `mpi`.
     threads
-        For each worker. By default its share of the cores, or what it told Dask.
+        The threads of each worker. By default its share of the cores, or what it told Dask.
     notify
-        Hears of workers that are left out, on any thread.
+        Is told of workers that are left out, on any thread.
     interrupted
-        Ends the wait for workers. The fleet then has those that have joined, perhaps none.
+        Ends the wait for workers. The result then has those that have joined, perhaps none.
 
     Raises
     ------
@@ -58,7 +58,7 @@ def connect(
     elif isinstance(cluster, str) and cluster.partition(":")[0] == "local":
         opening = _local(cluster.partition(":")[2], threads, interrupted)
     else:
-        opening = _existing(*_whereabouts(cluster), threads, notify, interrupted)
+        opening = _existing(*_locate_scheduler(cluster), threads, notify, interrupted)
     with opening as dask_workers:
         yield dask_workers
 
@@ -86,9 +86,9 @@ def _local(
             child.join(address, LOOPBACK, keys)
 
         def trouble() -> str | None:
-            return next(filter(None, map(Child.obituary, children)), None)
+            return next(filter(None, map(Child.exit_reason, children)), None)
 
-        yield stack.enter_context(mustered(address, keys, count, trouble, interrupted))
+        yield stack.enter_context(started_workers(address, keys, count, trouble, interrupted))
 
 
 @contextlib.contextmanager
@@ -134,8 +134,8 @@ def _existing(
         yield dask_workers
 
 
-def _whereabouts(cluster: Any) -> tuple[str, Mapping[str, Any]]:
-    """The address of a scheduler, and what Dask needs to connect to it."""
+def _locate_scheduler(cluster: Any) -> tuple[str, Mapping[str, Any]]:
+    """Return the address of a scheduler, and what Dask needs to connect to it."""
     parts = _ADDRESS.fullmatch(cluster) if isinstance(cluster, str) else None
     is_address = parts is not None and 0 < int(parts[3]) < 1 << 16
     is_client = hasattr(cluster, "connection_args") and hasattr(cluster, "submit")

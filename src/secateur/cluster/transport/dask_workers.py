@@ -7,6 +7,7 @@ worker cannot be reached from here, as behind a tunnel, or only without TLS.
 import asyncio
 import collections
 import contextlib
+import functools
 import pickle
 import re
 import threading
@@ -18,13 +19,12 @@ from typing import Any, TypeVar
 import cloudpickle
 
 from secateur.cluster.transport import privacy, rpc_server
-from secateur.cluster.transport.connection import Connection
 from secateur.cluster.transport.loop import Loop
 from secateur.common.errors import BreakdownError
 
 T = TypeVar("T")
 REACH_SECONDS = 4.0  # for the scheduler's first answer
-_ROLL_CALL = 0.2  # seconds between questions to the scheduler
+_POLL = 0.2  # seconds between requests to the scheduler
 _LONGEST_NAME = 24
 
 
@@ -38,14 +38,49 @@ class Member:
 
     address: str
     name: str
-    """Short, and never given twice in a fleet."""
+    """A short name, which no other member of this cluster has had."""
     threads: int
     """How many a search may use there."""
 
 
+class Connection:
+    """A pool of connections, one for each request under way. Use it on one event loop only.
+
+    Dask's own pool would make calls queue beyond 512 connections, and wait for a frozen peer when
+    it is closed.
+    """
+
+    def __init__(self, address: str, credentials: Mapping[str, Any]) -> None:
+        self._address, self._credentials = address, credentials
+        self._idle: list[Any] = []
+        self._is_closed = False
+
+    async def request(self, **message: Any) -> Any:
+        """Send a message once and await the reply. Raises `OSError` if the connection fails."""
+        from distributed.comm import connect
+        from distributed.core import send_recv
+
+        comm = self._idle.pop() if self._idle else await connect(self._address, **self._credentials)
+        try:
+            reply = await send_recv(comm, **message)
+        except BaseException:
+            comm.abort()
+            raise
+        self._idle.append(comm)
+        if self._is_closed:
+            self.close()
+        return reply
+
+    def close(self) -> None:
+        """Drop every connection as soon as it is idle."""
+        self._is_closed = True
+        while self._idle:
+            self._idle.pop().abort()
+
+
 @dataclass(eq=False)
 class _Link:
-    """All that is held for one address."""
+    """The member, the connection and the calls under way for one address."""
 
     member: Member | None = None
     identity: str = ""
@@ -61,7 +96,7 @@ class _Link:
 
 
 class DaskWorkers:
-    """Get one from `connect`. Any thread may use it, and only `close` ever waits.
+    """A cluster's workers, as `connect` gives them. Any thread may use it, and only `close` waits.
 
     It has connections and a thread of its own, so it leaves a user's client as it was. Callbacks of
     its futures run on that thread, and must be brief.
@@ -80,7 +115,7 @@ class DaskWorkers:
         refuse: Callable[[str], object] = lambda reason: None,
         patience: float = REACH_SECONDS,
     ) -> None:
-        """Raises `OSError` if no scheduler answers in time. `refuse` hears who is left out."""
+        """Connect, or raise `OSError` after `patience`. `refuse` is told who is left out."""
         self.failure: Exception | None = None
         self._address, self._credentials = address, credentials
         self._threads, self._refuse = threads, refuse
@@ -90,13 +125,13 @@ class DaskWorkers:
         self._is_closed = False
         self._members: dict[Member, _Link] = {}  # changed under the lock, by the loop alone
 
-        # The rest is the loop's.
+        # Only the event loop's thread uses the rest.
         self._scheduler = Connection(address, credentials)
         self._links: dict[str, _Link] = {}
         self._ungreeted: set[_Link] = set()
         self._names: collections.Counter[str] = collections.Counter()
         self._hurry = asyncio.Event()
-        self._loop = Loop("secateur-fleet")
+        self._loop = Loop("secateur-dask")
         try:
             self._loop.wait_for(self._begin(), patience)
         except BaseException:
@@ -117,13 +152,13 @@ class DaskWorkers:
         """
         future: Future[T] = Future()
         try:
-            parcel = cloudpickle.dumps((function, arguments))
+            payload = cloudpickle.dumps((function, arguments))
         except Exception as error:
             future.set_exception(error)
             return future
         with self._lock:
             if not self._is_closed:
-                self._loop.soon(self._send, member, parcel, future)
+                self._loop.soon(self._send, member, payload, future)
                 return future
         future.set_exception(_lost(member))
         return future
@@ -134,7 +169,7 @@ class DaskWorkers:
         return bool(self._ungreeted)
 
     def refresh(self) -> None:
-        """Ask the scheduler now, rather than at the next roll call."""
+        """Ask the scheduler for its workers now, rather than at the next poll."""
         self._loop.soon(self._hurry.set)
 
     def expect_no_more(self) -> None:
@@ -149,7 +184,7 @@ class DaskWorkers:
         self._loop.close()
 
     async def _begin(self) -> None:
-        await self._call_the_roll()
+        await self._poll()
         self._watching = asyncio.create_task(self._watch())
 
     async def _watch(self) -> None:
@@ -158,18 +193,18 @@ class DaskWorkers:
         try:
             while self._members or not self._is_complete:
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_ROLL_CALL):
+                    async with asyncio.timeout(_POLL):
                         await self._hurry.wait()
                 self._hurry.clear()
-                await self._call_the_roll()
+                await self._poll()
             self.failure = Lost("every worker of the cluster has died")
         except Exception:
             self.failure = Lost(f"the Dask scheduler at {self._address} is gone")
         finally:
             self._hang_up()
 
-    async def _call_the_roll(self) -> None:
-        present = await self._scheduler.ask(op="ncores")
+    async def _poll(self) -> None:
+        present = await self._scheduler.request(op="ncores")
         if not isinstance(present, dict):
             raise OSError("what answers there is no scheduler")
         for address in self._links.keys() - present.keys():
@@ -186,7 +221,7 @@ class DaskWorkers:
             reply = await self._relay(address, op="run", function=pickle.dumps(rpc_server.greet))
             theirs, identity, name = reply["result"]
         except OSError:
-            self._drop(address)  # the next roll call tries again
+            self._drop(address)  # the next poll tries again
             return
         except Exception as error:
             theirs = f"no usable secateur ({type(error).__name__}: {error})"
@@ -201,52 +236,49 @@ class DaskWorkers:
             connection = Connection(address, self._credentials)
             with contextlib.suppress(Exception):
                 # Seen from here, the address may be that of something else.
-                if (await connection.ask(op="identity"))["id"] == link.identity:
+                if (await connection.request(op="identity"))["id"] == link.identity:
                     link.connection = connection
             if link.connection is None:
                 connection.close()
 
     def _named(self, name: str) -> str:
-        """Dask's name for a worker is its address, unless somebody gave it one."""
+        """Make a short, unique name from Dask's, which is the address unless somebody gave one."""
         name = re.sub(r"[^\w.:-]", "-", name.rpartition("://")[2])[-_LONGEST_NAME:]
         name = f"worker-{name}" if name.isdigit() else name
         self._names[name] += 1
         return name if self._names[name] == 1 else f"{name}#{self._names[name]}"
 
     async def _relay(self, address: str, **message: Any) -> Any:
-        replies = await self._scheduler.ask(
+        replies = await self._scheduler.request(
             op="broadcast", msg=message, workers=[address], on_error="return_pickle"
         )
         if isinstance(replies[address], bytes):
             raise pickle.loads(replies[address])
         return replies[address]
 
-    def _send(self, member: Member, parcel: bytes, future: Future[Any]) -> None:
+    def _send(self, member: Member, payload: bytes, future: Future[Any]) -> None:
         link = self._members.get(member)
         if link is None or future.cancelled():
             if future.set_running_or_notify_cancel():
                 future.set_exception(_lost(member))
             return
-        task = link.start(self._exchange(member, link, parcel))
+        task = link.start(self._exchange(member, link, payload))
         task.add_done_callback(lambda task: _settle(future, task, member))
         future.add_done_callback(
             lambda done: self._loop.soon(task.cancel) if done.cancelled() else None
         )
 
-    async def _exchange(self, member: Member, link: _Link, parcel: bytes) -> Any:
-        message = {"op": rpc_server.OPERATION, "identity": link.identity, "parcel": parcel}
+    async def _exchange(self, member: Member, link: _Link, payload: bytes) -> Any:
+        message = {"op": rpc_server.OPERATION, "identity": link.identity, "payload": payload}
         try:
-            asking = (
-                link.connection.ask(**message)
-                if link.connection
-                else self._relay(member.address, **message)
-            )
-            answer = (await asking)["parcel"]
+            relay = functools.partial(self._relay, member.address)
+            send = link.connection.request if link.connection else relay
+            reply = (await send(**message))["payload"]
         except Exception as error:
             if member in self._members:
                 self._drop(member.address)  # if it lives, it comes back as a new member
             raise _lost(member) from error
-        return rpc_server.outcome(answer)
+        return rpc_server.outcome(reply)
 
     def _drop(self, address: str) -> None:
         link = self._links.pop(address)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 
 class Keys(NamedTuple):
-    """All in PEM. A process presents this certificate, and trusts only it and its peers'."""
+    """A process's keys, in PEM. It presents this certificate, and trusts only it and its peers'."""
 
     certificate: str
     private: str
@@ -16,7 +16,7 @@ class Keys(NamedTuple):
         return "Keys(...)"
 
     def security(self) -> Any:
-        """The same for Dask, which has them in a private folder only while OpenSSL reads them."""
+        """Convert for Dask, which keeps keys in a private folder only while OpenSSL reads them."""
         from distributed.security import Security
 
         trusted = self.certificate + self.peers
@@ -27,7 +27,6 @@ class Keys(NamedTuple):
 
 
 def make_keys() -> Keys:
-    """A new self-signed certificate and its key."""
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec

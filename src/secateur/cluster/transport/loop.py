@@ -11,7 +11,7 @@ _PATIENCE = 5.0  # seconds for cancelled tasks to end
 
 
 class Loop:
-    """Runs until it is closed. Every method may be called from any other thread."""
+    """An event loop that runs until it is closed. Any other thread may call its methods."""
 
     def __init__(self, name: str) -> None:
         self._loop, self._closing = asyncio.new_event_loop(), asyncio.Event()
@@ -19,10 +19,9 @@ class Loop:
         self._thread.start()
 
     def wait_for(self, work: Coroutine[Any, Any, T], seconds: float) -> T:
-        """The result of `work`, or `TimeoutError`."""
-        return asyncio.run_coroutine_threadsafe(
-            asyncio.wait_for(work, seconds), self._loop
-        ).result()
+        """Run `work` on the loop and return its result, or raise `TimeoutError`."""
+        limited = asyncio.wait_for(work, seconds)
+        return asyncio.run_coroutine_threadsafe(limited, self._loop).result()
 
     def soon(self, function: Callable[..., object], *arguments: Any) -> None:
         """Have the loop call `function`, unless it has ended."""

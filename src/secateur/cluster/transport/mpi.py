@@ -44,14 +44,14 @@ class _Join(NamedTuple):
     address: str
     host: str
     certificate: str
-    """Rank 0's, as workers speak to nobody else."""
+    """The certificate of rank 0, as workers speak to nobody else."""
 
 
 _STOP, _LEAVE = "stop", "leave"
 
 
 def join_job_if_asked(arguments: Sequence[str]) -> None:
-    """`join_job` if a command line has `--cluster mpi`, before it is parsed and found wrong."""
+    """Call `join_job` if a command line has `--cluster mpi`, before parsing it can fail."""
     pairs = itertools.pairwise(arguments)
     if "--cluster=mpi" in arguments or ("--cluster", "mpi") in pairs:
         join_job()
@@ -78,7 +78,7 @@ def leave() -> None:
 
 @contextlib.contextmanager
 def across_ranks(threads: int | None, interrupted: Callable[[], bool]) -> Iterator["DaskWorkers"]:
-    """A scheduler on rank 0, and a worker on every rank."""
+    """Start a scheduler on rank 0, and a worker on every rank."""
     join_job()
     job = _job()
     if isinstance(job, InputError):
@@ -142,10 +142,10 @@ class _Job:
                 time.sleep(_NAP)
             elif isinstance(order, _Join):
                 child.join(order.address, order.host, self._keys._replace(peers=order.certificate))
-            obituary = child.obituary() if child and order != _STOP else None
-            if obituary:
-                self._comm.send((search, obituary[:500]), dest=0)  # short, so it does not wait
-            if child and (obituary or order == _STOP):
+            reason = child.exit_reason() if child and order != _STOP else None
+            if reason:
+                self._comm.send((search, reason[:500]), dest=0)  # short, so it does not wait
+            if child and (reason or order == _STOP):
                 child.close()
                 child = None
         if child:
@@ -156,7 +156,7 @@ class _Job:
     def cluster(
         self, threads: int | None, interrupted: Callable[[], bool]
     ) -> Iterator["DaskWorkers"]:
-        """Rank 0's side of one search."""
+        """Start the cluster of one search, on rank 0."""
         if self._has_left:
             raise InputError("MPI has been finalized already")
         addresses = choose_addresses({host: found for host, _, found in self._ranks})
@@ -173,7 +173,7 @@ class _Job:
             stack.callback(child.close)
 
             from secateur.cluster.transport import servers
-            from secateur.cluster.transport.starting import mustered
+            from secateur.cluster.transport.starting import started_workers
 
             keys = self._keys._replace(peers="".join(self._certificates[1:]))
             address = stack.enter_context(servers.scheduler(hosts[0], keys))
@@ -183,12 +183,13 @@ class _Job:
             child.join(address, hosts[0], self._keys)
 
             def trouble() -> str | None:
-                return child.obituary() or next(iter(self._obituaries()), None)
+                return child.exit_reason() or next(iter(self._exit_reasons()), None)
 
-            yield stack.enter_context(mustered(address, keys, len(hosts), trouble, interrupted))
+            yield stack.enter_context(
+                started_workers(address, keys, len(hosts), trouble, interrupted)
+            )
 
     def finalize(self) -> None:
-        """End MPI now."""
         self._dismiss()
         if not self._mpi.Is_finalized():
             self._mpi.Finalize()
@@ -202,19 +203,17 @@ class _Job:
         return [divide(given[host], index) for host, index in places]
 
     def _order(self, orders: Sequence[object]) -> None:
-        """One for each of the other ranks."""
         for rank, order in enumerate(orders, 1):
             self._comm.send(order, dest=rank)
 
-    def _obituaries(self) -> list[str]:
-        """Those of the present search that have come in."""
+    def _exit_reasons(self) -> list[str]:
         news = []
         while self._comm.iprobe():
             news.append(self._comm.recv())
-        return [obituary for search, obituary in news if search == self._searches]
+        return [reason for search, reason in news if search == self._searches]
 
     def _dismiss(self) -> None:
         if not self._has_left:
             self._has_left = True
             self._order([_LEAVE] * (len(self._ranks) - 1))
-            self._obituaries()
+            self._exit_reasons()

@@ -1,9 +1,9 @@
 """The address on which each host of a job listens, chosen from its interfaces alone."""
 
-import ipaddress
 import os
 import socket
 from collections.abc import Callable, Sequence
+from ipaddress import IPv4Interface
 from typing import NamedTuple
 
 from secateur.common.errors import InputError
@@ -17,21 +17,17 @@ class Interface(NamedTuple):
     """One IPv4 address of a host."""
 
     name: str
-    address: ipaddress.IPv4Interface
+    address: IPv4Interface
     speed: int
 
 
 def interfaces() -> list[Interface]:
-    """Those of this host that are up."""
+    """List the interfaces of this host that are up."""
     import psutil
 
     states = psutil.net_if_stats()
     return [
-        Interface(
-            name,
-            ipaddress.IPv4Interface(f"{each.address}/{each.netmask or 32}"),
-            states[name].speed,
-        )
+        Interface(name, IPv4Interface(f"{each.address}/{each.netmask or 32}"), states[name].speed)
         for name, addresses in psutil.net_if_addrs().items()
         for each in addresses
         if each.family == socket.AF_INET and name in states and states[name].isup
@@ -39,7 +35,7 @@ def interfaces() -> list[Interface]:
 
 
 def choose_addresses(hosts: dict[str, list[Interface]]) -> dict[str, str]:
-    """One for each host: on a subnet that all share, or else on interfaces of the same name."""
+    """Choose each host's address: on a subnet that all share, or else on interfaces of one name."""
     if len(hosts) == 1:
         return dict.fromkeys(hosts, LOOPBACK)
     wanted = os.environ.get(VARIABLE)
@@ -62,7 +58,7 @@ def choose_addresses(hosts: dict[str, list[Interface]]) -> dict[str, str]:
 def _common(
     hosts: Sequence[list[Interface]], trait: Callable[[Interface], object]
 ) -> list[list[Interface]]:
-    """Ways to take an interface with the same trait from each host."""
+    """List the ways to take an interface with the same trait from each host."""
     tables = [{trait(each): each for each in reversed(found)} for found in hosts]
     shared = [key for key in map(trait, hosts[0]) if all(key in table for table in tables)]
     options = [[table[key] for table in tables] for key in shared]

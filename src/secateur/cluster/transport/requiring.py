@@ -1,4 +1,4 @@
-"""The packages that clusters need."""
+"""A check for the optional packages that clusters need."""
 
 import importlib.util
 
@@ -6,7 +6,7 @@ from secateur.common.errors import InputError
 
 
 def require(extra: str, *packages: str) -> None:
-    """Refuse to go on without these packages."""
+    """Raise `InputError`, naming the extra to install, unless these packages are present."""
     for package in packages:
         if importlib.util.find_spec(package) is None:
             raise InputError(

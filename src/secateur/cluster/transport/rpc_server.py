@@ -24,7 +24,7 @@ class RemoteError(Exception):
 
 
 def software() -> str:
-    """What must be equal on all machines. Functions travel as bytecode, so Python counts too."""
+    """Name the versions that must agree, Python's included, as functions travel as bytecode."""
     return "secateur {} on Python {}.{}".format(secateur.__version__, *sys.version_info)
 
 
@@ -33,19 +33,19 @@ def greet(dask_worker: Any) -> tuple[str, str, str]:
     if OPERATION not in dask_worker.handlers:
         threads = ThreadPoolExecutor(_MOST_CALLS, "secateur")
 
-        async def answer(identity: str, parcel: bytes) -> dict[str, bytes] | None:
+        async def handle(identity: str, payload: bytes) -> dict[str, bytes] | None:
             if identity != dask_worker.id:  # meant for an earlier worker at this address
                 return None
             loop = asyncio.get_running_loop()
-            return {"parcel": await loop.run_in_executor(threads, _carry_out, parcel)}
+            return {"payload": await loop.run_in_executor(threads, _carry_out, payload)}
 
-        dask_worker.handlers[OPERATION] = answer
+        dask_worker.handlers[OPERATION] = handle
     return software(), dask_worker.id, str(dask_worker.name)
 
 
-def outcome(parcel: bytes) -> Any:
-    """Return or raise what the function did."""
-    value, trace = pickle.loads(parcel)
+def outcome(payload: bytes) -> Any:
+    """Return the value of the remote function, or raise its exception."""
+    value, trace = pickle.loads(payload)
     if trace is None:
         return value
     try:
@@ -55,9 +55,9 @@ def outcome(parcel: bytes) -> Any:
     raise error from RemoteError(f"on the worker\n{trace}")
 
 
-def _carry_out(parcel: bytes) -> bytes:
+def _carry_out(payload: bytes) -> bytes:
     try:
-        function, arguments = pickle.loads(parcel)
+        function, arguments = pickle.loads(payload)
         return bytes(cloudpickle.dumps((function(*arguments), None)))
     except BaseException as error:  # even SystemExit must not end a worker that others use
         try:

@@ -47,18 +47,11 @@ def scheduler(host: str, keys: Keys) -> Iterator[str]:
 
 
 async def work(address: str, host: str, keys: Keys, name: str, threads: int) -> None:
-    """Be a worker until the scheduler is gone."""
+    """Run a Dask worker until the scheduler is gone."""
     with _silence():
-        server = await _start(
-            distributed.Worker,
-            host,
-            keys,
-            scheduler_ip=address,
-            name=name,
-            nthreads=threads,
-            memory_limit=0,
-            death_timeout=_START_SECONDS,
-        )
+        limits = {"nthreads": threads, "memory_limit": 0, "death_timeout": _START_SECONDS}
+        start = _start(distributed.Worker, host, keys, scheduler_ip=address, name=name, **limits)
+        server = await start
         await server.finished()
 
 

@@ -39,10 +39,10 @@ def pack(value: Any) -> bytes:
     return stream.getvalue()
 
 
-def unpack(parcel: bytes) -> Any:
-    """What was packed. This runs code from the parcel, so it must come from a trusted peer."""
+def unpack(payload: bytes) -> Any:
+    """Undo `pack`. This runs code from the payload, so it must come from a trusted peer."""
     try:
-        return pickle.loads(parcel)
+        return pickle.loads(payload)
     except ImportError as error:
         raise InputError(f"the problem needs a package that a worker lacks: {error}") from error
 
@@ -54,7 +54,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         if value is capture.hooks:  # known by its identity
-            return getattr, (capture, "model")
+            return getattr, (capture, "hooks")
         if type(value) is np.ndarray and value.dtype.isalignedstruct and value.ndim == 1:
             return _aligned, (value.tobytes(), value.dtype)
         if isinstance(value, types.CodeType):  # cloudpickle would leave out its file name
@@ -80,7 +80,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _aligned(content: bytes, dtype: np.dtype[Any]) -> np.ndarray:
-    """Compiled code counts on the alignment of records, which NumPy does not promise."""
+    """Rebuild records with the alignment that compiled code needs and NumPy does not promise."""
     array = records.zeros(len(content) // dtype.itemsize, dtype)
     array.view(np.uint8)[:] = np.frombuffer(content, np.uint8)
     return array
@@ -101,7 +101,7 @@ def _code(
     file: str,
     lines: dict[int, str] | None,
 ) -> types.CodeType:
-    """Errors can then quote the lines, on a worker that lacks the file or has another."""
+    """Rebuild a code object so that errors can quote its lines, whatever file the worker has."""
     if lines is None:
         file = str(_PACKAGE / file)
     elif any(linecache.getline(file, number) != line for number, line in lines.items()):

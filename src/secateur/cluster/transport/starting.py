@@ -13,42 +13,39 @@ _START_SECONDS = 300.0  # many imports at once from a shared file system are slo
 
 
 @contextlib.contextmanager
-def mustered(
+def started_workers(
     address: str,
     keys: Keys,
     count: int,
     trouble: Callable[[], str | None],
     interrupted: Callable[[], bool],
 ) -> Iterator[DaskWorkers]:
-    """Our own scheduler's fleet, once `count` workers have joined. `trouble` ends the wait."""
+    """Connect to our own scheduler and wait for `count` workers. `trouble` may end the wait."""
     _allow_open_files(16 * count + 256)
     refusals: list[str] = []
     credentials = keys.security().get_connection_args("client")
-    dask_workers = DaskWorkers(
-        address, credentials, refuse=refusals.append, patience=_START_SECONDS
-    )
-    with contextlib.closing(dask_workers):
+    workers = DaskWorkers(address, credentials, refuse=refusals.append, patience=_START_SECONDS)
+    with contextlib.closing(workers):
         deadline = time.monotonic() + _START_SECONDS
-        while (joined := len(dask_workers.members())) < count and not interrupted():
-            reason = refusals[0] if refusals else trouble() or dask_workers.failure
+        while (joined := len(workers.members())) < count and not interrupted():
+            reason = refusals[0] if refusals else trouble() or workers.failure
             if not reason and time.monotonic() > deadline:
                 reason = f"only {joined} of {count} workers joined in {_START_SECONDS:.0f} s"
             if reason:
                 raise InputError(f"the cluster cannot start: {reason}")
             time.sleep(POLL)
-            dask_workers.refresh()
+            workers.refresh()
         if joined == count:
-            dask_workers.expect_no_more()
-        yield dask_workers
+            workers.expect_no_more()
+        yield workers
 
 
 def _allow_open_files(count: int) -> None:
-    """The scheduler and the fleet each keep a few connections to every worker."""
+    """Raise the limit on files: we and the scheduler each keep a few connections to a worker."""
     with contextlib.suppress(ImportError, OSError, ValueError):
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 <= soft < count:
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard)
-            )
+            wanted = count if hard < 0 else min(count, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

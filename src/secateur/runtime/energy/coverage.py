@@ -10,7 +10,7 @@ _NAMED = 4  # devices in a refusal
 
 
 def obstacles(meter: Meter, devices: Sequence[str]) -> list[str]:
-    """Each of these devices of this machine that cannot be measured, with the reason."""
+    """List those of this machine's `devices` that cannot be measured, each with the reason."""
     for device in devices:
         meter.watch(device)
     readings = meter.readings()
@@ -18,7 +18,7 @@ def obstacles(meter: Meter, devices: Sequence[str]) -> list[str]:
 
 
 def refusal(unmeasured: Sequence[str]) -> InputError:
-    """The error for a limit that these devices would exceed unseen."""
+    """Make the error for an energy limit that these devices could exceed unseen."""
     return InputError(
         "no energy limit can be kept, as some of the search is not measured: "
         f"{printable('; '.join(unmeasured[:_NAMED]))}. Give a time limit instead, or name only "
@@ -34,11 +34,11 @@ class Coverage:
         self._seen: dict[str, float | None] = {}  # when each was last known to be measured
 
     def require(self, device: str) -> None:
-        """It searches from now on."""
+        """Note a device that searches, and so must be measured, from now on."""
         self._seen.setdefault(device, None)
 
     def gap(self, now: float, patience: float) -> str | None:
-        """A device that has no sensor, or no reading for so many seconds, and the reason."""
+        """Name a device that has no sensor, or no reading for so many seconds, and say why."""
         devices, readings = self._seen.copy(), self._meter.readings()
         for device, seen in devices.items():
             reading = readings[device]

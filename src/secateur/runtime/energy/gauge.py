@@ -15,7 +15,7 @@ LONGEST_GAP = 0.5  # seconds of a gap that are filled in; the rest makes the rea
 
 
 class Gauge:
-    """One thread at a time calls the methods, which never raise. Any thread may take `reading`."""
+    """Sums a sensor's samples. Methods never raise, and need one thread; any may take `reading`."""
 
     def __init__(self, sensor: Sensor, now: Callable[[], float]) -> None:
         self._sensor, self._now = sensor, now

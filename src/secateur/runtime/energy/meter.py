@@ -20,9 +20,9 @@ class Meter:
     Parameters
     ----------
     sensors
-        By the name of their device, in place of this machine's own.
+        Sensors by the name of their device, to use in place of this machine's own.
     now
-        The time in seconds.
+        Returns the time in seconds.
     """
 
     def __init__(
@@ -99,7 +99,7 @@ class Meter:
         return self._others.copy() | {device: gauge.reading for device, gauge in gauges.items()}
 
     def report(self, seconds: float) -> dict[str, Any]:
-        """A result's `energy`, for a search that took so long. It omits GPUs that came too late."""
+        """Return the `energy` of a search of this length, without GPUs that came too late."""
         readings = self.readings().items()
         return summarise({name: each for name, each in readings if name not in self._late}, seconds)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """A device's totals over all spans so far."""
+    """A device's totals over all measured spans so far."""
 
     joules: float | None = None
     estimated_joules: float = 0
@@ -16,7 +16,7 @@ class Reading:
     reason: str | None = None
     """Why `joules` is missing, or covers only a part of the time."""
     is_working: bool = False
-    """The sensor can be expected to give more."""
+    """Whether the sensor can be expected to give more readings."""
     source: str | None = None
     model: str | None = None
     identity: str | None = None
@@ -25,7 +25,7 @@ class Reading:
     supported_clocks: tuple[int, ...] = ()
 
     def mean_clock(self, share: float = 1) -> float | None:
-        """Over the given share of the time, at the highest clocks: an idle card slows down."""
+        """Average the clock over this share of the time, highest first: an idle card slows down."""
         if not self.clocks:
             return None
         left = whole = min(share, 1) * sum(self.clocks.values())
@@ -54,7 +54,7 @@ def duplicates(readings: Mapping[str, Reading]) -> dict[str, str]:
 
 
 def total_joules(readings: Mapping[str, Reading]) -> float | None:
-    """Over what has been measured, if anything has."""
+    """Sum the measured devices, each counted once. Return None if none was measured."""
     repeated = duplicates(readings)
     parts = [r.joules for n, r in readings.items() if r.joules is not None and n not in repeated]
     return sum(parts) if parts else None

@@ -11,7 +11,7 @@ _NAMED = 4  # devices in a line, beyond which they are only counted
 
 
 def summarise(readings: Mapping[str, Reading], seconds: float) -> dict[str, Any]:
-    """The report on a search of so many seconds. Every key is always there; unknown is None."""
+    """Report on a search of so many seconds. Every key is always there; unknown is None."""
     repeated = duplicates(readings)
     names = sorted(readings, key=_in_natural_order)
     devices = [_device(name, readings[name], repeated.get(name)) for name in names]
@@ -29,7 +29,7 @@ def summarise(readings: Mapping[str, Reading], seconds: float) -> dict[str, Any]
 
 
 def describe(energy: Mapping[str, Any] | None) -> str | None:
-    """A report in one line, such as `612 J at 306 W (gpu:0 at 1980 MHz; cpu unavailable)`."""
+    """Put a report in one line, such as `612 J at 306 W (gpu:0 at 1980 MHz; cpu unavailable)`."""
     if not energy:
         return None
     devices = [device for device in energy["devices"] if device["status"] != "shared"]
@@ -51,7 +51,7 @@ def describe(energy: Mapping[str, Any] | None) -> str | None:
 
 
 def figure(value: float) -> str:
-    """Three digits, which is all that the sensors are good for, or a whole number: `24,310`."""
+    """Format to three digits, which is all that sensors are good for, or as a whole: `24,310`."""
     return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}"
 
 

@@ -28,14 +28,14 @@ class Sensor:
 
     source: str
     joules: Callable[[], float]
-    """Since any moment in the past."""
+    """Returns the energy used since some fixed moment in the past."""
     is_stepped: bool = False
     """The counter moves so seldom that its value is only up to date when it has just changed."""
     shortest: float = 0
     """The least time, in seconds, over which it says anything."""
     clock: Callable[[], int] | None = None
     supported_clocks: tuple[int, ...] = ()
-    """In MHz, like `clock`."""
+    """The clocks that the device can run at, in MHz like `clock`."""
     model: str | None = None
     identity: str | None = None
     """The same in every process that reads this hardware, so that it is counted once."""
@@ -43,7 +43,7 @@ class Sensor:
 
 
 def open_sensor(device: str) -> Sensor | None:
-    """The sensor of `cpu` or `gpu:N`. Other names are not devices of this machine."""
+    """Open the sensor of `cpu` or `gpu:N`. Other names are not devices of this machine."""
     if device == "cpu":
         return open_rapl(POWERCAP)
     card = re.fullmatch(r"gpu:([0-9]+)", device)
@@ -51,7 +51,7 @@ def open_sensor(device: str) -> Sensor | None:
 
 
 def open_rapl(folder: Path) -> Sensor:
-    """All processor packages together.
+    """Open a sensor for all processor packages together.
 
     The other zones overlap them: subzones are parts of a package or its memory, `psys` includes
     the packages, and `intel-rapl-mmio` repeats them.
@@ -73,7 +73,7 @@ def open_rapl(folder: Path) -> Sensor:
 
 
 def open_nvml(index: int) -> Sensor:
-    """A card's counter of energy or, if it has none, the integral of its power."""
+    """Open a card's counter of energy or, if it has none, the integral of its power."""
     from secateur.targets.nvml import Instruments
 
     def optional(ask: Callable[[], Answer]) -> Answer | None:
@@ -114,7 +114,7 @@ class _Counter:
         self.range = _count(zone / "max_energy_range_uj")
 
     def advance(self) -> int:
-        """What was used since the last call. A fall is a wrap only if that much could be used."""
+        """Return the use since the last call. A fall is a wrap only if that much could be used."""
         value, now = _count(self._file), time.perf_counter()
         step = value - self.value
         if step < 0:
@@ -174,7 +174,7 @@ def _read(path: Path) -> str:
 
 
 def _machine() -> str:
-    """Containers on one host have their own names, but share its kernel."""
+    """Identify the machine by its kernel, which containers share though their names differ."""
     try:
         return _read(Path("/proc/sys/kernel/random/boot_id"))
     except SensorError:
