@@ -5,7 +5,7 @@ PYTHON ?= python3
 unexport PYTHONDONTWRITEBYTECODE
 PIP_FLAGS = --quiet --disable-pip-version-check --no-compile
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv-demo/ready
 	.venv-demo/bin/secateur solve ta030
@@ -19,8 +19,13 @@ lint: .venv-lint/ready
 	.venv-lint/bin/mypy
 	.venv-lint/bin/lint-imports --no-cache
 
+# Every page is read afresh, because Sphinx repeats no warning for a page that it has cached.
+docs: .venv-docs/ready
+	.venv-docs/bin/sphinx-build -W --keep-going --fresh-env --quiet docs build/docs
+
 .venv-test/ready: EXTRA = [test]
 .venv-lint/ready: EXTRA = [lint]
+.venv-docs/ready: EXTRA = [docs]
 
 .venv-%/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-$*

@@ -73,3 +73,20 @@ def test_the_manual_has_every_public_name_and_every_option():
     options = typer.main.get_command(app).commands["solve"].params
     flags = {flag for option in options for flag in option.opts if flag.startswith("--")}
     assert set(re.findall(r"--[a-z-]+", PAGES[ROOT / "docs" / "solving.md"])) >= flags
+
+
+def test_the_reference_is_generated_for_every_public_name_and_toolkit_module():
+    text = PAGES[ROOT / "docs" / "reference.md"] + PAGES[ROOT / "docs" / "toolkit.md"]
+    modules = (ROOT / "src" / "secateur" / "toolkit").glob("[!_]*.py")
+    wanted = {*sc.__all__, "toolkit", *(f"toolkit.{module.stem}" for module in modules)}
+    assert set(re.findall(r"^\.\. auto\w+:: secateur\.(\S+)", text, re.MULTILINE)) >= wanted
+
+
+def test_the_index_links_to_every_page():
+    index = ROOT / "docs" / "index.md"
+    pages = {page.name for page in PAGES if page.parent == index.parent and page != index}
+    assert set(re.findall(r"\]\(([\w-]+\.md)", PAGES[index])) == pages
+
+
+def test_no_page_sends_the_reader_to_pythons_help():
+    assert [page.name for page, text in PAGES.items() if "`help(" in text] == []
