@@ -55,7 +55,7 @@ def numbers(text):
 
 
 def run_secateur(number, options):
-    """Nodes, seconds of search, and seconds of the whole call."""
+    """Return the nodes, the seconds of search, and the seconds of the whole call."""
     optimum = OPTIMA[number]
     cutoff = {"proof": optimum, "find": optimum + 1, "scratch": None}[options.mode]
     problem = sc.read(f"ta{number:03}", bound=options.bound)
@@ -84,7 +84,7 @@ def count_proofs(options):
 
 
 def run_pbb(number, options):
-    """Nodes and seconds, by pbb's own count and clock, with the same bound and branching."""
+    """Return pbb's own count of nodes and seconds, with the same bound and branching."""
     command = [options.pbb, "-z", f"p=fsp,i=ta{number},o={OPTIMA[number]}"]
     command += ["--bound", "0", "--branch", "2", "-t", str(options.threads)]
     with tempfile.TemporaryDirectory() as folder:  # it leaves a log where it runs
@@ -96,7 +96,7 @@ def run_pbb(number, options):
 
 
 def run_cuda(shop, cutoff, options):
-    """The schedules below the cutoff, the nodes and the median seconds of `flowshop.cu`."""
+    """Return the schedules below the cutoff, the nodes and the median seconds of `flowshop.cu`."""
     (jobs, machines), chosen = shop.times.shape, []
     if options.bound == "auto" and pairs.pay(shop):
         places = pairs.prepare(shop).pair_places // 2
@@ -108,7 +108,7 @@ def run_cuda(shop, cutoff, options):
 
 
 def check_tree(name, ours, theirs, schedules):
-    """With the cutoff at the optimum, every run has the same nodes and finds nothing."""
+    """Check that, with the cutoff at the optimum, runs have the same nodes and find nothing."""
     if schedules:
         raise SystemExit(f"{name}: flowshop.cu finds {schedules} schedules below the optimum")
     if ours != {theirs}:

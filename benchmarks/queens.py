@@ -31,7 +31,7 @@ COUNTS = {
 
 
 def in_c(size):
-    """The count and the seconds of `queens.c`."""
+    """Return the count and the seconds of `queens.c`."""
     with tempfile.TemporaryDirectory() as folder:
         program, source = Path(folder) / "queens", Path(__file__).with_suffix(".c")
         subprocess.run(["cc", "-O3", "-march=native", source, "-o", program], check=True)

@@ -30,7 +30,7 @@ def new(dtype):
 
 
 def search(times, width, target):
-    """The schedule or None, and whether nothing was left out."""
+    """Return the schedule that a beam finds or None, and whether it left nothing out."""
     memory, order = new(beam.memory_type(*times.shape)), np.full(len(times), -1)
     beam.begin(interpreted.data_of(sc.flowshop(times).data), memory, width, target, 1.0)
     with np.errstate(over="ignore"):  # as random numbers need

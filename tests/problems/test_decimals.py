@@ -73,9 +73,9 @@ def test_too_many_decimals_are_refused_with_advice():
     ],
 )
 def test_weights_are_the_short_fractions_that_they_stand_for(weight, capacity):
-    sack = sc.knapsack([1] * 3, [weight] * 3, capacity)
-    assert (sack.evaluate([1] * 3), sack.name) == (3, "knapsack, 3 items")
-    assert sack.data.weights.sum() == sack.data.capacity
+    knapsack = sc.knapsack([1] * 3, [weight] * 3, capacity)
+    assert (knapsack.evaluate([1] * 3), knapsack.name) == (3, "knapsack, 3 items")
+    assert knapsack.data.weights.sum() == knapsack.data.capacity
 
 
 def test_weights_that_were_typed_stay_as_they_are():
@@ -86,8 +86,8 @@ def test_weights_that_were_typed_stay_as_they_are():
     "weights", [[2**0.5] * 3, [1 / k for k in range(1, 60)], [0.333333333333333] * 3]
 )
 def test_items_fit_into_their_sum(weights):
-    sack = sc.knapsack([1] * len(weights), weights, math.fsum(weights))
-    assert sack.evaluate([1] * len(weights)) == len(weights)
+    knapsack = sc.knapsack([1] * len(weights), weights, math.fsum(weights))
+    assert knapsack.evaluate([1] * len(weights)) == len(weights)
 
 
 def test_a_name_tells_of_dropped_digits_but_not_of_noise():
@@ -108,9 +108,9 @@ def test_computed_entries_are_rounded_to_the_digits_that_fit():
     chance = np.random.default_rng(0)
     points, flows = chance.random((12, 2)) * 100, chance.integers(0, 10, (12, 12))
     apart = np.linalg.norm(points[:, None] - points, axis=2)
-    for plant, name in ((sc.qap(flows, apart), "b"), (sc.qap(-apart, -flows), "a")):
-        assert plant.evaluate(range(12)) == pytest.approx((flows * apart).sum(), rel=1e-9)
-        assert f"; the entries of {name} are rounded to " in plant.name
+    for qap, name in ((sc.qap(flows, apart), "b"), (sc.qap(-apart, -flows), "a")):
+        assert qap.evaluate(range(12)) == pytest.approx((flows * apart).sum(), rel=1e-9)
+        assert f"; the entries of {name} are rounded to " in qap.name
     minutes = chance.integers(1, 600, (200, 5))
     shop, order = sc.flowshop(minutes / 60), range(200)
     assert shop.evaluate(order) == pytest.approx(sc.flowshop(minutes).evaluate(order) / 60, 1e-9)
@@ -182,13 +182,13 @@ def test_optima_are_counted_exactly():
 def test_every_built_in_problem_evaluates_decimals_exactly():
     table = [[Decimal(f"{i}.{j}{i + 1}") for j in range(4)] for i in range(4)]
     floats = np.array(table, float)
-    route, plant = sc.tsp(floats), sc.qap(table, floats.T)
+    route, qap = sc.tsp(floats), sc.qap(table, floats.T)
     for p in itertools.permutations(range(4)):
         assert route.evaluate(p) == float(sum(table[p[k - 1]][p[k]] for k in range(4)))
         pairs = itertools.product(range(4), repeat=2)
-        assert plant.evaluate(p) == float(sum(table[i][j] * table[p[j]][p[i]] for i, j in pairs))
+        assert qap.evaluate(p) == float(sum(table[i][j] * table[p[j]][p[i]] for i, j in pairs))
     assert sc.knapsack([0.1, 0.2], [1.1, 2.2], 3.3).evaluate([1, 1]) == 0.3
-    assert (route.decimals, plant.decimals, sc.tsp(floats / 7).decimals) == (2, 4, 0)
+    assert (route.decimals, qap.decimals, sc.tsp(floats / 7).decimals) == (2, 4, 0)
 
 
 def test_a_cost_of_floats_has_no_decimals():

@@ -115,7 +115,7 @@ def always_pairs(monkeypatch):
 
 
 def bound_of_pair(times, front, back, first, last):
-    """Johnson's order, run through the two machines. With few jobs, every order instead."""
+    """Return a pair's bound from Johnson's order or, with few jobs, from every order."""
     heads, tails, free = oracles.ends(times, front, back)
     jobs = [(row[first], sum(row[first + 1 : last]), row[last]) for row in times[free].tolist()]
     jobs.sort(key=lambda job: (0, job[0] + job[1]) if job[0] < job[2] else (1, -job[1] - job[2]))

@@ -111,8 +111,8 @@ def test_bad_items_are_refused(arguments, message):
 )
 def test_both_layouts_are_read(tmp_path, text, suffix):
     (tmp_path / "a").write_text(text)
-    sack = sc.read(f"{tmp_path / 'a'}{suffix}", problem="knapsack").data
-    assert (sack.profits.tolist(), sack.weights.tolist(), sack.capacity) == ([9, 4], [5, 1], 5)
+    items = sc.read(f"{tmp_path / 'a'}{suffix}", problem="knapsack").data
+    assert (items.profits.tolist(), items.weights.tolist(), items.capacity) == ([9, 4], [5, 1], 5)
 
 
 @pytest.mark.parametrize(
@@ -141,9 +141,9 @@ def test_published_optima_of_50_and_100_items(data):
         choice = f":{row['instance']}" if row["file"].endswith(".csv") else ""
         problem = sc.read(f"{data / row['file']}{choice}")
         if problem.space.size == 50:  # with items that never fit, it shares the code for 100
-            sack = problem.data
-            weights = [*sack.weights.tolist(), *[sack.capacity + 1] * 50]
-            problem = sc.knapsack([*sack.profits.tolist(), *[1] * 50], weights, sack.capacity)
+            items = problem.data
+            weights = [*items.weights.tolist(), *[items.capacity + 1] * 50]
+            problem = sc.knapsack([*items.profits.tolist(), *[1] * 50], weights, items.capacity)
         result = sc.solve(problem, device="cpu")
         assert (result.status, result.objective) == ("optimal", int(row["best_known"])), row
 
@@ -242,8 +242,8 @@ def test_a_capacity_between_multiples_of_the_weights_is_proved():
     ],
 )
 def test_checkpoints_know_an_instance_by_the_same_numbers(weights, capacity, stored):
-    sack = sc.knapsack([1, 1], weights, capacity).data
-    assert (sack.weights.tolist(), sack.capacity) == stored
+    items = sc.knapsack([1, 1], weights, capacity).data
+    assert (items.weights.tolist(), items.capacity) == stored
 
 
 def test_the_search_with_floats_compiles_for_a_gpu():

@@ -42,7 +42,7 @@ def all_costs(a, b):
 def audit_swaps(a, b, steps, seed=0):
     """Along a random walk, deltas are differences of costs, and updates equal a fresh table."""
     problem, size, rng = sc.qap(a, b), len(a), np.random.default_rng(seed)
-    plant, summary = interpreted.data_of(problem.data), problem.summary
+    qap, summary = interpreted.data_of(problem.data), problem.summary
     (swaps,), places = problem.neighbourhoods, rng.permutation(size)
     pairs = list(itertools.combinations(range(size), 2))
 
@@ -57,16 +57,16 @@ def audit_swaps(a, b, steps, seed=0):
     def filled():
         table = interpreted.junk(*summary.state)
         for part in rng.permutation(summary.parts):
-            summary.fill(plant, places, table, part)
+            summary.fill(qap, places, table, part)
         return table
 
     table = filled()
     for _ in range(steps if pairs else 0):
         for pair in map(tuple, rng.permutation(pairs)[:30]):
-            assert swaps.delta(plant, places, pair, table) == cost(swapped(pair)) - cost(places)
+            assert swaps.delta(qap, places, pair, table) == cost(swapped(pair)) - cost(places)
         places = swapped(pair)
         for part in rng.permutation(summary.parts):
-            swaps.update(plant, places, pair, table, part)
+            swaps.update(qap, places, pair, table, part)
     assert (table == filled())[:, :size].all()
 
 
@@ -203,8 +203,8 @@ def test_bad_matrices_are_refused(a, b, message):
 @pytest.mark.parametrize("text", ["2\n1 2\n3 4\n\n5 6 7\n-8", "2 99 99\n1 2 3 4 5 6 7 -8\n"])
 def test_a_file_is_read_by_its_numbers(tmp_path, text):
     (tmp_path / "a.dat").write_text(text)
-    plant = sc.read(tmp_path / "a.dat").data
-    assert (plant.a.tolist(), plant.b.tolist()) == ([[1, 2], [3, 4]], [[5, 6], [7, -8]])
+    qap = sc.read(tmp_path / "a.dat").data
+    assert (qap.a.tolist(), qap.b.tolist()) == ([[1, 2], [3, 4]], [[5, 6], [7, -8]])
 
 
 def test_a_short_file_says_what_is_missing(tmp_path):

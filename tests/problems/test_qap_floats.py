@@ -51,11 +51,11 @@ def test_the_proof_is_for_the_given_floats(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_error_of_the_copy_covers_every_cost(kind):
     a, b = tables(kind, 0)
-    plant = real.build(a, b)
-    copied = all_costs(plant.a.astype(np.int64), plant.b.astype(np.int64))
+    qap = real.build(a, b)
+    copied = all_costs(qap.a.astype(np.int64), qap.b.astype(np.int64))
     for order, cost in all_costs(a, b).items():
-        assert plant.floor <= cost
-        assert abs(copied[order] - cost / plant.unit) <= plant.error
+        assert qap.floor <= cost
+        assert abs(copied[order] - cost / qap.unit) <= qap.error
 
 
 def test_bounds_pass_the_checker():
@@ -75,12 +75,12 @@ def test_a_cost_of_zero_ends_the_search():
 
 def test_deltas_are_differences_of_costs():
     a, b = tables("signed", 1)
-    costs, plant, order = all_costs(a, b), real.build(a, b), np.array([3, 0, 5, 1, 4, 2])
+    costs, qap, order = all_costs(a, b), real.build(a, b), np.array([3, 0, 5, 1, 4, 2])
     for pair in itertools.combinations(range(6), 2):
         swapped = order.copy()
         swapped[[*pair]] = order[[*pair[::-1]]]
         change = costs[tuple(swapped)] - costs[tuple(order)]
-        assert real.delta(plant, order, pair) == pytest.approx(change)
+        assert real.delta(qap, order, pair) == pytest.approx(change)
 
 
 def test_entries_are_not_rounded_where_terms_cancel():

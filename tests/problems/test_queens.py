@@ -101,7 +101,7 @@ def test_a_large_board_has_the_same_tree_on_a_gpu():
 
 
 def safe_placements(size, columns=()):
-    """The tree as the literature counts it: without the root, and with the leaves."""
+    """Count the nodes as the literature does: without the root, and with the leaves."""
     row = len(columns)
     return sum(
         1 + safe_placements(size, (*columns, new))

@@ -24,7 +24,7 @@ from secateur.problems.tsp.model import BOUNDS
 
 @st.composite
 def instances(draw, sizes, fractions=st.booleans()):  # noqa: B008
-    """A table and the options of `tsp`, with every kind of rule and many ties."""
+    """Draw a table and the options of `tsp`, with every kind of rule and many ties."""
     size, rng = draw(sizes), np.random.default_rng(draw(st.integers(0, 2**32)))
     table = rng.integers(-2, draw(st.sampled_from([2, 10, 1000])), (size, size)).astype(float)
     table += rng.random((size, size)) * draw(fractions)
@@ -43,7 +43,7 @@ def instances(draw, sizes, fractions=st.booleans()):  # noqa: B008
 
 
 def all_routes(table, open=False, start=None, end=None, fixed=()):
-    """The length of every allowed route, each written one way."""
+    """Return the length of every allowed route, each written one way."""
     is_open, routes = open or end is not None, {}
     symmetric = (table == table.T).all()
     for order in itertools.permutations(range(len(table))):

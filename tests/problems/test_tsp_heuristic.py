@@ -66,7 +66,7 @@ class Run:
 
 
 def drawn(seed, size, directed, has_rules, **route):
-    """Ties, zeros and negative distances; fractional ones for an odd seed."""
+    """Draw an instance with ties, zeros and negative distances; fractional for an odd seed."""
     random = np.random.default_rng(seed)
     table = random.integers(-3, 12, (size, size)) + seed % 2 * random.random((size, size))
     table[random.random((size, size)) < 0.15 * has_rules] = math.inf

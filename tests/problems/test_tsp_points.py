@@ -27,7 +27,7 @@ each_metric = pytest.mark.parametrize("metric", ALL_METRICS)
 
 
 def scattered(seed, size, metric):
-    """Clusters of several widths, in which some cities coincide."""
+    """Return points in clusters of several widths, in which some cities coincide."""
     random, axes = np.random.default_rng(seed), ALL_METRICS[metric].dimensions or 1 + seed % 3
     centres = random.uniform(-1, 1, (4, axes)) * (70, 330, 70)[:axes]
     cluster = random.integers(4, size=size)
@@ -42,7 +42,7 @@ def tableless(points, metric="euclidean", fixed=(), **route):
 
 @st.composite
 def small_maps(draw):
-    """A problem without a table, and the length of each of its routes."""
+    """Draw a problem without a table, and the length of each of its routes."""
     metric, (table, options) = draw(st.sampled_from(list(ALL_METRICS))), draw(SMALL)
     points = scattered(draw(st.integers(0, 999)), len(table), metric)
     routes = all_routes(distance_table(metric, points), **options)
@@ -198,7 +198,7 @@ def test_a_huge_float_for_a_closed_road_is_never_added_and_taken_away():
 
 
 def walked(problem, steps):
-    """The best cost after each step."""
+    """Return the best cost after each step of the heuristic."""
     record = records.zeros(1, records.record(**problem.heuristic.memory))[0]
     memory = types.SimpleNamespace(**{name: record[name] for name in record.dtype.names})
     data, best = interpreted.data_of(problem.data), np.zeros(problem.space.size, np.int64)

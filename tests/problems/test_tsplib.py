@@ -31,14 +31,14 @@ FIXED = "FIXED_EDGES_SECTION\n1 3\n-1\n"
 
 
 def round_trips(problem):
-    """The length of each one that keeps the rules."""
+    """Return the length of each round trip that keeps the rules."""
     orders = ((0, *rest) for rest in itertools.permutations(range(1, problem.space.size)))
     lengths = {order: problem.evaluate(order) for order in orders}
     return {order: length for order, length in lengths.items() if length != sc.INFEASIBLE}
 
 
 def shortest(distance):
-    """By brute force."""
+    """Return the length of the shortest round trip, by brute force."""
     orders = ((0, *rest, 0) for rest in itertools.permutations(range(1, len(distance))))
     return min(sum(distance[a][b] for a, b in itertools.pairwise(order)) for order in orders)
 

@@ -1,4 +1,4 @@
-"""Lists and tables as users pass them to the built-in problems."""
+"""Checks and conversions of the lists and tables that users pass to the built-in problems."""
 
 from collections.abc import Mapping, Sequence, Set
 from typing import Any
@@ -10,13 +10,13 @@ from secateur.toolkit import plain_label
 
 
 def is_list(given: Any) -> bool:
-    """Whether it has a length, and gives its entries in an order that its user chose."""
+    """Return whether a value has a length, and gives its entries in an order its user chose."""
     is_other = isinstance(given, str | bytes | Set | Mapping) or getattr(given, "ndim", 1) == 0
     return hasattr(given, "__len__") and not is_other
 
 
 def check_lists(**arguments: Any) -> None:
-    """Each must be a list, or None."""
+    """Raise an `InputError` unless each argument is a list or None."""
     for name, given in arguments.items():
         if isinstance(given, Mapping | Set):
             why = "has keys and values" if isinstance(given, Mapping) else "has no order"
@@ -26,7 +26,7 @@ def check_lists(**arguments: Any) -> None:
 
 
 def as_array(given: Any) -> np.ndarray:
-    """A copy: of NumPy's numbers if it has them, else of objects, and empty if it has no shape."""
+    """Return a copy as an array: numeric if the input is, else of objects; empty if ragged."""
     if hasattr(given, "toarray"):  # a sparse matrix; whether its gaps are zeros is for its user
         raise InputError("a sparse matrix is not taken; make it dense with .toarray()")
     if getattr(getattr(given, "dtype", None), "kind", "O") in "iuf":
@@ -51,7 +51,7 @@ def _is_narrow(dtype: Any) -> bool:
 
 
 def names(argument: str, given: Sequence[Any] | None, count: int) -> tuple[Any, ...]:
-    """The names that were given for so many things, or else their numbers from 1."""
+    """Return the `count` names that were given, or else the numbers from 1."""
     if given is None:
         return tuple(range(1, count + 1))
     if not is_list(given) or len(given) != count:

@@ -1,6 +1,7 @@
-"""Decimal numbers as integers. Only those that look computed can lose digits."""
+"""Conversion of decimal numbers to integers. Only numbers that look computed can lose digits."""
 
 import numbers
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -9,11 +10,12 @@ import numpy as np
 
 from secateur import InputError
 from secateur.problems.arguments import as_array
-from secateur.toolkit import DIGITS, MAX_DECIMALS
+from secateur.toolkit import DIGITS, MAX_DECIMALS, counted
 
 SHORT = 9  # decimals
 _TYPED_DIGITS = 12  # if no more are left of 15, the rest was noise
 _LARGEST = Decimal(10) ** 40
+_PARTS = 10**9  # `fitted` may move an entry by one part in so many
 
 
 class TooFineError(InputError):
@@ -21,7 +23,7 @@ class TooFineError(InputError):
 
 
 class Scaled(NamedTuple):
-    """Numbers in units of their last decimal."""
+    """A table of numbers, as integers in units of their last decimal."""
 
     whole: np.ndarray
     """NumPy's integers, or Python's of any size."""
@@ -29,20 +31,20 @@ class Scaled(NamedTuple):
     computed: np.ndarray | None = None
     """Which entries look computed, if any does."""
     rounded_to: str = ""
-    """Such as `15 digits`, if more than noise was dropped."""
+    """How they were rounded, such as `15 digits`, if more than noise was dropped."""
 
     def advice(self, subject: str) -> str:
-        """To add to a complaint that they are too large."""
+        """Return the advice to append to an error that says the numbers are too large."""
         advice = f"; {subject} are counted in units of 1e-{self.decimals}, so round them"
         return advice * (self.decimals > 0)
 
     def account(self, subject: str) -> list[str]:
-        """To add to the problem's name."""
+        """Return the remark on rounding, if there is one, for the problem's name."""
         return [f"{subject} are rounded to {self.rounded_to}"] * bool(self.rounded_to)
 
 
 def printed(name: str, number: Any) -> Decimal:
-    """A number as the decimal that it prints as; a fraction with many decimals, as a float does."""
+    """Return the decimal that a number prints as. A long fraction prints as its float does."""
     if isinstance(number, np.floating):
         number = float(str(number))
     if isinstance(number, numbers.Integral | np.bool_):
@@ -59,7 +61,7 @@ def printed(name: str, number: Any) -> Decimal:
 
 
 def exact(name: str, number: Any) -> Decimal:
-    """A number as the decimal that it prints as.
+    """Return the decimal that a number stands for, which is usually the one it prints as.
 
     One that prints like a float, with over nine decimals, is rounded to the 15 digits that mean
     anything. So 0.1 + 0.2 is 0.3, also in a file that was written from it.
@@ -71,26 +73,26 @@ def exact(name: str, number: Any) -> Decimal:
 
 
 def is_computed(number: Decimal) -> bool:
-    """Whether it prints like a float, with more decimals or digits than people type."""
+    """Return whether it prints like a float, with more decimals or digits than people type."""
     decimals = _decimals(number)
     is_long = decimals > SHORT or (decimals > 0 and decimals + number.adjusted() + 1 >= DIGITS)
     return is_long and _is_float(number)
 
 
 def is_noise(kept: Decimal) -> bool:
-    """Whether all that `exact` dropped to give this was the noise of floats."""
+    """Return whether `exact` dropped only floating-point noise to give `kept`."""
     return _decimals(kept) + kept.adjusted() < _TYPED_DIGITS
 
 
 def loses_digits(number: Any, kept: Decimal) -> bool:
-    """Whether `exact` dropped more than noise to give `kept`."""
+    """Return whether `exact` dropped more than noise to give `kept`."""
     if isinstance(number, Fraction):
         return kept != number
     return kept != printed("", number) and not is_noise(kept)
 
 
 def scaled(name: str, values: Any, dimensions: int = 2) -> Scaled:
-    """A table or a list of numbers, by the least power of ten that makes them all whole."""
+    """Scale a table or a list of numbers by the least power of ten that makes them all whole."""
     if np.any(getattr(values, "_mask", False)):
         raise InputError(f"{name} has masked entries; give each a value")
     table = as_array(values)
@@ -107,13 +109,13 @@ def scaled(name: str, values: Any, dimensions: int = 2) -> Scaled:
 
 
 def as_floats(name: str, values: Any) -> np.ndarray:
-    """A table that `scaled` has checked, with all the digits that floats keep."""
+    """Convert a table that `scaled` has checked to floats, with all the digits that they keep."""
     table = as_array(values)
     return np.array([float(printed(name, each)) for each in table.flat]).reshape(table.shape)
 
 
 def if_short(table: np.ndarray) -> Scaled | None:
-    """Floats of 64 bits, if all are finite and have only a few decimals."""
+    """Scale a float64 table if all entries are finite and have few decimals; else return None."""
     if not (np.abs(table) < 10**DIGITS).all():
         return None
     for decimals in range(SHORT + 1):
@@ -126,7 +128,7 @@ def if_short(table: np.ndarray) -> Scaled | None:
 
 
 def widened(table: np.ndarray) -> np.ndarray:
-    """Floats in 64 bits. Narrower ones become the short decimals that they print as, if any."""
+    """Convert to float64. Narrower floats become the short decimals they print as, if any."""
     wide = table.astype(np.float64, order="C")
     if table.dtype.itemsize >= 8:
         return wide
@@ -141,7 +143,7 @@ def widened(table: np.ndarray) -> np.ndarray:
 
 
 def without_noise(table: np.ndarray) -> np.ndarray:
-    """Finite floats, with each that `exact` would make a short decimal replaced by that."""
+    """Replace each finite float that `exact` would make a short decimal by that decimal."""
     sizes = np.clip(np.abs(table), 1e-10, 1e7)  # larger floats have no more than nine decimals
     leading = 10.0 ** np.floor(np.log10(sizes))
     power = np.rint(np.minimum(10.0 ** (_TYPED_DIGITS - 1) / leading, 10.0**SHORT))
@@ -150,8 +152,36 @@ def without_noise(table: np.ndarray) -> np.ndarray:
     return np.where(is_noisy & (near != 0), near, table)
 
 
+def fitted(fits: Callable[..., bool], *tables: Scaled) -> list[Scaled]:
+    """Round computed entries just enough to pass `fits`. If that fails, return them unchanged."""
+    present, spent = list(tables), set()
+    while not fits(*(table.whole for table in present)):
+        open_ = [at for at in range(len(tables)) if at not in spent]
+        if not open_:
+            return list(tables)
+        at = max(open_, key=lambda each: present[each].decimals)
+        if coarser := _rounded(tables[at], present[at].decimals - 1):
+            present[at] = coarser
+        else:
+            spent.add(at)
+    return present
+
+
+def _rounded(table: Scaled, decimals: int) -> Scaled | None:
+    """Round a table to `decimals`, if only computed entries change and each by little."""
+    if table.computed is None or decimals < 0:
+        return None
+    step = 10 ** (table.decimals - decimals)
+    sizes = abs(table.whole)
+    steps = (sizes + step // 2) // step
+    if (abs(steps * step - sizes) * _PARTS > np.where(table.computed, sizes, 0)).any():
+        return None
+    whole = np.where(table.whole < 0, -steps, steps)
+    return Scaled(whole, decimals, rounded_to=counted(decimals, "decimal"))
+
+
 def _one_by_one(name: str, table: np.ndarray) -> Scaled:
-    """Equal entries are looked at once."""
+    """Scale a table of any numbers entry by entry. Equal entries are converted only once."""
     places: dict[Any, tuple[int, tuple[int, ...]]] = {}
     kinds = np.empty(table.shape, np.intp)
     for at, entry in np.ndenumerate(table):

@@ -29,7 +29,7 @@ class Sheets:
 
     @property
     def name(self) -> str:
-        """What messages call the instance."""
+        """The name that messages give the instance."""
         return self.sheets[0].source if len(self.sheets) == 1 else self.file
 
     @cached_property
@@ -40,7 +40,7 @@ class Sheets:
         return self.roles.apply(tables.find_table(self.sheets[0]))
 
     def several(self) -> InputError:
-        """The error for a workbook in which the user has to pick a sheet."""
+        """Return the error for a workbook in which the user has to pick a sheet."""
         first, second, *_ = titles = [tables.shown(sheet.title) for sheet in self.sheets]
         return InputError(
             f"{self.file}: has numbers on the sheets {', '.join(titles[:40])}; pick one, as in "
@@ -61,12 +61,11 @@ class Text:
 
     @property
     def name(self) -> str:
-        """What messages call the instance."""
+        """The name that messages give the instance."""
         return self.file if self.choice is None else f"{self.file}:{self.choice}"
 
     @property
     def path(self) -> Path:
-        """The file as a path."""
         return Path(self.file)
 
     @cached_property
@@ -80,7 +79,7 @@ class Text:
             raise InputError(f"{self.file}: holds one {noun}; leave out :{self.choice}")
 
     def pick(self, instances: Sequence[_Instance], names: Sequence[str | None]) -> _Instance:
-        """The instance that was chosen, by its name or its number from 1."""
+        """Return the instance that the user chose, by its name or its number from 1."""
         if self.choice is None and len(instances) == 1:
             return instances[0]
         wanted = (self.choice or "").lower()
@@ -96,9 +95,8 @@ class Text:
         cause = f"has {len(instances)} instances"
         if self.choice is not None:
             cause = f"has {'more than one' if matches else 'no'} instance {self.choice!r}"
-        raise InputError(
-            f"{self.file}: {cause}; pick one, as in {self.file}:1, from 1 to {len(instances)}{listed}"
-        )
+        advice = f"pick one, as in {self.file}:1, from 1 to {len(instances)}{listed}"
+        raise InputError(f"{self.file}: {cause}; {advice}")
 
 
 class Generator(NamedTuple):
@@ -158,7 +156,7 @@ def built(
     left_out: Sequence[LeftOut] = (),
     **options: Any,
 ) -> Problem:
-    """The problem, with the instance's name in its errors and the account after its own name."""
+    """Call `build`, with the name in its errors and the reader's remarks in the problem's name."""
     with naming(name):
         problem = build(*data, name=name, **options)
     if not account and not left_out:
@@ -170,7 +168,7 @@ def built(
 
 @contextmanager
 def naming(name: str) -> Iterator[None]:
-    """Puts the name before the message of an `InputError`."""
+    """Put the name before the message of any `InputError` that the block raises."""
     try:
         yield
     except InputError as error:

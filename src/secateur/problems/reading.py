@@ -37,7 +37,7 @@ def read(
     symmetry: bool = True,
     granularity: int | None = None,
 ) -> Problem:
-    """The problem in a file, or a generated one.
+    """Read a problem from a file, or generate one from its name.
 
     Parameters
     ----------
@@ -87,14 +87,8 @@ def read(
     for key, flag in ("open", open), ("symmetry", symmetry):
         if flag not in (True, False, None):
             raise InputError(f"{key} must be True or False, not {flag!r}")
-    given: Options = {
-        "rows": rows,
-        "bound": bound,
-        "branching": branching,
-        "start": start,
-        "end": end,
-    }
-    given |= {"capacity": capacity, "granularity": granularity}
+    given: Options = {"rows": rows, "bound": bound, "branching": branching}
+    given |= {"start": start, "end": end, "capacity": capacity, "granularity": granularity}
     options = {key: value for key, value in given.items() if value is not None}
     options |= {"open": True} if open else {}
     options |= {} if symmetry in (True, None) else {"symmetry": False}
@@ -137,7 +131,7 @@ def _open(
 
 
 def _kind_of_text(text: Text) -> Kind:
-    """Of several kinds that a text suits, one that takes the given options comes first."""
+    """Find the kind of a text. Of several that suit it, prefer one that takes the options."""
     kinds = [kind for kind in KINDS.values() if kind.owns_text(text)]
     kinds = kinds or [kind for kind in KINDS.values() if kind.suits_text(text)]
     kinds.sort(key=lambda kind: not text.options.keys() <= kind.options.keys())
@@ -145,7 +139,7 @@ def _kind_of_text(text: Text) -> Kind:
 
 
 def _kind_of_sheets(sheets: Sheets) -> Kind:
-    """A sure sign decides; then the roles that the user gave, the headings, and the options."""
+    """Find the kind of a spreadsheet: by a sure sign, else by given roles, headings or options."""
     for kind in KINDS.values():
         if kind.owns_sheets(sheets):
             return kind
@@ -175,7 +169,7 @@ def _check_options(name: str, kind: Kind, options: Options) -> None:
 
 
 def _locate(instance: str) -> tuple[str, str | None]:
-    """The file, and which of its instances is wanted."""
+    """Split a name into the file and the choice of an instance in it, if there is one."""
     if _is_readable(instance):
         return instance, None
     file, _, choice = instance.rpartition(":")

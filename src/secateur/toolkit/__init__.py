@@ -11,7 +11,6 @@ from secateur.model.problem import MAX_DECIMALS, built_in, joined
 from secateur.model.scale import DIGITS, RELATIVE, UNBOUNDED, WORST
 from secateur.model.spaces import MAX_POSITIONS, MAX_SIZE
 
-# fmt: off
 __all__ = [
     "DIGITS",
     "MAX_DECIMALS",

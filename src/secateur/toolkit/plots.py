@@ -4,7 +4,6 @@ from secateur.common.wording import width
 from secateur.results.drawing.canvas import BLUE, GREY, ORANGE, PALE, amount, label, tick
 from secateur.results.drawing.parts import LETTER, MOST_ROWS, ROW, WIDTH, Drawing, beside, name_rows
 
-# fmt: off
 __all__ = [
     "BLUE",
     "GREY",

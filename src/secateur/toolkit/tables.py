@@ -22,7 +22,6 @@ from secateur.tables.shapes import holds_places, holds_times
 from secateur.tables.times import read_times
 from secateur.tables.words import folded
 
-# fmt: off
 __all__ = [
     "MAX_INSTANCES",
     "NUMERIC",

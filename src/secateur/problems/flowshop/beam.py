@@ -1,4 +1,4 @@
-"""One two-ended beam search for a schedule below a target, a node at a time.
+"""A bidirectional beam search for a schedule below a target makespan, run one node at a time.
 
 The idea and the guide are those of Libralesso, Focke, Secardin and Jost (2020). A node fixes its
 next job at the end where fewer survive the one-machine bound. Of all survivors at a depth, the beam
@@ -31,7 +31,10 @@ _ZERO = np.float32(0)
 
 
 def memory_type(jobs: int, machines: int) -> np.dtype[Any]:
-    """For the widest beam that fits `MEMORY`. Nodes alternate between two halves, by depth."""
+    """Return the record type of the widest beam that fits `MEMORY`.
+
+    Nodes alternate between the two halves of its arrays, by depth.
+    """
     blocks = -(-jobs // BLOCK)
     slots = blocks * BLOCK
     most = min(max(MEMORY // (4 * jobs + 2 * slots + 32 * machines + 24), 1), 1 << 19)
@@ -59,12 +62,12 @@ def memory_type(jobs: int, machines: int) -> np.dtype[Any]:
 
 
 def widest(beam: Any) -> int:
-    """The most nodes at a depth that there is room for."""
+    """Return the largest number of nodes at one depth that the memory has room for."""
     return len(beam.free) // 2
 
 
 def begin(shop: Shop, beam: Any, width: int, target: int, softening: float) -> None:
-    """Start at the empty schedule."""
+    """Start a search at the empty schedule."""
     jobs, machines = shop.times.shape
     beam.width, beam.target, beam.softening, beam.is_complete = width, target, softening, 1
     beam.depth, beam.count, beam.done, beam.active = 0, 1, 0, jobs
@@ -97,7 +100,7 @@ def advance(beam: Any) -> int:
 
 
 def write_schedule(beam: Any, order: np.ndarray) -> None:
-    """The one that was found."""
+    """Write the schedule that was found to `order`."""
     jobs, node, front = len(beam.slot_of), 0, 0
     path = beam.queue
     for depth in range(jobs, 0, -1):
@@ -114,7 +117,7 @@ def _later(one: np.float32, other: np.float32) -> np.float32:
 
 
 def _machine(beam: Any, end: int, k: int) -> np.uint64:
-    """The back of a schedule is the front of the mirrored shop."""
+    """Return the `k`th machine from an end. The back is the front of the mirrored shop."""
     return np.uint64(k if end == _FRONT else len(beam.loads) - 1 - k)
 
 
@@ -207,7 +210,7 @@ def _score(beam: Any, ends: np.ndarray, end: int) -> None:
 
 
 def _thin_out(beam: Any, kept: int) -> None:
-    """Keep so many of the best candidates, by quickselect. No two are equal."""
+    """Keep the `kept` best candidates, by quickselect. No two are equal."""
     queue, low, high = beam.queue, 0, beam.candidates - 1
     while low < high:
         at, place = low + random.scramble(queue[high]) % (high - low + 1), low

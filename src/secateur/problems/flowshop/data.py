@@ -1,4 +1,4 @@
-"""An instance's times, checked, and the tables that the bounds read."""
+"""The checks of a flow shop's processing times, and the tables that the bounds read."""
 
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ MAX_MAKESPAN = 2**62  # leaves room for the differences that the bounds take
 
 
 class Shop(NamedTuple):
-    """The tables hold pairs: a time seen from the front, then its mirror image from the back.
+    """A flow shop's data. Its tables hold pairs: a time from the front, then from the back.
 
     Reversing both the jobs and the machines leaves the makespan unchanged. So the back of a
     schedule is the front of a mirrored shop, and one pass over the pairs serves both ends.
@@ -43,12 +43,12 @@ class Shop(NamedTuple):
     """[pair of machines, rank]: the jobs in Johnson's order. Only for Johnson's bound."""
 
     def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
-        """What checkpoints and results know the instance by. It must never change."""
+        """Return what checkpoints and results identify the instance by. It must never change."""
         return "flowshop", (self.times,)
 
 
 def checked_times(times: Scaled) -> np.ndarray:
-    """A private int64 copy of a table of times, or an error that points at what is wrong."""
+    """Return a private int64 copy of the times, or raise an error that says what is wrong."""
     table = times.whole
     check_size(*table.shape)
     if (table < 0).any():
@@ -62,12 +62,11 @@ def checked_times(times: Scaled) -> np.ndarray:
 
 
 def fits(times: np.ndarray) -> bool:
-    """Whether every makespan stays within the limit."""
+    """Return whether every makespan stays below `MAX_MAKESPAN`."""
     return _longest_makespan(times) < MAX_MAKESPAN
 
 
 def check_size(jobs: int, machines: int) -> None:
-    """Refuse a shop that is empty or beyond the limits."""
     if not (1 <= jobs <= MAX_JOBS and 1 <= machines <= MAX_MACHINES):
         raise InputError(
             f"a flow shop has 1 to {MAX_JOBS} jobs and 1 to {MAX_MACHINES} machines, "
@@ -76,17 +75,17 @@ def check_size(jobs: int, machines: int) -> None:
 
 
 def row_length(count: int) -> int:
-    """The elements in a row of `count` pairs, padded so that rows start on 16 bytes."""
+    """Return the length of a row of `count` pairs, padded so that rows start on 16 bytes."""
     return -(-2 * count // 8) * 8
 
 
 def half_of(machines: int) -> int:
-    """The machines up to the middle one, if there is one."""
+    """Return half the number of machines, counting the middle one if there is one."""
     return (machines + 1) // 2
 
 
 def build(times: np.ndarray, with_johnson: bool) -> Shop:
-    """The tables, in the narrowest integers that hold every makespan."""
+    """Build the tables, in the narrowest integer type that holds every makespan."""
     jobs, machines = times.shape
     ceiling = _longest_makespan(times) + 1
     dtype = next(kind for kind in (np.int16, np.int32, np.int64) if ceiling <= np.iinfo(kind).max)
@@ -124,13 +123,13 @@ def build(times: np.ndarray, with_johnson: bool) -> Shop:
 
 
 def _longest_makespan(times: np.ndarray) -> int:
-    """Each operation on a critical path is the first there of its job or of its machine."""
+    """Bound all makespans: each critical operation is the first of its job or of its machine."""
     per_job, per_machine = (sum(times.max(axis=axis).tolist()) for axis in (1, 0))
     return int(per_job + per_machine)
 
 
 def johnson_orders(elapsed: np.ndarray) -> np.ndarray:
-    """Johnson's rule with time lags (Mitten, 1959), for machines `k < l`, by `k` and then `l`."""
+    """Order the jobs by Johnson's rule with time lags (Mitten, 1959) for all machines `k < l`."""
     orders = []
     for k in range(elapsed.shape[1] - 2):
         lead = (elapsed[:, k + 1 : -1] - elapsed[:, [k]]).T  # on k and between the two

@@ -27,10 +27,10 @@ _FEWEST_LANES = lanes.width(1, np.int16)  # eight fill a vector register, which 
 
 
 def heuristic(shop: Shop) -> Heuristic:
-    """A CPU tries a vector of jobs in a step. A GPU tries one, so that its rows stay in cache."""
+    """Build the heuristic. A step tries a vector of jobs, but on a GPU one, to stay in cache."""
     (jobs, machines), width = shop.times.shape, VECTOR_BYTES // shop.by_job.itemsize
     move_one, move_any = (insertion.mover(machines, each, jobs >= MANY_JOBS) for each in (2, width))
-    step_with_one, step_with_many = _expander(move_one, 1), _expander(move_any, width // 2)
+    step_with_one, step_with_many = _make_step(move_one, 1), _make_step(move_any, width // 2)
 
     def step(shop: Shop, memory: Any, best: np.ndarray, best_cost: int, chance: int) -> int:
         if _FEWEST_LANES < 8:
@@ -52,7 +52,7 @@ def heuristic(shop: Shop) -> Heuristic:
     return Heuristic(memory=memory, step=step, replaces="iterated-greedy", on_gpu=True)
 
 
-def _expander(best_move: Callable[..., tuple[int, int]], tried: int) -> Callable[..., int]:
+def _make_step(best_move: Callable[..., tuple[int, int]], tried: int) -> Callable[..., int]:
     def step(shop: Shop, memory: Any, rows: Any, best: Any, best_cost: int, chance: int) -> int:
         jobs, order, phase = len(best), private(memory.draft), memory.phase
         if phase == _START:
@@ -86,7 +86,7 @@ def _expander(best_move: Callable[..., tuple[int, int]], tried: int) -> Callable
 
 
 def _start(shop: Shop, memory: Any) -> None:
-    """Line the jobs up for NEH. That line gives a first schedule, in case time is very short."""
+    """Sort the jobs for NEH. That order is also a first schedule, in case time is very short."""
     jobs, machines = shop.times.shape
     _assign(memory.order, shop.longest_first, jobs)
     work = 0.0

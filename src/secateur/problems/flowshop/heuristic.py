@@ -23,7 +23,7 @@ SHIFTS = (0, 1, 3, 5, 63)  # after the first turn, a target is the incumbent les
 
 
 def heuristic(shop: Shop) -> Heuristic:
-    """A GPU has no room for a beam in each of its walks."""
+    """Build the heuristic. A GPU runs only iterated greedy: it has no room for a beam per walk."""
     alone = greedy.heuristic(shop)
     if len(shop.times) < FEWEST_JOBS:
         return alone
@@ -47,7 +47,7 @@ def heuristic(shop: Shop) -> Heuristic:
 
 
 def _search(shop: Shop, memory: Any, best: np.ndarray, best_cost: int, chance: int) -> int:
-    """Take some nodes. Iterated greedy goes on from any schedule that they find."""
+    """Expand a few nodes of the beam. Iterated greedy goes on from any schedule that it finds."""
     if not memory.is_searching:
         _begin(shop, memory, best_cost, chance)
     memory.beam.target = memory.target = min(memory.target, best_cost)
@@ -79,7 +79,10 @@ def _search(shop: Shop, memory: Any, best: np.ndarray, best_cost: int, chance: i
 
 
 def _nodes_a_step(jobs: int, memory: Any) -> int:
-    """About five take as long as a step of iterated greedy, which is the better up to 50 jobs."""
+    """Return the number of beam nodes to expand in one step.
+
+    About five take as long as a step of iterated greedy, which is the better method up to 50 jobs.
+    """
     nodes = min(max((jobs - 40) // 5, 2), 64)
     return nodes if memory.beam.width < beam.widest(memory.beam) else (nodes + 3) // 4
 

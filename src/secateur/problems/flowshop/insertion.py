@@ -1,4 +1,4 @@
-"""The best place for a job in O(jobs * machines), by Taillard's acceleration (1990), on lanes.
+"""The best insertion of a job in O(jobs * machines), by Taillard's acceleration (1990) in SIMD.
 
 An order has `length` slots, and `length + 1` gaps around them. A job that is put in a gap follows
 the heads of the slots before it, and precedes the tails of those behind it. Tails are heads in the
@@ -24,7 +24,7 @@ _ALL = 0xFFFFFFFF
 
 
 def fields(shop: Shop, width: int) -> dict[str, Any]:
-    """The working memory for up to so many lanes, but for the rows."""
+    """Return the fields of the working memory for up to `width` lanes, except the rows."""
     (jobs, machines), dtype = shop.times.shape, shop.by_job.dtype
     return {
         "slots": (width, dtype),  # of each lane's job, counted from the lane's end
@@ -37,13 +37,13 @@ def fields(shop: Shop, width: int) -> dict[str, Any]:
 
 
 def rows_field(shop: Shop, width: int) -> tuple[int, Any]:
-    """The edges up to the middle, for exactly so many lanes."""
+    """Return the field that holds the edges up to the middle, for exactly `width` lanes."""
     jobs, machines = shop.times.shape
     return (jobs // 2 + 1) * machines * width, shop.by_job.dtype
 
 
 def mover(machines: int, width: int, by_slack: bool) -> Callable[..., tuple[int, int]]:
-    """A function that tries `width / 2` jobs in every gap, and makes the best of these moves.
+    """Build a function that tries `width / 2` jobs in every gap and makes the best such move.
 
     The jobs are those in the slots `first`, `first + stride` and so on, counted round. It returns
     the makespan before and after. It never makes the order worse, but it does prefer an equal one.
@@ -128,7 +128,7 @@ def mover(machines: int, width: int, by_slack: bool) -> Callable[..., tuple[int,
         return lanes.least(unmoved, _ALL), lanes.least(least, _ALL)
 
     def choose(out: Any, row: int, cost: int, chance: int) -> tuple[int, int]:
-        """A row up to this one, and a lane, that have this cost."""
+        """Break ties: return a row, up to `row`, and a lane that have this cost."""
         (costs, strains), chosen, least, luckiest = out, 0, WORST, 0
         while row >= 0:
             chance = (chance * 1664525 + 1013904223) & _ALL  # the generator of Numerical Recipes
@@ -182,10 +182,10 @@ def shift(order: np.ndarray, source: int, target: int) -> None:
 
 
 def _unless_zero(values: Any) -> Any:
-    """All bits set in each lane that is not zero."""
+    """Return a mask with all bits set in each lane that is not zero."""
     return lanes.maximum(lanes.minimum(values, 0 - values), -1)
 
 
 def _pair(order: np.ndarray, length: int, slot: int) -> tuple[int, int]:
-    """The jobs in a slot from the front and from the back."""
+    """Return the jobs at this distance from the front and from the back."""
     return order[np.uint64(slot)], order[np.uint64(length - 1 - slot)]

@@ -27,13 +27,12 @@ _DONE_ON_K, _EARLIER, _BOUND_AT_FRONT, _BOUND_AT_BACK, _ROWS = range(5)
 
 
 def scratch_size(shop: Shop) -> int:
-    """The entries that these functions use."""
     jobs, machines = shop.times.shape
     return int(_ROWS * jobs + 2 * machines)
 
 
 def screen(choose: Callable[..., int]) -> Callable[..., int]:
-    """A `branch` that bounds all jobs at both ends, and keeps the survivors at the chosen one."""
+    """Build a `branch` that bounds all jobs at both ends, and keeps the chosen end's survivors."""
 
     def branch(shop: Shop, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
         front, back = node.children, bitset.empty_like(node.children)
@@ -56,7 +55,7 @@ def screen(choose: Callable[..., int]) -> Callable[..., int]:
 def screened_bounds(
     shop: Shop, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: np.ndarray
 ) -> None:
-    """The bounds that `screen` has just computed."""
+    """Copy the bounds that `screen` has just computed to `out`."""
     start = _result(shop, end_of(state, position))
     job = bitset.first(node.children)
     while job >= 0:
@@ -67,7 +66,7 @@ def screened_bounds(
 def bounds(
     shop: Shop, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: np.ndarray
 ) -> None:
-    """The bounds of the children that a cheaper screen has left."""
+    """Bound the children that have survived a cheaper screen."""
     survivors = bitset.empty_like(node.children)
     bitset.assign(survivors, node.children)
     _bound(shop, state, node.free, survivors, end_of(state, position), node.limit, scratch)
@@ -75,7 +74,7 @@ def bounds(
 
 
 def parts(shop: Shop) -> int:
-    """One for each pair of machines, and a last one for the one-machine bound."""
+    """Count the bound's parts: one per pair of machines, and the one-machine bound last."""
     return math.comb(shop.times.shape[1], 2) + 1
 
 
@@ -88,7 +87,7 @@ def part(
     out: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    """The bounds from one pair of machines, in the order that `_bound` takes them."""
+    """Bound the children by one pair of machines. Pairs are numbered in the order of `_bound`."""
     machines, end = shop.times.shape[1], end_of(state, position)
     first, skipped = 0, number
     while first < machines - 1 and skipped >= machines - 1 - first:
@@ -172,14 +171,14 @@ def _raise_by_pair(
     limit: int,
     scratch: np.ndarray,
 ) -> None:
-    """A job's term is counted without `rest`: all the work on `last`, and what follows it."""
+    """Raise the children's bounds by the pair of machines `first` and `last`.
+
+    A job's term is counted without `rest`, which is all the work on `last` and what follows it.
+    """
     jobs, machines = shop.times.shape
     elapsed, result = shop.elapsed, _result(shop, end)
-    rest, at_first, at_last = (
-        scratch[_ROWS * jobs + machines + last],
-        2 * first + end,
-        2 * last + end,
-    )
+    rest = scratch[_ROWS * jobs + machines + last]
+    at_first, at_last = 2 * first + end, 2 * last + end
     # The mirrored shop takes the mirrored pair's order backwards.
     low, high = (first, last) if end == FRONT else (machines - 1 - last, machines - 1 - first)
     order = shop.johnson_orders[low * (2 * machines - low - 3) // 2 + high - 1]

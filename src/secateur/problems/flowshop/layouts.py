@@ -28,21 +28,14 @@ class FlowShopInstance:
 
     name: str | None
     times: np.ndarray
-    """A row for each job."""
+    """The processing times, with a row for each job."""
 
 
-def read_instances(
-    path: Path, lines: list[Line], rows: str | None = None
-) -> list[FlowShopInstance]:
-    """Every instance in a file. `rows` says what a row of a plain table of times stands for."""
-    return _Reader(path, lines, rows).instances()
+class Reader:
+    """A parser of the flow shops in a file. `rows` says what a row of plain times stands for."""
 
-
-class _Reader:
     def __init__(self, path: Path, lines: list[Line], rows: str | None) -> None:
-        self._path, self._rows = path, rows
-        self._lines = lines
-        self._at = 0
+        self._path, self._lines, self._rows, self._at = path, lines, rows, 0
 
     def instances(self) -> list[FlowShopInstance]:
         found: list[FlowShopInstance] = []
@@ -83,7 +76,7 @@ class _Reader:
         return FlowShopInstance(name, times)
 
     def _goes_on_with_a_row(self, header: Line) -> bool:
-        """Whether the line after a table belongs to it, and is neither text nor a header."""
+        """Return whether the line after a table continues it, being neither text nor a header."""
         if self._at == len(self._lines):
             return False
         last, line = self._lines[self._at - 1 : self._at + 1]
@@ -116,7 +109,7 @@ class _Reader:
         return table.T
 
     def _has_pairs(self, line: Line, jobs: int, machines: int) -> bool:
-        """A row of pairs can be as long as a machine's row. Then the machine numbers decide."""
+        """Return whether rows hold (machine, time) pairs. If lengths tie, the numbering decides."""
         if len(line.words) != 2 * machines:
             return False
         ahead = self._lines[self._at : self._at + machines + 1]
@@ -139,15 +132,14 @@ class _Reader:
         return table[:, 1::2]
 
     def _table(self, header: Line, count: int, width: int, noun: str) -> np.ndarray:
-        """Rows of one length. A row may be wrapped, if all are wrapped alike."""
+        """Read `count` rows of `width` numbers. Rows may be wrapped, if all are wrapped alike."""
         start, done = self._at, 0
         wrapping: list[int] = []
         while done < count:
             if not self._next_has(None):
-                where = self._lines[min(self._at, len(self._lines) - 1)]
-                ending = (
-                    "this line is not a row" if self._at < len(self._lines) else "the file ends"
-                )
+                is_over = self._at == len(self._lines)
+                where = self._lines[self._at - is_over]
+                ending = "the file ends" if is_over else "this line is not a row"
                 declared = f"the {count} {noun}s that line {header.number} declares"
                 raise self._error(where, f"{ending}, after {done} of {declared}")
             line, pieces = self._lines[self._at], [self._take_words()]
@@ -170,13 +162,12 @@ class _Reader:
         self._at += 1
         sizes = numbers_in(self._path, [line])
         if (sizes[:2] >= 2**62).any() or (sizes[:2] % 1).any():
-            raise self._error(
-                line, "the numbers of jobs and machines must be whole, and within the limits"
-            )
+            cause = "the numbers of jobs and machines must be whole, and within the limits"
+            raise self._error(line, cause)
         return [int(size) for size in sizes]
 
     def _next_has(self, count: int | None) -> bool:
-        """Whether the next line holds numbers: any, or exactly so many."""
+        """Return whether the next line holds exactly `count` numbers, or any number if None."""
         if self._at == len(self._lines) or not self._lines[self._at].is_numeric:
             return False
         return count is None or len(self._lines[self._at].words) == count

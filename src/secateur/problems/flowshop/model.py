@@ -7,11 +7,10 @@ import numpy as np
 
 from secateur import Incremental, Permutation, Problem
 from secateur.problems.arguments import check_lists, names
-from secateur.problems.decimals import scaled
+from secateur.problems.decimals import fitted, scaled
 from secateur.problems.flowshop import data, johnson, one_machine, pairs, partial
 from secateur.problems.flowshop.heuristic import heuristic
 from secateur.problems.flowshop.report import Schedule
-from secateur.problems.rounding import fitted
 from secateur.toolkit import LeftOut, built_in, counted, one_of
 from secateur.toolkit.tables import Roles, described, frame_grid, is_frame, read_times
 
@@ -29,7 +28,7 @@ def flowshop(
     ignore: Sequence[str] | None = None,
     name: str = "",
 ) -> Problem:
-    """The order of jobs that gives a permutation flow shop its least makespan.
+    """Build a permutation flow shop: the problem of ordering jobs for the least makespan.
 
     Parameters
     ----------
@@ -66,9 +65,8 @@ def flowshop(
     left_out: list[LeftOut] = []
     roles = Roles.of(columns, ignore)
     if is_frame(times):
-        times, job_names, machine_names, account, left_out = read_times(
-            roles.apply(frame_grid("times", times))
-        )
+        grid = roles.apply(frame_grid("times", times))
+        times, job_names, machine_names, account, left_out = read_times(grid)
         labels = job_names if labels is None else labels
         machines = machine_names if machines is None else machines
     else:

@@ -20,7 +20,7 @@ _ONE = np.uint64(1)
 
 
 def screen(shop: Shop, choose: Callable[..., int]) -> Callable[..., int]:
-    """A `branch` that screens the jobs at both ends, and keeps the survivors at the chosen one."""
+    """Build a `branch` that screens all jobs at both ends and keeps the chosen end's survivors."""
     all_jobs = _all_jobs(shop)
 
     def branch(shop: Shop, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
@@ -37,7 +37,7 @@ def screen(shop: Shop, choose: Callable[..., int]) -> Callable[..., int]:
 
 
 def _blocks(shop: Shop) -> tuple[int, Callable[..., Any], Callable[..., Any]]:
-    """The lanes in a block of jobs, and how to fill them with one pair or with the jobs' times."""
+    """Return the lanes in a block of jobs, and functions that fill them with a pair or times."""
     jobs = len(shop.times)
     row, width = row_length(jobs), lanes.width(2 * jobs, shop.by_machine.dtype)
 
@@ -51,7 +51,7 @@ def _blocks(shop: Shop) -> tuple[int, Callable[..., Any], Callable[..., Any]]:
 
 
 def _all_jobs(shop: Shop) -> Callable[..., None]:
-    """A screen with two lanes for each job. Those of fixed jobs are masked afterwards.
+    """Build a screen with two lanes for each job. Those of fixed jobs are masked afterwards.
 
     The machines are taken from both sides, which halves the chain that a core must wait for. From
     the first comes the `time` when a job can start; from the last, the `need` from its start on.
@@ -90,7 +90,7 @@ def _all_jobs(shop: Shop) -> Callable[..., None]:
 def _free_jobs(
     shop: Shop, state: np.ndarray, free: np.ndarray, limit: int, front: Any, back: Any
 ) -> None:
-    """The same screen, one job at a time.
+    """Screen the free jobs one at a time, with the same result as `_all_jobs`.
 
     Past the middle machine the two ends change lanes, so that both chains read the same times.
     """
@@ -125,7 +125,7 @@ def _free_jobs(
 
 
 def _slacks(machines: int, edges: np.ndarray, rests: np.ndarray, times: np.ndarray) -> Any:
-    """A pair that is negative at each end where a job with these times can go next."""
+    """Return a pair that is negative at each end where a job with these times can go next."""
     middle, last = machines // 2, 2 * machines - 2
     time, need = lanes.load(edges, 0, 2), lanes.load(rests, last, 2)
     early = late = time | -1
@@ -145,7 +145,7 @@ def _slacks(machines: int, edges: np.ndarray, rests: np.ndarray, times: np.ndarr
 
 
 def bounder(shop: Shop) -> Callable[..., None]:
-    """A faster form of `bounds`."""
+    """Build a faster form of `bounds`, which takes a block of jobs at a time where it can."""
     machines = shop.times.shape[1]
     (width, spread, times), rests_of = _blocks(shop), partial.rests_of(machines)
 
@@ -176,7 +176,6 @@ def bounder(shop: Shop) -> Callable[..., None]:
 def bounds(
     shop: Shop, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: np.ndarray
 ) -> None:
-    """The bound of each child."""
     end, rests = end_of(state, position), zeros_like(state)
     partial.rests_in_turn(shop, state, 0, rests)
     job = bitset.first(node.children)
@@ -186,7 +185,7 @@ def bounds(
 
 
 def at_both_ends(shop: Shop, state: np.ndarray, rests: np.ndarray, job: int) -> Any:
-    """The pair of bounds for fixing one job next."""
+    """Return the bounds for fixing this job next at the front and at the back, as a pair."""
     machines, times = shop.times.shape[1], shop.by_job[job]
     time = lanes.load(state, 0, 2)
     bound = time + lanes.load(rests, 0, 2)

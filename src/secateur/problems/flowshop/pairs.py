@@ -39,7 +39,7 @@ class Pairs(NamedTuple):
 
 
 def pay(shop: Shop) -> bool:
-    """Whether the pairs are likely to save more than they cost."""
+    """Return whether the pairs are likely to save more time than they cost."""
     jobs, machines = shop.times.shape
     if jobs not in JOBS or machines == 1:
         return False
@@ -47,7 +47,7 @@ def pay(shop: Shop) -> bool:
 
 
 def dtype_of(shop: Shop) -> Any:
-    """The type of the lanes, and of the scratch."""
+    """Return the integer type of the lanes and of the scratch array."""
     return np.promote_types(shop.start.dtype, np.int32)
 
 
@@ -88,7 +88,7 @@ def prepare(shop: Shop) -> Pairs:
 
 
 def before(shop: Shop, screen: Callable[..., int]) -> Callable[..., int]:
-    """A `branch` that leaves no child where a pair reaches the limit, and otherwise screens."""
+    """Wrap a `branch` so that it first prunes the node if a pair's bound reaches the limit."""
     jobs, has_two_words = len(shop.times), _words(shop) == 2
 
     def with_rank(rank: int, longest: Any, given: tuple[Any, Any]) -> Any:
@@ -118,9 +118,9 @@ def before(shop: Shop, screen: Callable[..., int]) -> Callable[..., int]:
 
 
 def floored(given: Callable[..., None]) -> Callable[..., None]:
-    """A `bounds` that is no lower than the pairs' at the root, for a search that stops early.
+    """Wrap a `bounds` so that the root's children have at least the pairs' bound.
 
-    Further down it would only make the children look alike.
+    That helps a search that stops early. Further down it would only make the children look alike.
     """
 
     def bounds(
@@ -140,7 +140,7 @@ def _words(shop: Shop) -> int:
 
 
 def _gather(shop: Any, state: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
-    """For each pair, the edge on `k` and the rest on `l`."""
+    """Write to `out`, for each pair, the edge on `k` plus the rest on `l`."""
     for pair in range(PAIRS):
         total = 0
         for term in range(3):
@@ -149,17 +149,14 @@ def _gather(shop: Any, state: np.ndarray, room: np.ndarray, out: np.ndarray) -> 
 
 
 def _gather_from_a_copy(shop: Any, state: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
-    """Registers have no index, so a GPU would move the state itself to memory for good."""
+    """Gather from a copy. Registers have no index, so a GPU would keep the state in memory."""
     for pair in range(len(state) // 2):
         lanes.store(room, 2 * pair, lanes.load(state, 2 * pair, 2))
     _gather(shop, room, room, out)
 
 
 def _sample(shop: Shop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Whether each job is free, by sample; and each sample's edges and rests from the front.
-
-    The first sample is the root.
-    """
+    """Sample partial schedules, the root first. Return their free jobs, front edges and rests."""
     times, (jobs, machines) = shop.times, shop.times.shape
     # The legacy generator never changes, so every machine of a cluster chooses alike.
     orders = np.random.RandomState(0).rand(_SAMPLES, jobs).argsort(axis=1)

@@ -22,7 +22,7 @@ _LONGEST_LEAD = 2**47  # times a number of jobs and a weight, it fits 64 bits
 
 
 def makespan(shop: Shop, order: np.ndarray, scratch: np.ndarray) -> int:
-    """When the last job leaves the last machine."""
+    """Return the time at which the last job leaves the last machine."""
     machines = shop.times.shape[1]
     for machine in range(machines):
         scratch[machine] = 0
@@ -35,17 +35,16 @@ def makespan(shop: Shop, order: np.ndarray, scratch: np.ndarray) -> int:
 
 
 def root(shop: Shop, state: np.ndarray, scratch: np.ndarray) -> None:
-    """Nothing is fixed."""
     for index in range(len(state)):
         state[index] = shop.start[index]
 
 
 def extender(machines: int) -> Callable[..., None]:
-    """An `extend`, which fixes a job next to those at the front or at the back."""
+    """Build an `extend`, which fixes a job next to those at the front or at the back."""
     size, folded = 2 * machines, 2 * half_of(machines)
 
     def at_once(shop: Shop, state: np.ndarray, job: int, end: int) -> None:
-        """The job leaves a machine after its longest way from the edge of one that is no later."""
+        """Move all edges at once: a job leaves a machine after its longest way from an edge."""
         elapsed = shop.elapsed[np.uint16(job)]
         moving = lanes.tile(lanes.load(shop.ends, 2 * end, 2), size)
         start = lanes.load(state, 0, size) - (lanes.load(elapsed, 0, size) & moving)
@@ -80,7 +79,7 @@ def _extend_in_turn(shop: Shop, state: np.ndarray, job: int, end: int) -> None:
 
 
 def rests_of(machines: int) -> Callable[..., None]:
-    """A function that writes each machine's pair of rests, less an amount, to `out`."""
+    """Build a function that writes each machine's pair of rests, less an amount, to `out`."""
     size, folded = 2 * machines, 2 * half_of(machines)
 
     def at_once(shop: Shop, state: np.ndarray, amount: int, out: np.ndarray) -> None:
@@ -98,7 +97,7 @@ def rests_of(machines: int) -> Callable[..., None]:
 
 
 def rests_in_turn(shop: Shop, state: np.ndarray, amount: int, out: np.ndarray) -> None:
-    """See `rests_of`."""
+    """Write each machine's pair of rests, less an amount, to `out`, one machine at a time."""
     machines = shop.times.shape[1]
     for k in range(half_of(machines)):
         work, mirror = lanes.load(state, 2 * (machines + k), 2) + -amount, 2 * (machines - 1 - k)
@@ -107,28 +106,26 @@ def rests_in_turn(shop: Shop, state: np.ndarray, amount: int, out: np.ndarray) -
 
 
 def end_of(state: np.ndarray, position: int) -> int:
-    """The end that a position is next to."""
+    """Return the end, `FRONT` or `BACK`, that an empty position is next to."""
     return FRONT if position == state[len(state) - 1] else BACK
 
 
 def position_at(shop: Shop, state: np.ndarray, node: Node, end: int) -> int:
-    """The empty position at an end."""
+    """Return the next empty position at an end."""
     front = int(state[len(state) - 1])
     return front if end == FRONT else shop.times.shape[0] - 1 - (node.depth - front)
 
 
 def forward(shop: Shop, state: np.ndarray, node: Node, at_front: int, at_back: int) -> int:
-    """Always the front."""
     return FRONT
 
 
 def alternating(shop: Shop, state: np.ndarray, node: Node, at_front: int, at_back: int) -> int:
-    """The front and the back in turn."""
     return node.depth & 1
 
 
 def adaptive(shop: Shop, state: np.ndarray, node: Node, at_front: int, at_back: int) -> int:
-    """The end with the least product of its surviving children and its lead.
+    """Choose the end with the least product of its number of surviving children and its lead.
 
     The first alone is MinBranch, of Gmys et al. (2020). The lead is how far the edge rises over the
     first three quarters of the machines. A long one is work in stock, which keeps machines busy

@@ -18,13 +18,12 @@ _BAR, _KEY_ROW = 0.74, 0.19  # of a row; inches
 def gantt(
     jobs: Sequence[Any], machines: Sequence[Any], starts: np.ndarray, ends: np.ndarray
 ) -> plots.Drawing:
-    """Too many jobs to tell apart are coloured in batches, which shows how work moves on."""
+    """Draw a Gantt chart. Jobs too many to tell apart are coloured in batches, to show the flow."""
     is_short = all(len(str(job)) <= 4 for job in jobs)
     batch = 1 if len(jobs) <= _MOST_IN_KEY else -(-len(jobs) // len(_COLOURS))
     if batch == 1:
-        entries = [
-            plots.label(job if is_short else f"{at}. {job}", 36) for at, job in enumerate(jobs, 1)
-        ]
+        names = jobs if is_short else [f"{at}. {job}" for at, job in enumerate(jobs, 1)]
+        entries = [plots.label(name, 36) for name in names]
     else:
         firsts = range(0, len(jobs), batch)
         entries = [f"{at + 1}\u2013{min(at + batch, len(jobs))}" for at in firsts]
@@ -40,11 +39,8 @@ def gantt(
         panel.xaxis.set_major_formatter(plots.tick)
         panel.axvline(ends.max(), color=plots.GREY, linewidth=0.8, linestyle="--")
         panel.grid(axis="x")
-        inches = (
-            plots.WIDTH
-            - 0.4
-            - 1.15 * plots.LETTER * min(28, max(9, *(len(str(m)) for m in machines)))
-        )
+        longest = min(28, max(9, *(len(str(m)) for m in machines)))
+        inches = plots.WIDTH - 0.4 - 1.15 * plots.LETTER * longest
         room = (((ends - starts) / span * inches - 0.03) / plots.LETTER).astype(int)
         roomy = np.flatnonzero(room >= 1) if row >= 0.15 and batch == 1 else ()
         for at in roomy if len(roomy) <= _MOST_TEXTS else ():
@@ -58,7 +54,7 @@ def gantt(
 
 
 def _inscription(job: Any, number: str, letters: int) -> str:
-    """The name if it fits, or else the job's number in the key with the start of the name."""
+    """Return a bar's text: the name if it fits, else the job's number and the start of it."""
     name = plots.label(job)
     cut = f"{number} {name}"[: letters - 1].rstrip() + "\u2026"
     texts = [name, *[cut] * (letters >= _SHORTEST_CUT), number, number[:-1], ""]

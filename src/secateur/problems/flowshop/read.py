@@ -5,33 +5,30 @@ from secateur.problems.flowshop import layouts, taillard
 from secateur.problems.flowshop.model import BOUNDS, flowshop
 from secateur.problems.flowshop.partial import BRANCHING
 from secateur.problems.kind import Generator, Kind, Options, Sheets, Text, built
-from secateur.toolkit.tables import OF_TIMES, Grid, holds_times, numbers, read_times
+from secateur.toolkit.tables import OF_TIMES, holds_times, numbers, read_times
 
 _TAILLARD = f"ta001 to ta{taillard.COUNT}"
 
 
 def _from_sheets(sheets: Sheets) -> Problem:
-    _check_no_size(sheets.table)
-    options = dict(sheets.options)
-    found = read_times(sheets.table, options.pop("rows", None), is_declared=sheets.is_declared)
-    options |= {"labels": found.jobs, "machines": found.machines}
-    options |= {"account": found.account, "left_out": found.left_out}
-    return built(sheets.name, flowshop, found.times, **options)
-
-
-def _check_no_size(grid: Grid) -> None:
+    grid = sheets.table
     first = [numbers.whole(column.cells[0]) for column in grid.columns]
     if grid.header is None and first[:2] == [len(grid.lines) - 1, len(first)]:
         raise grid.error(
             "this may be a job, or the numbers of jobs and machines; put a header above the "
             "jobs, and no sizes"
         )
+    options = dict(sheets.options)
+    found = read_times(grid, options.pop("rows", None), is_declared=sheets.is_declared)
+    options |= {"labels": found.jobs, "machines": found.machines}
+    options |= {"account": found.account, "left_out": found.left_out}
+    return built(sheets.name, flowshop, found.times, **options)
 
 
 def _from_text(text: Text) -> Problem:
     options = dict(text.options)
     try:
-        shops = layouts.read_instances(text.path, text.lines, options.pop("rows", None))
+        shops = layouts.Reader(text.path, text.lines, options.pop("rows", None)).instances()
     except InputError as error:
         hint = "" if text.is_declared else " (if it is no flow shop, give --problem)"
         raise InputError(f"{error}{hint}") from None

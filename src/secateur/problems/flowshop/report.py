@@ -13,7 +13,7 @@ from secateur.toolkit.reports import Claim, Label, ProblemView, RowReader, Table
 
 @dataclass(frozen=True, eq=False)
 class Schedule(Report):
-    """The times are in the units of the cost."""
+    """The report of a flow shop. The times are in the units of the cost."""
 
     times: np.ndarray
     machines: tuple[Label, ...]
@@ -28,7 +28,7 @@ class Schedule(Report):
         return space == Permutation(len(self.times))
 
     def table(self, view: ProblemView, solution: Sequence[int]) -> Table:
-        """Each operation starts as early as it can."""
+        """List the operations, each starting as early as it can."""
         times, rows = self.times.tolist(), []
         free = [0] * len(self.machines)
         for position, job in enumerate(solution, 1):
@@ -52,9 +52,8 @@ class Schedule(Report):
         wheres = (row.where for row in rows)
         found = distinct(zip(wheres, places, strict=True), operations, "operation")
         complete(f"{reader.path}:", found, operations, "operation")
-        return Claim(
-            order, None, reader.figures(rows, places, "position", "start", "end", "duration")
-        )
+        figures = reader.figures(rows, places, "position", "start", "end", "duration")
+        return Claim(order, None, figures)
 
     def plot(self, view: ProblemView, table: Table) -> Drawing:
         jobs = [view.labels[job] for job in self.column(table, "job")[:: len(self.machines)]]

@@ -61,7 +61,7 @@ COUNT = len(_INSTANCES)
 
 
 def times(number: int) -> np.ndarray:
-    """The times of instance 1 to 120, as [job, machine], from his generator."""
+    """Generate the times of instance 1 to 120, as [job, machine], with Taillard's generator."""
     (jobs, machines), seed = _INSTANCES[number - 1]
     drawn = []
     for _ in range(machines * jobs):
@@ -71,6 +71,6 @@ def times(number: int) -> np.ndarray:
 
 
 def name_of(jobs: int, machines: int, seed: int) -> str | None:
-    """The name of the instance with this size and seed, if there is one."""
+    """Return the name of the instance with this size and seed, if there is one."""
     instance = ((jobs, machines), seed)
     return f"ta{_INSTANCES.index(instance) + 1:03}" if instance in _INSTANCES else None

@@ -29,25 +29,23 @@ class KnapsackInstance:
 
 
 def is_pisingers(text: str) -> bool:
-    """Whether a line `n` with a number is followed by a line `c` with one."""
+    """Return whether the text has Pisinger's header: a line `n NUMBER`, then `c NUMBER`."""
     return bool(_PISINGER.search(text, 0, _HEAD))
 
 
 def looks_like_items(lines: list[Line]) -> bool:
-    """Pisinger's keywords, or rows of two under a header that no flow shop would have over them."""
+    """Recognise Pisinger's keywords, or rows of two under a header that no flow shop would have."""
     if _starts(lines[:20]):
         return True
     lines = without_titles(lines)
     if len(lines) < 2 or not len(lines[0].words) == len(lines[1].words) == 2:
         return False
     header = (re.fullmatch(r"\+?([0-9]{1,30})([.,][0-9]*)?", word) for word in lines[0].words)
-    return all(
-        found and float(found[1] + (found[2] or "").replace(",", ".")) > 2 for found in header
-    )
+    return all(m and float(m[1] + (m[2] or "").replace(",", ".")) > 2 for m in header)
 
 
 def read_instances(path: Path, lines: list[Line]) -> list[KnapsackInstance]:
-    """Every instance in a file. The optima and solutions that it may state are passed over."""
+    """Read every instance in a file, skipping any optima and solutions that it states."""
     if not (starts := _starts(lines)):
         return [_plain(path, without_titles(lines))]
     for line in lines[: starts[0]]:
@@ -60,7 +58,7 @@ def read_instances(path: Path, lines: list[Line]) -> list[KnapsackInstance]:
 
 
 def _starts(lines: list[Line]) -> list[int]:
-    """Where each of Pisinger's instances has its name."""
+    """Return the index of the title line of each of Pisinger's instances."""
     firsts = [line.words[0].lower() for line in lines]
     starts = [index - 1 for index, word in enumerate(firsts) if word == "n" and index]
     return starts if starts and "c" in firsts[starts[0] + 2 : starts[0] + 3] else []
@@ -74,12 +72,9 @@ def _plain(path: Path, lines: list[Line]) -> KnapsackInstance:
     for row in rows:  # a lone 1,000 is no item
         if re.fullmatch(r"[0-9]+,[0-9]+", row.text) and header.text != ",".join(header.words):
             raise InputError(f"{path}, line {row.number}: has a comma, unlike the first line")
-    if (
-        len(rows) == count + 1
-        and len(rows[-1].words) == count != 2
-        and {*rows[-1].words} <= {"0", "1"}
-    ):
-        rows.pop()
+    extra = rows[-1].words if len(rows) == count + 1 else []
+    if len(extra) == count != 2 and {*extra} <= {"0", "1"}:
+        rows.pop()  # a solution
     _check_count(path, header, rows, count)
     values = numbers_in(path, [header, *(_with_fields(path, row, 2) for row in rows)])
     return KnapsackInstance(None, values[2::2], values[3::2], values[1])
@@ -95,9 +90,8 @@ def _pisingers(path: Path, lines: list[Line]) -> KnapsackInstance:
         line for line in block if line.words[0].lower() not in keyed and line.words[0].strip("-")
     ]
     _check_count(path, size, rows, _count(path, size))
-    values = numbers_in(
-        path, [capacity, *(_part(_with_fields(path, row, 4), 1, 3) for row in rows)]
-    )
+    items = [_part(_with_fields(path, row, 4), 1, 3) for row in rows]
+    values = numbers_in(path, [capacity, *items])
     return KnapsackInstance(title.text.strip(',;"\t'), values[1::2], values[2::2], values[0])
 
 

@@ -12,18 +12,18 @@ from secateur.problems.arguments import check_lists, is_list
 from secateur.problems.decimals import exact, loses_digits
 from secateur.problems.knapsack import twins
 from secateur.problems.knapsack.report import Load
-from secateur.problems.knapsack.weights import DIGIT_BITS, grid, meant, shown
+from secateur.problems.knapsack.weights import DIGIT_BITS, as_whole, meant, shown
 from secateur.toolkit import DIGITS, LeftOut, built_in, counted, tables
 
 _ROOM, _GAINED, _LEFT = range(3)  # the state; the last has the bits of `twins`
 
 
 class KnapsackData(NamedTuple):
-    """Items are decided by rank: in order of falling profit for their weight."""
+    """A knapsack's data. Items are decided by rank: in order of falling profit per weight."""
 
     profits: np.ndarray
     weights: np.ndarray
-    """These and the next four are the fields of a `Grid`."""
+    """These and the next four fields come from `WholeWeights`."""
     capacity: int
     room: int
     sure: int
@@ -35,11 +35,11 @@ class KnapsackData(NamedTuple):
     grade: float
     """What a grade is worth: the common divisor of the profits, unless they are floats."""
     graded_before: np.ndarray
-    """[rank]: of all items of a lower rank. Likewise:"""
+    """[rank]: the total of all items of a lower rank, as in `weight_before`."""
     weight_before: np.ndarray
 
     def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
-        """What checkpoints and results know the instance by. It must never change."""
+        """Return what checkpoints and results identify the instance by. It must never change."""
         return "knapsack", (self.profits, self.weights, self.capacity)
 
 
@@ -53,7 +53,9 @@ def knapsack(
     ignore: Sequence[str] | None = None,
     name: str = "",
 ) -> Problem:
-    """The most profitable choice of items that fits. A solution has a 1 for each item taken.
+    """Build a 0/1 knapsack problem: to choose the most profitable items that fit the capacity.
+
+    A solution has a 1 for each item taken.
 
     Parameters
     ----------
@@ -81,17 +83,13 @@ def knapsack(
     left_out: list[LeftOut] = []
     roles = tables.Roles.of(columns, ignore)
     if tables.is_frame(profits):
-        profits, weights, stated, own, account, left_out = tables.read_items(
-            roles.apply(tables.frame_grid("items", profits))
-        )
-        capacity, labels = (
-            stated if capacity is None else capacity,
-            own if labels is None else labels,
-        )
+        grid = roles.apply(tables.frame_grid("items", profits))
+        profits, weights, stated, own, account, left_out = tables.read_items(grid)
+        capacity = stated if capacity is None else capacity
+        labels = own if labels is None else labels
     elif tables.is_series(profits) or tables.is_series(weights):
-        profits, weights, _, labels, account, left_out = tables.read_items(
-            roles.apply(tables.series_grid(profits, weights, labels))
-        )
+        grid = roles.apply(tables.series_grid(profits, weights, labels))
+        profits, weights, _, labels, account, left_out = tables.read_items(grid)
     else:
         roles.check_none("a list")
     if capacity is None:
@@ -114,7 +112,7 @@ def knapsack(
         )
     weights = list(weights)
     load = meant(weights, capacity)
-    whole = grid(weights, capacity, load, bits)
+    whole = as_whole(weights, capacity, load, bits)
 
     sizes = whole.sizes
     kind = float if is_real else int
@@ -123,9 +121,8 @@ def knapsack(
     else:
         grade = Fraction(math.gcd(*map(int, gains)) or 1)
     graded = [math.ceil(gain / grade) for gain in gains]
-    order = sorted(
-        range(space.size), key=lambda i: Fraction(-graded[i], sizes[i]) if sizes[i] else -math.inf
-    )
+    ratios = [Fraction(-g, w) if w else -math.inf for g, w in zip(graded, sizes, strict=True)]
+    order = sorted(range(count), key=ratios.__getitem__)
     profit_array = np.array([kind(gain) for gain in gains], kind)
     weight_array = np.array(sizes, np.int64)
     data = KnapsackData(
@@ -162,7 +159,7 @@ def knapsack(
 
 
 def profit(data: KnapsackData, taken: np.ndarray) -> float:
-    """Of the items taken, if they fit."""
+    """Return the total profit of the items taken, or `INFEASIBLE` if they do not fit."""
     total = weight = 0
     for item in range(len(taken)):
         total += data.profits[item] * taken[item]
@@ -172,7 +169,7 @@ def profit(data: KnapsackData, taken: np.ndarray) -> float:
 
 
 def _fits_exactly(data: KnapsackData, taken: np.ndarray) -> bool:
-    """Long subtraction of the weights from the capacity, from the last digit up."""
+    """Test the fit exactly, by long subtraction of the weights from the capacity."""
     rest = 0
     for place in range(len(data.digits)):
         rest = (rest >> DIGIT_BITS) + data.digits[place, -1]
@@ -186,12 +183,10 @@ def _whole_profit(data: KnapsackData, taken: np.ndarray) -> int:
 
 
 def root(data: KnapsackData, state: np.ndarray) -> None:
-    """The sack is empty."""
     state[_ROOM], state[_GAINED], state[_LEFT] = data.room, 0, 0
 
 
 def extend(data: KnapsackData, state: np.ndarray, taken: int, item: int) -> None:
-    """Take an item or leave it."""
     state[_ROOM] -= taken * data.weights[item]
     state[_GAINED] += taken * data.profits[item]
     mark = data.twins[item, twins.MARKS]
@@ -199,7 +194,7 @@ def extend(data: KnapsackData, state: np.ndarray, taken: int, item: int) -> None
 
 
 def branch(data: KnapsackData, state: np.ndarray, node: Node) -> int:
-    """The item of the next rank. It is not taken if a twin before it was left."""
+    """Branch on the item of the next rank. It is not taken if a dominating item was left."""
     item = int(data.by_rank[node.depth])
     if int(state[_LEFT]) & data.twins[item, twins.HEEDS] and not node.exhaustive:
         bitset.remove(node.children, 1)
@@ -207,7 +202,7 @@ def branch(data: KnapsackData, state: np.ndarray, node: Node) -> int:
 
 
 def bounds(data: KnapsackData, state: np.ndarray, node: Node, item: int, out: np.ndarray) -> None:
-    """For leaving the item, and for taking it."""
+    """Compute Dantzig's bound for leaving the item and for taking it."""
     first, count = node.depth + 1, len(data.by_rank)
     for taken in range(2):
         room = int(state[_ROOM]) - taken * data.weights[item]

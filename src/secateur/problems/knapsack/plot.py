@@ -17,7 +17,7 @@ def knapsack(
     capacity: Any,
     chosen: list[int],
 ) -> plots.Drawing:
-    """A few are listed by name. Many are a dot each, by weight and profit."""
+    """Draw the items: a few as bars by name, and many as a dot each, by weight and profit."""
     count = len(labels)
     taken = np.zeros(count, bool)
     taken[chosen] = True
@@ -38,9 +38,8 @@ def knapsack(
         order = sorted(range(count), key=lambda item: (not taken[item], -profits[item]))
         colours = [plots.BLUE if taken[item] else plots.PALE for item in order]
         panels = place.subplots(1, 2, sharey=True)
-        for panel, title, values in zip(
-            panels, ("Profit", "Weight"), (profits, weights), strict=True
-        ):
+        columns = {"Profit": profits, "Weight": weights}
+        for panel, (title, values) in zip(panels, columns.items(), strict=True):
             panel.barh(range(count), [float(values[item]) for item in order], 0.62, color=colours)
             for row, item in enumerate(order):
                 plots.beside(panel, plots.amount(values[item]), float(values[item]), row)
@@ -54,10 +53,8 @@ def knapsack(
 
     def dotted(place: Any) -> None:
         panel, spots = place.subplots(), np.array([weights, profits], float)
-        style = {
-            "markersize": np.clip(100 / count**0.5, 1.5, 6),
-            "rasterized": count > _MOST_SHAPES,
-        }
+        size = np.clip(100 / count**0.5, 1.5, 6)
+        style = {"markersize": size, "rasterized": count > _MOST_SHAPES}
         for chosen, colour in ((~taken, plots.PALE), (taken, plots.BLUE)):
             panel.plot(*spots[:, chosen], "o", color=colour, markeredgewidth=0, **style)
         panel.set(xlabel="Weight", ylabel="Profit")
@@ -66,8 +63,6 @@ def knapsack(
         panel.grid()
         key(place)
 
-    return (
-        plots.Drawing(5.5, dotted)
-        if count > plots.MOST_ROWS
-        else plots.Drawing(1.1 + plots.ROW * count, listed)
-    )
+    if count > plots.MOST_ROWS:
+        return plots.Drawing(5.5, dotted)
+    return plots.Drawing(1.1 + plots.ROW * count, listed)

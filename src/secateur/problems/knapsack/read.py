@@ -7,18 +7,12 @@ from secateur.problems.decimals import exact
 from secateur.problems.kind import Kind, Options, Sheets, Text, built
 from secateur.problems.knapsack import layouts
 from secateur.problems.knapsack.model import knapsack
-from secateur.toolkit.tables import (
-    OF_ITEMS,
-    looks_like_items,
-    numbers,
-    read_items,
-    suits_decimal_point,
-)
+from secateur.toolkit import tables
 
 
 def _from_sheets(sheets: Sheets) -> Problem:
-    items = read_items(sheets.table)
-    has_point = suits_decimal_point(sheets.table, items.weights)
+    items = tables.read_items(sheets.table)
+    has_point = tables.suits_decimal_point(sheets.table, items.weights)
     capacity, remark = _capacity(sheets.name, items.capacity, sheets.options, has_point=has_point)
     details: Options = {"account": [remark, *items.account], "left_out": items.left_out}
     data = items.profits, items.weights, capacity
@@ -34,7 +28,7 @@ def _from_text(text: Text) -> Problem:
 
 
 def _capacity(name: str, stated: Any, options: Options, *, has_point: bool) -> tuple[Any, str]:
-    """The capacity that was given or else the file's, and a remark that says which.
+    """Return the given capacity or else the file's, and a remark that says which it is.
 
     `has_point` is whether the file's numbers show that 1.500 is one and a half.
     """
@@ -42,7 +36,7 @@ def _capacity(name: str, stated: Any, options: Options, *, has_point: bool) -> t
     if given is None:
         raise InputError(f"{name}: holds items, but no capacity; give --capacity (capacity=)")
     if isinstance(given, str):
-        (given,) = numbers.parse(
+        (given,) = tables.numbers.parse(
             [given.strip()],
             lambda _, cause: InputError(f"{name}: the given capacity: {cause}"),
             has_point=has_point,
@@ -61,9 +55,9 @@ KIND = Kind(
     noun="a knapsack",
     options={"capacity": None},
     hints=["capacity"],
-    roles=OF_ITEMS,
+    roles=tables.OF_ITEMS,
     from_sheets=_from_sheets,
-    suits_table=looks_like_items,
+    suits_table=tables.looks_like_items,
     from_text=_from_text,
     owns_text=lambda text: layouts.is_pisingers(text.content),
     suits_text=lambda text: "capacity" in text.options or layouts.looks_like_items(text.lines),

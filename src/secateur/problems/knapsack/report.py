@@ -10,18 +10,9 @@ import numpy as np
 
 from secateur import Binary, InputError, Report
 from secateur.problems.knapsack import plot
-from secateur.toolkit import counted, quoted
+from secateur.toolkit import counted, quoted, reports
 from secateur.toolkit.plots import Drawing
-from secateur.toolkit.reports import (
-    Claim,
-    Label,
-    ProblemView,
-    RowReader,
-    Table,
-    in_units,
-    of_fraction,
-    written,
-)
+from secateur.toolkit.reports import Claim, Label, ProblemView, RowReader, Table, of_fraction
 
 _TITLES = {"take", "taken", "selected", "chosen", "picked", "packed", "included", "quantity", "qty"}
 _YES = {"1", "1.0", "1,0", "x", "y", "yes", "true", "ja", "wahr", "oui", "vrai", "\u2713"}
@@ -30,7 +21,7 @@ _NO = {"", "0", "0.0", "0,0", "-", "n", "no", "false", "nein", "falsch", "non", 
 
 @dataclass(frozen=True, eq=False)
 class Load(Report):
-    """Profits are in the units of the cost, and weights in the user's."""
+    """The report of a knapsack. Profits are in the units of the cost, and weights in the user's."""
 
     profits: np.ndarray
     weights: tuple[Fraction, ...]
@@ -53,16 +44,15 @@ class Load(Report):
             gained, load = gained + profits[item], load + self.weights[item]
             own = view.figure(profits[item]), of_fraction(self.weights[item])
             rows.append((item, *own, view.figure(gained), of_fraction(load)))
-        weight, capacity = (written(of_fraction(each)) for each in (load, self.capacity))
+        weight, capacity = (reports.written(of_fraction(each)) for each in (load, self.capacity))
         fault = f"the items weigh {weight}, but the capacity is {capacity}"
         return Table(rows, view.figure(gained), [fault] * (load > self.capacity))
 
     def read(self, reader: RowReader) -> Claim:
         listed = reader.distinct(reader.rows, "item")
         profits = self.profits[listed] / 10**reader.decimals
-        marks = marks_of(
-            reader.rows, reader.columns - {*self.columns, "item_index"}, profits.tolist()
-        )
+        others = reader.columns - {*self.columns, "item_index"}
+        marks = marks_of(reader.rows, others, profits.tolist())
         reader.used.add(marks.column)
         rows = list(itertools.compress(reader.rows, marks.taken))
         taken = list(itertools.compress(listed, marks.taken))
@@ -73,13 +63,13 @@ class Load(Report):
         return Claim(solution, None, figures, notes=[note] * bool(marks.column))
 
     def plot(self, view: ProblemView, table: Table) -> Drawing:
-        profits = [in_units(profit, view.decimals) for profit in self.profits.tolist()]
+        profits = [reports.in_units(profit, view.decimals) for profit in self.profits.tolist()]
         chosen = self.column(table, "item")
         return plot.knapsack(view.labels, profits, self.weights, self.capacity, chosen)
 
 
 class Marks(NamedTuple):
-    """The column's title, or nothing, and whether the item of each row is taken."""
+    """The title of the column that says which items are taken, or "", and each row's answer."""
 
     column: str
     taken: list[bool]
@@ -88,9 +78,10 @@ class Marks(NamedTuple):
 def marks_of(
     rows: Sequence[tuple[str, dict[str, str]]], columns: set[str], profits: Sequence[float]
 ) -> Marks:
-    """From one of `columns`, which have no other meaning. `profits` are those of the rows' items.
+    """Find which rows are taken, from one of `columns`, which have no other meaning.
 
-    `value` heads the 0 and 1 of a listing, but in a table of items the profits.
+    `profits` are those of the rows' items. They are needed as the heading `value` stands over the 0
+    and 1 of a listed solution, but over the profits in a table of items.
     """
     texts: dict[str, set[str]] = {column: set() for column in columns}
     filled = dict.fromkeys(columns, 0)

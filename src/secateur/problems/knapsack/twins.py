@@ -17,7 +17,7 @@ _BITS = 52  # the state may be floats
 def masks(
     order: Sequence[int], profits: Sequence[Fraction], weights: Sequence[Fraction]
 ) -> np.ndarray:
-    """[item]: the bit that it `MARKS` if it is left, and the one that it `HEEDS`; or 0.
+    """Return for each item the bit that it `MARKS` if left and the one that it `HEEDS`, or 0.
 
     Items are decided in this order, so a bit is free again once it has been heeded. One is kept for
     neighbours. A pair that finds none free goes without.

@@ -1,6 +1,6 @@
 """A knapsack's weights and capacity. Whether items fit can turn on their very last digit.
 
-`meant` has them exactly. The search works on a `WholeWeights` of whole numbers, on which all that fits
+`meant` gives them exactly. The search works on the integers of `as_whole`, in which all that fits
 still does, and a load that is too near the capacity to tell is added up again exactly.
 """
 
@@ -24,14 +24,14 @@ DIGIT_BITS = 40  # so that the digits of all items add up within 64 bits
 
 
 class Weights(NamedTuple):
-    """In the user's units."""
+    """The weights and the capacity as exact fractions, in the user's units."""
 
     sizes: list[Fraction]
     capacity: Fraction
 
 
 class WholeWeights(NamedTuple):
-    """In a unit that makes them whole."""
+    """The weights and the capacity in a unit that makes them integers."""
 
     sizes: list[int]
     capacity: int
@@ -45,14 +45,15 @@ class WholeWeights(NamedTuple):
 
 
 def meant(weights: Sequence[Any], capacity: Any) -> Weights:
-    """The numbers that they stand for. Other floats fit if their `math.fsum` does."""
+    """Return the numbers that the user meant. Other floats fit if their `math.fsum` does."""
     known, limit = [_intended(weight) for weight in weights], _intended(capacity)
     is_sum = limit is None or _may_be_sum(capacity, limit)
     are_changed = (k is None or _is_changed(w, k) for w, k in zip(weights, known, strict=True))
     if (is_sum and any(are_changed)) or _unit(filter(None, known)) is None:
         known = [None if _is_inexact(w) else k for w, k in zip(weights, known, strict=True)]
     elif None in known:
-        known = [None if _is_long(w, k) else k for w, k in zip(weights, known, strict=True)]
+        pairs = zip(weights, known, strict=True)
+        known = [None if k is None or _may_be_sum(w, k) else k for w, k in pairs]
     sizes = [_binary(w) if k is None else k for w, k in zip(weights, known, strict=True)]
     if (unit := _unit(sizes)) is None:
         raise InputError("the weights have too many different denominators; give them as floats")
@@ -65,7 +66,7 @@ def meant(weights: Sequence[Any], capacity: Any) -> Weights:
 
 
 def shown(weights: Sequence[Any], load: Weights) -> Weights:
-    """Floats as the decimals that they print as, and a capacity that holds all that fits."""
+    """Return the weights for a report: floats as they print, and a capacity for all that fits."""
     sizes = [
         Fraction(printed("", weight)) if _is_inexact(weight) and size == _binary(weight) else size
         for weight, size in zip(weights, load.sizes, strict=True)
@@ -77,8 +78,8 @@ def shown(weights: Sequence[Any], load: Weights) -> Weights:
     return Weights(sizes, Fraction(above))
 
 
-def grid(weights: Sequence[Any], capacity: Any, load: Weights, bits: int) -> WholeWeights:
-    """The sizes add up to less than `2**bits`."""
+def as_whole(weights: Sequence[Any], capacity: Any, load: Weights, bits: int) -> WholeWeights:
+    """Convert the weights to integers that add up to less than `2**bits`."""
     sizes, limit = _rounded(weights, capacity, 2**bits)
     if not _fit(sizes, 2**bits):
         if sum(sizes) >= 2**bits:
@@ -104,12 +105,12 @@ def _digits(load: Weights) -> np.ndarray:
 
 
 def _surplus(sizes: list[Fraction], others: list[Fraction]) -> Fraction:
-    """The most that some items weigh more by these sizes than by the others."""
+    """Return the most by which any set of items weighs more in `sizes` than in `others`."""
     return Fraction(sum(a - b for a, b in zip(sizes, others, strict=True) if a > b))
 
 
 def _rounded(weights: Sequence[Any], capacity: Any, most: int) -> Weights:
-    """Long weights down to 15 digits, and a long capacity up to 14."""
+    """Round long weights down to 15 digits, and a long capacity up to 14."""
     known = [_known(weight) for weight in weights]
     sizes = [
         _floor(Fraction(printed("", w))) if k is None else k
@@ -125,7 +126,7 @@ def _rounded(weights: Sequence[Any], capacity: Any, most: int) -> Weights:
 
 
 def _intended(number: Any) -> Fraction | None:
-    """As `_known`, but a float that has more digits than a cell may be only a few bits off."""
+    """Return `_known(number)`, but None if that moves a float of over 15 digits by many bits."""
     known = _known(number)
     if known is None or not _is_changed(number, known):
         return known
@@ -141,12 +142,8 @@ def _may_be_sum(number: Any, known: Fraction) -> bool:
     return known == full and is_computed(full) and not is_noise(full)
 
 
-def _is_long(number: Any, known: Fraction | None) -> bool:
-    return known is None or _may_be_sum(number, known)
-
-
 def _is_exact_only(number: Any) -> bool:
-    """Whether it is a fraction, or has more digits than a float."""
+    """Return whether a number is a fraction, or has more digits than a float."""
     if isinstance(number, Fraction):
         return True
     full = printed("", number)
@@ -154,7 +151,7 @@ def _is_exact_only(number: Any) -> bool:
 
 
 def _is_inexact(number: Any) -> bool:
-    """Whether it can be a float that is not whole."""
+    """Return whether a number can be a float that is not whole."""
     return bool(number != int(number)) and not _is_exact_only(number)
 
 
@@ -163,7 +160,7 @@ def _binary(number: Any) -> Fraction:
 
 
 def _unit(sizes: Iterable[Fraction]) -> int | None:
-    """Times this, all are whole. None if it is out of all proportion."""
+    """Return the least common denominator, or None if it is unreasonably large."""
     unit = 1
     for size in sizes:
         if (unit := math.lcm(unit, size.denominator)) > _MOST_UNITS:
@@ -172,7 +169,7 @@ def _unit(sizes: Iterable[Fraction]) -> int | None:
 
 
 def _known(number: Any) -> Fraction | None:
-    """What it stands for, unless that has more digits than it can tell."""
+    """Return the fraction that a number stands for, or None if its digits cannot tell."""
     if isinstance(number, Fraction):
         return number
     if isinstance(number, int | float | np.integer) and number % 1 == 0:
@@ -196,7 +193,7 @@ def _short_fraction(value: Fraction, slack: float) -> Fraction | None:
 
 
 def _slack(number: Decimal) -> float:
-    """How far floats, and a cell of 15 digits, may have moved it."""
+    """Return how far float arithmetic, and a cell of 15 digits, may have moved a number."""
     return 10.0 ** (number.adjusted() + 1 - DIGITS) / 2 + _ULPS * math.ulp(float(number))
 
 
@@ -205,7 +202,7 @@ def _floor(value: Fraction) -> Fraction:
 
 
 def _in_decimals(weight: Any, size: Fraction) -> Fraction:
-    """Gives up a fraction that was only inferred."""
+    """Round a size down to decimals if it is a fraction that was only inferred."""
     return size if isinstance(weight, Fraction) or size == exact("", weight) else _floor(size)
 
 

@@ -33,10 +33,10 @@ Move = tuple[int, ...]
 
 
 class PerceptronData(NamedTuple):
-    """Compiled code takes sizes from the shapes of arrays, where they are constants."""
+    """A perceptron's data. Compiled code takes sizes from array shapes, which are constants."""
 
     rows: np.ndarray
-    """One entry for each."""
+    """An entry for each row. Only the length is used."""
     columns: np.ndarray
     """The set of rows that have a +, by word and column."""
     terms: np.ndarray
@@ -45,14 +45,15 @@ class PerceptronData(NamedTuple):
     """The lowest and the highest level that wants a row."""
 
     def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
-        """What checkpoints and results know the instance by. It must never change."""
+        """Return what checkpoints and results identify the instance by. It must never change."""
         return "perceptron", (self.columns, self.terms[self.terms[:, 0] > 0])
 
 
 def perceptron(m: int, n: int, *, seed: int = 0) -> Problem:
-    """A random permuted perceptron problem with `m` rows and `n` columns, up to 2048 each.
+    """Build a random permuted perceptron problem with `m` rows and `n` columns, up to 2048 each.
 
-    A solution has a 1 for each sign + of x. One that costs 0 exists, and solves the instance.
+    The task is to find a vector x of signs from a matrix A of signs and the histogram of Ax. A
+    solution has a 1 for each sign + of x. One that costs 0 exists, and solves the instance.
     """
     matrix, secret = generate(m, n, seed)
     sums = matrix @ secret
@@ -84,7 +85,7 @@ def perceptron(m: int, n: int, *, seed: int = 0) -> Problem:
 
 
 def generate(m: int, n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The matrix and the secret, as signs. They come from a hash, as NumPy's streams may change."""
+    """Generate the matrix and the secret as signs, from a hash, as NumPy's streams may change."""
     m = whole_number("the number of rows", m, 1, MAX_SIZE)
     n = whole_number("the number of columns", n, 1, MAX_SIZE)
     name = f"perceptron {m} {n} {whole_number('seed', seed, 0, 2**64 - 1)}"
@@ -97,18 +98,18 @@ def generate(m: int, n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _sets(signs: np.ndarray) -> np.ndarray:
-    """Word first, so that the threads of a GPU read neighbouring addresses."""
+    """Pack signs into bit sets, word first, so that GPU threads read neighbouring addresses."""
     flags = np.pad(signs > 0, ((0, 0), (0, -signs.shape[1] % 64)))
     return np.ascontiguousarray(bitset.from_flags(np.ascontiguousarray(flags)).T)
 
 
 def overall_bound(data: PerceptronData) -> int:
-    """The secret's cost."""
+    """Return the cost of the secret, which no solution beats."""
     return 0
 
 
 def cost(data: PerceptronData, bits: np.ndarray, scratch: np.ndarray) -> int:
-    """With S = Ax: 30 times the sum of |S| - S, and the errors in the positive histogram."""
+    """Return, for S = Ax, 30 times the sum of |S| - S plus the errors in the positive histogram."""
     digits, total = bitset.empty_like(scratch), 0
     _count_agreements(data, bits, digits)
     for agreements in range(len(bits) + 1):
@@ -156,7 +157,7 @@ def delta(
 def update(
     data: PerceptronData, bits: np.ndarray, move: Move, state: np.ndarray, scratch: np.ndarray
 ) -> None:
-    """One sweep for both kinds, in place: it writes below the level that it reads."""
+    """Update the summary in place, in one sweep, which writes below the level that it reads."""
     falling, held = bitset.empty_like(scratch), bitset.empty_like(scratch)
     _find_falling(data, bits, move, 1, falling)
     start, last = _ends(state, len(move))
@@ -180,7 +181,7 @@ def update(
 
 
 def _ends(state: np.ndarray, flips: int) -> tuple[np.uint32, np.uint32]:
-    """The first and the last level that a sweep must read."""
+    """Return the first and the last level that a sweep must read."""
     return np.uint32(state[_LOWEST, 0]), np.uint32(int(state[_HIGHEST, 0]) + 2 * flips)
 
 
@@ -189,15 +190,12 @@ def _agreeing(data: PerceptronData, column: int, bit: int, word: int) -> np.uint
 
 
 def _count_agreements(data: PerceptronData, bits: np.ndarray, digits: np.ndarray) -> None:
-    """In binary: each set has the rows in whose count that digit is 1."""
+    """Count each row's agreements in binary: `digits[at]` has the rows with a 1 there."""
     for column in range(len(bits)):
         for word in range(digits.shape[1]):
             carry = _agreeing(data, column, bits[column], word)
-            for place in range(len(digits)):
-                digits[place, word], carry = (
-                    digits[place, word] ^ carry,
-                    digits[place, word] & carry,
-                )
+            for at in range(len(digits)):
+                digits[at, word], carry = digits[at, word] ^ carry, digits[at, word] & carry
 
 
 def _rows_with(data: PerceptronData, digits: np.ndarray, agreements: int, word: int) -> np.uint64:
@@ -215,7 +213,7 @@ def _charge(data: PerceptronData, level: int, count: int) -> int:
 def _find_falling(
     data: PerceptronData, bits: np.ndarray, move: Move, flipped: int, falling: np.ndarray
 ) -> None:
-    """For each flip, the rows that agree in its column before the move."""
+    """Find, for each flip, the rows that agree in its column before the move."""
     flip = 0
     while flip < len(move):
         column, word = move[flip], 0
@@ -234,7 +232,7 @@ def _pass(
     falling: np.ndarray,
     held: np.ndarray,
 ) -> np.uint64:
-    """From a word of a level's rows, that of the level `flips` lower after the move.
+    """Turn a word of a level's rows into that of the level `flips` lower after the move.
 
     Each flip holds the set that came in from two levels below, and fills the level in between.
     """
@@ -257,7 +255,7 @@ def _price(
     falling: np.ndarray,
     held: np.ndarray,
 ) -> int:
-    """One step of a sweep that only counts."""
+    """Take one step of a sweep that only counts, and return the cost of its level."""
     count, word, flips = 0, 0, len(move)
     while word < state.shape[1]:
         count += bitset.popcount(_pass(data, state[level, word], word, 0, flips, falling, held))

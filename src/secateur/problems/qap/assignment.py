@@ -18,11 +18,11 @@ _DUAL, _ROW_OF, _WAITING, _DISTANCE, _CAME_FROM, COSTS = range(6)
 
 
 def solver(blocks: int, width: int) -> Callable[..., int]:
-    """The function `solve`, for rows of so many blocks of so many lanes."""
+    """Build the function `solve` for rows of `blocks` blocks of `width` lanes."""
     end = blocks * width
 
     def solve(work: np.ndarray, columns: np.ndarray, enough: int) -> int:
-        """The least cost of assigning the set `columns` to as many rows, from `work[COSTS]` on.
+        """Return the least cost of assigning `columns` to as many rows, from `work[COSTS]` on.
 
         Those cells then hold their reduced costs. But as soon as the dual value, which only rises,
         reaches `enough`, that is returned instead. Other columns may hold anything.

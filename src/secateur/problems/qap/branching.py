@@ -15,20 +15,16 @@ from secateur.problems.qap.table import CHILDREN, ORDER, REDUCED, UNEVEN, USED, 
 
 
 def chooser(size: int, largest: int) -> Callable[..., int]:
-    """The function `choose`, for an instance of this size and lanes that hold up to `largest`."""
+    """Build the function `choose` for this size, and for lanes that hold up to `largest`."""
     blocks, width = blocks_of(size)
     end, cap = blocks * width, largest // size  # capped terms cannot overflow a sum
 
     def choose(
-        instance: QapData,
-        node: Node,
-        copies: tuple[np.ndarray, ...],
-        slack: int,
-        scratch: np.ndarray,
+        data: QapData, node: Node, copies: tuple[np.ndarray, ...], slack: int, scratch: np.ndarray
     ) -> int:
         """Add the children with reduced costs below the slack, but no copies. Return the line."""
         count = size - node.depth
-        _tally(instance, node, copies, min(slack, largest), scratch)
+        _tally(data, node, copies, min(slack, largest), scratch)
         side, line = _lightest(count, slack, scratch)
         for cell in range(count):
             row, column = (line, cell) if side == A else (cell, line)
@@ -40,13 +36,9 @@ def chooser(size: int, largest: int) -> Callable[..., int]:
         return int(index if side == A else ~index)
 
     def _tally(
-        instance: QapData,
-        node: Node,
-        copies: tuple[np.ndarray, ...],
-        slack: int,
-        scratch: np.ndarray,
+        data: QapData, node: Node, copies: tuple[np.ndarray, ...], slack: int, scratch: np.ndarray
     ) -> None:
-        """For each line: its children, their reduced costs, and its entries above their least."""
+        """Sum for each line its children, their reduced costs, and its entries above its least."""
         count = size - node.depth
         for start in range(0, end, width):
             children = used = zeros = lanes.load(scratch[COSTS], start, width) & 0
@@ -66,7 +58,7 @@ def chooser(size: int, largest: int) -> Callable[..., int]:
             lanes.store(scratch[USED + B], start, used)
 
             for side in range(2):
-                first, uneven = first_sorted(instance, side), zeros
+                first, uneven = first_sorted(data, side), zeros
                 least = lanes.load(scratch[first], start, width)
                 for row in range(first + 1, first + count - 1):
                     uneven += lanes.minimum(lanes.load(scratch[row], start, width) - least, cap)
@@ -76,7 +68,10 @@ def chooser(size: int, largest: int) -> Callable[..., int]:
 
 
 def _lightest(count: int, slack: int, scratch: np.ndarray) -> tuple[int, int]:
-    """No product of floats goes into a sum here: a GPU would fuse them, and search another tree."""
+    """Return the side and the index of the line whose children weigh least.
+
+    No product of floats goes into a sum here: a GPU would fuse them, and search another tree.
+    """
     chosen_side, chosen, lightest = A, 0, np.inf
     for side in range(2):
         total = 1.0

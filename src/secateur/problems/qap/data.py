@@ -1,4 +1,4 @@
-"""An instance's two matrices, checked, with the tables that the bound and the swaps read."""
+"""A QAP's two matrices, checked, with the tables that the bound and the swaps read."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -8,21 +8,20 @@ import numpy as np
 
 from secateur import InputError
 from secateur.problems.arguments import as_array
-from secateur.problems.decimals import Scaled, TooFineError, scaled
+from secateur.problems.decimals import Scaled, TooFineError, fitted, scaled
 from secateur.problems.qap import assignment
-from secateur.problems.rounding import fitted
 from secateur.toolkit import MAX_DECIMALS
 
 MAX_SIZE = 256
 MAX_COST = 2**60  # over the size; leaves room for the duals of an assignment
 A, B = 0, 1  # the first index of a table that has a part for each matrix
 _MOST_LANES = 32  # at a time; more would not fit the registers of a GPU
-MOST = 62  # so that a set of them fits one entry of the state
-_EFFORT = 20_000  # partial maps to try
+_MOST_SYMMETRIES = 62  # so that a set of them fits one entry of the state
+_SYMMETRY_EFFORT = 20_000  # partial maps that `automorphisms` tries
 
 
 class QapData(NamedTuple):
-    """`a` is indexed by facilities, which are the positions, and `b` by locations, the items.
+    """A QAP's data. `a` is indexed by facilities (the positions) and `b` by locations (the items).
 
     The tables have their last axis padded to whole blocks of lanes.
     """
@@ -51,12 +50,12 @@ class QapData(NamedTuple):
     symmetry_counts: np.ndarray
 
     def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
-        """What checkpoints and results know the instance by. It must never change."""
+        """Return what checkpoints and results identify the instance by. It must never change."""
         return "qap", (self.a, self.b)
 
 
 def in_decimals(a: Any, b: Any) -> list[Scaled] | None:
-    """Both in units of their last decimals, or None if it takes floats.
+    """Scale both matrices to integers, or return None if they need floats.
 
     Computed entries are rounded if that helps, but not if terms can cancel: what is little in an
     entry could then be much in a cost.
@@ -83,7 +82,7 @@ def in_decimals(a: Any, b: Any) -> list[Scaled] | None:
 
 
 def build(a: np.ndarray, b: np.ndarray, originals: Sequence[np.ndarray] = ()) -> QapData:
-    """The tables, in the narrowest integers that are safe. Their shapes depend on the size only.
+    """Build the tables, in the narrowest safe integer type. Their shapes depend only on the size.
 
     If the matrices were rounded from `originals`, only the symmetries of those count.
     """
@@ -98,7 +97,7 @@ def build(a: np.ndarray, b: np.ndarray, originals: Sequence[np.ndarray] = ()) ->
     both = both.astype(kind)
 
     found = [automorphisms(matrix) for matrix in originals or both]
-    table = np.zeros((2, MOST, size), np.int16)
+    table = np.zeros((2, _MOST_SYMMETRIES, size), np.int16)
     for rows, permutations in zip(table, found, strict=True):
         rows[: len(permutations)] = np.reshape(permutations, (-1, size))
 
@@ -122,13 +121,12 @@ def build(a: np.ndarray, b: np.ndarray, originals: Sequence[np.ndarray] = ()) ->
 
 
 def check_size(size: int) -> None:
-    """Refuse an instance that is empty or beyond the limit."""
     if not 1 <= size <= MAX_SIZE:
         raise InputError(f"a QAP has 1 to {MAX_SIZE} facilities, not {size}")
 
 
 def blocks_of(size: int) -> tuple[int, int]:
-    """How many blocks of lanes make a row, and the lanes in each."""
+    """Return the number of SIMD blocks in a row, and the lanes in each."""
     blocks = -(-size // _MOST_LANES)
     return blocks, 4 * -(-size // (4 * blocks))
 
@@ -139,7 +137,7 @@ def _fits(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def _has_long_floats(table: np.ndarray) -> bool:
-    """Those that are whole only because they are large."""
+    """Return whether a table has floats that are whole only because they are large."""
     floats = (each for each in table.flat if isinstance(each, float | np.floating))
     return any(np.spacing(np.abs(each)) >= 1 for each in floats)
 
@@ -158,7 +156,7 @@ def _padded(table: np.ndarray) -> np.ndarray:
 
 
 def _narrowest(given: np.ndarray, both: np.ndarray) -> Any:
-    """A type for the entries, for the sum of two, and for assigning the bound's table.
+    """Choose an integer type for the entries, the sum of two, and assigning the bound's table.
 
     A cell of that table pairs off a row and a column of `a` with those of `b`. Floats are exact for
     as long as it matters here, and `MAX_COST` has made sure of 64 bits.
@@ -171,14 +169,15 @@ def _narrowest(given: np.ndarray, both: np.ndarray) -> Any:
 
 
 def automorphisms(matrix: np.ndarray) -> list[list[int]]:
-    """Permutations `g`, besides the identity, with `matrix[g[i], g[j]] == matrix[i, j]`.
+    """Find permutations `g`, besides the identity, with `matrix[g[i], g[j]] == matrix[i, j]`.
 
-    First come those that show where each index can go while all before it stay, as they say the
-    most. Further ones fill what room is left.
+    A search can use any subset of these symmetries: it then only meets more copies. First come
+    those that show where each index can go while all before it stay, as they say the most. Further
+    ones fill what room is left.
     """
-    size, effort = len(matrix), _EFFORT
-    marks = np.hstack([np.sort(matrix), np.sort(matrix.T), np.diag(matrix)[:, None]])
-    kinds = np.unique(marks, axis=0, return_inverse=True)[1].ravel()
+    size, effort = len(matrix), _SYMMETRY_EFFORT
+    profiles = np.hstack([np.sort(matrix), np.sort(matrix.T), np.diag(matrix)[:, None]])
+    kinds = np.unique(profiles, axis=0, return_inverse=True)[1].ravel()
 
     def images(start: list[int]) -> list[int]:
         index = len(start)
@@ -205,7 +204,7 @@ def automorphisms(matrix: np.ndarray) -> list[list[int]]:
         for image in images(identity[:index])
         if image != index
     ]
-    while waiting and len(found) < MOST:
+    while waiting and len(found) < _MOST_SYMMETRIES:
         family = waiting.pop(0)
         if (member := next(family, None)) is not None:
             found.append(member)

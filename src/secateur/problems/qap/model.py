@@ -22,7 +22,9 @@ def qap(
     facilities: Sequence[Any] | None = None,
     name: str = "",
 ) -> Problem:
-    """The permutation `p` with the least sum of `a[i][j] * b[p[i]][p[j]]` over all `i` and `j`.
+    """Build a quadratic assignment problem, which places each facility at its own location.
+
+    The cost of a permutation `p` is the sum of `a[i][j] * b[p[i]][p[j]]` over all `i` and `j`.
 
     Parameters
     ----------
@@ -52,10 +54,8 @@ def qap(
         a, b = exact
         account += a.account("the entries of a") + b.account("the entries of b")
         instance = data.build(a.whole, b.whole)
-        a, b = (
-            a._replace(whole=instance.a, computed=None),
-            b._replace(whole=instance.b, computed=None),
-        )
+        a = a._replace(whole=instance.a, computed=None)
+        b = b._replace(whole=instance.b, computed=None)
         parts = {
             "neighbourhoods": [swaps.neighbourhood(instance.size)],
             "summary": swaps.summary(instance),
@@ -95,9 +95,5 @@ def _matrix(name: str, given: Any, labels: Any) -> tuple[Any, Any, list[str], li
     if not is_frame(given):
         return given, labels, [], []
     values, own, account, left_out = read_matrix(frame_grid(name, given), of_distances=False)
-    return (
-        values,
-        own if labels is None else labels,
-        [f"in {name}, {each}" for each in account],
-        left_out,
-    )
+    remarks = [f"in {name}, {each}" for each in account]
+    return values, own if labels is None else labels, remarks, left_out

@@ -13,7 +13,7 @@ _COST = "The facility's part of the cost"
 def assignment(
     facilities: Sequence[Any], labels: Sequence[Any], locations: list[int], figures: list[Any]
 ) -> plots.Drawing:
-    """A few are listed by name. Many are a dot each, on a grid of facilities and locations."""
+    """Draw an assignment: a few facilities as bars by name, and many as dots on a grid."""
     costs = np.array(figures, float)
 
     def listed(place: Any) -> None:
@@ -22,9 +22,8 @@ def assignment(
         for row, cost in enumerate(figures):
             plots.beside(panel, plots.amount(cost), max(0, costs[row]), row)
         pairs = zip(facilities, (labels[each] for each in locations), strict=True)
-        plots.name_rows(
-            panel, [f"{plots.label(a, 26)} \u2192 {plots.label(b, 26)}" for a, b in pairs], 60
-        )
+        rows = [f"{plots.label(a, 26)} \u2192 {plots.label(b, 26)}" for a, b in pairs]
+        plots.name_rows(panel, rows, 60)
         panel.set(xlabel=_COST, ylabel="Facility \u2192 location")
         panel.margins(x=0.1)
         panel.xaxis.set_major_formatter(plots.tick)
@@ -32,10 +31,8 @@ def assignment(
 
     def dotted(place: Any) -> None:
         panel, step = place.subplots(), -(-len(costs) // plots.MOST_ROWS)
-        size = max(12, 1500 / len(costs))
-        dots = panel.scatter(
-            locations, range(len(costs)), size, costs, marker="s", cmap="viridis_r"
-        )
+        size, rows = max(12, 1500 / len(costs)), range(len(costs))
+        dots = panel.scatter(locations, rows, size, costs, marker="s", cmap="viridis_r")
         plots.name_rows(panel, facilities, 22)
         names = [plots.label(name, 16) for name in labels[::step]]
         panel.set_xticks(range(0, len(costs), step), names, rotation=90)

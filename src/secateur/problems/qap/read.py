@@ -10,17 +10,8 @@ from secateur import InputError, Problem
 from secateur.problems.kind import Kind, Options, Sheets, Text, built
 from secateur.problems.qap.data import check_size
 from secateur.problems.qap.model import qap
-from secateur.toolkit.tables import (
-    Grid,
-    Line,
-    find_table,
-    halves,
-    has_number,
-    mentions_flows,
-    numbers_in,
-    read_matrix,
-    without_titles,
-)
+from secateur.toolkit import tables
+from secateur.toolkit.tables import Grid, Line, mentions_flows, numbers_in, without_titles
 
 _SIZE = re.compile(r"\+?([0-9]{1,19})([.,]00?)?")
 _MOST_ROWS = 600  # more than two matrices of the largest size have
@@ -28,7 +19,7 @@ _LONGEST_HEADER = 3  # some copies add the optimum and the best known cost to th
 
 
 def read_matrices(path: Path, lines: list[Line]) -> tuple[np.ndarray, np.ndarray]:
-    """The two matrices of a `.dat` file."""
+    """Read the two matrices of a QAPLIB file."""
     if not (lines := without_titles(lines)):
         raise InputError(f"{path}: has no line with the size")
     first = lines[0]
@@ -52,7 +43,7 @@ def read_matrices(path: Path, lines: list[Line]) -> tuple[np.ndarray, np.ndarray
 
 
 def looks_like_matrices(path: Path, lines: list[Line]) -> bool:
-    """A size alone on the first line, or a fitting count of numbers in a file named as QAPLIB's."""
+    """Recognise a size alone on the first line, or a file with QAPLIB's suffix and count."""
     lines = without_titles(lines)
     if not lines or not (size := _SIZE.fullmatch(lines[0].words[0])):
         return False
@@ -69,7 +60,7 @@ def _from_text(text: Text) -> Problem:
 
 
 def _has_flows(sheets: Sheets) -> bool:
-    """Two matrices alone could as well be kilometres and minutes."""
+    """Return whether two matrices mention flows. Else they could be kilometres and minutes."""
     if all(len(sheet.rows) < _MOST_ROWS for sheet in sheets.sheets):
         with contextlib.suppress(InputError):
             grids = _matrices(sheets)
@@ -81,16 +72,16 @@ def _has_flows(sheets: Sheets) -> bool:
 def _matrices(sheets: Sheets) -> list[Grid]:
     if len(sheets.sheets) > 2:
         raise sheets.several()
-    pair = sheets.sheets if len(sheets.sheets) == 2 else halves(sheets.sheets[0])
-    if not any(map(has_number, pair[1].rows)):
+    pair = sheets.sheets if len(sheets.sheets) == 2 else tables.halves(sheets.sheets[0])
+    if not any(map(tables.has_number, pair[1].rows)):
         raise InputError(f"{pair[1].source}: a QAP needs two matrices")
-    return [find_table(sheet) for sheet in pair]
+    return [tables.find_table(sheet) for sheet in pair]
 
 
 def _from_sheets(sheets: Sheets) -> Problem:
     grids = sorted(map(sheets.roles.apply, _matrices(sheets)), key=mentions_flows, reverse=True)
     try:
-        flows, distances = (read_matrix(grid, of_distances=False) for grid in grids)
+        flows, distances = (tables.read_matrix(grid, of_distances=False) for grid in grids)
     except InputError as error:
         hint = " (a QAP is two matrices, one below the other or on two sheets)"
         raise InputError(f"{error}{hint * (len(sheets.sheets) == 1)}") from None

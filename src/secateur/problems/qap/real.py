@@ -1,4 +1,4 @@
-"""An instance whose digits are too many for 64 bits. Its cost is a float, from the given entries.
+"""A QAP whose digits are too many for 64 bits. Its cost is a float, from the given entries.
 
 The bound is that of a copy in whole numbers, less the most that rounding can have moved a cost.
 """
@@ -40,12 +40,12 @@ class RealQapData(NamedTuple):
     """0 if no term is negative, so that a cost of 0 ends the search in spite of the error."""
 
     def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
-        """What checkpoints and results know the instance by. It must never change."""
+        """Return what checkpoints and results identify the instance by. It must never change."""
         return "qap", (self.real_a, self.real_b)
 
 
 def build(a: np.ndarray, b: np.ndarray) -> RealQapData:
-    """With a copy that is as fine as 64 bits allow."""
+    """Build the data, with an integer copy that is as fine as 64 bits allow."""
     size = len(a)
     tops = [math.frexp(abs(each).max())[1] for each in (a, b)]
     largest = max(1, _largest_cost(np.ldexp(a, -tops[0]), np.ldexp(b, -tops[1])))
@@ -60,51 +60,49 @@ def build(a: np.ndarray, b: np.ndarray) -> RealQapData:
     return RealQapData(*copy, a, b, 2.0 ** -sum(shifts), error, -math.inf if is_signed else 0.0)
 
 
-def cost(instance: RealQapData, places: np.ndarray) -> float:
-    """The sum of `a[i, j] * b[places[i], places[j]]`."""
+def cost(qap: RealQapData, places: np.ndarray) -> float:
+    """Return the sum of `a[i, j] * b[places[i], places[j]]`."""
     total = 0.0
-    for i in range(instance.size):
-        flows, distances = instance.real_a[i], instance.real_b[places[i]]
-        for j in range(instance.size):
+    for i in range(qap.size):
+        flows, distances = qap.real_a[i], qap.real_b[places[i]]
+        for j in range(qap.size):
             total += flows[j] * distances[np.uint64(places[j])]
     return total
 
 
-def brancher(instance: Any) -> Callable[..., int]:
-    """The function `branch` for instances of this size and type."""
-    in_copy = gilmore_lawler.brancher(instance)
+def brancher(qap: Any) -> Callable[..., int]:
+    """Build the function `branch` for instances of this size and type."""
+    in_copy = gilmore_lawler.brancher(qap)
 
-    def branch(instance: RealQapData, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
-        reach = (
-            node.limit / instance.unit + instance.error if node.limit > instance.floor else -_FAR
-        )
+    def branch(qap: RealQapData, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
+        reach = node.limit / qap.unit + qap.error if node.limit > qap.floor else -_FAR
         limit = math.ceil(max(-_FAR, min(reach, _FAR)))
         whole = Node(node.depth, limit, node.free, node.children, node.exhaustive, node.dial)
-        return in_copy(instance, state, whole, scratch)
+        return in_copy(qap, state, whole, scratch)
 
     return branch
 
 
 def bounds(
-    instance: Any, state: np.ndarray, node: Node, line: int, out: np.ndarray, scratch: np.ndarray
+    qap: Any, state: np.ndarray, node: Node, line: int, out: np.ndarray, scratch: np.ndarray
 ) -> None:
-    """Those of the copy, less its error. At the last position, the cost itself."""
-    gilmore_lawler.bounds(instance, state, node, line, out, scratch)
+    """Bound the children by the copy, less its error; at the last position, by the cost itself."""
+    gilmore_lawler.bounds(qap, state, node, line, out, scratch)
     child = bitset.first(node.children)
     while child >= 0:
-        if node.depth + 1 < instance.size:
-            out[child] = max((out[child] - instance.error) * instance.unit, instance.floor)
+        if node.depth + 1 < qap.size:
+            out[child] = max((out[child] - qap.error) * qap.unit, qap.floor)
         else:
-            out[child] = _completed(instance, state, bitset.first(node.free))
+            out[child] = _completed(qap, state, bitset.first(node.free))
         child = bitset.after(node.children, child)
 
 
-def delta(instance: RealQapData, places: np.ndarray, swap: tuple[int, int]) -> float:
-    """Only the rows and the columns of the two facilities change."""
-    a, b, i, j = instance.real_a, instance.real_b, swap[0], swap[1]
+def delta(qap: RealQapData, places: np.ndarray, swap: tuple[int, int]) -> float:
+    """Return a swap's change in cost, from the rows and the columns of its two facilities."""
+    a, b, i, j = qap.real_a, qap.real_b, swap[0], swap[1]
     p, q = places[i], places[j]
     change = (a[i, i] - a[j, j]) * (b[q, q] - b[p, p]) + (a[i, j] - a[j, i]) * (b[q, p] - b[p, q])
-    for k in range(instance.size):
+    for k in range(qap.size):
         if k != i and k != j:
             r = places[k]
             change += (a[i, k] - a[j, k]) * (b[q, r] - b[p, r])
@@ -112,14 +110,12 @@ def delta(instance: RealQapData, places: np.ndarray, swap: tuple[int, int]) -> f
     return float(change)
 
 
-def _completed(instance: RealQapData, state: np.ndarray, last: int) -> float:
+def _completed(qap: RealQapData, state: np.ndarray, last: int) -> float:
     total = 0.0
-    for i in range(instance.size):
+    for i in range(qap.size):
         here = state[i] if state[i] >= 0 else last
-        for j in range(instance.size):
-            total += (
-                instance.real_a[i, j] * instance.real_b[here, state[j] if state[j] >= 0 else last]
-            )
+        for j in range(qap.size):
+            total += qap.real_a[i, j] * qap.real_b[here, state[j] if state[j] >= 0 else last]
     return total
 
 

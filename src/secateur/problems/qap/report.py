@@ -13,7 +13,7 @@ from secateur.toolkit.reports import Claim, Label, ProblemView, RowReader, Table
 
 @dataclass(frozen=True, eq=False)
 class Assignment(Report):
-    """The facilities are the rows of `a`, and the problem's labels name those of `b`."""
+    """The report of a QAP. Facilities are the rows of `a`, and the labels name those of `b`."""
 
     a: np.ndarray
     b: np.ndarray
@@ -29,7 +29,7 @@ class Assignment(Report):
         return space == Permutation(len(self.facilities))
 
     def table(self, view: ProblemView, solution: Sequence[int]) -> Table:
-        """A facility bears the terms of its row of the first matrix."""
+        """List the facilities, each with the terms of the cost from its row of `a`."""
         a, b = self.a.tolist(), self.b.tolist()
         rows, total = [], 0
         for facility, here in enumerate(solution):

@@ -9,8 +9,6 @@ row is a part of its own.
 Cells are in the units of the bound's table, and at most twice as large, so they fit its lanes.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from secateur import Neighbourhood, Summary, lanes
@@ -19,60 +17,56 @@ from secateur.problems.qap.data import A, B, QapData, blocks_of
 Swap = tuple[int, int]
 
 
-def summary(instance: QapData) -> Summary:
-    """The table, for instances of this size and type."""
-    size = len(instance.a)
+def summary(data: QapData) -> Summary:
+    """Build the summary for instances of this size and type."""
+    size = len(data.a)
     blocks, width = blocks_of(size)
     end = blocks * width
 
-    def fill(instance: QapData, places: np.ndarray, table: np.ndarray, facility: int) -> None:
+    def fill(data: QapData, places: np.ndarray, table: np.ndarray, facility: int) -> None:
         row = table[facility]
         for start in range(0, end, width):
-            line = lanes.load(instance.diagonals[B], start, width) * instance.diagonals[A, facility]
-            for term in range(instance.terms):
+            line = lanes.load(data.diagonals[B], start, width) * data.diagonals[A, facility]
+            for term in range(data.terms):
                 for other in range(size):
-                    distances = instance.links[B, term, np.uint64(places[other])]
-                    flow = instance.links[A, term, other, facility]
+                    distances = data.links[B, term, np.uint64(places[other])]
+                    flow = data.links[A, term, other, facility]
                     line += lanes.load(distances, start, width) * flow
             lanes.store(row, start, line)
         present = row[places[facility]]
         for start in range(0, end, width):
             lanes.store(row, start, lanes.load(row, start, width) - present)
 
-    return Summary(state=((size, end), instance.links.dtype), fill=fill, parts=size)
+    return Summary(state=((size, end), data.links.dtype), fill=fill, parts=size)
 
 
-def neighbourhood(size: int) -> Neighbourhood:
-    """The swaps of an instance of this size."""
-    return Neighbourhood("swap", delta=delta, update=_updater(*blocks_of(size)))
-
-
-def delta(instance: QapData, places: np.ndarray, swap: Swap, table: np.ndarray) -> int:
-    """Each cell has dropped the link between the two, so that is added back, as it was and is."""
+def delta(data: QapData, places: np.ndarray, swap: Swap, table: np.ndarray) -> int:
+    """Add the swap's two cells, and the old and new link of its facilities, which they omit."""
     i, j = np.uint64(swap[0]), np.uint64(swap[1])  # unsigned: not checked for wrapping
-    p, q, links = np.uint64(places[i]), np.uint64(places[j]), instance.links
+    p, q, links = np.uint64(places[i]), np.uint64(places[j]), data.links
     flow, distance = links[A, 0, i, j], links[B, 0, p, q]
-    if instance.terms == 1:
-        return int(table[i, q] + table[j, p] + 2 * flow * distance >> instance.doubled)
+    if data.terms == 1:
+        return int(table[i, q] + table[j, p] + 2 * flow * distance >> data.doubled)
     link = (flow + links[A, 1, i, j]) * (distance + links[B, 1, p, q])
     return int(table[i, q] + table[j, p] + link)
 
 
-def _updater(blocks: int, width: int) -> Callable[..., None]:
+def neighbourhood(size: int) -> Neighbourhood:
+    blocks, width = blocks_of(size)
     end = blocks * width
 
     def update(
-        instance: QapData, places: np.ndarray, swap: Swap, table: np.ndarray, facility: int
+        data: QapData, places: np.ndarray, swap: Swap, table: np.ndarray, facility: int
     ) -> None:
         i, j, row = np.uint64(swap[0]), np.uint64(swap[1]), table[facility]
         p, q, place = np.uint64(places[i]), np.uint64(places[j]), np.uint64(places[facility])
-        for term in range(instance.terms):
-            flow = instance.links[A, term, i, facility] - instance.links[A, term, j, facility]
-            new, old = instance.links[B, term, p], instance.links[B, term, q]
+        for term in range(data.terms):
+            flow = data.links[A, term, i, facility] - data.links[A, term, j, facility]
+            new, old = data.links[B, term, p], data.links[B, term, q]
             present = row[place] + flow * (new[place] - old[place])
             if (flow != 0) | (present != 0):
                 for start in range(0, end, width):
                     change = lanes.load(new, start, width) - lanes.load(old, start, width)
                     lanes.store(row, start, lanes.load(row, start, width) + change * flow - present)
 
-    return update
+    return Neighbourhood("swap", delta=delta, update=update)

@@ -20,51 +20,47 @@ LEAST = -1  # the cost of the assignment, in two pieces that fit
 
 
 def scratch_shape(size: int) -> tuple[int, int]:
-    """The scratch for an instance of this size."""
     blocks, width = blocks_of(size)
     return COSTS + 3 * size - ORDER, blocks * width
 
 
-def first_sorted(instance: QapData, side: int) -> int:
-    """From this row of scratch on, lane `i` has the open entries in row `i` of a matrix, rising."""
-    return COSTS + (1 + side) * len(instance.a)
+def first_sorted(data: QapData, side: int) -> int:
+    """Return the scratch row from which lane `i` has the open entries of matrix row `i`, sorted."""
+    return COSTS + (1 + side) * len(data.a)
 
 
 def filler(size: int) -> Callable[..., None]:
-    """The function `fill` for an instance of this size."""
+    """Build the function `fill`, which writes a node's table, for an instance of this size."""
     blocks, width = blocks_of(size)
     end = blocks * width
 
-    def fill(instance: QapData, state: np.ndarray, node: Node, scratch: np.ndarray) -> None:
+    def fill(data: QapData, state: np.ndarray, node: Node, scratch: np.ndarray) -> None:
         count = size - node.depth
         _list_open(state, node, size, scratch)
         for side in range(2):
-            _sort_open(instance, side, count, scratch)
-        rising, falling = first_sorted(instance, A), first_sorted(instance, B) + count - 2
+            _sort_open(data, side, count, scratch)
+        rising, falling = first_sorted(data, A), first_sorted(data, B) + count - 2
         for row in range(count):
             facility = np.uint64(scratch[ORDER + A, row])  # unsigned: not checked for wrapping
             for start in range(0, end, width):
-                line = (
-                    lanes.load(instance.diagonals[B], start, width)
-                    * instance.diagonals[A, facility]
-                )
+                line = lanes.load(data.diagonals[B], start, width) * data.diagonals[A, facility]
                 for rank in range(count - 1):
                     flow = scratch[rising + rank, facility]
                     line += lanes.load(scratch[falling - rank], start, width) * flow
-                for term in range(instance.terms):
+                for term in range(data.terms):
                     for placed in range(count, size):
                         other = np.uint64(scratch[ORDER + A, placed])
-                        distances = instance.links[B, term, np.uint64(state[other])]
-                        flow = instance.links[A, term, other, facility]
+                        distances = data.links[B, term, np.uint64(state[other])]
+                        flow = data.links[A, term, other, facility]
                         line += lanes.load(distances, start, width) * flow
                 lanes.store(scratch[COSTS + row], start, line)
 
-    def _sort_open(instance: QapData, side: int, count: int, scratch: np.ndarray) -> None:
-        """An insertion sort in every lane."""
-        first = first_sorted(instance, side)
+    def _sort_open(data: QapData, side: int, count: int, scratch: np.ndarray) -> None:
+        """Sort the open entries of a matrix, by an insertion sort in every lane."""
+        first = first_sorted(data, side)
         for start in range(0, end, width):
             for held in range(count):
-                new = lanes.load(instance.columns[side, scratch[ORDER + side, held]], start, width)
+                new = lanes.load(data.columns[side, scratch[ORDER + side, held]], start, width)
                 for row in range(first, first + held):
                     old = lanes.load(scratch[row], start, width)
                     lanes.store(scratch[row], start, lanes.minimum(old, new))

@@ -37,19 +37,19 @@ RowScan = tuple[np.uint32, np.uint32, np.uint32]
 
 
 class QueensData(NamedTuple):
-    """Compiled code takes the size from the length of an array, where it is a constant."""
+    """The data of N queens. Compiled code takes the size from `len(rows)`, which is a constant."""
 
     rows: np.ndarray
     granularity: int = 1
     zero: int = 0
 
     def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
-        """What checkpoints and results know the instance by. It must never change."""
+        """Return what checkpoints and results identify the instance by. It must never change."""
         return "queens", ()
 
 
 def queens(size: int, *, symmetry: bool = True, granularity: int = 1) -> Problem:
-    """Placing queens on a board of this size, up to 27. Solving it counts all ways to do so.
+    """Build the N-Queens problem for a board of size up to 27. Solving it counts all solutions.
 
     A solution is the column of the queen in each row, and costs 0.
 
@@ -73,7 +73,7 @@ def queens(size: int, *, symmetry: bool = True, granularity: int = 1) -> Problem
         Permutation(size),
         data=QueensData(np.arange(size), granularity),
         cost=cost,
-        incremental=_centre_lines() if symmetry else _plain(),
+        incremental=_search(symmetry),
         labels=range(1, size + 1),
         name=", ".join([f"queens on a board of {size} x {size}", *remarks]),
         counted=True,
@@ -81,34 +81,21 @@ def queens(size: int, *, symmetry: bool = True, granularity: int = 1) -> Problem
     )
 
 
-def _centre_lines() -> Incremental:
+def _search(symmetry: bool) -> Incremental:
     return Incremental(
-        state=(4, np.int64),
-        root=root,
-        extend=extend,
-        branch=branch,
+        state=(4, np.int64) if symmetry else plain.STATE,
+        root=root if symmetry else plain.root,
+        extend=extend if symmetry else plain.extend,
+        branch=branch if symmetry else plain.branch,
         bounds=bounds,
-        weight=weight,
+        weight=weight if symmetry else plain.weight,
         screened=True,
-        tree="centre-lines",
-    )
-
-
-def _plain() -> Incremental:
-    return Incremental(
-        state=plain.STATE,
-        root=plain.root,
-        extend=plain.extend,
-        branch=plain.branch,
-        bounds=bounds,
-        weight=plain.weight,
-        screened=True,
-        tree="plain-rows",
+        tree="centre-lines" if symmetry else "plain-rows",
     )
 
 
 def cost(board: QueensData, columns: np.ndarray) -> int:
-    """0, if no two queens share a diagonal."""
+    """Return 0 if no two queens share a diagonal, and `INFEASIBLE` otherwise."""
     rising = falling = 0
     for row, column in enumerate(columns):
         up, down = 1 << (row + column), 1 << (column - row + len(columns) - 1)
@@ -119,7 +106,6 @@ def cost(board: QueensData, columns: np.ndarray) -> int:
 
 
 def root(board: QueensData, state: np.ndarray) -> None:
-    """An empty board."""
     state[_RISING] = state[_BY_COLUMN] = state[_BY_ROW] = 0
     state[_NOTES] = (1 << len(board.rows)) - 1
 
@@ -135,7 +121,7 @@ def extend(board: QueensData, state: np.ndarray, column: int, row: int) -> None:
 
 
 def branch(board: QueensData, state: np.ndarray, node: Node) -> int:
-    """The lines first, and then wherever there are the fewest safe squares."""
+    """Branch on the centre lines first, and then wherever there are the fewest safe squares."""
     last, free = len(board.rows) - 1, as_integer(node.free[0]) & _WORD
     branching, children = _tightest(last, state, free)
     lines, wanted = word(0 if node.exhaustive else _LINES), word(-1 if node.limit > 0 else 0)
@@ -148,20 +134,20 @@ def branch(board: QueensData, state: np.ndarray, node: Node) -> int:
 def bounds(
     board: QueensData, state: np.ndarray, node: Node, branching: int, out: np.ndarray
 ) -> None:
-    """Every board costs the same."""
+    """Bound every child by 0, as every solution costs the same."""
     for child in range(len(out)):
         out[child] = 0
 
 
 def weight(board: QueensData, state: np.ndarray, column: int, row: int) -> int:
-    """The boards that this one stands for."""
+    """Return the number of symmetric boards that this one stands for."""
     last = len(board.rows) - 1
     notes = state[_NOTES] if last >= _LINES else _noted(last, state[_NOTES], row, column)
     return int(notes >> _UPPER_ROW & 0xFF) if last else 1
 
 
 def _noted(last: int, notes: int, row: int, column: int) -> int:
-    """With a further queen. Of three that tie for outermost, the one that faces none takes all."""
+    """Add a queen to the notes. Of three that tie for outermost, the one facing none takes all."""
     if notes < 0:
         return notes
     near, across, down = (last - 1) // 2, min(column, last - column), min(row, last - row)
@@ -188,7 +174,7 @@ def _safe_rows(last: int, state: np.ndarray, column: int) -> int:
 
 
 def _tightest(last: int, state: np.ndarray, free: int) -> Branching:
-    """The best row, nearest the centre among equals, or else a column with one safe square."""
+    """Choose the best row, the most central among equals, or a column with one safe square."""
     spare, seen = 31 - last, (np.uint32(0xFFFF), np.uint32(0), np.uint32(0))
     columns = np.uint32(free << spare)
     least, once, twice = _with_rows(last, state, free, columns, seen)
@@ -223,7 +209,7 @@ def _with_empty_rows(
 def _with_all_rows(
     last: int, state: np.ndarray, free: int, columns: np.uint32, seen: RowScan
 ) -> RowScan:
-    """The same with constant shifts. Some thread of a warp needs almost any row but the lines."""
+    """Scan the rows with constant shifts. Some thread of a warp needs almost any but the lines."""
     near = max(last - 1, 0) // 2
     seen = unrolled(_if_no_line, MAX_SIZE, seen, (last, state, columns))
     if state[_NOTES] & (1 << near | 1 << last - near):
@@ -251,13 +237,13 @@ def _if_empty(last: int, state: np.ndarray, columns: np.uint32, row: int, seen: 
 
 
 def _at_top(last: int, diagonals: int, by: int) -> np.uint32:
-    """`diagonals >> by`, at the top of a word. A GPU shifts left on a unit that is mostly idle."""
+    """Return `diagonals >> by` at the top of a word. A GPU shifts left on a mostly idle unit."""
     left = 31 - last - by
     return np.uint32((int(diagonals) << left if left >= 0 else diagonals >> -left) & _WORD)
 
 
 def _next_line(last: int, state: np.ndarray, free: int, branching: int, children: int) -> Branching:
-    """The first empty line and the squares that are allowed on it, or else the given branching."""
+    """Return the first empty line and the squares allowed on it, or else the given branching."""
     near, notes = (last - 1) // 2, state[_NOTES]
     if notes >> near & 1:
         return near, _safe_columns(last, state, free, near) & (2 << near) - 1

@@ -15,18 +15,15 @@ _FROM_LEFT, _FROM_RIGHT = range(2)
 
 
 def root(board: Any, state: np.ndarray) -> None:
-    """An empty board."""
     state[_FROM_LEFT] = state[_FROM_RIGHT] = 0
 
 
 def extend(board: Any, state: np.ndarray, column: int, row: int) -> None:
-    """Place a queen, and go on to the next row."""
     state[_FROM_LEFT] = (int(state[_FROM_LEFT]) | 1 << column) << 1 & (1 << len(board.rows)) - 1
     state[_FROM_RIGHT] = (int(state[_FROM_RIGHT]) | 1 << column) >> 1
 
 
 def branch(board: Any, state: np.ndarray, node: Node) -> int:
-    """The next row."""
     free = as_integer(node.free[0])
     safe = free & ~int(state[_FROM_LEFT] | state[_FROM_RIGHT])
     if board.granularity > 1:
@@ -36,12 +33,15 @@ def branch(board: Any, state: np.ndarray, node: Node) -> int:
 
 
 def weight(board: Any, state: np.ndarray, column: int, row: int) -> int:
-    """A board stands for itself, and so is counted without being costed."""
+    """Return 1: a board stands for itself, and so is counted without being costed."""
     return 1
 
 
 def _square_by_square(board: Any, state: np.ndarray, free: int) -> int:
-    """Each check waits for the last through a zero that is data, so no compiler can drop one."""
+    """Find the safe squares, checking each `granularity` times.
+
+    Each check waits for the last through a zero that is data, so no compiler can drop one.
+    """
     safe = 0
     while free:
         column, attacked, left = bitset.trailing_zeros(np.uint64(free)), 0, board.granularity

@@ -11,7 +11,7 @@ _SQUARES = "#f3ead7", "#b9cbd9"
 
 
 def board(queens: Sequence[tuple[int, ...]]) -> Drawing:
-    """The first row is at the top."""
+    """Draw the queens on a chessboard, with the first row at the top."""
     size = len(queens)
     side = min(6.5, 2 + 0.4 * size)  # inches
 

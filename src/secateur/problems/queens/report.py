@@ -10,7 +10,7 @@ from secateur.toolkit.plots import Drawing
 
 
 class Board(Report):
-    """Every board costs the same, so a plot shows no history."""
+    """The report of N queens. Every solution costs the same, so its plot shows no history."""
 
     name, measure, columns, shows_history = "board", "cost", ("row", "column"), False
 

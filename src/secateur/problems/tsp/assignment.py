@@ -15,7 +15,7 @@ _DISTANCE, _CAME_FROM, _COLUMNS, WORK_ROWS = range(4)
 
 
 def begin(plan: np.ndarray, size: int, head: int, tail: int) -> None:
-    """Nothing is assigned. The inner cities are all below `size` but the head and the tail."""
+    """Empty the assignment. The inner cities are all below `size` but the head and the tail."""
     for column in range(len(plan[ROW_OF])):
         is_wanted = column == tail or (column < size and column != head)
         plan[ROW_DUAL, column] = plan[COLUMN_DUAL, column] = 0
@@ -61,7 +61,7 @@ def augment(
 
 
 def value(weight: np.ndarray, plan: np.ndarray) -> int:
-    """The weight of the assigned arcs."""
+    """Return the total weight of the assigned arcs."""
     total = 0
     for column in range(len(weight)):
         if plan[ROW_OF, column] >= 0:

@@ -1,4 +1,4 @@
-"""Making a spanning tree the least of all, with penalties, without looking at all pairs of cities.
+"""Minimum spanning trees with penalties, found without looking at all pairs of cities.
 
 An edge can improve a tree only if it is cheaper than the dearest one on the path between its ends.
 Pairs of boxes of a k-d tree are dropped as soon as that is ruled out for all their edges, as in the
@@ -12,11 +12,11 @@ from secateur.problems.tsp.spanning import Arcs, Bottlenecks, least_tree
 
 _AT_ONCE = 1 << 13  # pairs of boxes, so that the intermediate arrays stay in the cache
 _MOST_PAIRS = 40  # for each city
-_WORTH_MENDING = 16  # a tree is mended on the way once one edge for so many cities improves it
+_WORTH_REBUILDING = 16  # a tree is rebuilt on the way once one edge for so many cities improves it
 
 
 class Boxes:
-    """At each depth, the cities in `order` are cut into 2**depth runs of about equal length."""
+    """A k-d tree. At each depth, it cuts `order` into 2**depth runs of about equal length."""
 
     def __init__(self, points: np.ndarray, metric: Metric) -> None:
         self._axes, self._metric, size = np.ascontiguousarray(points.T), metric, len(points)
@@ -31,12 +31,12 @@ class Boxes:
             self._order = self._order[(box * size + along).argsort()]
 
     def arcs(self, tails: np.ndarray, heads: np.ndarray) -> Arcs:
-        """With their lengths."""
+        """Return the arcs between these cities, with their lengths."""
         ends = self._axes.take(tails, axis=1), self._axes.take(heads, axis=1)
         return Arcs(tails, heads, self._metric.between(*ends))
 
     def perfected(self, tree: Arcs, penalties: np.ndarray) -> Arcs | None:
-        """The least tree, from any that `least_tree` gave. None if near ties are too many.
+        """Improve a tree from `least_tree` to the minimum. Return None if near ties are too many.
 
         The two rows of penalties must be equal.
         """
@@ -52,7 +52,7 @@ class Boxes:
                 ends = paths.positions[arcs.tails], paths.positions[arcs.heads]
                 dearest = paths.within(np.minimum(*ends), np.maximum(*ends))
                 better.append(arcs.only(arcs.prices(penalties) < dearest))
-            if _WORTH_MENDING * sum(len(arcs.tails) for arcs in better) > size:
+            if _WORTH_REBUILDING * sum(len(arcs.tails) for arcs in better) > size:
                 tree, better = least_tree(tree.joined(*better), penalties), []
                 paths = Bottlenecks(tree, penalties)
         return least_tree(tree.joined(*better), penalties)
@@ -60,7 +60,7 @@ class Boxes:
     def _halved(
         self, pairs: np.ndarray, cuts: np.ndarray, penalties: np.ndarray, paths: Bottlenecks
     ) -> np.ndarray:
-        """The pairs of their halves that may hold an edge which improves the tree."""
+        """Split pairs of boxes, and keep the halves that may hold an edge to improve the tree."""
         low, high = self._ranges(self._places, cuts)
         earliest, latest = self._ranges(paths.positions, cuts)
         lightest, is_filled = self._ranges(penalties, cuts)[0], np.diff(cuts) > 0
@@ -80,6 +80,6 @@ class Boxes:
         return np.hstack(kept)
 
     def _ranges(self, values: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The least and the largest in each box. The cities are along the last axis."""
+        """Return the least and the largest value in each box. Cities are along the last axis."""
         lined_up, starts = values.take(self._order, axis=-1), cuts[:-1]
         return np.minimum.reduceat(lined_up, starts, -1), np.maximum.reduceat(lined_up, starts, -1)

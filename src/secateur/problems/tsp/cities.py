@@ -1,4 +1,4 @@
-"""An instance's distances and rules, checked, and what a route costs."""
+"""A TSP with a distance table: its data, its forbidden and fixed arcs, and a route's length."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ MAX_SUM = 2**58  # of the weights along a route; leaves room for duals and penal
 
 
 class Cities(NamedTuple):
-    """Searches treat every route as a round trip: an open one also passes a city `size`."""
+    """A TSP's data. Every route is searched as a round trip: an open one passes a city `size`."""
 
     distance: np.ndarray
     """[from, to], as given; 0 on the diagonal and on forbidden arcs."""
@@ -36,12 +36,12 @@ class Cities(NamedTuple):
     is_open: bool
     is_symmetric: bool
     start: int
-    """-1 if there is none. Likewise:"""
+    """The given first city, or -1 if there is none. `end` is the same for the last."""
     end: int
     size: int
 
     def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
-        """What checkpoints and results know the instance by. It must never change."""
+        """Return what checkpoints and results identify the instance by. It must never change."""
         if not self.has_rules:
             return "tsp", (self.distance,)
         weight = self.weight[:-1, :-1]
@@ -51,7 +51,7 @@ class Cities(NamedTuple):
 def build(
     distance: np.ndarray, forbidden: np.ndarray, fixed: Sequence[Any], directed: bool, **route: Any
 ) -> tuple[Tour, Cities]:
-    """The space of routes and the data. `route` has the `start`, `end` and `open` of a `Tour`."""
+    """Build the space and the data. `route` has the `start`, `end` and `open` of a `Tour`."""
     size = len(distance)
     symmetric = not directed and bool(((distance == distance.T) & (forbidden == forbidden.T)).all())
     space = Tour(size, reversible=symmetric, **route)
@@ -80,7 +80,7 @@ def build(
 
 
 def length(cities: Cities, order: np.ndarray) -> Any:
-    """Of a route, or INFEASIBLE if it breaks a rule."""
+    """Return the length of a route, or `INFEASIBLE` if it breaks a rule."""
     total = _sum(cities.distance, order, cities.is_open)
     if (
         cities.has_rules
@@ -91,17 +91,15 @@ def length(cities: Cities, order: np.ndarray) -> Any:
 
 
 def distance_of(cities: Cities, one: int, other: int) -> Any:
-    """From one city to another."""
     return cities.distance[np.uint64(one), np.uint64(other)]
 
 
 def weight_of(cities: Cities, one: int, other: int) -> int:
-    """Likewise."""
     return cities.weight[np.uint64(one), np.uint64(other)]  # type: ignore[no-any-return]
 
 
 def fines_of(cities: Cities, one: int, other: int) -> int:
-    """1 for a forbidden arc, -1 for a fixed one, or else 0. The instance must have rules."""
+    """Return 1 for a forbidden arc, -1 for a fixed one, or else 0. The instance must have rules."""
     weight = weight_of(cities, one, other)
     return int(weight >= cities.ceiling) - int(weight < cities.ceiling - cities.fine)
 
@@ -114,12 +112,12 @@ def _sum(table: np.ndarray, order: np.ndarray, is_open: bool) -> Any:
 
 
 def narrowed(table: np.ndarray) -> np.ndarray:
-    """Whole numbers in 32 bits, if they fit."""
+    """Convert whole numbers to int32 if they fit, and otherwise to int64."""
     return table.astype(np.int32 if max(-int(table.min()), int(table.max())) < 2**31 else np.int64)
 
 
 def _capped(distance: np.ndarray, forbidden: np.ndarray) -> np.ndarray:
-    """Arcs far longer than a whole greedy tour are shortened, or they would blur all weights."""
+    """Shorten arcs far longer than a whole greedy tour, or they would blur all weights."""
     barred, city, total = np.where(forbidden, np.inf, distance), 0, 0.0
     for _ in range(len(distance) - 1):
         barred[:, city] = np.inf
@@ -130,13 +128,12 @@ def _capped(distance: np.ndarray, forbidden: np.ndarray) -> np.ndarray:
 
 
 def check_size(size: int) -> None:
-    """Refuse an instance that is empty or beyond the limit."""
     if not 1 <= size <= MAX_SIZE:
         raise InputError(f"a table of distances has 1 to {MAX_SIZE:,} cities, not {size:,}")
 
 
 def checked_pairs(fixed: Sequence[Any], size: int) -> Iterator[tuple[int, int]]:
-    """The fixed edges, if each joins two of the cities."""
+    """Yield the fixed edges, checking that each joins two of the cities."""
     if not hasattr(fixed, "__iter__") or getattr(fixed, "ndim", 1) == 0:
         raise InputError(f"fixed must be a list of pairs of cities, not {fixed!r}")
     for number, pair in enumerate(fixed):
@@ -149,7 +146,7 @@ def checked_pairs(fixed: Sequence[Any], size: int) -> Iterator[tuple[int, int]]:
 
 
 def scale_for(largest: float, terms: int, has_rules: bool, is_real: bool) -> Any:
-    """As fine as a sum of so many distances allows. For integers, a millionth is fine enough."""
+    """Return the finest scale that a sum of `terms` distances allows; for integers, up to 2**20."""
     room = MAX_SUM // terms
     if is_real:
         return 2.0 ** min(1000, room.bit_length() - 1 - math.frexp(largest)[1])

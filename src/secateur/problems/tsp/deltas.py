@@ -17,14 +17,14 @@ _WIDEST_RANGE = 1e4
 
 
 def neighbourhoods(distance: Measure, fines: Measure, is_symmetric: bool) -> list[Neighbourhood]:
-    """A reversal changes every arc inside it, unless the distances are symmetric."""
+    """Build the moves with their deltas. 2-opt needs symmetry, or it changes every arc inside."""
     lengths, breaches = _changes(distance), _changes(fines)
     names = ("2-opt", "or-opt") if is_symmetric else ("or-opt", "swap")
     return [Neighbourhood(name, delta=_delta(lengths[name], breaches[name])) for name in names]
 
 
 def with_rules(distance: Measure, fines: Measure) -> Measure:
-    """A `Problem`'s distance: infinite for a forbidden arc, and minus that for a fixed one."""
+    """Build a `Problem`'s distance: `inf` for a forbidden arc, and `-inf` for a fixed one."""
 
     def ruled(cities: Any, one: int, other: int) -> float:
         fine = fines(cities, one, other) if cities.has_rules else 0
@@ -34,7 +34,7 @@ def with_rules(distance: Measure, fines: Measure) -> Measure:
 
 
 def would_drift(cities: Cities) -> bool:
-    """Whether adding some float, and taking it away again, could blur a good route's length."""
+    """Return whether adding a distance and taking it away could blur a good route's length."""
     if cities.distance.dtype.kind != "f":
         return False
     sizes = np.abs(cities.distance)
@@ -52,7 +52,7 @@ def _delta(length: Change, breaches: Change) -> Change:
 
 
 def _changes(measure: Measure) -> dict[str, Change]:
-    """Of the sum of a measure along the route."""
+    """Build, for each move, the function that gives its change in a measure's sum on a route."""
 
     def enter(cities: Any, before: int, new: int, old: int) -> Any:
         if before == _NOWHERE:
@@ -65,7 +65,7 @@ def _changes(measure: Measure) -> dict[str, Change]:
         return measure(cities, new, after) - measure(cities, old, after)
 
     def two_opt(cities: Any, order: np.ndarray, move: Any) -> Any:
-        """Only at its two ends, where a swap changes the same."""
+        """Return the change at the two ends of a reversal, where a swap changes the same."""
         first, last = order[move[0]], order[move[1]]
         before, after = _before(cities, order, move[0]), _after(cities, order, move[1])
         return enter(cities, before, last, first) + leave(cities, first, last, after)
@@ -90,7 +90,7 @@ def _changes(measure: Measure) -> dict[str, Change]:
 
 
 def _before(cities: Any, order: np.ndarray, position: int) -> int:
-    """No move changes the first city of a round trip."""
+    """Return the city before a position. No move changes the first city of a round trip."""
     return int(order[position - 1]) if position > 0 else _NOWHERE
 
 

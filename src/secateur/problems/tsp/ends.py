@@ -1,4 +1,4 @@
-"""Which city a route's start or end is."""
+"""Finding the city that a user means by a route's start or end."""
 
 import numbers
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ class Index(int):
 
 
 def index_of(name: str, city: int | str | None, labels: Sequence[Any] | None) -> int | None:
-    """From its label as text, or from an index that cannot be mistaken for a label."""
+    """Return a city's index, from its label as text or an index that no label resembles."""
     if isinstance(city, Index):
         return int(city)
     if isinstance(city, str):

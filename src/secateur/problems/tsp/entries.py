@@ -1,4 +1,4 @@
-"""A table of distances as it was given: checked, and as integers or floats."""
+"""Checks of a distance table as the user gave it, and its conversion to integers or floats."""
 
 import contextlib
 import math
@@ -17,7 +17,7 @@ _NOISE = 1e-14  # relative; the last of the 15 digits of a float
 
 
 def entries_of(distances: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers, with 0 on the diagonal and on forbidden arcs, and which arcs those are."""
+    """Return the numbers, with 0 on the diagonal and forbidden arcs, and a mask of those arcs."""
     if np.any(getattr(distances, "_mask", False)):
         raise InputError("distances has masked entries; use inf for a forbidden arc")
     table = as_array(distances)
@@ -41,7 +41,7 @@ def entries_of(distances: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def as_numbers(table: np.ndarray) -> np.ndarray:
-    """In the narrowest type that holds them."""
+    """Convert a table to the narrowest type that holds its entries."""
     least, most = table.min(), table.max()
     if not all((part % 1 == 0).all() for part in (table[-1], table)):
         if max(-least, most) > 1e300:
@@ -53,20 +53,19 @@ def as_numbers(table: np.ndarray) -> np.ndarray:
 
 
 def in_decimals(table: np.ndarray, floats: np.ndarray) -> decimals.Scaled | None:
-    """If the entries, of which `floats` are the nearest, have only a few decimals."""
+    """Scale the entries to integers if they have few decimals. `floats` are the nearest floats."""
     if table.dtype.kind == "O" and Fraction in set(map(type, table.flat)):
         with contextlib.suppress(InputError):
             exact = decimals.scaled("distances", table)
             if exact.decimals <= decimals.SHORT and abs(exact.whole).max() < MAX_SUM:
                 return None if exact.rounded_to else exact
         return None
-    return decimals.if_short(decimals.without_noise(floats[-1:])) and decimals.if_short(
-        decimals.without_noise(floats)
-    )
+    last_row = decimals.if_short(decimals.without_noise(floats[-1:]))
+    return last_row and decimals.if_short(decimals.without_noise(floats))
 
 
 def evened(floats: np.ndarray) -> np.ndarray:
-    """Symmetric, if the two directions differ by no more than the noise of floats."""
+    """Make a table symmetric if its two directions differ only by floating-point noise."""
     for there, back in ((floats[-1], floats[:, -1]), (floats, floats.T)):
         if not (abs(there - back) <= _NOISE * abs(there)).all():
             return floats
@@ -74,7 +73,7 @@ def evened(floats: np.ndarray) -> np.ndarray:
 
 
 def _plain(entry: Any) -> Any:
-    """An int or a float; or a Fraction, for a few decimals with more digits than a float keeps."""
+    """Return an int or a float; or a Fraction, for a short decimal that no float can hold."""
     if isinstance(entry, np.floating):
         return float(str(entry))
     if not isinstance(entry, Decimal | Fraction):
@@ -86,6 +85,5 @@ def _plain(entry: Any) -> Any:
         entry = Fraction(entry)
     if entry.denominator == 1 or abs(entry) > 1e300:
         return int(entry)
-    return (
-        entry if abs(entry) >= 1e6 and 10**decimals.SHORT % entry.denominator == 0 else float(entry)
-    )
+    is_long = abs(entry) >= 1e6 and 10**decimals.SHORT % entry.denominator == 0
+    return entry if is_long else float(entry)

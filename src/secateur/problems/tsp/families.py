@@ -21,7 +21,7 @@ HEADINGS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 
 
 def generate(family: str, size: int, seed: int) -> np.ndarray:
-    """The distances, as [from, to], of one of the `FAMILIES`."""
+    """Generate the distances, as [from, to], of an instance of one of the `FAMILIES`."""
     check_size(size)
     table = FAMILIES[family](size, f"{family}:{size}:{seed}")
     np.fill_diagonal(table, 0)
@@ -29,14 +29,14 @@ def generate(family: str, size: int, seed: int) -> np.ndarray:
 
 
 def no_wait_delays(times: np.ndarray) -> np.ndarray:
-    """How soon after one job another can start, if neither ever waits. Times are [job, machine]."""
+    """Return how soon each job can start after another if none waits. Times are [job, machine]."""
     leaves = np.cumsum(times, axis=1, dtype=np.int32)
     arrives = np.ascontiguousarray((leaves - times).T, np.int32)
     return np.array([(own[:, None] - arrives).max(axis=0) for own in leaves])
 
 
 def driving_distances(crossings: np.ndarray, headings: np.ndarray, along: np.ndarray) -> np.ndarray:
-    """Between stops on an unbounded grid of two-way streets, with no U-turns.
+    """Return the distances between stops on an unbounded grid of two-way streets with no U-turns.
 
     A stop lies `along` the street from a crossing (x, y), on the kerb that one of the `HEADINGS`
     passes. A drive goes on to the next crossing, from there to the crossing before the other stop,
@@ -73,7 +73,7 @@ def _coin(size: int, key: str) -> np.ndarray:
 
 
 def _uniform(key: str, rows: int, columns: int, limits: int | tuple[int, ...]) -> np.ndarray:
-    """Whole numbers from 0 to below a limit, which each column may have of its own."""
+    """Draw whole numbers from 0 to below a limit, which may differ from column to column."""
     words = np.frombuffer(hashlib.shake_128(key.encode()).digest(8 * rows * columns), "<u8")
     return np.array(words.reshape(rows, columns) % np.array(limits, np.uint64), np.int64)
 

@@ -13,7 +13,7 @@ _FARTHEST_STRETCHED = 70  # degrees of latitude
 
 
 def flattened(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From latitudes and longitudes in order: the stops and the line through them, as x and y."""
+    """Project a route's latitudes and longitudes to the x and y of its stops and of its line."""
     around = np.sort(places[:, 1] % 360)
     gaps = np.diff(around, append=around[0] + 360)
     west = around[gaps.argmax()] + gaps.max() / 2 - 360
@@ -27,7 +27,7 @@ def flattened(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def as_map(panel: Any, line: np.ndarray) -> None:
-    """Degrees on the axes. A line that goes round the globe is shown where it was cut."""
+    """Label the axes in degrees, and show where a line that goes round the globe was cut."""
     west, east = np.nanmin(line[:, 0]), np.nanmax(line[:, 0])
     for edge in (west, east) if np.isnan(line).any() else ():
         panel.axvline(edge, color=GREY, linewidth=0.8, linestyle=":")
@@ -41,7 +41,7 @@ def as_map(panel: Any, line: np.ndarray) -> None:
 
 
 def aspect(stops: np.ndarray) -> float:
-    """That which makes shapes true in the middle of the map."""
+    """Return the aspect ratio that makes shapes true in the middle of the map."""
     middle = abs(stops[:, 1].min() + stops[:, 1].max()) / 2
     return 1 / math.cos(math.radians(min(middle, _FARTHEST_STRETCHED)))
 
@@ -53,15 +53,13 @@ def _angle(degrees: float, sides: str) -> str:
 
 def _along_great_circles(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     north, east = np.radians(places.T)
-    units = np.column_stack(
-        [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    )
+    radius = np.cos(north)
+    units = np.column_stack([radius * np.cos(east), radius * np.sin(east), np.sin(north)])
     angles = np.arccos(np.clip((units[:-1] * units[1:]).sum(axis=1), -1, 1))
     pieces = np.ceil(angles / max(_STEP, angles.sum() / _MOST_POINTS)).clip(min=1).astype(int)
     legs = np.repeat(np.arange(len(pieces)), pieces)
     share = (np.arange(len(legs)) - (pieces.cumsum() - pieces)[legs]) / pieces[legs]
-    weights = [
-        (part * np.sinc(part * angles[legs] / np.pi))[:, None] for part in (1 - share, share)
-    ]
+    spans = angles[legs]
+    weights = [(part * np.sinc(part * spans / np.pi))[:, None] for part in (1 - share, share)]
     x, y, z = np.vstack([weights[0] * units[legs] + weights[1] * units[legs + 1], units[-1]]).T
     return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))

@@ -70,7 +70,10 @@ def ascend(
     patience: int,
     scratch: np.ndarray,
 ) -> int:
-    """The best bound met. Each step aims at a level above it, which comes closer when they fail."""
+    """Run the subgradient ascent, and return the best bound that it met.
+
+    Each step aims at a level above that bound, which comes closer when steps fail.
+    """
     best, reach, in_vain = UNBOUNDED, tables.stride, 0
     for step in range(steps):
         bound = relax(tables, state, count, too_much, scratch)
@@ -92,7 +95,7 @@ def ascend(
 
 
 def relax(tables: Any, state: np.ndarray, count: int, too_much: int, scratch: np.ndarray) -> int:
-    """The bound for the present penalties. It also raises the bounds of the children."""
+    """Return the bound for the present penalties, and raise the bounds of the children."""
     leave, enter = scratch[PENALTY + LEAVE], scratch[PENALTY + ENTER]
     from_head, tail = tables.weight[state[HEAD]], state[TAIL]
     total, first, last, to_first, from_last = state[LENGTH], -1, -1, WORST, WORST
@@ -123,9 +126,9 @@ def relax(tables: Any, state: np.ndarray, count: int, too_much: int, scratch: np
 
 
 def _span(tables: Any, count: int, too_much: int, scratch: np.ndarray) -> int:
-    """Prim's tree, or WORST if there is none. The cities are listed anew, in the order they join.
+    """Return the weight of Prim's tree, or WORST if there is none.
 
-    A parent is written `~city` if the arc leads to it.
+    The cities are listed anew as they join. A parent is written `~city` if the arc leads to it.
     """
     leave, enter = scratch[PENALTY + LEAVE], scratch[PENALTY + ENTER]
     key, parent, frontier = scratch[_KEY], scratch[PARENT], scratch[_FRONTIER]
@@ -164,7 +167,7 @@ def _span(tables: Any, count: int, too_much: int, scratch: np.ndarray) -> int:
 
 
 def _step(tables: Any, count: int, rise: int, scratch: np.ndarray) -> bool:
-    """Polyak's step, along the excess degrees and half the last direction. False for a path."""
+    """Take Polyak's step along the excess degrees and half the last direction. False on a path."""
     norm, excess = 0, 0
     for place in range(count):
         city = np.uint32(scratch[CITIES, place])

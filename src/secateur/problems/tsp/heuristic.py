@@ -1,4 +1,4 @@
-"""The TSP's heuristic: a start, then local search that is kicked again and again."""
+"""The TSP's heuristic: it constructs a tour, and improves it by iterated local search."""
 
 import math
 from collections.abc import Callable
@@ -20,16 +20,18 @@ _CITIES_A_PAUSE = 200  # an offer goes through all cities, so for each so many i
 
 
 def heuristic(cities: Cities) -> Heuristic:
-    """The heuristic for an instance of this size and kind. Its memory is linear in the size."""
+    """Build the heuristic for an instance with a table. Its memory is linear in the size."""
     set_up, stages = (_set_up_symmetric, 2) if cities.is_symmetric else (_set_up_asymmetric, 4)
     memory = _fields(cities, cities.distance.dtype.kind == "f")
-    return Heuristic(memory=memory, step=_expander(set_up, stages), replaces="ils")
+    return Heuristic(memory=memory, step=_make_step(set_up, stages), replaces="ils")
 
 
 def heuristic_for_places(places: Places, metric: Metric) -> Heuristic:
-    """The same search, in a copy whose functions compute what they would look up in a table."""
+    """Build the same heuristic from copies of its functions that compute each distance."""
     own = measures(metric)
-    step = with_stand_ins(_expander(_set_up_places, 1), {weight_of: own.weight, length: own.length})
+    step = with_stand_ins(
+        _make_step(_set_up_places, 1), {weight_of: own.weight, length: own.length}
+    )
     return Heuristic(memory=_fields(places, not metric.is_whole), step=step, replaces="ils")
 
 
@@ -51,13 +53,13 @@ def _fields(cities: Cities | Places, is_real: bool) -> dict[str, Any]:
     }
 
 
-def _expander(set_up: Callable[[Cities, Any, int, int], bool], stages: int) -> Callable[..., Any]:
+def _make_step(set_up: Callable[[Cities, Any, int, int], bool], stages: int) -> Callable[..., Any]:
     def step(cities: Cities, memory: Any, best: np.ndarray, best_cost: Any, chance: int) -> Any:
         """Set up for one city, or adopt what others found, or search for about one kick."""
         count = len(memory.order)
         stage, index = memory.steps // count, memory.steps % count
         if memory.steps == 0:
-            line_up(cities, memory)
+            _write_any_trip(cities, memory)
             memory.known = INFEASIBLE
         memory.steps += 1
         is_replaced = best_cost != memory.known and best_cost < math.inf
@@ -83,18 +85,18 @@ def _expander(set_up: Callable[[Cities, Any, int, int], bool], stages: int) -> C
 
 
 def _set_up_symmetric(cities: Cities, memory: Any, stage: int, index: int) -> bool:
-    """One city's share of a stage. Return whether `order` now has a new trip."""
+    """Do one city's share of a set-up stage. Return whether `order` now has a new trip."""
     if stage == 0:
-        go_nearest(cities, memory, index)
+        _nearest_neighbour_step(cities, memory, index)
     else:
         neighbours.choose(cities, memory, index)
     return stage == 0 and (index == 0 or index == len(memory.order) - 1)
 
 
 def _set_up_asymmetric(cities: Cities, memory: Any, stage: int, index: int) -> bool:
-    """Likewise. The nearest cities give an answer for as long as the assignment takes."""
+    """Set up an ATSP. The nearest-neighbour tour is the answer while the assignment is solved."""
     if stage == 0:
-        go_nearest(cities, memory, index)
+        _nearest_neighbour_step(cities, memory, index)
     elif stage == 1:
         patching.assign(cities, memory, index)
     elif stage == 2:
@@ -105,7 +107,7 @@ def _set_up_asymmetric(cities: Cities, memory: Any, stage: int, index: int) -> b
 
 
 def _set_up_places(cities: Any, memory: Any, stage: int, index: int) -> bool:
-    """Likewise. The first trip comes with the instance."""
+    """Set up an instance without a table, whose first trip comes with its data."""
     for position in range(len(memory.order) if index == 0 else 0):
         memory.order[position] = cities.first[position]
     neighbours.choose_nearby(cities, memory, index)
@@ -114,18 +116,18 @@ def _set_up_places(cities: Any, memory: Any, stage: int, index: int) -> bool:
 
 
 def _search(cities: Cities, memory: Any, chance: int) -> None:
-    """Go on towards a local optimum. From one, kick."""
+    """Go on towards a local optimum or, if the trip is at one, perturb it with a kick."""
     if memory.awake == 0 and memory.is_hasty:
         memory.is_hasty = 0
         for city in memory.order:
             ring.wake(memory, city)
     if memory.awake == 0 and len(memory.order) >= 4:
-        kicks.judge(memory)
+        kicks.accept_or_undo(memory)
         kicks.kick(cities, memory, chance)
     for _ in range(_LOOKS):
         if memory.awake == 0:
             break
-        if memory.noted > len(memory.checkpointer) - 3 * or_opt.DEPTH:
+        if memory.noted > len(memory.journal) - 3 * or_opt.DEPTH:
             ring.keep(memory)
         city = ring.next_awake(memory)
         for way in range(-1, 2, 2):
@@ -156,7 +158,7 @@ def _offer(cities: Cities, memory: Any, best: np.ndarray, best_cost: Any) -> Any
     return cost
 
 
-def line_up(cities: Cities, memory: Any) -> None:
+def _write_any_trip(cities: Cities, memory: Any) -> None:
     """Write to `order` some trip that has the route's ends beside the extra city."""
     order, size = memory.order, cities.size
     position = int(cities.start >= 0)
@@ -170,8 +172,8 @@ def line_up(cities: Cities, memory: Any) -> None:
             position += 1
 
 
-def go_nearest(cities: Cities, memory: Any, position: int) -> None:
-    """Bring to this position the city, of those from here on, that is nearest to the one before."""
+def _nearest_neighbour_step(cities: Cities, memory: Any, position: int) -> None:
+    """Take a nearest-neighbour step: bring here the remaining city nearest to the one before."""
     order, stop = memory.order, cities.size - (cities.end >= 0)
     if 0 < position < stop:
         nearest, least = position, weight(cities, order[position - 1], order[position])

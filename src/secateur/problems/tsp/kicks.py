@@ -1,4 +1,4 @@
-"""Leaving a local optimum, and going back if the next is worse (Martin, Otto and Felten, 1991)."""
+"""The perturbation and acceptance rule of iterated local search (Martin, Otto and Felten, 1991)."""
 
 from typing import Any
 
@@ -13,19 +13,18 @@ FIELDS = {"cuts": (4, np.int64), "in_vain": np.int64, "slack": np.float64}
 
 _SPAN = 100  # positions from one cut to the next, at most
 _HOPS = 8  # or else, steps to a random neighbour
-_SPELL = 2  # kicks a city, in each cold or warm spell
+_PERIOD = 2  # kicks a city, in each cold or warm period
 _PRIME, _ROOT = 2**31 - 1, 48271  # Lehmer's generator
 
 
-def judge(memory: Any) -> None:
-    """Keep the local optimum that the last kick led to, or undo it all.
+def accept_or_undo(memory: Any) -> None:
+    """Keep the local optimum that the last kick led to, or undo all changes since that kick.
 
-    While there is no new record, cold spells and warm ones alternate. A warm one accepts a loss up
-    to the slack, which then halves, and otherwise doubles. So it takes every other loss, on any
-    scale.
+    While there is no new record, cold and warm periods alternate. A warm one accepts a loss up to
+    the slack, which then halves, and otherwise doubles. So it takes every other loss, on any scale.
     """
     loss = memory.length - memory.kept
-    is_warm = memory.in_vain // (_SPELL * len(memory.order)) % 2 == 1
+    is_warm = memory.in_vain // (_PERIOD * len(memory.order)) % 2 == 1
     memory.in_vain += 1
     if loss > (memory.slack if is_warm else 0):
         memory.slack = 2 * memory.slack + 1 if is_warm else memory.slack
@@ -37,7 +36,7 @@ def judge(memory: Any) -> None:
 
 
 def kick(cities: Cities, memory: Any, chance: int) -> None:
-    """A double bridge: the paths A B C D become A D C B. That takes at least four cities."""
+    """Make a double bridge: the paths A B C D become A D C B. It needs at least four cities."""
     cuts = memory.cuts
     _choose_cuts(memory, chance)
     for index in range(4):
@@ -52,7 +51,7 @@ def kick(cities: Cities, memory: Any, chance: int) -> None:
 
 
 def _choose_cuts(memory: Any, chance: int) -> None:
-    """The last city of each path, in order. They are close along the trip, or else in space."""
+    """Choose the last city of each path, in order. They are close along the trip or in space."""
     cuts, count = memory.cuts, len(memory.order)
     city = cuts[0] = chance % count
     state, is_along = chance // count % (_PRIME - 1) + 1, chance < 2**61

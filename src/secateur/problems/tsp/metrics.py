@@ -2,7 +2,10 @@
 
 A metric takes two points, with their coordinates along the first axis. It uses only arithmetic and
 NumPy's element-wise functions, so the same text serves one pair of points and arrays of them.
-Those on a sphere have a second form for one pair, which is the same on every device.
+
+Those on a sphere have a second form for one pair, with the same bits on every device. Maths
+libraries round sines and arctangents differently, so the host computes all of them beforehand, and
+what is left for a pair is arithmetic and square roots.
 """
 
 import math
@@ -20,8 +23,8 @@ _STEPS = 4096  # so fine that, between two of them, t - t**3 / 3 is the arctange
 _ARCTANGENTS = np.array([math.atan(step / _STEPS) for step in range(_STEPS + 1)])
 
 
-def offsets(points: np.ndarray, radians_per_unit: float = 1.0) -> np.ndarray:
-    """From latitudes and longitudes, how far east, north and down each place is from the first.
+def sphere_offsets(points: np.ndarray, radians_per_unit: float = 1.0) -> np.ndarray:
+    """Return how far east, north and down each latitude and longitude is from the first.
 
     Unlike vectors from the centre, these keep their digits when all places are close together.
     """
@@ -29,13 +32,12 @@ def offsets(points: np.ndarray, radians_per_unit: float = 1.0) -> np.ndarray:
     north, east = ((points - points[0]) * radians_per_unit).T
     bend = 2 * np.cos(latitudes) * np.sin(east / 2) ** 2
     down = 2 * np.sin(north / 2) ** 2 + np.cos(first) * bend
-    return np.stack(
-        [np.cos(latitudes) * np.sin(east), np.sin(north) + np.sin(first) * bend, down], 1
-    )
+    across, along = np.cos(latitudes) * np.sin(east), np.sin(north) + np.sin(first) * bend
+    return np.stack([across, along, down], 1)
 
 
-def angle(a: Any, b: Any) -> Any:
-    """Between two rows of `offsets`, from the chords from one to the other and to its antipode."""
+def sphere_angle(a: Any, b: Any) -> Any:
+    """Return the angle between two `sphere_offsets`, from the chords to `b` and its antipode."""
     near = _length(a[0] - b[0], a[1] - b[1], a[2] - b[2])
     far = _length(a[0] + b[0], a[1] + b[1], 2 - (a[2] + b[2]))
     return 2 * _arctangent(near / far) if near <= far else math.pi - 2 * _arctangent(far / near)
@@ -46,14 +48,14 @@ def _length(x: float, y: float, z: float) -> float:
 
 
 def _arctangent(ratio: float) -> Any:
-    """Of a number from 0 to 1: that of the nearest step, and the small angle that is left."""
+    """Return the arctangent of 0 to 1: that of the nearest step, plus the small angle left."""
     step = int(ratio * _STEPS + 0.5)
     rest = (ratio - step / _STEPS) / (1 + ratio * (step / _STEPS))
     return _ARCTANGENTS[step] + (rest - rest * rest * rest / 3)
 
 
 class Chart(NamedTuple):
-    """For a metric of angles: a space without wrap-around, in which near points are near."""
+    """An embedding of angles in a space without wrap-around, in which near points stay near."""
 
     place: Callable[[np.ndarray], np.ndarray]
     least: Callable[[np.ndarray], Any]
@@ -61,7 +63,7 @@ class Chart(NamedTuple):
 
 
 class OnSphere(NamedTuple):
-    """For a metric that needs trigonometry: the same distance by `sphere`."""
+    """The form of a spherical metric that needs no trigonometry for a pair of points."""
 
     offsets: Callable[[np.ndarray], np.ndarray]
     between: Callable[[Any, Any], Any]
@@ -79,16 +81,16 @@ class Metric(NamedTuple):
     on_sphere: OnSphere | None = None
 
     def place(self, axes: np.ndarray) -> np.ndarray:
-        """See `Chart`. Other points are their own places."""
+        """Embed points by the metric's `Chart`. Without one, they stay as they are."""
         return self.chart.place(axes) if self.chart else axes
 
     def least(self, gaps: np.ndarray) -> Any:
-        """Likewise. The other metrics rise with each gap, even as they are rounded."""
+        """Bound a distance from its gaps. Without a `Chart` it rises with each, even if rounded."""
         return self.chart.least(gaps) if self.chart else self.between(gaps, np.zeros(len(gaps)))
 
 
 def distance_table(metric: str, points: np.ndarray) -> np.ndarray:
-    """The distances between all points, which have a row each. The diagonal is 0."""
+    """Return the distances between all points, which have a row each. The diagonal is 0."""
     known, axes = ALL_METRICS[metric], np.ascontiguousarray(points.T, np.float64)
     table = np.empty((len(points), len(points)), np.int64 if known.is_whole else np.float64)
     for first in range(0, len(points), _ROWS_AT_ONCE):
@@ -106,7 +108,7 @@ def _euclidean(a: Any, b: Any) -> Any:
 
 
 def _great_circle(a: Any, b: Any) -> Any:
-    """Kilometres. Sums of squares alone keep it accurate for near and for opposite points."""
+    """Return kilometres. Sums of squares alone keep it accurate for near and opposite points."""
     north, middle = abs(a[0] - b[0]) * _DEGREE / 2, (a[0] + b[0]) * _DEGREE / 2
     east = abs(a[1] - b[1]) * _DEGREE / 2
     along, across = np.cos(east), np.sin(east)
@@ -116,7 +118,7 @@ def _great_circle(a: Any, b: Any) -> Any:
 
 
 def _nearest(length: Any) -> Any:
-    """Halves round up, not to even."""
+    """Round to the nearest integer. Halves round up, not to even."""
     return np.int64(length + 0.5)
 
 
@@ -163,7 +165,7 @@ def _maximum_3d(a: Any, b: Any) -> Any:
 
 
 def _geographical(a: Any, b: Any) -> Any:
-    """Kilometres, from latitudes and longitudes."""
+    """Return TSPLIB's GEO distance in kilometres, from latitudes and longitudes."""
     own, other = _radians(a[0]), _radians(b[0])
     across = np.cos(_radians(a[1]) - _radians(b[1]))
     cosine = ((1 + across) * np.cos(own - other) - (1 - across) * np.cos(own + other)) / 2
@@ -171,7 +173,7 @@ def _geographical(a: Any, b: Any) -> Any:
 
 
 def _radians(angle: Any) -> Any:
-    """From degrees.minutes."""
+    """Convert TSPLIB's degrees.minutes to radians."""
     degrees = np.int64(angle)
     return _PI * (degrees + 5 * (angle - degrees) / 3) / 180
 
@@ -185,7 +187,7 @@ def _xray_2(a: Any, b: Any) -> Any:
 
 
 def _slowest_motor(a: Any, b: Any, first: float, second: float, third: float) -> Any:
-    """A diffractometer sets three angles at these speeds. The first can turn either way round."""
+    """Time a diffractometer that sets three angles at these speeds, the first either way round."""
     turn = abs(a[0] - b[0])
     others = np.maximum(abs(a[1] - b[1]) / second, abs(a[2] - b[2]) / third)
     return _nearest(100 * np.maximum(np.minimum(turn, abs(turn - 360)) / first, others))
@@ -202,7 +204,7 @@ def _least_angle(gaps: np.ndarray) -> Any:
 
 
 def _motors(first: float, second: float, third: float) -> Chart:
-    """The first angle lies on a circle, whose chords are no longer than its arcs."""
+    """Build an XRAY chart. The first angle lies on a circle, whose chords never exceed its arcs."""
 
     def place(axes: np.ndarray) -> np.ndarray:
         turn, radius = axes[0] * _DEGREE, 1 / (first * _DEGREE)
@@ -220,10 +222,11 @@ _GLOBE = Chart(
     lambda axes: _on_sphere(axes * _DEGREE), lambda gaps: _MEAN_RADIUS * _least_angle(gaps)
 )
 _GEO_PAIR = OnSphere(
-    lambda points: offsets(_radians(points)), lambda a, b: np.int64(_EARTH_RADIUS * angle(a, b) + 1)
+    lambda points: sphere_offsets(_radians(points)),
+    lambda a, b: np.int64(_EARTH_RADIUS * sphere_angle(a, b) + 1),
 )
 _GLOBE_PAIR = OnSphere(
-    lambda points: offsets(points, _DEGREE), lambda a, b: _MEAN_RADIUS * angle(a, b)
+    lambda points: sphere_offsets(points, _DEGREE), lambda a, b: _MEAN_RADIUS * sphere_angle(a, b)
 )
 METRICS = {
     "EUC_2D": Metric(_euclidean_2d, 2),
@@ -238,7 +241,7 @@ METRICS = {
     "XRAY1": Metric(_xray_1, 3, np.inf, _motors(1.0, 1.0, 1.0)),
     "XRAY2": Metric(_xray_2, 3, np.inf, _motors(1.25, 1.5, 1.15)),
 }
-"""TSPLIB's."""
+"""The metrics of TSPLIB, by name."""
 ALL_METRICS = {
     "euclidean": Metric(_euclidean, 0, is_whole=False),
     "great-circle": Metric(_great_circle, 2, chart=_GLOBE, is_whole=False, on_sphere=_GLOBE_PAIR),

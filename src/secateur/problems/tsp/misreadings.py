@@ -17,7 +17,7 @@ _TELLING = 12  # in so many different degrees, decimals would hardly all stay un
 
 
 class Remedies(NamedTuple):
-    """How to have distances that are not rounded."""
+    """Advice, for an error message, on how to get distances that are not rounded."""
 
     for_degrees: str
     for_plane: str
@@ -26,7 +26,7 @@ class Remedies(NamedTuple):
 def faults(
     metric: str, points: np.ndarray, labels: Sequence[object], remedies: Remedies
 ) -> Iterator[Fault]:
-    """The points have a row each."""
+    """Yield the coordinates that the metric would misread. The points have a row each."""
     if metric == "GEO":
         yield from _not_degrees_and_minutes(points, remedies.for_degrees)
     elif metric in METRICS and (points % 1).any():
@@ -34,7 +34,7 @@ def faults(
 
 
 def strays(metric: str, points: np.ndarray) -> list[str]:
-    """To add to the problem's name: the faults that were too few to refuse it."""
+    """Return a remark for the problem's name on faults that were too few to refuse it."""
     if metric == "GEO":
         count = int((_minutes(points) >= 60).sum())
         remark = f"GEO reads 60 minutes or more in {counted(count, 'coordinate')}"
@@ -51,7 +51,7 @@ def _minutes(points: np.ndarray) -> np.ndarray:
 
 
 def _nearest(metric: str, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each distinct place: the gap to the nearest other, and a city at either."""
+    """Return for each distinct place the gap to the nearest other, and a city at each end."""
     from scipy.spatial import KDTree
 
     known = METRICS[metric]
@@ -83,10 +83,6 @@ def _too_close(
         one, other = sorted(pairs[gaps.argmin()])
         rounded = known.between(points[one], points[other])
         advice = f"multiply all coordinates by a power of 10, or {remedy}"
-        yield (
-            other,
-            0,
-            f"nodes {labels[one]} and {labels[other]} are {gaps.min():.3g} apart, which "
-            f"{metric} rounds to {rounded}; "
-            + ("list the distances themselves" if known.chart else advice),
-        )
+        pair = f"nodes {labels[one]} and {labels[other]} are {gaps.min():.3g} apart"
+        advice = "list the distances themselves" if known.chart else advice
+        yield other, 0, f"{pair}, which {metric} rounds to {rounded}; {advice}"

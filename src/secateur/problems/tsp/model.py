@@ -10,34 +10,18 @@ import numpy as np
 from secateur import Incremental, InputError, Problem, Tour
 from secateur.problems.arguments import check_lists
 from secateur.problems.tsp import cities as instance
-from secateur.problems.tsp import (
-    deltas,
-    entries,
-    held_karp,
-    misreadings,
-    overall,
-    partial,
-    places,
-    reduced_path,
-    successors,
-    tables,
-)
+from secateur.problems.tsp import deltas, held_karp, partial, places, reduced_path, successors
 from secateur.problems.tsp.cities import Cities, length
 from secateur.problems.tsp.ends import index_of
+from secateur.problems.tsp.entries import as_numbers, entries_of, evened, in_decimals
 from secateur.problems.tsp.heuristic import heuristic, heuristic_for_places
 from secateur.problems.tsp.metrics import ALL_METRICS, distance_table
+from secateur.problems.tsp.misreadings import strays
+from secateur.problems.tsp.overall import for_places, for_table
 from secateur.problems.tsp.report import Route
-from secateur.toolkit import MAX_SIZE, LeftOut, built_in, counted, one_of
-from secateur.toolkit.tables import (
-    Matrix,
-    Points,
-    Roles,
-    described,
-    frame_grid,
-    is_frame,
-    read_points,
-    read_route,
-)
+from secateur.problems.tsp.tables import for_assignments, for_trees
+from secateur.toolkit import MAX_SIZE, LeftOut, built_in, counted, one_of, tables
+from secateur.toolkit.tables import Matrix, Points, Roles, described, frame_grid, is_frame
 
 BOUNDS = ("held-karp", "assignment", "root-assignment")
 
@@ -58,7 +42,9 @@ def tsp(
     ignore: Sequence[str] | None = None,
     name: str = "",
 ) -> Problem:
-    """The shortest route that visits each city once. A solution is the cities in order.
+    """Build a travelling salesman problem: to find the shortest route that visits each city once.
+
+    A solution is the cities in order.
 
     Parameters
     ----------
@@ -107,11 +93,10 @@ def tsp(
     if is_frame(distances) or is_frame(points):
         found: Matrix | Points
         if points is None:
-            found = read_route(roles.apply(frame_grid("distances", distances)))
+            found = tables.read_route(roles.apply(frame_grid("distances", distances)))
         else:
-            found = read_points(
-                roles.apply(frame_grid("points", points)), has_metric=metric is not None
-            )
+            grid = roles.apply(frame_grid("points", points))
+            found = tables.read_points(grid, has_metric=metric is not None)
         labels, account = found.labels if labels is None else labels, found.account
         left_out = found.left_out
         if isinstance(found, Points):
@@ -129,7 +114,7 @@ def tsp(
     ends = {"start": index_of("start", start, labels), "end": index_of("end", end, labels)}
     if points is not None:
         points = places.checked_points(points, one_of("metric", metric, ALL_METRICS))
-        account = account + misreadings.strays(metric, points)
+        account = account + strays(metric, points)
     if points is not None and len(points) > MAX_SIZE:
         if directed:
             raise InputError(f"a directed TSP has at most {MAX_SIZE:,} cities")
@@ -137,13 +122,11 @@ def tsp(
     else:
         table = distances if points is None else distance_table(metric, points)
         space, parts = _from_table(table, fixed, directed, bound, points is None, open=open, **ends)
-    pairs = tuple(instance.checked_pairs(fixed, space.size))
-    lengths: tuple[Any, Any, Any] = (
-        (parts["data"].distance, None, None) if points is None else (None, points, metric)
-    )
-    report = Route(*lengths, parts.pop("forbidden", None), pairs, parts["data"].is_symmetric)
-    kind = "TSP" if parts["data"].is_symmetric else "ATSP"
-    kind += f", {counted(space.size, 'city', 'cities')}"
+    data, pairs = parts["data"], tuple(instance.checked_pairs(fixed, space.size))
+    distance, measure = (data.distance, None) if points is None else (None, metric)
+    forbidden = parts.pop("forbidden", None)
+    report = Route(distance, points, measure, forbidden, pairs, data.is_symmetric)
+    kind = f"{'TSP' if data.is_symmetric else 'ATSP'}, {counted(space.size, 'city', 'cities')}"
     return built_in(
         space,
         **parts,
@@ -163,16 +146,15 @@ def _metric(given: str | None, found: Points) -> str:
 def _from_table(
     distances: Any, fixed: Sequence[Any], directed: bool, bound: str, is_given: bool, **route: Any
 ) -> tuple[Tour, dict[str, Any]]:
-    table, forbidden = entries.entries_of(distances)
-    distance, decimals, cities = entries.as_numbers(table), 0, None
+    table, forbidden = entries_of(distances)
+    distance, decimals, cities = as_numbers(table), 0, None
     if is_given and distance.dtype.kind == "f":
-        if exact := entries.in_decimals(table, distance):
+        if exact := in_decimals(table, distance):
             with contextlib.suppress(InputError):  # then floats have to do
-                space, cities = instance.build(
-                    instance.narrowed(exact.whole), forbidden, fixed, directed, **route
-                )
+                whole = instance.narrowed(exact.whole)
+                space, cities = instance.build(whole, forbidden, fixed, directed, **route)
                 decimals = exact.decimals
-        distance = entries.evened(distance) if cities is None else distance
+        distance = evened(distance) if cities is None else distance
     if cities is None:
         space, cities = instance.build(distance, forbidden, fixed, directed, **route)
     moves = deltas.neighbourhoods(instance.distance_of, instance.fines_of, cities.is_symmetric)
@@ -185,14 +167,14 @@ def _from_table(
         "heuristic": heuristic(cities),
         "neighbourhoods": [each.name for each in moves] if deltas.would_drift(cities) else moves,
         "distance": deltas.with_rules(instance.distance_of, instance.fines_of),
-        "overall_bound": overall.for_table,
+        "overall_bound": for_table,
     }
 
 
 def from_places(
     points: np.ndarray, metric: str, fixed: Sequence[Any], **route: Any
 ) -> tuple[Tour, dict[str, Any]]:
-    """The space and the other arguments of a `Problem` that has no table, whatever its size."""
+    """Return the space and the other arguments of a `Problem` without a table, at any size."""
     known = ALL_METRICS[metric]
     space, data = places.build(points, known, fixed, **route)
     own = places.measures(known)
@@ -202,24 +184,20 @@ def from_places(
         "heuristic": heuristic_for_places(data, known),
         "neighbourhoods": deltas.neighbourhoods(own.distance, places.fines_of, True),
         "distance": deltas.with_rules(own.distance, places.fines_of),
-        "overall_bound": functools.partial(overall.for_places, metric=known),
+        "overall_bound": functools.partial(for_places, metric=known),
     }
 
 
 def _search(bound: str, size: int) -> Incremental:
-    """The functions of a bound."""
-    width = max(size + 1, partial.STATE_SIZE)
-    forms: dict[str, tuple[Any, Any, Any, Any]] = {
-        "held-karp": (partial, held_karp, partial.STATE_SIZE, (held_karp.SCRATCH_ROWS, width)),
-        "assignment": (
-            successors,
-            successors,
-            (successors.STATE_ROWS, width),
-            (successors.SCRATCH_ROWS, width),
-        ),
-        "root-assignment": (reduced_path, reduced_path, reduced_path.STATE_SIZE, 1),
+    """Return the functions of the exact search with the named bound."""
+    row = max(size + 1, partial.STATE_SIZE)
+    forms: dict[str, tuple[Any, Any, Any]] = {
+        "held-karp": (held_karp, partial.STATE_SIZE, (held_karp.SCRATCH_ROWS, row)),
+        "assignment": (successors, (successors.STATE_ROWS, row), (successors.SCRATCH_ROWS, row)),
+        "root-assignment": (reduced_path, reduced_path.STATE_SIZE, 1),
     }
-    route, bounding, state, scratch = forms[bound]
+    bounding, state, scratch = forms[bound]
+    route: Any = partial if bounding is held_karp else bounding
     return Incremental(
         state=(state, np.int64),
         root=route.root,
@@ -228,7 +206,7 @@ def _search(bound: str, size: int) -> Incremental:
         bounds=route.bounds,
         screened=True,
         tree="front" if bounding is reduced_path else "ends",
-        prepare=tables.for_trees if bounding is held_karp else tables.for_assignments,
+        prepare=for_trees if bounding is held_karp else for_assignments,
         scratch=(scratch, np.int64),
     )
 

@@ -1,4 +1,4 @@
-"""For each city, the few others that a move may join it to."""
+"""The heuristic's candidate lists: for each city, the few others that a move may join it to."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ _STRIKES = 2
 
 
 def fields(size: int, count: int, is_symmetric: bool) -> dict[str, Any]:
-    """An asymmetric instance has two lists a city: of arcs that leave it, and that enter it."""
+    """Return the memory of the lists. An ATSP has two a city, for outgoing and incoming arcs."""
     shape = (1 if is_symmetric else 2, count, WIDTH)
     lists = {"near": (shape, np.int64), "near_price": (shape, np.int64)}
     plan = (PLAN_ROWS, size + 1), np.int64
@@ -22,12 +22,12 @@ def fields(size: int, count: int, is_symmetric: bool) -> dict[str, Any]:
 
 
 def is_directed(memory: Any) -> bool:
-    """In compiled code this is a constant."""
+    """Return whether the instance is asymmetric. In compiled code this is a constant."""
     return len(memory.near) == 2
 
 
 def price(cities: Cities, memory: Any, one: int, other: int, way: int) -> int:
-    """The weight of the arc from `one` to `other`, or if `way` is -1 of the arc back.
+    """Return the weight of the arc from `one` to `other`, or if `way` is -1 of the arc back.
 
     If it has a direction, it is reduced by the assignment's duals. That changes all trips alike,
     and says far better which arcs are worth having.
@@ -41,7 +41,7 @@ def price(cities: Cities, memory: Any, one: int, other: int, way: int) -> int:
 
 
 def side(memory: Any, way: int) -> int:
-    """Which of a city's lists has the arcs that go this way."""
+    """Return which of a city's lists has the arcs that go this way."""
     return int(is_directed(memory) and way < 0)
 
 
@@ -59,7 +59,7 @@ def choose(cities: Cities, memory: Any, city: int) -> None:
 
 
 def choose_nearby(cities: Any, memory: Any, city: int) -> None:
-    """Likewise, from those that `Places` has for a city."""
+    """Fill a city's list from the cities that `Places.nearby` has for it."""
     left = 0
     for other in cities.nearby[city]:
         if other != city:
@@ -69,7 +69,7 @@ def choose_nearby(cities: Any, memory: Any, city: int) -> None:
 
 
 def _fill(cities: Cities, memory: Any, city: int, way: int, left: int) -> None:
-    """From so many cities in the first row of `running`."""
+    """Fill one list from the first `left` cities in the first row of `running`."""
     others, prices, strikes = memory.running[0], memory.running[1], memory.running[2]
     for index in range(left):
         prices[index], strikes[index] = price(cities, memory, city, others[index], way), 0

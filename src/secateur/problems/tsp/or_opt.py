@@ -19,9 +19,10 @@ DEPTH = 8  # links in a chain
 
 
 def fields(count: int) -> dict[str, Any]:
-    """`touched` has the number of the last chain that changed an edge of each city.
+    """Return the memory of the local search.
 
-    While the search `is_hasty`, a chain has one link, so nothing is reversed on trial.
+    `touched` has the number of the last chain that changed an edge of each city. While the search
+    `is_hasty`, a chain has one link, so nothing is reversed on trial.
     """
     numbers = dict.fromkeys(("chains", "is_hasty"), np.int64)
     return {"touched": (count, np.int64), "links": ((DEPTH, 5), np.int64), **numbers}
@@ -54,9 +55,9 @@ def improve(cities: Cities, memory: Any, t1: int, way: int) -> bool:
 def _best_link(
     cities: Cities, memory: Any, t1: int, t2: int, way: int, gain: int
 ) -> tuple[bool, int, int, int, int, int]:
-    """The first link that shortens the trip, and by how much; or else the one that gains the most
-    before it is closed. `t2` is beside `t1` this way. t3 is -1 if there is no link, and t6 is t4
-    for a 2-opt move.
+    """Return the first link that shortens the trip, or else the best before closing, with its gain.
+
+    `t2` is beside `t1` this way. t3 is -1 if there is no link, and t6 is t4 for a 2-opt move.
     """
     near, prices = memory.near[side(memory, -way)], memory.near_price[side(memory, -way)]
     best = False, -FAR, -1, -1, -1, -1
@@ -95,7 +96,7 @@ def _best_link(
 
 
 def _may_be_new(memory: Any, one: int, other: int) -> bool:
-    """Whether this chain may have added the edge. Removing it again could go round in circles."""
+    """Return whether this chain may have added the edge. Removing it again could make a loop."""
     return bool(memory.touched[one] == memory.chains and memory.touched[other] == memory.chains)
 
 

@@ -39,13 +39,13 @@ class _Graph(NamedTuple):
     around: Callable[[int], tuple[np.ndarray, np.ndarray]]
     """The distances from a city, and to it."""
     perfected: Callable[[Arcs, np.ndarray], Arcs | None]
-    """See `Boxes`."""
+    """Improves a tree to the minimum over all arcs, as `Boxes.perfected` does."""
     shortest: float
-    """No distance is less, and nor is 0."""
+    """A number that is at most 0 and at most any distance."""
 
 
 def for_table(cities: Cities) -> float:
-    """A forbidden arc only counts as a long one."""
+    """Bound an instance with a distance table. A forbidden arc counts only as a long one."""
     size, table = cities.size, cities.distance.astype(np.float64)
     if size == 1:
         return 0
@@ -67,9 +67,8 @@ def for_table(cities: Cities) -> float:
     def least(prices: np.ndarray) -> Arcs:
         edges = prices if cities.is_symmetric else np.minimum(prices, prices.T)
         one, other = least_tree_of_table(edges)
-        tails, heads = np.where(
-            prices[one, other] <= prices[other, one], (one, other), (other, one)
-        )
+        is_forward = prices[one, other] <= prices[other, one]
+        tails, heads = np.where(is_forward, (one, other), (other, one))
         return Arcs(tails, heads, table[tails, heads])
 
     prices, count = priced(penalties), min(_NEAREST, size - 1)
@@ -92,7 +91,7 @@ def for_table(cities: Cities) -> float:
 
 
 def for_places(places: Places, metric: Metric) -> float:
-    """In time of about n log n."""
+    """Bound an instance without a table, in time of about n log n."""
     size, axes = places.size, np.ascontiguousarray(places.points.T)
     if size == 1:
         return 0
@@ -101,9 +100,8 @@ def for_places(places: Places, metric: Metric) -> float:
     route = places.first[places.first < size].astype(np.intp)
     city, slot = np.nonzero(places.partners > np.arange(size)[:, None])
     fixed = boxes.arcs(city, places.partners[city, slot])
-    arcs = fixed._replace(
-        lengths=0 * fixed.lengths
-    ).joined(  # first, so that `distinct` keeps them
+    paid = fixed._replace(lengths=0 * fixed.lengths)
+    arcs = paid.joined(  # first, so that `distinct` keeps them
         boxes.arcs(np.repeat(np.arange(size), near.shape[1]), near.ravel()),
         boxes.arcs(route[:-1], route[1:]),
     )
@@ -118,10 +116,10 @@ def for_places(places: Places, metric: Metric) -> float:
 
 
 def _assignment(cities: Cities, table: np.ndarray) -> float:
-    """Where many arcs tie, the ascent stays far below it. An open route passes the extra city."""
+    """Return the assignment bound, which is far above the ascent's where many arcs tie."""
     from scipy.optimize import linear_sum_assignment
 
-    costs = np.pad(table, (0, int(cities.is_open)))
+    costs = np.pad(table, (0, int(cities.is_open)))  # an open route passes the extra city
     np.fill_diagonal(costs, np.inf)
     if cities.start >= 0 and cities.is_open:
         costs[:-1, cities.start] = np.inf
@@ -137,7 +135,7 @@ def _total(bound: float, paid: float, is_whole: bool) -> float:
 
 
 def _bound(route: Cities | Places, graph: _Graph) -> float:
-    """An ascent may lean on arcs that are missing. It is then repeated with them."""
+    """Return the best verified bound. An ascent that relied on missing arcs is redone with them."""
     arcs, penalties = graph.arcs, graph.penalties
     best = graph.shortest * route.size * (1 + _ROUNDING)
     for ascent in range(_ASCENTS):
@@ -157,7 +155,7 @@ def _bound(route: Cities | Places, graph: _Graph) -> float:
 def _ascend(
     route: Cities | Places, graph: _Graph, arcs: Arcs, penalties: np.ndarray, stride: float
 ) -> tuple[float, np.ndarray]:
-    """The best value on these arcs, and its penalties. Each city steps on a scale of its own."""
+    """Return the best value on these arcs, and its penalties. Each city has its own step scale."""
     steps = max(_FEWEST_STEPS, min(_EFFORT // route.size, _MOST_STEPS, 10 * route.size))
     spreads, heading = _spreads(graph.arcs, graph.penalties), np.zeros_like(penalties)
     best = -math.inf, penalties
@@ -172,7 +170,7 @@ def _ascend(
 
 
 def _spreads(arcs: Arcs, penalties: np.ndarray) -> np.ndarray:
-    """How much dearer than its cheapest each city's middle arc is, with a little of all others'."""
+    """Return each city's step scale: its middle arc less its cheapest, plus a common part."""
     arcs = arcs.distinct()
     ends, prices = np.concatenate(arcs[:2]), np.tile(arcs.prices(penalties), 2)
     prices, counts = prices[np.lexsort((prices, ends))], np.bincount(ends)
@@ -183,7 +181,7 @@ def _spreads(arcs: Arcs, penalties: np.ndarray) -> np.ndarray:
 
 
 def _relax(route: Any, graph: _Graph, tree: Arcs, penalties: np.ndarray) -> tuple[float, Any]:
-    """The bound if this is the least tree, and how often too many each city is left and entered."""
+    """Return the bound if this tree is minimal, and each city's excess out- and in-degree."""
     size, prices = route.size, tree.prices(penalties)
     excess = np.array([np.bincount(ends, minlength=size) - 1 for ends in tree[:2]])
     if route.is_open:
@@ -212,7 +210,7 @@ def _relax(route: Any, graph: _Graph, tree: Arcs, penalties: np.ndarray) -> tupl
 
 
 def _ends(route: Any, penalties: np.ndarray) -> tuple[int, int]:
-    """The last and the first city of an open route: where they are free, the least penalised."""
+    """Return an open route's last and first city. A free end is the least penalised city."""
     leave, enter = penalties.copy()
     if route.end >= 0:
         enter[route.end] = np.inf

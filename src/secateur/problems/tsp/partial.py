@@ -22,19 +22,19 @@ AFTER_HEAD, BEFORE_TAIL, SCRATCH_ROWS = range(3)
 
 
 def first_head(tables: Any) -> int:
-    """The root's head."""
+    """Return the head at the root: the given start, or else the extra city."""
     return int(tables.start) if tables.start >= 0 else len(tables.distance)
 
 
 def first_tail(tables: Any) -> int:
-    """The root's tail."""
+    """Return the tail at the root: a round trip's start, the given end, or the extra city."""
     if not tables.is_open:
         return int(tables.start)
     return int(tables.end) if tables.end >= 0 else len(tables.distance)
 
 
 def root(tables: Any, state: np.ndarray, scratch: np.ndarray) -> None:
-    """Only the pinned cities are placed."""
+    """Write the state in which only the pinned cities are placed."""
     state[HEAD], state[TAIL] = first_head(tables), first_tail(tables)
     state[FRONT], state[FIRST], state[LENGTH] = tables.start >= 0, -1, tables.offset
 
@@ -53,24 +53,24 @@ def extend(tables: Any, state: np.ndarray, city: int, position: int, scratch: np
 
 
 def is_pinned(tables: Any, city: int) -> bool:
-    """Whether a city is the given start or end."""
+    """Return whether a city is the given start or end."""
     return bool(city == tables.start or city == tables.end)
 
 
 def pin_count(tables: Any) -> int:
-    """The rows of the tree that only place those."""
+    """Return the number of levels at the top of the tree that only place pinned cities."""
     return int(tables.start >= 0) + int(tables.end >= 0)
 
 
 def place_pin(tables: Any, node: Node) -> int:
-    """Branch in one of these rows."""
+    """Branch at one of the levels that place a pinned city."""
     if tables.floor >= cut(tables, node):
         bitset.clear(node.children)
     return 0 if node.depth == 0 and tables.start >= 0 else len(tables.distance) - 1
 
 
 def cut(tables: Any, node: Node) -> int:
-    """The least weight that is too much. A float proof spends half its tolerance on ties."""
+    """Return the least weight that is pruned. A float proof spends half its tolerance on ties."""
     limit, spared = node.limit, 0.0 if node.exhaustive else RELATIVE / 2
     if limit * 1.0 * tables.scale >= 2.0 * MAX_SUM:
         return int(tables.ceiling)
@@ -84,7 +84,7 @@ def cut(tables: Any, node: Node) -> int:
 
 
 def write_bound(tables: Any, out: np.ndarray, city: int, weight: int) -> None:
-    """In the units of the distances."""
+    """Write a weight to `out[city]` as a bound in the units of the distances."""
     if tables.is_real:
         out[city] = weight / tables.scale
     else:
@@ -126,7 +126,7 @@ def choose_end(tables: Any, state: np.ndarray, node: Node, too_much: int, scratc
 def bounds(
     tables: Any, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: np.ndarray
 ) -> None:
-    """The bounds that `choose_end` has just seen."""
+    """Write out the bounds of the end that `choose_end` has just chosen."""
     ends = scratch[AFTER_HEAD if position == state[FRONT] else BEFORE_TAIL]
     city = bitset.first(node.children)
     while city >= 0:

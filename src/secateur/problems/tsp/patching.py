@@ -12,7 +12,7 @@ from secateur.toolkit import WORST
 
 
 def fields(size: int) -> dict[str, Any]:
-    """`cycle` has the length of each city's cycle, or 0 once the city is listed in `order`."""
+    """Return the memory. `cycle` has each city's cycle length, or 0 once it is in `order`."""
     return {
         "work": ((assignment.WORK_ROWS, size + 1), np.int64),
         "cycle": (size + 1, np.int64),

@@ -1,4 +1,4 @@
-"""An instance that is too large for a table: its points and rules, and what a route costs."""
+"""A TSP that is too large for a distance table: its points and rules, and a route's length."""
 
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
@@ -13,23 +13,22 @@ from secateur.problems.decimals import widened
 from secateur.problems.tsp import misreadings, vicinity
 from secateur.problems.tsp.cities import checked_pairs, scale_for
 from secateur.problems.tsp.metrics import ALL_METRICS, MAX_ANGLE, MAX_COORDINATE, Metric
-from secateur.problems.tsp.vicinity import nearest
 from secateur.toolkit import MAX_SIZE
 
 MAX_PLACES = 200_000
 _REMEDIES = misreadings.Remedies(
     'use metric="great-circle" for decimal degrees', 'use metric="euclidean", which is not rounded'
 )
-_NEAREST = 6  # other ends that an end of a path is tried with, in a round
+_GREEDY_NEAREST = 6  # other ends that `_greedy_tour` tries an end of a path with, in a round
 
 
 class Places(NamedTuple):
-    """The fields that `Cities` has too mean the same."""
+    """The data of a TSP without a table. Fields that `Cities` also has mean the same here."""
 
     points: np.ndarray
     """[city, axis]."""
     offsets: np.ndarray
-    """The same as `sphere` has them, if the metric is on one."""
+    """The points as `sphere_offsets` gives them, if the metric is on a sphere."""
     partners: np.ndarray
     """[city]: two cities that fixed edges join it to, or -1."""
     first: np.ndarray
@@ -48,13 +47,13 @@ class Places(NamedTuple):
     size: int
 
     def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
-        """What checkpoints and results know the instance by. It must never change."""
+        """Return what checkpoints and results identify the instance by. It must never change."""
         metric = getattr(problem.report, "metric", None)
         return "tsp-points", (self.points, np.sort(self.partners), metric)
 
 
 class Measures(NamedTuple):
-    """For one metric, what `cities` has as `distance_of`, `weight_of` and `length`."""
+    """One metric's counterparts of `distance_of`, `weight_of` and `length` in `cities`."""
 
     distance: Callable[[Places, int, int], Any]
     weight: Callable[[Places, int, int], int]
@@ -62,21 +61,19 @@ class Measures(NamedTuple):
 
 
 def check_size(size: int) -> None:
-    """Refuse an instance that is empty or beyond the limit."""
     if not 1 <= size <= MAX_PLACES:
         raise InputError(f"a TSP from coordinates has 1 to {MAX_PLACES:,} cities, not {size:,}")
 
 
 def checked_points(points: Any, metric: str) -> np.ndarray:
-    """As floats, if they suit the metric."""
+    """Return the points as floats, or raise an error if they do not suit the metric."""
     known = ALL_METRICS[metric]
     if np.any(getattr(points, "_mask", False)):
         raise InputError("points has masked entries")
     rows = as_array(points)
     is_numeric = rows.dtype.kind != "O"
-    if rows.ndim != 2 or rows.shape[1] not in (
-        [known.dimensions] if known.dimensions else [1, 2, 3]
-    ):
+    widths = [known.dimensions] if known.dimensions else [1, 2, 3]
+    if rows.ndim != 2 or rows.shape[1] not in widths:
         count = known.dimensions or "1 to 3"
         raise InputError(f"for {metric}, points must have a row of {count} numbers for each city")
     check_size(len(rows))
@@ -100,7 +97,7 @@ def checked_points(points: Any, metric: str) -> np.ndarray:
 def build(
     points: np.ndarray, metric: Metric, fixed: Sequence[Any], **route: Any
 ) -> tuple[Tour, Places]:
-    """The space of routes and the data. `route` has the `start`, `end` and `open` of a `Tour`."""
+    """Build the space and the data. `route` has the `start`, `end` and `open` of a `Tour`."""
     size = len(points)
     space = Tour(size, reversible=True, **route)
     edges = sorted({(min(pair), max(pair)) for pair in checked_pairs(fixed, size)})
@@ -119,7 +116,7 @@ def build(
     ends = [-1 if city is None else city for city in (space.start, space.end)]
     ties = [(size, city) for city in ends if city >= 0 and space.open]
     spots = vicinity.spots(points, metric)
-    first = trip(spots, metric.norm, ties + edges, space.open)
+    first = _greedy_tour(spots, metric.norm, ties + edges, space.open)
     nearby = vicinity.nearby(spots, metric.norm, first)
     rules = fine, len(edges), bool(edges), space.open, True
     offsets = metric.on_sphere.offsets(points) if metric.on_sphere else np.zeros((1, 3))
@@ -128,12 +125,12 @@ def build(
 
 
 def fines_of(places: Places, one: int, other: int) -> int:
-    """-1 for a fixed edge, or else 0."""
+    """Return -1 for a fixed edge, or else 0."""
     return -int(places.partners[one, 0] == other or places.partners[one, 1] == other)
 
 
 def measures(metric: Metric) -> Measures:
-    """Plain functions, to be compiled for this metric alone."""
+    """Build plain functions that will be compiled for this metric alone."""
     between, is_flat = (metric.on_sphere or metric).between, metric.on_sphere is None
 
     def distance(places: Places, one: int, other: int) -> Any:
@@ -156,10 +153,13 @@ def measures(metric: Metric) -> Measures:
     return Measures(distance, weight, length)
 
 
-def trip(
+def _greedy_tour(
     spots: np.ndarray, norm: float, forced: list[tuple[int, int]], is_open: bool
 ) -> np.ndarray:
-    """The cities in order, with the extra one if the route is open. Forced edges come first."""
+    """Build a tour from the shortest edges first, as long as they form paths (Bentley, 1992).
+
+    Forced edges come before all others. The tour has the extra city if the route is open.
+    """
     size = len(spots)
     links: list[list[int]] = [[] for _ in range(size + 1)]
     far_end = list(range(size + 1))
@@ -177,7 +177,7 @@ def trip(
 
     paths, ends = size - join(forced) + bool(links[size]), np.arange(size)
     while len(ends := ends[[len(links[city]) < 2 for city in ends.tolist()]]) and paths > 1:
-        others = ends[nearest(spots[ends], spots[ends], 1 + _NEAREST, norm)]
+        others = ends[vicinity.nearest(spots[ends], spots[ends], 1 + _GREEDY_NEAREST, norm)]
         ones, others = np.repeat(ends, others.shape[1]), others.ravel()
         order = np.linalg.norm(spots[ones] - spots[others], norm, axis=1).argsort(kind="stable")
         paths -= join(zip(ones[order].tolist(), others[order].tolist(), strict=True))

@@ -10,7 +10,7 @@ _TSPLIB_RADIUS, _TSPLIB_PI = 6378.388, 3.141592
 
 
 def degrees(angle: float) -> float:
-    """From TSPLIB's degrees.minutes."""
+    """Convert TSPLIB's degrees.minutes to degrees."""
     return int(angle) + 5 * (angle - int(angle)) / 3
 
 
@@ -19,7 +19,7 @@ def _gaps(a: Point, b: Point) -> list[float]:
 
 
 def _total(terms: list[float]) -> float:
-    """From left to right, as TSPLIB adds. `sum` compensates, which can tip a rounding."""
+    """Add from left to right, as TSPLIB does. `sum` compensates, which can tip a rounding."""
     total = 0.0
     for term in terms:
         total += term
@@ -35,7 +35,7 @@ def _nearest(length: float) -> int:
 
 
 def _great_circle(a: Point, b: Point) -> float:
-    """Vincenty's formula for a sphere, in a form that stays accurate for near points."""
+    """Apply Vincenty's formula for a sphere, in a form that stays accurate for near points."""
     here, there = math.radians(a[0]), math.radians(b[0])
     north, east = math.radians(b[0] - a[0]), math.radians(b[1] - a[1])
     bend = 2 * math.cos(there) * math.sin(east / 2) ** 2

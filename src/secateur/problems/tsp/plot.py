@@ -66,7 +66,7 @@ def _ends(panel: Any, stops: np.ndarray, names: list[Any], returns: bool) -> Non
 
 
 def _arrows(panel: Any, line: np.ndarray, aspect: float) -> None:
-    """At even distances along the line, to show its direction."""
+    """Draw arrows at even distances along the line, to show its direction."""
     steps = np.nan_to_num(np.diff(line, axis=0))
     lengths = np.hypot(steps[:, 0], aspect * steps[:, 1])
     along = lengths.cumsum()
@@ -79,7 +79,7 @@ def _arrows(panel: Any, line: np.ndarray, aspect: float) -> None:
 
 
 def _names(panel: Any, stops: np.ndarray, names: list[Any], line: np.ndarray) -> None:
-    """Each goes on the side where it hides least. In a crowd, a stop keeps only its number.
+    """Name each stop on the side where that hides least. In a crowd it keeps only its number.
 
     One that could be taken for another stop's stands further off, with a line to its own.
     """
@@ -93,9 +93,8 @@ def _names(panel: Any, stops: np.ndarray, names: list[Any], line: np.ndarray) ->
     for position, (stop, name) in enumerate(zip(stops, names, strict=True), 1):
         note = panel.annotate("", stop, (0, 0), textcoords="offset points", fontsize=8, zorder=5)
         note.set_in_layout(False)
-        texts = (
-            [str(name)] if is_numbered else [f"{position}. {plots.label(name, 26)}", f"{position}."]
-        )
+        full = f"{position}. {plots.label(name, 26)}"
+        texts = [str(name)] if is_numbered else [full, f"{position}."]
         others = np.delete(spots, position - 1, axis=0)
         trials: list[tuple[int, int, str, tuple[int, int], int]] = []
         for (rank, text), reach, side in itertools.product(enumerate(texts), (_NEAR, _FAR), _SIDES):
@@ -124,7 +123,7 @@ def _put(note: Any, text: str, side: tuple[int, int], reach: int) -> Any:
 
 
 def _timeline(names: list[Any], legs: list[Any], totals: np.ndarray) -> plots.Drawing:
-    """A row for each stop, with the leg that leads there."""
+    """Draw a row for each stop, with the leg that leads there."""
 
     def draw(place: Any) -> None:
         panel, lengths = place.subplots(), np.array(legs, float)
@@ -142,15 +141,13 @@ def _timeline(names: list[Any], legs: list[Any], totals: np.ndarray) -> plots.Dr
 
 
 def _legs(names: list[Any], legs: list[Any]) -> plots.Drawing:
-    """All in their order, and the longest by name."""
+    """Draw the lengths of all legs in their order, and name the longest."""
     lengths = np.array(legs, float)
     longest = np.argsort(-lengths, kind="stable")[: len(_LONGEST)]
 
     def draw(place: Any) -> None:
-        panel = place.subplots()
-        panel.stairs(
-            lengths, np.arange(len(legs) + 1) + 0.5, fill=True, color=plots.BLUE, linewidth=0
-        )
+        panel, edges = place.subplots(), np.arange(len(legs) + 1) + 0.5
+        panel.stairs(lengths, edges, fill=True, color=plots.BLUE, linewidth=0)
         for rank, at in zip(_LONGEST, longest, strict=False):
             ends = " \u2192 ".join(plots.label(name, 24) for name in names[at : at + 2])
             text = f"{ends}: {plots.amount(legs[at])}"

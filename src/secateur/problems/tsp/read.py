@@ -10,15 +10,8 @@ from secateur.problems.kind import Generator, Kind, Options, Sheets, Text, built
 from secateur.problems.tsp import families, tsplib
 from secateur.problems.tsp.ends import Index
 from secateur.problems.tsp.model import BOUNDS, tsp
-from secateur.toolkit.tables import (
-    OF_POINTS,
-    Points,
-    folded,
-    holds_places,
-    looks_like_tsplib,
-    read_route,
-    shown,
-)
+from secateur.toolkit import tables
+from secateur.toolkit.tables import Points, folded, looks_like_tsplib, read_route, shown
 
 _SUGGESTED_AMONG = 5000
 
@@ -62,17 +55,13 @@ def _atsp(name: str, options: Options) -> Problem:
 
 
 def _with_ends(name: str, labels: Sequence[Any], options: Options) -> Options:
-    """The options, with the route's ends counted from 0."""
-    ends = {
-        key: Index(_city(name, labels, key, options[key]))
-        for key in ("start", "end")
-        if key in options
-    }
-    return options | ends
+    """Return the options, with the route's ends as indices from 0."""
+    keys = [key for key in ("start", "end") if key in options]
+    return options | {key: Index(_city(name, labels, key, options[key])) for key in keys}
 
 
 def _city(name: str, labels: Sequence[Any], key: str, given: Any) -> int:
-    """By its label as written; or else in any letter case, and with or without zeros before it."""
+    """Find a city by its label as written, or else ignoring letter case and leading zeros."""
     texts = [str(label) for label in labels]
     for form in (str, lambda text: re.sub(r"^0+(?=[0-9])", "", folded(text))):
         wanted = form(str(given))
@@ -95,14 +84,14 @@ KIND = Kind(
     noun="a TSP",
     options={"bound": BOUNDS, "start": None, "end": None, "open": None},
     hints=["start", "end", "open"],
-    roles=OF_POINTS,
+    roles=tables.OF_POINTS,
     generator=Generator(
         rf"({'|'.join(families.FAMILIES)})(:.*)?",
         tuple(f"{family}:N" for family in families.FAMILIES),
         _atsp,
     ),
     from_sheets=_from_sheets,
-    suits_table=holds_places,
+    suits_table=tables.holds_places,
     from_text=_from_text,
     owns_text=_is_tsplib,
 )

@@ -15,19 +15,16 @@ _HEAD, _BOUND, STATE_SIZE = range(3)
 
 
 def root(tables: Any, state: np.ndarray, scratch: np.ndarray) -> None:
-    """Only the pinned cities are placed."""
     state[_HEAD], state[_BOUND] = partial.first_head(tables), tables.floor
 
 
 def extend(tables: Any, state: np.ndarray, city: int, position: int, scratch: np.ndarray) -> None:
-    """Put a city after the head."""
     if not partial.is_pinned(tables, city):
         state[_BOUND] += tables.entry[state[_HEAD], city] - tables.floor
         state[_HEAD] = city
 
 
 def branch(tables: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
-    """Keep the children that can beat the limit."""
     if node.depth < partial.pin_count(tables):
         return partial.place_pin(tables, node)
     too_much, city = partial.cut(tables, node), bitset.first(node.free)
@@ -41,7 +38,6 @@ def branch(tables: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> i
 def bounds(
     tables: Any, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: np.ndarray
 ) -> None:
-    """The same sums again."""
     city = bitset.first(node.children)
     while city >= 0:
         bound = (

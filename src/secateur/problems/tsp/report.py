@@ -17,13 +17,13 @@ from secateur.toolkit.reports import Claim, Label, ProblemView, RowReader, Table
 
 @dataclass(frozen=True, eq=False)
 class Route(Report):
-    """It has either distances, in the units of the cost, or points and a metric."""
+    """The report of a TSP. It has distances, in the units of the cost, or points and a metric."""
 
     distances: np.ndarray | None
     points: np.ndarray | None
     metric: str | None
     forbidden: np.ndarray | None
-    """[from, to], if any arc is."""
+    """[from, to]: which arcs are forbidden, or None if none is."""
     fixed: tuple[tuple[int, int], ...]
     is_symmetric: bool
     """Whether a fixed pair may come in either order."""
@@ -38,7 +38,7 @@ class Route(Report):
         return isinstance(space, Tour) and space.size == len(rows)
 
     def table(self, view: ProblemView, solution: Sequence[int]) -> Table:
-        """A row for each stop, with the leg that leads there. A round trip ends where it began."""
+        """List each stop with the leg that leads there. A round trip ends where it began."""
         space, labels = view.space, view.labels
         assert isinstance(space, Tour)
         stops = [*solution] if space.open or space.size == 1 else [*solution, solution[0]]
@@ -48,25 +48,18 @@ class Route(Report):
         else:
             points, between = np.asarray(self.points).tolist(), BETWEEN[str(self.metric)]
             legs = [0, *(between(points[one], points[other]) for one, other in arcs)]
-        columns = [
-            [view.figure(length) for length in lengths]
-            for lengths in (legs, itertools.accumulate(legs))
-        ]
+        totals = itertools.accumulate(legs)
+        columns = [[view.figure(length) for length in each] for each in (legs, totals)]
 
         def described(arc: tuple[int, int]) -> str:
             return f"from {quoted(labels[arc[0]])} to {quoted(labels[arc[1]])}"
 
         barred = [] if self.forbidden is None else [arc for arc in arcs if self.forbidden[arc]]
         taken = {*arcs, *(arc[::-1] for arc in arcs if self.is_symmetric)} if self.fixed else set()
-        faults = [
-            *view.wrong_ends(solution),
-            *(f"the leg {described(arc)} is forbidden" for arc in barred),
-            *(
-                f"the fixed leg {described(arc)} is missing"
-                for arc in self.fixed
-                if arc not in taken
-            ),
-        ]
+        missing = [arc for arc in self.fixed if arc not in taken]
+        faults = [*view.wrong_ends(solution)]
+        faults += [f"the leg {described(arc)} is forbidden" for arc in barred]
+        faults += [f"the fixed leg {described(arc)} is missing" for arc in missing]
         rows = list(zip(itertools.count(1), stops, *columns))
         return Table(rows, None if faults else columns[1][-1], faults)
 

@@ -15,7 +15,7 @@ JOURNAL = 4096  # reversals
 
 
 def fields(count: int) -> dict[str, Any]:
-    """The memory of a trip through `count` cities, with the queue of those worth a look."""
+    """Return the memory of a trip through `count` cities, with the queue of cities to try."""
     arrays = dict.fromkeys(("order", "place", "queue"), (count, np.int64))
     names = "heading", "length", "kept", "noted", "done", "head", "awake"
     numbers = dict.fromkeys(names, np.int64)
@@ -23,7 +23,7 @@ def fields(count: int) -> dict[str, Any]:
 
 
 def weight(cities: Cities, one: int, other: int) -> int:
-    """Of an arc. The heuristic reads distances nowhere else, but to cost a finished route."""
+    """Return an arc's weight. The heuristic reads no other distance, but to cost a full route."""
     extra = cities.size
     if one == extra:
         is_tied = other == cities.start or (cities.is_symmetric and other == cities.end)
@@ -51,21 +51,21 @@ def keep(memory: Any) -> None:
 
 
 def beside(memory: Any, city: int, way: int) -> int:
-    """The city after this one if `way` is 1, and the one before it if `way` is -1."""
+    """Return the city after this one if `way` is 1, and the one before it if `way` is -1."""
     position = memory.place[np.uint64(city)] + way * memory.heading
     count = len(memory.order)
     return int(memory.order[0 if position == count else position])
 
 
 def steps_between(memory: Any, first: int, last: int, way: int) -> int:
-    """The number of arcs from `first` to `last`, going this way."""
+    """Return the number of arcs from `first` to `last`, going this way."""
     steps = (memory.place[np.uint64(last)] - memory.place[np.uint64(first)]) * way * memory.heading
     return int(steps + len(memory.order) if steps < 0 else steps)
 
 
 def note(memory: Any, outside: int, first: int, last: int) -> None:
     """Plan to reverse the path from `first` to `last`, which `outside` comes just before."""
-    entry = memory.checkpointer[memory.noted]
+    entry = memory.journal[memory.noted]
     entry[0], entry[1], entry[2] = outside, first, last
     memory.noted += 1
 
@@ -74,7 +74,7 @@ def seek(memory: Any, mark: int) -> None:
     """Do or undo reversals until the first `mark` of the journal are in force. Forget the rest."""
     while memory.done != mark:
         undo = int(memory.done > mark)
-        entry = memory.checkpointer[memory.done - undo]
+        entry = memory.journal[memory.done - undo]
         _reverse(memory, entry[0], entry[1 + undo], entry[2 - undo])
         memory.done += 1 - 2 * undo
     memory.noted = mark

@@ -1,4 +1,4 @@
-"""Least spanning trees in NumPy. Prices may be negative, and arcs are taken in either direction."""
+"""Minimum spanning trees in NumPy. Prices may be negative, and arcs count in either direction."""
 
 from typing import NamedTuple
 
@@ -6,32 +6,31 @@ import numpy as np
 
 
 class Arcs(NamedTuple):
-    """Some of an instance's."""
+    """A list of arcs, as three arrays."""
 
     tails: np.ndarray
     heads: np.ndarray
     lengths: np.ndarray
 
     def prices(self, penalties: np.ndarray) -> np.ndarray:
-        """With a row of penalties for leaving each city, and one for entering it."""
+        """Return the lengths plus the penalties for leaving (row 0) and entering (row 1)."""
         return np.asarray(self.lengths + penalties[0][self.tails] + penalties[1][self.heads])
 
     def only(self, chosen: np.ndarray) -> "Arcs":
-        """By their indices, or by a mask."""
+        """Select arcs by their indices, or by a mask."""
         return Arcs(*(column[chosen] for column in self))
 
     def joined(self, *others: "Arcs") -> "Arcs":
-        """These, and then the others."""
         return Arcs(*map(np.concatenate, zip(self, *others, strict=True)))
 
     def distinct(self) -> "Arcs":
-        """The first of each, and no loops."""
+        """Keep the first copy of each arc, and drop loops."""
         firsts = np.unique(self.tails.astype(np.int64) << 32 | self.heads, return_index=True)[1]
         return self.only(firsts[self.tails[firsts] != self.heads[firsts]])
 
 
 def least_tree(arcs: Arcs, penalties: np.ndarray) -> Arcs:
-    """By Boruvka's method, cheapest arc first. The arcs must connect the cities."""
+    """Return Boruvka's minimum tree, cheapest arc first. The arcs must connect the cities."""
     order, parts = arcs.prices(penalties).argsort(), penalties.shape[1]
     one, other, ranks = arcs.tails[order], arcs.heads[order], np.arange(len(order))
     is_taken = np.zeros(len(order), bool)
@@ -54,7 +53,7 @@ def least_tree(arcs: Arcs, penalties: np.ndarray) -> Arcs:
 
 
 def least_tree_of_table(prices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """By Prim's method, for a symmetric table: the two ends of each edge."""
+    """Return the two ends of each edge of a symmetric table's minimum tree, by Prim's method."""
     size, city = len(prices), 0
     reach, parents, is_out = np.full(size, np.inf), np.zeros(size, np.intp), np.ones(size, bool)
     for _ in range(size - 1):
@@ -66,7 +65,7 @@ def least_tree_of_table(prices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Bottlenecks:
-    """The dearest arc on the path between two cities of a tree.
+    """An index that finds the dearest arc on the path between two cities of a tree.
 
     Kruskal's method lines the cities up, each part of the tree after the part that it joins. That
     arc is then the dearest of the joins between the two `positions`.
@@ -97,7 +96,7 @@ class Bottlenecks:
             self._dearest[row, :-half] = np.maximum(shorter[:-half], shorter[half:])
 
     def within(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        """The dearest between any two cities whose positions are in a range, both ends included."""
+        """Return the dearest arc between any cities at the positions `low` to `high`, inclusive."""
         row = np.frexp(high - low)[1]
         second = high - (1 << row >> 1)
         return np.asarray(np.maximum(self._dearest[row, low], self._dearest[row, second]))

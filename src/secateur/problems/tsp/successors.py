@@ -18,7 +18,7 @@ SCRATCH_ROWS = partial.SCRATCH_ROWS + assignment.WORK_ROWS
 
 
 def root(tables: Any, state: np.ndarray, scratch: np.ndarray) -> None:
-    """The prepared plan."""
+    """Write the root's route, and the assignment that was solved for it beforehand."""
     partial.root(tables, state[0], scratch)
     for row in range(assignment.PLAN_ROWS):
         for city in range(len(tables.weight)):
@@ -26,7 +26,7 @@ def root(tables: Any, state: np.ndarray, scratch: np.ndarray) -> None:
 
 
 def extend(tables: Any, state: np.ndarray, city: int, position: int, scratch: np.ndarray) -> None:
-    """Take an arc's row and column out of the plan, and mend the rest."""
+    """Take an arc's row and column out of the assignment, and repair the rest."""
     if partial.is_pinned(tables, city):
         return
     route, plan, work = state[0], state[1:], scratch[partial.SCRATCH_ROWS :]
@@ -68,5 +68,4 @@ def branch(tables: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> i
 def bounds(
     tables: Any, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: np.ndarray
 ) -> None:
-    """The bounds that `branch` has just computed."""
     partial.bounds(tables, state[0], node, position, out, scratch)

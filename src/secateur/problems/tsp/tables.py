@@ -19,7 +19,7 @@ _PLAIN_SIZE = 9  # up to here, plain Python is done before a compiler has starte
 
 
 class Tables(NamedTuple):
-    """Compiled code finds these in the same tuple as the fields of `Cities`."""
+    """The root's tables. Compiled code finds them in the same tuple as the fields of `Cities`."""
 
     is_real: bool
     most: int
@@ -85,7 +85,7 @@ def for_trees(cities: Cities) -> Tables:
 
 
 def _blank(cities: Cities) -> Tables:
-    """Tables that rule nothing out."""
+    """Return tables that rule nothing out."""
     unruled = np.abs(cities.distance).mean() * cities.scale
     heaviest = int(np.abs(cities.weight).max())
     return Tables(
@@ -108,7 +108,7 @@ def _assign(tables: Any, memory: _Assignment) -> None:
 
 
 def _ascend(tables: Any, memory: _Ascent) -> None:
-    """This leaves the tree of the best penalties in scratch."""
+    """Run the root's ascent, and leave the tree of the best penalties in scratch."""
     size, state, scratch = len(tables.distance), memory.state, memory.scratch
     partial.root(tables, state, scratch)
     steps, too_much = min(_STEPS_A_CITY * size, _ROOT_EFFORT // size**2), tables.ceiling
@@ -124,7 +124,7 @@ def _ascend(tables: Any, memory: _Ascent) -> None:
 
 
 def _bottlenecks(arcs: np.ndarray, joined: np.ndarray, scratch: np.ndarray) -> np.ndarray:
-    """The heaviest edge on the tree's path between two cities, which a new arc would replace."""
+    """Return the heaviest edge on the tree's path between any two cities, which an arc replaces."""
     heaviest = arcs.copy()
     for count, city in enumerate(joined.tolist()[1:], 1):
         link, earlier = int(scratch[held_karp.PARENT, city]), joined[:count]

@@ -1,6 +1,6 @@
 """TSPLIB's TSP and ATSP instances, and its tours (Reinelt, 1991)."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -50,7 +50,7 @@ _EXACT = 2**53  # below this, a float holds every whole number
 
 @dataclass(frozen=True)
 class TspInstance:
-    """What a file says. Cities are counted from 0, in the order of their labels."""
+    """The contents of a TSPLIB file. Cities are counted from 0, in the order of their labels."""
 
     labels: list[int]
     metric: str
@@ -63,10 +63,9 @@ class TspInstance:
     fixed: list[tuple[int, int]]
 
     def distances(self) -> np.ndarray:
-        """[from, to], with inf where there is no arc."""
-        table = (
-            self.values if self.metric == "EXPLICIT" else distance_table(self.metric, self.values)
-        )
+        """Return the table [from, to], with inf where there is no arc."""
+        is_listed = self.metric == "EXPLICIT"
+        table = self.values if is_listed else distance_table(self.metric, self.values)
         if self.edges is None:
             return table
         joined = np.zeros(table.shape, bool)
@@ -75,7 +74,7 @@ class TspInstance:
 
 
 def read_instance(path: Path, text: str) -> TspInstance:
-    """The TSP or ATSP in a file."""
+    """Read the TSP or ATSP in a file."""
     file = Keywords(path, text)
     kind = file.kind("TSP")
     if kind not in ("TSP", "ATSP"):
@@ -97,9 +96,8 @@ def read_instance(path: Path, text: str) -> TspInstance:
         labels, values = list(range(1, size + 1)), _weights(file, size, kind == "ATSP")
     else:
         labels, values = _points(file.require("NODE_COORD_SECTION"), size, metric)
-    return TspInstance(
-        labels, metric, values, kind == "ATSP", _edges(file, labels), _fixed(file, labels)
-    )
+    edges, fixed = _edges(file, labels), _fixed(file, labels)
+    return TspInstance(labels, metric, values, kind == "ATSP", edges, fixed)
 
 
 def _metric(file: Keywords) -> str:
@@ -119,15 +117,13 @@ def _metric(file: Keywords) -> str:
 
 
 def _points(section: Entry, size: int, metric: str) -> tuple[list[int], np.ndarray]:
-    """The labels in rising order, and their coordinates."""
+    """Return the labels in rising order, and their coordinates."""
     numbers, width = section.numbers(), 1 + METRICS[metric].dimensions
     lines: dict[int, int] = {}
     for line, words in section.rows():
         if len(words) != width:
-            needs = f"a node's number and {width - 1} coordinates"
-            raise section.error(
-                f"has {counted(len(words), 'number')}, but {metric} needs {needs}", line
-            )
+            needs = f"{metric} needs a node's number and {width - 1} coordinates"
+            raise section.error(f"has {counted(len(words), 'number')}, but {needs}", line)
         label = numbers[len(lines) * width]
         if not (label.is_integer() and 0 <= label < _EXACT):
             raise section.error(f"{words[0][:30]!r} is not a node's number", line)
@@ -152,10 +148,9 @@ def _weights(file: Keywords, size: int, is_directed: bool) -> np.ndarray:
     listed = is_listed(cities[:, None], cities) if is_listed else np.ones((size, size), bool)
     numbers, count = section.numbers(), int(listed.sum())
     if len(numbers) != count:
-        needs = f"{form} needs {count:,} for {_cities(size)}"
-        raise section.error_at(
-            count, f"{section.key} has {counted(len(numbers), 'number')}, but {needs}"
-        )
+        found, declared = counted(len(numbers), "number"), counted(size, "city", "cities")
+        needs = f"{form} needs {count:,} for {declared}"
+        raise section.error_at(count, f"{section.key} has {found}, but {needs}")
     numbers[np.eye(size, dtype=bool)[listed]] = 0
     numbers = _exact(section, numbers)
     table = np.zeros((size, size), numbers.dtype)
@@ -165,14 +160,13 @@ def _weights(file: Keywords, size: int, is_directed: bool) -> np.ndarray:
     if not is_directed and (differs := table != table.T).any():
         index = int(np.tril(differs).argmax())
         arc = f"from {index // size + 1} to {index % size + 1}"
-        raise section.error_at(
-            index, f"the distance {{}} {arc} differs from the way back; if so, write TYPE: ATSP"
-        )
+        cause = f"the distance {{}} {arc} differs from the way back; if so, write TYPE: ATSP"
+        raise section.error_at(index, cause)
     return table
 
 
 def _exact(section: Entry, weights: np.ndarray) -> np.ndarray:
-    """The weights, with Python's integers for those that a float may have rounded."""
+    """Return the weights, with Python's integers for those that a float may have rounded."""
     large = np.flatnonzero((abs(weights) >= _EXACT) & (weights != FORBIDDEN))
     for index in large[abs(weights[large]) > MAX_SUM][:1]:
         cause = "the distance {} is too large: sums could pass 64 bits; inf forbids an arc"
@@ -222,21 +216,18 @@ def _pairs(section: Entry, labels: list[int]) -> np.ndarray:
 
 
 def _ended_list(section: Entry, labels: list[int]) -> np.ndarray:
-    """Without the last -1, which alone shows that nothing is cut off."""
-    cities = _city_list(section, labels)
-    if not len(cities) or cities[-1] != _END:
-        raise section.error_at(len(cities), f"{section.key} must end with -1")
-    return cities[:-1]
+    """Return a section's numbers as cities, counted from 0. A -1 stays as it is.
 
-
-def _city_list(section: Entry, labels: Sequence[int]) -> np.ndarray:
-    """The numbers of a section as cities, counted from 0. A -1 stays as it is."""
+    The last -1 is required, as it alone shows that nothing is cut off, and is then dropped.
+    """
     numbers, known = section.numbers(), np.array([_END, *labels], np.float64)
     slots = np.searchsorted(known, numbers).clip(max=len(labels))
     for index in np.flatnonzero(known[slots] != numbers)[:1]:
         cause = f"there is no city {{}}; they are numbered from {labels[0]} to {labels[-1]}"
         raise section.error_at(index, cause)
-    return np.asarray(slots - 1)
+    if not len(numbers) or numbers[-1] != _END:
+        raise section.error_at(len(numbers), f"{section.key} must end with -1")
+    return np.asarray(slots[:-1] - 1)
 
 
 def _choice(entry: Entry, choices: Collection[str]) -> str:
@@ -244,7 +235,3 @@ def _choice(entry: Entry, choices: Collection[str]) -> str:
         listed = ", ".join(choices)
         raise entry.error(f"{entry.key} must be one of {listed}, not {entry.value[:30]!r}")
     return entry.value
-
-
-def _cities(count: int) -> str:
-    return counted(count, "city", "cities")

@@ -1,4 +1,4 @@
-"""Which cities are near which, from k-d trees."""
+"""Nearest-neighbour queries among cities, by k-d trees."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _JITTER = 1e-13  # of the whole extent
 
 
 def spots(points: np.ndarray, metric: Metric) -> np.ndarray:
-    """[city, axis]: the metric's places, shaken a little, since a tree cannot part equal ones."""
+    """Return the embedded points as [city, axis], jittered as a tree cannot part equal ones."""
     places = metric.place(points.T).T
     places = places - places.min(axis=0)
     shakes = np.random.default_rng(0).random(places.shape)
@@ -18,14 +18,14 @@ def spots(points: np.ndarray, metric: Metric) -> np.ndarray:
 
 
 def nearest(among: np.ndarray, to: np.ndarray, count: int, norm: float) -> np.ndarray:
-    """For each spot of `to`, the indices of up to so many of `among`, the nearest first."""
+    """Return for each point of `to` the indices of its `count` nearest in `among`, in order."""
     from scipy.spatial import KDTree
 
     return np.asarray(KDTree(among).query(to, range(1, min(count, len(among)) + 1), p=norm)[1])
 
 
 def nearby(spots: np.ndarray, norm: float, trip: np.ndarray) -> np.ndarray:
-    """See `Places`. The nearest in ever thinner samples lead out of a cluster of any size.
+    """Build `Places.nearby`. The nearest in ever thinner samples lead out of any cluster.
 
     The cities beside it in the trip are there too, and with them its fixed edges.
     """
