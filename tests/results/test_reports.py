@@ -169,3 +169,23 @@ def test_the_default_read_catches_a_wrong_figure(file, problem):
     assert (solution, verdict.is_sound) == (BEST, False)
     (fault,) = verdict.misstatements
     assert fault.endswith(f"the {problem.report.columns[2]} is 16, not 15")
+
+
+class Noted(Queue):
+    columns = "position", "patient", "note"
+
+    def table(self, view, solution):
+        return Table([(at, patient, '=<b>"late"') for at, patient in enumerate(solution, 1)])
+
+
+def test_a_cell_of_text_stays_text(tmp_path):
+    problem = sc.Problem(
+        sc.Permutation(3), data=Clinic(MINUTES), cost=waiting, report=Noted(MINUTES)
+    )
+    result, view = result_of(problem, BEST), ProblemView.of(problem)
+    for name in ("queue.csv", "queue.json"):
+        result.write(tmp_path / name)
+        assert verdict_on(problem, view, read_claim(tmp_path / name, view)).is_sound
+    assert json.loads((tmp_path / "queue.json").read_text())["queue"][0]["note"] == '=<b>"late"'
+    assert "'=<b>" in (tmp_path / "queue.csv").read_text()
+    assert "<b>" not in result._repr_html_()

@@ -28,8 +28,8 @@ class Table:
     Attributes
     ----------
     rows
-        Each has a cell for each of the report's `columns`. A cell is a number or, in a column that
-        `Report.names` lists, the index of a name.
+        Each has a cell for each of the report's `columns`. A cell is a number, a text or, in a
+        column that `Report.names` lists, the index of a name.
     total
         The cost that the rows come to, or None if they do not tell it.
     faults

@@ -134,7 +134,7 @@ def _html_table(view: ProblemView, table: Table) -> str:
         cells = (
             f"<td{_LEFT}>{_escaped(printable(names[column][cell]))}</td>"
             if column in names
-            else f"<td>{written(cell)}</td>"
+            else f"<td>{_escaped(written(cell))}</td>"
             for column, cell in zip(columns, row, strict=True)
         )
         return f"<tr>{''.join(cells)}</tr>"

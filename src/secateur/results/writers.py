@@ -84,8 +84,12 @@ def _objective(result: ResultFields, table: Table) -> str:
 def _cells(view: ProblemView, table: Table, write_name: Callable[[Label], str]) -> list[list[str]]:
     report = view.report
     names = {column: list(map(write_name, labels)) for column, labels in view.names.items()}
+
+    def plain(cell: Any) -> str:
+        return write_name(cell) if isinstance(cell, str) else written(cell)
+
     columns = [
-        map(names[column].__getitem__ if column in names else written, report.column(table, column))
+        map(names[column].__getitem__ if column in names else plain, report.column(table, column))
         for column in report.columns
     ]
     columns += [map(str, report.column(table, column)) for column in names]

@@ -9,6 +9,7 @@ from secateur.model.problem import Problem
 from secateur.model.scale import INFEASIBLE
 from secateur.results.claims import Claim, Stated, readings
 from secateur.results.figures import Figure, agrees, is_rounding, written
+from secateur.results.names import Names
 from secateur.results.report import ProblemView
 
 _MOST_FAULTS = 10
@@ -67,6 +68,10 @@ def verdict_on(problem: Problem, view: ProblemView, claim: Claim) -> Verdict:
     decimals = functools.cache(functools.partial(_decimals, stated))
     for where, text, row, column in stated:
         true = table.rows[row][view.report.columns.index(column)] if column else total or 0
+        if isinstance(true, str):
+            is_alike = Names([true]).may_be(text, 0)
+            wrong += [f"{where}: the {column} is {true}, not {text[:40]}"] * (not is_alike)
+            continue
         if text == written(true) or any(agrees(each, true) for each in readings(where, text)):
             continue
         if column and is_rounding(readings(where, text)[-1], true, decimals(column)):
