@@ -8,7 +8,7 @@ from pathlib import Path
 
 @functools.cache
 def built(name, *flags):
-    """A folder with the program in it."""
+    """Compile the program, and return the temporary folder that holds it."""
     source, folder = Path(__file__).with_name(f"{name}.cu"), tempfile.TemporaryDirectory()
     command = ["nvcc", "-O3", "-std=c++17", "-arch=native", *flags, source, "-o", name]
     subprocess.run(command, cwd=folder.name, check=True)
@@ -16,7 +16,7 @@ def built(name, *flags):
 
 
 def run_in_cuda(name, sizes, repeat, given=""):
-    """The solutions, the nodes, and the seconds of each repeat.
+    """Run a baseline, and return its solutions, its nodes, and the seconds of each repeat.
 
     `sizes` are the macros of the file `name`.cu, and `given` is its standard input.
     """

@@ -30,7 +30,7 @@ def draw(report, folder):
 
 
 def _bars(axes, cases):
-    """Speeds where all have one tree, and else times. A case that was stopped is pale."""
+    """Plot speeds where all cases have one tree, and else times. A stopped case is pale."""
     is_speed = cases[0]["goal"] == "prove"
     values = [each["nodes"] / each["seconds"] if is_speed else each["seconds"] for each in cases]
     colours = [BLUE if each["finished"] else PALE for each in cases]

@@ -26,7 +26,7 @@ class Case(NamedTuple):
     patience: float = 1  # times the usual time limit
 
     def kernels(self):
-        """Cases that agree in this run the same code."""
+        """Return a key that is equal for cases that run the same compiled code."""
         is_nearby = self.device == "gpu" and self.settings.get("stealing", "global") != "global"
         scheme = self.settings.get("scheme", "ivm")
         return self.instance, self.device, scheme, is_nearby, self.goal

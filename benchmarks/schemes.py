@@ -69,7 +69,7 @@ def warm_up(folder, case):
 
 
 def measure(folder, case, seconds, repeat):
-    """The fastest run. Only short ones are repeated."""
+    """Measure a case by its fastest run. Only short runs are repeated."""
     results = [solve(folder, case, seconds * case.patience)]
     while len(results) < repeat and sum(each.search_seconds for each in results) < seconds / 2:
         results.append(solve(folder, case, seconds * case.patience))

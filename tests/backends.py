@@ -79,7 +79,7 @@ def run_kernel(kind, kernel, arrays, threads=1):
 
 
 def gpu_program(source, architecture="sm_90"):
-    """No card is needed, only the extra."""
+    """Compile for a GPU. This needs no card, and skips the test without the CUDA libraries."""
     try:
         cuda.maths_library()
     except GpuError as error:

@@ -10,7 +10,7 @@ from secateur.model.problem import decision
 
 
 def tables(jobs, machines, largest=30):
-    """Small times make ties and zeros common."""
+    """Generate tables of processing times. Small times make ties and zeros common."""
     row = st.lists(st.integers(0, largest), min_size=machines, max_size=machines)
     return st.lists(row, min_size=jobs, max_size=jobs).map(np.array)
 
@@ -69,7 +69,7 @@ def one_machine_bound(times, front, back):
 
 
 def johnson_bound(times, front, back):
-    """Each two-machine relaxation is solved by trying every order, not by Johnson's rule."""
+    """Solve each two-machine relaxation by trying every order, not by Johnson's rule."""
     heads, tails, free = ends(times, front, back)
     bound = one_machine_bound(times, front, back)
     rows = times[free].tolist()

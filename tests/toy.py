@@ -36,7 +36,7 @@ def bounds(data, state, node, position, out):
 
 
 def assignment(price, overstated=0, heuristic=None, trusted=False):
-    """No `branch`, no scratch and no labels."""
+    """Make a linear assignment problem, with no `branch`, no scratch and no labels."""
     return sc.Problem(
         sc.Permutation(len(price)),
         data=Prices(np.asarray(price, np.int64), overstated),
@@ -48,7 +48,7 @@ def assignment(price, overstated=0, heuristic=None, trusted=False):
 
 
 def part(data, state, node, position, number, out):
-    """One of three is the bound, and which one depends on the child."""
+    """Give one of three parts of the bound. Which is the tightest depends on the child."""
     for item in range(len(out)):
         if sc.bitset.has(node.children, item):
             out[item] = state[0] + data.price[position, item] - (item + number) % 3

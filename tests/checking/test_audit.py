@@ -1,4 +1,4 @@
-"""Honest slips in spaces too large for the quick check, which only the audit can find."""
+"""Mistakes in spaces too large for the quick check, which only the audit can find."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""An honest slip ends in an error that names it, and never in a false proof."""
+"""A mistake in a problem ends in an error that names it, and never in a false proof."""
 
 import copy
 import pickle

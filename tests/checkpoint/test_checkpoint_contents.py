@@ -198,11 +198,11 @@ def random_work(seed, size=5):
     return PackedWork.join(space, units)
 
 
-def covered(parcel):
-    orders = list(itertools.permutations(range(parcel.space.size)))
+def covered(packed):
+    orders = list(itertools.permutations(range(packed.space.size)))
     return sorted(
         order
-        for decisions in oracles.subproblems(parcel.unpack())
+        for decisions in oracles.subproblems(packed.unpack())
         for order in orders
         if all(order[position] == item for position, item in decisions)
     )

@@ -12,7 +12,7 @@ from checkpoint.test_checkpoints import SAMPLE, TA011, header, prove
 
 import secateur as sc
 from secateur.checkpoint import checkpointer, container
-from secateur.checkpoint.pruning import pruner_of
+from secateur.checkpoint.stages import pruner_of
 from secateur.checkpoint.store import BEST
 from secateur.model.task import Task
 
@@ -22,7 +22,7 @@ class Prices(NamedTuple):
 
 
 def cost(data, taken) -> int:
-    """With a rebate for one solution, which no quick check comes upon."""
+    """Sum the prices, with a rebate for one solution that no quick check comes upon."""
     total, is_rebated = 0, True
     for i in range(len(taken)):
         total += data.price[i] * taken[i]
@@ -30,7 +30,7 @@ def cost(data, taken) -> int:
     return total - 1000 * is_rebated
 
 
-def mended(data, taken, fixed):
+def corrected(data, taken, fixed):
     total, may_be_rebated = 0, True
     for i in range(fixed):
         total += data.price[i] * taken[i]
@@ -39,7 +39,7 @@ def mended(data, taken, fixed):
 
 
 def wrong(data, taken, fixed):
-    return mended(data, taken, fixed) % 1000
+    return corrected(data, taken, fixed) % 1000
 
 
 def shopping(bound):
@@ -56,22 +56,22 @@ def test_what_a_bound_pruned_is_searched_again_once_it_has_changed(path, options
     assert prove(shopping(wrong), checkpoint=path, **options).objective == 0
     before = path.read_bytes()
     with pytest.warns(RuntimeWarning, match="the bound has changed"):
-        result = prove(shopping(mended), checkpoint=path, **options)
+        result = prove(shopping(corrected), checkpoint=path, **options)
     assert (result.status, result.objective) == ("optimal", -900)
     assert all(moment.bound is None or moment.bound <= -900 for moment in result.history)
     assert path.with_name("c.previous").read_bytes() == before
     with warnings.catch_warnings(action="error"):
-        assert prove(shopping(mended), checkpoint=path, **options).nodes == result.nodes
+        assert prove(shopping(corrected), checkpoint=path, **options).nodes == result.nodes
 
 
 def test_a_file_that_does_not_name_its_bound_keeps_its_work(path):
-    first = prove(shopping(mended), checkpoint=path)
+    first = prove(shopping(corrected), checkpoint=path)
     with path.open("rb") as file:
         fields, arrays = container.decode(file)
     del fields["stages"]["proof"]["pruner"]
     path.write_bytes(b"".join(container.encode(fields, arrays)))
     with warnings.catch_warnings(action="error"):
-        assert prove(shopping(mended), checkpoint=path).nodes == first.nodes
+        assert prove(shopping(corrected), checkpoint=path).nodes == first.nodes
 
 
 def test_only_a_users_functions_and_their_tables_are_a_pruner():

@@ -1,4 +1,4 @@
-"""Raising the bound in steps: never past the optimum, and up to it when given time."""
+"""Iterative deepening never raises the bound past the optimum, and reaches it when given time."""
 
 import dataclasses
 import itertools
@@ -42,7 +42,7 @@ TA011, TA023, TA030 = 1582, 2326, 2178  # the optima
 
 
 def deepen(problem, *kinds, cutoff=None, path=None, explorers=3, **changes):
-    """With no heuristic, so that the steps have to find the optimum."""
+    """Run iterative deepening with no heuristic, so that the steps have to find the optimum."""
     task, monitor = Task(problem, Probe(problem, backends.silent).scale()), Monitor()
     limit = WORST if cutoff is None else task.scale.limit(cutoff)
     options = SearchSettings(
@@ -63,7 +63,7 @@ def solve(name, method="bound", **options):
     return sc.solve(sc.read(name), method, **{"device": "cpu", "threads": 1, **options})
 
 
-def assert_climbed_to(result, optimum, sign=1):
+def assert_deepened_to(result, optimum, sign=1):
     assert (result.status, result.objective) == ("optimal", pytest.approx(optimum, rel=1e-9))
     bounds = [sign * moment.bound for moment in result.history if moment.bound is not None]
     assert bounds == sorted(bounds)
@@ -91,8 +91,8 @@ def after_each_slice(patch, action):
 @given(oracles.tables(6, 4, 99))
 def test_a_flow_shop_against_brute_force(kinds, times):
     problem, optimum = sc.flowshop(times), oracles.optimum(times)
-    assert_climbed_to(deepen(problem, *kinds), optimum)
-    assert_climbed_to(deepen(problem, *kinds, cutoff=optimum + 1), optimum)
+    assert_deepened_to(deepen(problem, *kinds), optimum)
+    assert_deepened_to(deepen(problem, *kinds, cutoff=optimum + 1), optimum)
     closed = deepen(problem, *kinds, cutoff=optimum)
     assert (closed.status, closed.bound, closed.solution) == ("cutoff", optimum, None)
 
@@ -101,14 +101,14 @@ def test_a_flow_shop_against_brute_force(kinds, times):
 def test_a_gpu_takes_step_after_step(kind):
     times = oracles.random_table(6, 4, seed=3)
     result = deepen(sc.flowshop(times), kind, explorers=6)
-    assert_climbed_to(result, oracles.optimum(times))
+    assert_deepened_to(result, oracles.optimum(times))
     assert len({moment.bound for moment in result.history}) > 3
 
 
 @settings(max_examples=10)
 @given(matrices, matrices)
 def test_a_qap_with_symmetry_and_negative_costs(a, b):
-    assert_climbed_to(deepen(sc.qap(a, b), "stepped"), min(all_costs(a, b).values()))
+    assert_deepened_to(deepen(sc.qap(a, b), "stepped"), min(all_costs(a, b).values()))
 
 
 @settings(max_examples=15)
@@ -123,7 +123,7 @@ def test_a_tsp_with_fractions_and_closed_roads(instance):
         return
     result = deepen(problem, "stepped")
     if routes:
-        assert_climbed_to(result, min(routes.values()))
+        assert_deepened_to(result, min(routes.values()))
     else:
         assert result.status == "infeasible"
 
@@ -138,7 +138,7 @@ def test_a_maximum_is_approached_from_above(kind):
             profits = [1e12, *(rng.random(5) * 1e11).tolist()]
         capacity = sum(weights) // 2
         optimum = max(feasible(profits, weights, capacity).values())
-        assert_climbed_to(deepen(sc.knapsack(profits, weights, capacity), "stepped"), optimum, -1)
+        assert_deepened_to(deepen(sc.knapsack(profits, weights, capacity), "stepped"), optimum, -1)
 
 
 @settings(max_examples=10)
@@ -148,7 +148,7 @@ def test_steps_may_be_cut_back_at_any_moment(times, seed):
     with pytest.MonkeyPatch.context() as patch:
         after_each_slice(patch, lambda it: chance.random() < 0.2 and it.shrink(it.step, 2))
         result = deepen(sc.flowshop(times), "stepped", "stepped")
-    assert_climbed_to(result, oracles.optimum(times))
+    assert_deepened_to(result, oracles.optimum(times))
 
 
 @pytest.mark.parametrize("is_stored", [False, True])
@@ -162,8 +162,8 @@ def test_a_long_proof_before_them_does_not_keep_steps_from_being_cut_back(is_sto
         CutoffSchedule, "choose", lambda _, at, *__, **___: Choice(max(optimum, at + 1), 1)
     )
     after_each_slice(monkeypatch, lambda it: it.step.level and cutoffs.add(it.step.cutoff))
-    options = {"earlier": Tally(10**12), "ascent": DeepeningStart(True, (), stored)}
-    assert_climbed_to(deepen(problem, "stepped", **options), optimum)
+    options = {"earlier": Tally(10**12), "deepening_start": DeepeningStart(True, (), stored)}
+    assert_deepened_to(deepen(problem, "stepped", **options), optimum)
     assert min(cutoffs) < optimum
 
 
@@ -187,7 +187,7 @@ def test_runs_that_stop_within_steps_keep_their_bound_and_their_work(seed, tmp_p
         results.append(deepen(sc.flowshop(times), "stepped", path=path))
         for cutoff, nodes, _ in header(path)["steps"]:
             assert nodes <= oracles.tree_size(times, int(cutoff))
-    assert_climbed_to(results[-1], oracles.optimum(times))
+    assert_deepened_to(results[-1], oracles.optimum(times))
     for field in ("bound", "nodes"):
         values = [getattr(result, field) for result in results]
         assert values == sorted(values)
@@ -205,7 +205,7 @@ def test_every_checkpoint_on_the_way_leads_to_the_optimum(seed, tmp_path):
             deepening.shrink(deepening.step, 2)
         order = min(chance.sample(sorted(costs), 3), key=costs.get)
         deepening.offer(Solution(costs[order], order))
-        deepening.wait(0.001)  # for the next cut
+        deepening.wait(0.001)  # for the next global snapshot
 
     with pytest.MonkeyPatch.context() as patch:
         after_each_slice(patch, meddle)
@@ -216,14 +216,14 @@ def test_every_checkpoint_on_the_way_leads_to_the_optimum(seed, tmp_path):
     for content in chance.sample(files, min(len(files), 6)):
         for deepening_start in (None, DeepeningStart(at_once=True)):
             path.write_bytes(content)
-            assert_climbed_to(
+            assert_deepened_to(
                 deepen(problem, "cpu", path=path, deepening_start=deepening_start),
                 min(costs.values()),
             )
 
 
 def stop_from(patch, nodes):
-    """Within a step, once so many nodes are done."""
+    """Stop the search within a step, once so many nodes are done."""
 
     def stop(deepening):
         if deepening.tally.nodes > nodes and deepening.step.nodes:
@@ -261,20 +261,20 @@ def test_the_stored_bound_serves_under_any_cutoff(tmp_path):
         result = solve("ta011", cutoff=cutoff, checkpoint=path)
         assert result.bound == cutoff
         assert solve("ta011", cutoff=proved, checkpoint=path).nodes == result.nodes
-    assert_climbed_to(solve("ta011", checkpoint=path), TA011)
+    assert_deepened_to(solve("ta011", checkpoint=path), TA011)
 
 
 def test_the_cost_of_closing_lies_between_the_last_step_and_the_whole_space(monkeypatch):
     task = Task(sc.read("ta011"))
     step = types.SimpleNamespace(nodes=5000)
     deepening = types.SimpleNamespace(pace=1.0, step=step, is_at_top=False)
-    watch, progress = (
+    estimator, progress = (
         step_estimator.StepEstimator(task, deepening, 0.1),
         types.SimpleNamespace(closed=False, nodes=0),
     )
     for guess, expected in ((3.0, 5000), (1e6, 1e6), (1e90, 2 * math.factorial(20))):
-        monkeypatch.setattr(watch, "_nodes_to_close", lambda guess=guess: guess)
-        assert watch.closing(progress).nodes_left == pytest.approx(expected)
+        monkeypatch.setattr(estimator, "_nodes_to_close", lambda guess=guess: guess)
+        assert estimator.closing(progress).nodes_left == pytest.approx(expected)
 
 
 def test_steps_leave_a_stored_proof_its_work(tmp_path, monkeypatch):
@@ -290,7 +290,7 @@ def test_steps_leave_a_stored_proof_its_work(tmp_path, monkeypatch):
 def test_with_its_heuristic_it_proves_counts_and_calls_back():
     seen = []
     result = solve("ta011", callback=seen.append, threads=2)
-    assert_climbed_to(result, TA011)
+    assert_deepened_to(result, TA011)
     assert (result.method, seen[-1].objective) == ("bound", TA011)
     times = oracles.random_table(6, 4, seed=1, largest=5)
     costs = list(oracles.all_makespans(times).values())
@@ -333,15 +333,15 @@ def test_progress_marks_the_cost_of_closing_as_an_estimate(capsys):
 
 def test_auto_takes_steps_where_a_proof_is_out_of_reach(monkeypatch):
     cutoffs = set()
-    monkeypatch.setattr(TimeBudget, "should_climb", lambda it: not it.is_deepening)
+    monkeypatch.setattr(TimeBudget, "should_deepen", lambda it: not it.is_deepening)
     monkeypatch.setattr("secateur.exact.worker_group.SLICE", 0.001)
     after_each_slice(monkeypatch, lambda it: cutoffs.add(it.step.cutoff))
-    assert_climbed_to(solve("ta030", "auto"), TA030)
+    assert_deepened_to(solve("ta030", "auto"), TA030)
     assert len(cutoffs) > 3
 
 
 @pytest.mark.parametrize(
-    ("now", "proof", "changes", "climbs"),
+    ("now", "proof", "changes", "deepens"),
     [
         (10, 2000, {}, True),
         (10, 600, {}, False),
@@ -352,18 +352,23 @@ def test_auto_takes_steps_where_a_proof_is_out_of_reach(monkeypatch):
     ],
 )
 def test_auto_gives_up_a_proof_that_the_time_left_is_far_too_short_for(
-    now, proof, changes, climbs, monkeypatch
+    now, proof, changes, deepens, monkeypatch
 ):
     """Unless a checkpoint keeps its work, or it is so near that `auto` would go on."""
     task = Task(sc.flowshop(oracles.random_table(6, 4, seed=3)))
-    given = {"limit": 10**6, "heuristic": True, "ascent": DeepeningStart(at_once=False), **changes}
+    given = {
+        "limit": 10**6,
+        "heuristic": True,
+        "deepening_start": DeepeningStart(at_once=False),
+        **changes,
+    }
     given["time_limit"] = 60
     search = ExactSearch(
         task, SearchSettings(backends.whole(task.space), **given), WorkerPlan([]), Monitor()
     )
     search._forecaster.latest = Forecast(nodes=proof, speed=1)
     monkeypatch.setattr(IterativeDeepening, "seconds", now)
-    assert search._strategy.should_deepen() == climbs
+    assert search._budget.should_deepen() == deepens
 
 
 def test_a_problem_without_a_heuristic_gets_an_incumbent_too():
@@ -396,16 +401,16 @@ def test_what_it_cannot_do_is_refused(problem, options, message):
         solve(problem, **options)
 
 
-def ascend(size, limit=WORST, budget=math.inf, real=False):
-    """The cutoff that is reached, the steps and the nodes, where `size` gives every tree."""
+def simulate_steps(size, limit=WORST, budget=math.inf, real=False):
+    """Return the cutoff reached, the steps and the nodes, if `size` gives the size of each tree."""
     scale = Scale(real=real)
-    growth, level, spent = CutoffSchedule(scale), scale.key(1000), 0
+    schedule, level, spent = CutoffSchedule(scale), scale.key(1000), 0
     for steps in itertools.count(1):
-        cutoff = min(limit, growth.choose(level, limit, budget - spent, False).cutoff)
+        cutoff = min(limit, schedule.choose(level, limit, budget - spent, False).cutoff)
         nodes = round(size(scale.functions()["value_of"](cutoff)))
         if spent + nodes > budget or cutoff == limit:
             return scale.value(level), steps, spent + nodes
-        growth.record(Measure(cutoff, nodes))
+        schedule.record(Measure(cutoff, nodes))
         level, spent = cutoff, spent + nodes
 
 
@@ -416,36 +421,38 @@ def test_the_last_step_takes_most_of_the_time(budget, per_five, real):
     def size(cutoff):
         return per_five ** ((cutoff - 1000) / 5)
 
-    reached, *_ = ascend(size, Scale(real=real).key(2000), budget, real)
+    reached, *_ = simulate_steps(size, Scale(real=real).key(2000), budget, real)
     assert size(reached) > budget / 2
 
 
 def test_steps_add_little_to_a_proof():
     for limit in range(1100, 1110):
-        assert ascend(lambda cutoff: 1.2 ** (cutoff - 1000), limit)[2] < 1.5 * 1.2 ** (limit - 1000)
+        assert simulate_steps(lambda cutoff: 1.2 ** (cutoff - 1000), limit)[2] < 1.5 * 1.2 ** (
+            limit - 1000
+        )
 
 
 @pytest.mark.parametrize("real", [False, True])
 def test_a_tree_that_never_grows_takes_few_steps(real):
-    assert ascend(lambda cutoff: 50, real=real)[1] < 60
+    assert simulate_steps(lambda cutoff: 50, real=real)[1] < 60
 
 
 @pytest.mark.parametrize("budget", [math.inf, 15 * 1.2**80])
 @pytest.mark.parametrize("real", [False, True])
 def test_a_large_tree_that_has_stopped_growing_is_searched_only_a_few_times(real, budget):
     """As that of an infeasible problem does, with no incumbent to end the steps."""
-    spent = ascend(lambda cutoff: 1.2 ** min(cutoff - 1000, 80), WORST, budget, real)[2]
+    spent = simulate_steps(lambda cutoff: 1.2 ** min(cutoff - 1000, 80), WORST, budget, real)[2]
     assert spent < 7 * 1.2**80
 
 
 @pytest.mark.parametrize("real", [False, True])
 def test_a_try_at_the_full_proof_is_cut_back_to_a_step_and_not_repeated(real):
     scale = Scale(real=real)
-    growth = CutoffSchedule(
+    schedule = CutoffSchedule(
         scale, (Measure(scale.key(cutoff), 10**6) for cutoff in (10, 20, 40, 80))
     )
     level = scale.key(80)
-    assert growth.choose(level, WORST, math.inf, False).cutoff == WORST
-    step = growth.choose(level, WORST, math.inf, False).cutoff
-    assert level < growth.shortened(level, WORST, 3) < step < WORST
-    assert level < growth.shrunk(level, WORST, 3) < step
+    assert schedule.choose(level, WORST, math.inf, False).cutoff == WORST
+    step = schedule.choose(level, WORST, math.inf, False).cutoff
+    assert level < schedule.shortened(level, WORST, 3) < step < WORST
+    assert level < schedule.shrunk(level, WORST, 3) < step

@@ -10,7 +10,7 @@ import oracles
 import pytest
 import toy
 from checking.test_checker import incremental
-from exact.test_bounds import TA030, after_each_slice, assert_climbed_to, deepen, header, solve
+from exact.test_bounds import TA030, after_each_slice, assert_deepened_to, deepen, header, solve
 from hypothesis import given, settings
 
 import secateur as sc
@@ -30,7 +30,7 @@ def hill_climb(knob, sizes):
     tried, factor = [], 1.0
     while knob.trial is not None:
         tried.append(knob.trial)
-        factor *= knob.judge(sizes(knob.trial))
+        factor *= knob.record_trial(sizes(knob.trial))
     return tried, factor
 
 
@@ -84,7 +84,7 @@ def test_each_setting_gives_the_tree_of_the_plain_twin(kind):
 
 
 def try_after_every_step(patch):
-    """Returns the trials, as they come."""
+    """Make the dial be tried after every step. Returns a set that collects the trials."""
     consider, trials = Dial.consider, set()
     patch.setattr(dial, "LEAST_NODES", 0)
     patch.setattr(Dial, "consider", lambda knob, nodes, _: consider(knob, nodes, 1e18))
@@ -99,15 +99,15 @@ def test_a_flow_shop_with_trials_against_brute_force(kinds, times):
     problem, optimum = sc.flowshop(times), oracles.optimum(times)
     with pytest.MonkeyPatch.context() as patch:
         try_after_every_step(patch)
-        assert_climbed_to(deepen(problem, *kinds), optimum)
-        assert_climbed_to(deepen(problem, *kinds, cutoff=optimum + 1), optimum)
+        assert_deepened_to(deepen(problem, *kinds), optimum)
+        assert_deepened_to(deepen(problem, *kinds, cutoff=optimum + 1), optimum)
 
 
 @pytest.mark.parametrize("kind", ["stepped", "simulator", backends.GPU])
 def test_trials_that_have_lost_are_dropped(kind, monkeypatch):
     times, trials = oracles.random_table(6, 4, seed=3), try_after_every_step(monkeypatch)
     monkeypatch.setattr(Dial, "to_beat", 0)
-    assert_climbed_to(deepen(sc.flowshop(times), kind, explorers=6), oracles.optimum(times))
+    assert_deepened_to(deepen(sc.flowshop(times), kind, explorers=6), oracles.optimum(times))
     assert {step.trial for step in trials} == {-1, 1}
     assert kind != "stepped" or any(step.was_lowered for step in trials)
 
@@ -123,7 +123,7 @@ def test_it_may_change_at_any_node():
         with pytest.MonkeyPatch.context() as patch:
             after_each_slice(patch, turn)
             result = deepen(sc.flowshop(times), "stepped", "stepped")
-        assert_climbed_to(result, oracles.optimum(times))
+        assert_deepened_to(result, oracles.optimum(times))
 
 
 def float_cost(data, solution) -> float:
@@ -156,7 +156,7 @@ def test_a_users_dial_with_floats(sign, monkeypatch):
         sc.Permutation(6), data=data, cost=float_cost, incremental=steps, maximize=sign < 0
     )
     assert sc.check(problem, time_limit=60) == "whole"
-    assert_climbed_to(deepen(problem, "stepped"), sign * toy.cheapest(price), sign)
+    assert_deepened_to(deepen(problem, "stepped"), sign * toy.cheapest(price), sign)
     assert trials
 
 
@@ -164,7 +164,7 @@ def test_every_checkpoint_among_trials_leads_to_the_optimum(tmp_path):
     times, path, files = oracles.random_table(6, 4, seed=3), tmp_path / "c", []
     with pytest.MonkeyPatch.context() as patch:
         trials = try_after_every_step(patch)
-        after_each_slice(patch, lambda deepening: deepening.wait(0.001))  # for the next cut
+        after_each_slice(patch, lambda deepening: deepening.wait(0.001))  # for a snapshot
         patch.setattr(Store, "write", lambda _, pieces: files.append(b"".join(pieces)))
         deepen(sc.flowshop(times), "stepped", path=path)
     assert trials
@@ -172,7 +172,7 @@ def test_every_checkpoint_among_trials_leads_to_the_optimum(tmp_path):
         for deepening_start in (None, DeepeningStart(at_once=True)):
             path.write_bytes(content)
             result = deepen(sc.flowshop(times), "cpu", path=path, deepening_start=deepening_start)
-            assert_climbed_to(result, oracles.optimum(times))
+            assert_deepened_to(result, oracles.optimum(times))
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_a_checkpoint_keeps_the_setting_as_far_as_the_problem_has_it(
 ):
     path, settings_used = tmp_path / "c", set()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Dial, "judge", lambda knob, _: knob.__init__(5, 4) or 1.0)
+        patch.setattr(Dial, "record_trial", lambda knob, _: knob.__init__(5, 4) or 1.0)
         try_after_every_step(patch)
         after_each_slice(patch, lambda it: it.dial.setting and it.stop())
         solve("ta030", cutoff=TA030, checkpoint=path)

@@ -85,7 +85,7 @@ def hard_prices():
 
 
 def run(task, kind, settings, cutoff=WORST, workers=1):
-    """The kernels that a GPU would run, on a device of this kind."""
+    """Search with the kernels that a GPU would run, on a device of this kind."""
     exact = sc.Exact(**settings)
     plan = WorkerPlan(
         [lambda task, notify: on_device(task, backends.device(kind), notify, exact)] * workers
@@ -168,12 +168,12 @@ def test_batches_that_would_overflow_the_stack_give_way_to_single_nodes(monkeypa
 
 
 def covered(work):
-    """The numbers of the solutions in it."""
+    """List the numbers of the solutions in the work."""
     return [number for start, stop in oracles.intervals(work) for number in range(start, stop)]
 
 
 def stepped_workers(task):
-    """Each stops after a few nodes when given no time."""
+    """Yield workers of each scheme, which stop after a few nodes when given no time."""
     exact = sc.Exact(scheme="multi-pool", batch=(1, 3))
     yield on_device(task, Cpu(), backends.silent, exact)
     yield on_threads(task, 2, backends.silent, exact)

@@ -1,1 +1,1 @@
-"""Testing a problem's functions against each other, in plain Python."""
+"""Checks that a problem's functions agree with each other and with a search's result."""

@@ -33,7 +33,7 @@ _MOST_LEAVES = 10**12
 
 
 class Audit:
-    """Compiled when it is made."""
+    """Audits the results of one task. Making it compiles the audit's kernels."""
 
     def __init__(self, task: Task, device: Device, notify: Notify, seed: int) -> None:
         self._task, self._space, self._random = task, task.space, random.Random(seed)
@@ -66,10 +66,8 @@ class Audit:
             self._bound = key - (abs(key) >> 50 if scale.decimals else 0)  # shown as a float
         else:
             self._bound = WORST if result.status == "infeasible" else UNBOUNDED
-        self._limit, self._interrupted = (
-            int(scale.functions()["first_tie"](self._bound)),
-            interrupted,
-        )
+        self._limit = int(scale.functions()["first_tie"](self._bound))
+        self._interrupted = interrupted
         if self._bound == UNBOUNDED:
             return
         began, seconds = _clock(), max(LEAST_SECONDS, SHARE * searched)
@@ -82,7 +80,7 @@ class Audit:
             self._walk(best, max(seconds / 4, seconds - (_clock() - began)))
 
     def _search(self, exhaustive: bool, seconds: float) -> None:
-        """The whole tree if there is time, and else ever larger parts of it at random."""
+        """Search the whole tree if there is time, and else ever larger parts of it at random."""
         for steps in self._slices(seconds):
             self._memory["control"][layout.EXHAUSTIVE] = exhaustive
             self._call(kernels.search, steps=steps, limit=self._limit, is_guided=False)
@@ -90,7 +88,7 @@ class Audit:
                 return
 
     def _enumerate(self, count: int | None, seconds: float) -> bool:
-        """Whether the space is small enough."""
+        """Evaluate every solution if the space is small enough, and return whether it was."""
         if not spaces.has_at_most(self._space, _MOST_LEAVES):
             return False
         memory, left, began = self._memory, spaces.solution_count(self._space), _clock()
@@ -111,7 +109,7 @@ class Audit:
         return False
 
     def _walk(self, best: Items | None, seconds: float) -> None:
-        """From the best solution, whose own path comes first, and from random ones in turn."""
+        """Follow the best solution, then local optima reached from it and from random starts."""
         if best and self._has_tree:
             self._follow(best)
         if self._memory["stop"] <= self._memory["first"]:
@@ -124,17 +122,17 @@ class Audit:
                 self._follow(self._solution("best"))
 
     def _follow(self, solution: Items) -> None:
-        """With the limit just short of a solution, every node above it must let it pass."""
+        """Check that, with the limit just short of a solution, no node above it prunes it."""
         memory = self._memory
         self._call(kernels.walk, steps=0, trial=solution)
         limit = min(WORST, self._task.scale.last_tie(int(memory["best_key"])) + 1)
         memory["control"][layout.EXHAUSTIVE] = True
         self._call(kernels.search, steps=self._space.size, limit=limit, is_guided=True)
         if memory["depth"] < self._space.size - 1:
-            self._accuse(solution, f"once compiled, the bounds rule out {brief(solution)}")
+            self._reject(solution, f"once compiled, the bounds rule out {brief(solution)}")
 
     def _slices(self, seconds: float, growth: float = 2) -> Iterator[int]:
-        """Numbers of steps for one call after another, growing while the calls are short."""
+        """Yield the number of steps for each kernel call, growing while the calls are short."""
         steps, now = 1.0, _clock()
         deadline = now + seconds
         while now < deadline and not self._interrupted():
@@ -154,7 +152,7 @@ class Audit:
         if memory["best_key"] < self._limit:
             solution, scale = self._solution("best"), self._task.scale
             claim = f"nothing beats {scale.shown(self._bound)}"
-            self._accuse(
+            self._reject(
                 solution,
                 f"the search found that {'nothing is feasible' if self._bound == WORST else claim}"
                 f", but {brief(solution)} costs {scale.shown(int(memory['best_key']))}; "
@@ -162,7 +160,7 @@ class Audit:
             )
 
     def _repeat_in_python(self, kernel: Any) -> None:
-        """What has just failed, since an exception of compiled code names no line."""
+        """Repeat the call that failed, since an exception of compiled code names no line."""
         memory, trial = self._memory, tuple(self._memory["trial"].tolist())
         if kernel is not kernels.search:
             explain(self._task, trial)
@@ -173,7 +171,7 @@ class Audit:
             path.extend(*decision(*step))
         path.expand()
 
-    def _accuse(self, solution: Items, finding: str) -> NoReturn:
+    def _reject(self, solution: Items, finding: str) -> NoReturn:
         explain(self._task, solution)
         raise VerificationError(finding)
 
@@ -182,5 +180,5 @@ class Audit:
 
 
 def _clock() -> float:
-    """Mostly this thread's time, so that a busy machine audits no less. But a cost may sleep."""
+    """Return mostly thread time, so a busy machine audits no less. But a cost may sleep."""
     return time.thread_time() + time.perf_counter() / 10

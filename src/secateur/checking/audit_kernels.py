@@ -18,7 +18,7 @@ _MEMORY = 16  # past costs that late acceptance compares with
 
 
 def memory_type(task: Task) -> np.dtype[Any]:
-    """The one record that the kernels and the host share."""
+    """Return the dtype of the one record that the kernels and the host share."""
     size = task.space.size
     solution = (size, np.int64)
     return records.record(
@@ -44,14 +44,14 @@ def memory_type(task: Task) -> np.dtype[Any]:
 
 
 def row_type(task: Task) -> np.dtype[Any]:
-    """A node on the path from the root."""
+    """Return the dtype of a node on the path from the root."""
     fields = {name: workspace_fields(task)[name] for name in ("state", "free", "open")}
     ranks = (spaces.item_count(task.space), np.int64)
     return records.record(**fields, ranks=ranks, branching=np.int64, taken=np.int64)
 
 
 def sweep(packed: np.ndarray, memories: Any) -> None:
-    """Cost the solutions in lexicographic order, going on from `trial`."""
+    """Evaluate the solutions in lexicographic order, going on from `trial`."""
     data, memory = unpack(packed), memories[0]
     while memory.steps > 0 and not memory.is_done:
         memory.steps -= 1
@@ -64,7 +64,7 @@ def sweep(packed: np.ndarray, memories: Any) -> None:
 
 
 def walk(packed: np.ndarray, memories: Any) -> None:
-    """Late acceptance hill climbing (Burke and Bykov, 2017) from `trial`, by costs alone."""
+    """Run late acceptance hill climbing (Burke and Bykov, 2017) from `trial`, by costs alone."""
     data, memory = unpack(packed), memories[0]
     key = _try(data, memory)
     copy(memory.current, memory.trial)
@@ -83,7 +83,7 @@ def walk(packed: np.ndarray, memories: Any) -> None:
 
 
 def search(packed: np.ndarray, memories: Any, rows: Any) -> None:
-    """Depth first from the root.
+    """Search the tree depth first from the root.
 
     Unguided, it takes children at random and ends at the first leaf below the limit. Guided, it
     takes only the way to `trial`, and leaves `depth` short of the last row if that is cut off.

@@ -1,4 +1,4 @@
-"""Looking for contradictions between a problem's functions, in plain Python.
+"""Checks a problem's bounds and branching against its cost, in plain Python.
 
 A solution is followed down the tree, with the limit just short of it. Every bound on the way must
 let it pass, and the last must be its cost. Wrong bounds show on good solutions, which leave them no
@@ -94,11 +94,11 @@ class _Checker:
         """The settings of the dial but 0. None stands for a random one at each node."""
 
     def any_setting(self) -> int | None:
-        """Half of the time 0, which most searches use."""
+        """Draw a setting of the dial. Half of the time it is 0, which most searches use."""
         return self.random.choice((0, self.random.choice(self.turned))) if self.turned else 0
 
     def solutions(self) -> Iterator[Items]:
-        """A random solution or a dive, then the neighbours that are no worse; and again."""
+        """Yield all of a small space, or else random starts and dives, each then improved."""
         space = self.space
         if self.is_small:
             yield from spaces.every_solution(space)
@@ -122,9 +122,8 @@ class _Checker:
         if not self._has_bounds:
             return
         path = self._path(self._past(key), setting)
-        truth = (
-            f"{brief(solution)} {'is infeasible' if key == WORST else f'costs {self._say(key)}'}"
-        )
+        fate = "is infeasible" if key == WORST else f"costs {self._say(key)}"
+        truth = f"{brief(solution)} {fate}"
         try:
             for depth in range(1, len(solution) + 1):
                 ((position, item), bound), *_ = path.expand(solution).items()
@@ -171,8 +170,8 @@ class _Checker:
                 )
 
     def _compare_overall(self, solution: Items, key: int) -> None:
-        if self._overall is not None and self._floor is None:
-            bound = self.call("the instance", lambda data, _: self._overall(data))  # type: ignore[misc]
+        if (overall := self._overall) is not None and self._floor is None:
+            bound = self.call("the instance", lambda data, _: overall(data))
             self._floor = self.scale.functions()["key_of_bound"](
                 real_number("overall_bound(data)", np.asarray(bound).item())
             )
@@ -189,7 +188,7 @@ class _Checker:
             raise VerificationError(f"the tour is not reversible: {difference}")
 
     def _rotate(self, solution: Items, key: int) -> None:
-        """Only one rotation of a round trip is searched."""
+        """Check that a round trip costs the same from any start, as only one is searched."""
         if not (getattr(self.space, "starts_anywhere", False) and len(solution) > 1):
             return
         first = self.random.randrange(1, len(solution))
@@ -200,7 +199,7 @@ class _Checker:
             )
 
     def _difference(self, solution: Items, key: int, twin: Items) -> str | None:
-        """In words, if two ways to write one solution do not cost the same."""
+        """Describe the difference, if two ways to write one solution do not cost the same."""
         other = key if twin == solution else self._key(twin)
         if not (self._exceeds(key, other) or self._exceeds(other, key)):
             return None
@@ -232,7 +231,7 @@ class _Checker:
         return self.scale.key(cost)
 
     def _dive(self, greed: float) -> Items:
-        """Take the best child so often, and any feasible one otherwise. At a dead end, anything."""
+        """Build a solution, taking the best child with chance `greed`, or else any feasible."""
         decided: dict[int, int] = {}
         if greed and self._has_bounds:
             path = self._path(WORST, self.any_setting())
@@ -245,15 +244,14 @@ class _Checker:
                 if self.random.random() < greed:
                     feasible.sort(key=lambda step: bounds[step] or 0)
                 path.extend(*feasible[0])
-        if spaces.is_distinct(self.space):
+        if spaces.is_distinct(self.space):  # what a dead end left open is filled at random
             decided = decided | spaces.pinned(self.space)
             rest = sorted({*range(self.space.size)} - {*decided.values()})
             self.random.shuffle(rest)
             order = (decided[p] if p in decided else rest.pop() for p in range(self.space.size))
             return spaces.canonical(self.space, tuple(order))
-        return tuple(
-            decided.get(p, self.random.randrange(n)) for p, n in enumerate(self.space.sizes)
-        )
+        sizes = enumerate(self.space.sizes)
+        return tuple(decided.get(p, self.random.randrange(n)) for p, n in sizes)
 
     def _exceeds(self, key: int, other: int) -> bool:
         """Whether the first key is the worse by more than rounding."""

@@ -1,4 +1,4 @@
-"""Looking for wrong deltas, summaries and moves, along random walks."""
+"""Checks a problem's deltas, summaries and moves against its cost, along random walks."""
 
 import contextlib
 import itertools
@@ -29,7 +29,7 @@ _TOURS = 20
 def look_for_wrong_moves(task: HeuristicTask, seconds: float, most: int, seed: int) -> None:
     """Try up to `most` moves of the neighbourhoods that have code of the problem's.
 
-    Ants judge their moves by the problem's `distance`, so that is tried too.
+    Ants evaluate their moves by the problem's `distance`, so that is tried too.
     """
     problem, deadline = task.problem, time.perf_counter() + seconds
     if problem.distance is not None:
@@ -60,7 +60,7 @@ class _Walk:
         self._parts = range((summary.parts or 1) if summary else 0)
 
     def start(self) -> None:
-        """At random, or if that is infeasible at zeros."""
+        """Start from a random solution, or from all zeros if that is an infeasible vector."""
         self._solution = np.array(spaces.random_solution(self._problem.space, self.random))
         self._cost = self._evaluate(self._solution)
         if self._scale.key(self._cost) == WORST and not spaces.is_distinct(self._problem.space):
@@ -94,10 +94,8 @@ class _Walk:
             if neighbourhood.update is None:
                 self._fill()
                 return
-            update, self._is_filled = (
-                adapters.summarising(self._problem, neighbourhood.update),
-                False,
-            )
+            update = adapters.summarising(self._problem, neighbourhood.update)
+            self._is_filled = False
             for part in self._parts_in_any_order():
                 self._call(situation, update, read_only(moved), move, self._state, part)
 
@@ -126,9 +124,8 @@ class _Walk:
         is_barred = change == WORST or math.isinf(change)
         if is_barred or self._scale.key(cost) == WORST:
             return is_barred and self._scale.key(cost) == WORST
-        slack = (
-            1000 * self._scale.allowance(max(abs(cost), abs(self._cost))) if self._scale.real else 0
-        )
+        largest = max(abs(cost), abs(self._cost))
+        slack = 1000 * self._scale.allowance(largest) if self._scale.real else 0
         return bool(abs(self._cost + change - cost) <= slack)
 
     def _fill(self) -> None:
@@ -146,7 +143,10 @@ class _Walk:
 
 
 def look_for_wrong_distances(task: HeuristicTask, deadline: float, seed: int) -> None:
-    """An infeasible tour proves nothing, nor does one with an arc that all tours must have."""
+    """Check that the distances along random tours add up to their costs.
+
+    An infeasible tour proves nothing, nor does one with an arc that all tours must have.
+    """
     problem, space, chance = task.problem, task.problem.space, random.Random(seed)
     call, distance = Caller(Task(problem, task.scale, prune=False), deadline), problem.distance
     assert isinstance(space, spaces.Tour)
@@ -166,10 +166,8 @@ def look_for_wrong_distances(task: HeuristicTask, deadline: float, seed: int) ->
             values = call(shown, along, tour)
             if task.scale.key(cost) == WORST or -sign * math.inf in values:
                 continue
-            total = sum(values)
-            if math.isinf(total) or not abs(total - cost) <= task.scale.allowance(
-                sum(map(abs, values))
-            ):
+            total, magnitude = sum(values), sum(map(abs, values))
+            if math.isinf(total) or not abs(total - cost) <= task.scale.allowance(magnitude):
                 raise VerificationError(
                     f"the distances along {shown} add up to {total}, but its cost is {cost}"
                 )

@@ -1,4 +1,4 @@
-"""Walking down a problem's tree in plain Python, with the calls that the explorer would make."""
+"""Descends a problem's tree in plain Python, with the calls that an explorer would make."""
 
 import copy
 import time
@@ -27,7 +27,7 @@ class OutOfTimeError(Exception):
 
 
 class Caller:
-    """Passes the data and the scratch."""
+    """Calls a problem's functions with its data and scratch memory, until a deadline."""
 
     def __init__(self, task: Task, deadline: float) -> None:
         self.task, self._deadline = task, deadline
@@ -57,7 +57,7 @@ class Caller:
 
 
 class Path:
-    """One walk from the root. `dial()` gives the setting for each node in turn."""
+    """A path down the tree from the root. `dial()` gives the setting for each node in turn."""
 
     def __init__(
         self, call: Caller, limit: int, junk: int, dial: Callable[[], int], exhaustive: bool = True
@@ -76,7 +76,7 @@ class Path:
         return (brief(shown) if self.decided else "the root") + dialled(self._settings)
 
     def expand(self, towards: Items | None = None) -> dict[tuple[int, int], int | None]:
-        """The bound of each child, or of one, by position and item; None if branch rules it out."""
+        """Map each child's (position, item) to its bound, or to None if `branch` removes it."""
         call, steps, depth = self._call, self._steps, len(self.decided)
         free, dial = read_only(self._free), self._dial()
         self._settings += (dial,)
@@ -87,7 +87,7 @@ class Path:
         is_tallied = steps.screened and steps.weight is not None
         kept = [c for c in (children if is_tallied else wanted) if bitset.has(node.children, c)]
         node.children[:] = bitset.from_members(kept, self._items)
-        bounds = self._ask("bounds", kept, node, int(branching))
+        bounds = self._bounds_from("bounds", kept, node, int(branching))
         if is_tallied:
             self._compare_screen(bounds)
         if steps.part and kept:
@@ -95,7 +95,7 @@ class Path:
         return {step: bounds.get(child) for child, step in wanted.items()}
 
     def _compare_screen(self, bounds: dict[int, int]) -> None:
-        """Counting by weight asks neither `bounds` nor `cost`, and so rests on `branch` alone."""
+        """Check that `branch` left no child to prune, as counting by weight relies on it alone."""
         for child, bound in bounds.items():
             if bound >= self._limit_key:
                 raise VerificationError(
@@ -103,8 +103,8 @@ class Path:
                     f"limit {self._limit}; with screened=True it must remove it"
                 )
 
-    def _ask(self, name: str, kept: list[int], *arguments: Any) -> dict[int, int]:
-        """What `bounds` or `part` says of these children."""
+    def _bounds_from(self, name: str, kept: list[int], *arguments: Any) -> dict[int, int]:
+        """Return the bounds that the function `bounds` or `part` gives these children."""
         call, steps = self._call, self._steps
         out = np.full(self._items, _UNSET).view(_Bounds)
         spare = np.full(steps.spare_type[0], _UNSET, steps.spare_type[1])
@@ -117,9 +117,11 @@ class Path:
         return {child: int(out[child]) for child in kept}
 
     def _compare_parts(self, bounds: dict[int, int], node: Node, branching: int) -> None:
-        """Beyond the limit either may have stopped early."""
+        """Check each bound against its tightest part. Beyond the limit either may stop early."""
         scale, numbers = self._call.task.scale, range(self._steps.parts)
-        parts = [self._ask("part", list(bounds), node, branching, number) for number in numbers]
+        parts = [
+            self._bounds_from("part", list(bounds), node, branching, number) for number in numbers
+        ]
         for child, bound in bounds.items():
             tightest = max(part[child] for part in parts)
             low, high = sorted(min(key, self._limit_key) for key in (bound, tightest))
@@ -145,7 +147,7 @@ class Path:
         return {child: decision(int(branching), child) for child in children}
 
     def extend(self, position: int, item: int) -> None:
-        """Take a child."""
+        """Go down to the child that puts this item at this position."""
         self.decided[position] = item
         if spaces.is_distinct(self._space):
             bitset.remove(self._free, item)
@@ -153,7 +155,7 @@ class Path:
             self._call(self, self._steps.extend, self._state, item, position)
 
     def leaves(self, limit: int) -> Iterator[tuple[Items, int]]:
-        """The solutions below this node that the explorer would reach, with their weights."""
+        """Yield the solutions below this node that an explorer would reach, with their weights."""
         steps, size = self._steps, self._space.size
         for (position, item), bound in self.expand().items():
             if bound is not None and bound < limit:
@@ -179,7 +181,7 @@ class _Bounds(np.ndarray):
 
 
 def dialled(settings: Items) -> str:
-    """For a message: the settings of the dial from the root down, unless all were 0."""
+    """Describe the settings of the dial from the root down, unless all were 0."""
     if not any(settings):
         return ""
     if len(set(settings)) == 1:
@@ -188,5 +190,5 @@ def dialled(settings: Items) -> str:
 
 
 def brief(items: Any) -> str:
-    """A solution for a message."""
+    """Format a solution for a message, abridged if it is long."""
     return f"[{', '.join(map(str, items[:_SHOWN]))}{', ...' * (len(items) > _SHOWN)}]"

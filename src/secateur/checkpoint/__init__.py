@@ -1,1 +1,1 @@
-"""Progress that outlives a run. docs/checkpoints.md defines the file."""
+"""Checkpoints, which let a later run resume a search. The manual defines the file format."""

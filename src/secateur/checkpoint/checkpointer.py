@@ -1,19 +1,17 @@
-"""A run's dealings with its checkpoint: what it takes up, and what it leaves for the next."""
+"""Resumes a run from its checkpoint, and stores its progress for the next run."""
 
-import dataclasses
 import os
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from secateur.checkpoint import container, identity, pruning, sample, stages
-from secateur.checkpoint.best import BestSoFar
+from secateur.checkpoint import container, identity, stages
 from secateur.checkpoint.record import Moment, Record, Stage, Walks, from_fields, to_fields
-from secateur.checkpoint.store import BEST, Fields, Store
+from secateur.checkpoint.store import BEST, BestSoFar, Fields, Store
 from secateur.common.wording import counted, number
 from secateur.exact.deepening.ledger import DeepeningStart, IterativeDeepening
 from secateur.exact.ledger import GlobalSnapshot, WorkLedger
@@ -34,7 +32,7 @@ MIGRANT_BYTES = 64 << 20  # the most that is kept of a heuristic's walks
 
 
 class Checkpointer:
-    """Opening one takes the lock and reads the file. `bind` must follow before anything else."""
+    """A run's checkpoint. Making it locks and reads the file; `bind` must be called next."""
 
     def __init__(
         self, path: str | os.PathLike[str], interval: float | None, monitor: Monitor
@@ -50,23 +48,23 @@ class Checkpointer:
             raise
 
     def bind(self, problem: Problem, scale: Scale) -> None:
-        """Refuse a file that is of another problem."""
+        """Load the stored record for this problem, and refuse a file that is of another."""
         if self._record.problem:  # the run starts over, in plain Python or on the CPU
             return
         present = identity.identity_of(problem, scale)
         record = self._opened(self._fields, "", present, problem)
-        if record.incumbent and not sample.costs_the_same(problem, scale, record.incumbent):
+        if record.incumbent and not identity.costs_the_same(problem, scale, record.incumbent):
             raise self._of_another(record.problem, "its best solution has another cost here")
-        if not all(sample.costs_the_same(problem, scale, each) for each in record.sample):
+        if not all(identity.costs_the_same(problem, scale, each) for each in record.sample):
             why = "some solutions have other costs here, as when a file that the cost reads changes"
             raise self._of_another(record.problem, why)
         later = self._opened(self._best_fields, BEST, present, problem).incumbent
-        if later and sample.costs_the_same(problem, scale, later):  # it was saved unverified
-            record = dataclasses.replace(record, incumbent=min(later, record.incumbent or later))
+        if later and identity.costs_the_same(problem, scale, later):  # it was saved unverified
+            record = replace(record, incumbent=min(later, record.incumbent or later))
         if present["kind"] == "own" and not record.sample:
-            drawn = self._monitor.waiting_for(lambda: sample.drawn(problem, scale))
-            record = dataclasses.replace(record, sample=drawn or ())
-        self._earlier = self._record = dataclasses.replace(record, problem=present)
+            drawn = self._monitor.waiting_for(lambda: identity.draw_sample(problem, scale))
+            record = replace(record, sample=drawn or ())
+        self._earlier = self._record = replace(record, problem=present)
         self._best = BestSoFar(self._store, present, record.incumbent)
         if self._fields or record.incumbent:
             best = record.incumbent and scale.shown(record.incumbent.cost)
@@ -77,12 +75,11 @@ class Checkpointer:
 
     @property
     def runs(self) -> int:
-        """Before this one."""
         return self._earlier.runs
 
     @property
     def earlier_seconds(self) -> float:
-        """Of search, in the runs before this one."""
+        """The search time of the runs before this one."""
         return self._earlier.seconds
 
     @property
@@ -91,47 +88,44 @@ class Checkpointer:
         return self._interval or max(INTERVAL, self._took / SHARE)
 
     def start(self, initial: Solution | None, limit: int) -> Solution | None:
-        """The better of a solution and the stored one, if that is below the limit."""
+        """Return the better of `initial` and the stored incumbent, if it is below the limit."""
         known = (each for each in (self._earlier.incumbent, initial) if each and each.cost < limit)
         return min(known, key=lambda each: each.cost, default=None)
 
     def proving(
         self, task: Task, settings: SearchSettings, interval: tuple[int, int] | None
     ) -> tuple[Task, SearchSettings]:
-        """A proof that goes on where the stored one stopped, and that is stored in its turn."""
+        """Adapt a task and its settings so that the proof resumes and is stored in its turn."""
         self._drop_stale(task)
         stored, best = self._record.stages.get("proof"), self._record.incumbent
         try:
             stage, loss = stages.for_proof(stored, best, task, settings, interval)
         except container.UnusableError as error:
             raise self._store.refusal(str(error)) from None
-        if stages.answers(stored, settings.limit):
-            return task, _answered(settings, stage)
+        if stages.has_proved(stored, settings.limit):
+            return task, _finished(settings, stage)
         if loss:
             self._monitor.warn(
                 f"{loss}. The checkpoint as it was is in {self._store.keep_previous()}"
             )
         if settings.deepening_start:
             step = stages.for_step(self._record.stages.get("step"), stage)
-            deepening_start = DeepeningStart(
-                settings.deepening_start.at_once, self._record.steps, step
-            )
-            settings = dataclasses.replace(settings, deepening_start=deepening_start)
+            start = DeepeningStart(settings.deepening_start.at_once, self._record.steps, step)
+            settings = replace(settings, deepening_start=start)
         dial = max(-task.steps.dial, min(self._record.dial, task.steps.dial))
         return self._keeping("proof", stage, task.but(dial=dial), settings)
 
     def counting(self, task: Task, settings: SearchSettings) -> tuple[Task, SearchSettings]:
-        """Likewise for a count or a list."""
+        """Adapt a task and its settings so that a count or a list resumes and is stored."""
         name = "list" if task.room else "count"
-        stage = stages.for_count(
-            self._record.stages.get(name), task, settings, self._monitor.notice
-        )
+        stored = self._record.stages.get(name)
+        stage = stages.for_count(stored, task, settings, self._monitor.notice)
         if len(stage.tally.listed) >= settings.enough:
-            return task, _answered(settings, stage)
+            return task, _finished(settings, stage)
         return self._keeping(name, stage, task, settings)
 
     def walks(self, method: str) -> Walks | None:
-        """The stored ones. Another method takes their solutions, and counts from zero."""
+        """Return the stored walks. Another method takes their solutions, and counts from zero."""
         walks = self._record.walks
         if walks is None or walks.method == method:
             return walks
@@ -140,17 +134,15 @@ class Checkpointer:
     def keep_walks(
         self, method: str, iterations: int, migrants: np.ndarray, status: SearchStatus
     ) -> None:
-        """Store a heuristic."""
+        """Store a heuristic's iteration count and the best solutions of its walks."""
         migrants = migrants[migrants["cost"] < WORST]
         if not len(migrants) and self._record.walks:
             migrants = self._record.walks.migrants
-        best = np.sort(
-            np.argsort(migrants["cost"], kind="stable")[: MIGRANT_BYTES // migrants.itemsize]
-        )
+        room = MIGRANT_BYTES // migrants.itemsize
+        best = np.sort(np.argsort(migrants["cost"], kind="stable")[:room])
         self._write(status, tells_history=True, walks=Walks(method, iterations, migrants[best]))
 
     def following(self, status: SearchStatus) -> AbstractContextManager[None]:
-        """Meanwhile each better solution is saved as soon as it is found."""
         return self._best.following(status)
 
     def keep_best(self, status: SearchStatus) -> None:
@@ -159,9 +151,9 @@ class Checkpointer:
             self._write(status, tells_history=False)
 
     def credited(self, result: Result) -> Result:
-        """With the time and the history of earlier runs, and the fate of the last write."""
-        history = self._continued([dataclasses.astuple(moment) for moment in result.history])
-        return dataclasses.replace(
+        """Add the time and history of earlier runs to a result, and any error in writing."""
+        history = self._continued([astuple(moment) for moment in result.history])
+        return replace(
             result,
             search_seconds=self._earlier.seconds + self._monitor.searched,
             history=tuple(ResultMoment(*moment) for moment in history),
@@ -169,7 +161,6 @@ class Checkpointer:
         )
 
     def close(self) -> None:
-        """Let another run have the file."""
         self._store.close()
 
     def _opened(
@@ -192,7 +183,7 @@ class Checkpointer:
         return self._store.refusal(f"is of another problem{name}: {why}", ending)
 
     def _drop_stale(self, task: Task) -> None:
-        record = pruning.without_stale(self._record, task)
+        record = stages.without_stale(self._record, task)
         if record is not self._record:
             self._monitor.warn(
                 "the bound has changed, so what the earlier one pruned is searched again, from the "
@@ -203,27 +194,27 @@ class Checkpointer:
     def _keeping(
         self, name: str, stage: Stage, task: Task, settings: SearchSettings
     ) -> tuple[Task, SearchSettings]:
-        def keep(global_snapshot: GlobalSnapshot | None, ledger: WorkLedger) -> None:
+        def keep(snapshot: GlobalSnapshot | None, ledger: WorkLedger) -> None:
             nonlocal stage
-            if global_snapshot is None:
+            if snapshot is None:
                 self.keep_best(ledger)
                 return
             if isinstance(ledger, IterativeDeepening):
-                kept = stages.after_step(self._record.stages, stage, global_snapshot, ledger)
+                kept = stages.after_step(self._record.stages, stage, snapshot, ledger)
                 stage = kept["proof"]
                 steps, dial = ledger.cutoffs.measures, ledger.dial.setting
                 self._write(ledger, True, stages=kept, steps=steps, dial=dial)
                 return
-            work = global_snapshot.work()
+            work = snapshot.work()
             if work.bound >= ledger.limit:
                 work = PackedWork.empty(task.space)
             is_unchanged = not len(stage.work)  # then it still holds for the looser limit
             limit = stage.limit if is_unchanged else ledger.limit
-            now = dataclasses.replace(stage, work=work, tally=global_snapshot.tally, limit=limit)
+            now = replace(stage, work=work, tally=snapshot.tally, limit=limit)
             self._write(ledger, name == "proof", stages=self._record.stages | {name: now})
 
-        keeper = _Keeper(self, keep)
-        settings = dataclasses.replace(settings, work=stage.work, earlier=stage.tally, keep=keeper)
+        saver = _Saver(self, keep)
+        settings = replace(settings, work=stage.work, earlier=stage.tally, keep=saver)
         return task.but(exhaustive=True) if stage.is_mixed else task, settings
 
     def _continued(self, history: list[Moment]) -> tuple[Moment, ...]:
@@ -237,10 +228,10 @@ class Checkpointer:
         return tuple(moments)
 
     def _write(self, status: SearchStatus, tells_history: bool, **changes: object) -> None:
-        """The incumbent is read last, so it is at least as good as any limit that was stored."""
+        """Write the file. The incumbent is read last, so it is as good as any stored limit."""
         began, record = time.perf_counter(), self._record
         known = (each for each in (record.incumbent, status.incumbent) if each)
-        self._record = dataclasses.replace(
+        self._record = replace(
             record,
             runs=self._earlier.runs + 1,
             seconds=self._earlier.seconds + self._monitor.searched,
@@ -267,7 +258,7 @@ class Checkpointer:
 
 
 @dataclass(frozen=True)
-class _Keeper:
+class _Saver:
     checkpointer: Checkpointer
     keep: Callable[[GlobalSnapshot | None, WorkLedger], None]
 
@@ -278,12 +269,10 @@ class _Keeper:
     def following(self, status: SearchStatus) -> AbstractContextManager[None]:
         return self.checkpointer.following(status)
 
-    def __call__(self, global_snapshot: GlobalSnapshot | None, ledger: WorkLedger) -> None:
-        self.keep(global_snapshot, ledger)
+    def __call__(self, snapshot: GlobalSnapshot | None, ledger: WorkLedger) -> None:
+        self.keep(snapshot, ledger)
 
 
-def _answered(settings: SearchSettings, stage: Stage) -> SearchSettings:
-    """A search with nothing left to do, and so nothing to store."""
-    return dataclasses.replace(
-        settings, work=PackedWork.empty(stage.work.space), earlier=stage.tally
-    )
+def _finished(settings: SearchSettings, stage: Stage) -> SearchSettings:
+    """Return the settings of a search with nothing left to do, and so nothing to store."""
+    return replace(settings, work=PackedWork.empty(stage.work.space), earlier=stage.tally)

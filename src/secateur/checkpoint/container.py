@@ -1,4 +1,4 @@
-"""The bytes of a checkpoint: a line, a JSON header, arrays and a checksum."""
+"""The byte format of a checkpoint: a version line, a JSON header, arrays and a checksum."""
 
 import hashlib
 import json
@@ -18,11 +18,11 @@ _DIGEST = hashlib.sha256().digest_size
 
 
 class UnusableError(Exception):
-    """The message completes a sentence that starts with the file's name."""
+    """A checkpoint cannot be used. The message follows the file's name in a sentence."""
 
 
 def encode(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Iterator[Any]:
-    """The pieces of a file, in order."""
+    """Yield the pieces of a file, in order."""
     plain = {
         name: np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
         for name, array in arrays.items()
@@ -38,7 +38,7 @@ def encode(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Itera
 
 
 def decode(file: BinaryIO) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The header and the arrays. Another kind of file is not read beyond its first bytes."""
+    """Read the header and the arrays. Of another kind of file only the first bytes are read."""
     line = file.readline(32)
     first = _FIRST_LINE.fullmatch(line)
     if first is None:

@@ -23,13 +23,11 @@ from secateur.targets.capture import _references, is_users
 
 _DECORATION = {"annotation", "returns", "decorator_list", "type_comment", "kind", "ctx"}
 _LIBRARIES = "scipy", "pandas", "numba"
-_Seen = dict[
-    Any, tuple[int, Any]
-]  # each value has a number, and is held so that its id stays its own
+_Seen = dict[Any, tuple[int, Any]]  # each value has a number, and is held to keep its id unique
 
 
 def digest(value: Any, *, opens_fileless: bool = False) -> str:
-    """Of numbers, text, arrays, containers and functions. The width of a number does not count.
+    """Hash numbers, text, arrays, containers and functions. A number's width does not count.
 
     A function is known by its source, and by the user's helpers and the constants that it refers
     to. Comments, layout, docstrings, annotations and its own name do not count. Where the source
@@ -68,7 +66,7 @@ def _pieces(
 
 
 def _is_fileless(value: Any) -> bool:
-    """A module of the user's that is a mere folder, a notebook, or was made by a program."""
+    """Whether this is a user's module that is a mere folder, a notebook, or made by a program."""
     if not isinstance(value, types.ModuleType) or getattr(value, "__file__", None):
         return False
     is_built_in = getattr(value.__spec__, "origin", None) in ("built-in", "frozen")
@@ -80,7 +78,7 @@ def _is_numeric(value: Any) -> bool:
 
 
 def _parts(value: Any, attributes: tuple[str, ...]) -> tuple[str, list[Any], tuple[str, ...]]:
-    """A word for a value, what it is made of, and the attributes that matter in those."""
+    """Return a word for a value's kind, its parts, and the attributes that matter in those."""
     if isinstance(value, tuple | list):
         return "sequence", [*value, *getattr(value, "_fields", ())], attributes
     if isinstance(value, Mapping):
@@ -128,7 +126,7 @@ def _parts(value: Any, attributes: tuple[str, ...]) -> tuple[str, list[Any], tup
 
 
 def _is_users_class(kind: type) -> bool:
-    """Also if it comes from a notebook, or from a file that was run and not imported."""
+    """Whether a class is the user's, also from a notebook or a file that was run as a script."""
     module = inspect.getmodule(kind)
     file = getattr(module, "__file__", None)
     return _is_own(file) if file else module is None or module.__name__ == "__main__"
@@ -160,7 +158,7 @@ def _is_own(filename: str) -> bool:
 
 
 def _syntax(code: types.CodeType, scope: dict[str, Any]) -> list[Any]:
-    """The syntax of the functions that begin on this one's line."""
+    """Return a function's syntax tree, or [] if its source is missing, changed or ambiguous."""
     linecache.checkcache(code.co_filename)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -189,7 +187,7 @@ def _begun_at(outer: types.CodeType, code: types.CodeType) -> Iterator[types.Cod
 
 
 def _plain(node: Any) -> Any:
-    """Without empty fields, which is all that new versions of Python add to old syntax."""
+    """Turn syntax into lists, less the empty fields that new versions of Python add to it."""
     if isinstance(node, list):
         return list(map(_plain, node))
     if not isinstance(node, ast.AST):

@@ -1,19 +1,26 @@
-"""What a checkpoint knows its problem by. Every later release must give the same digests.
+"""The digests that identify a checkpoint's problem. Every later release must give the same.
 
 So they cover only what the user gave: no table that is derived from it, no choice of integer width,
 no bound, and none of secateur's own code. The data of a built-in problem says what that is:
 its method `identity(problem)` returns the name of its kind and those numbers.
 """
 
+import contextlib
+import random
+import time
 from typing import Any
 
 from secateur.checkpoint.fingerprint import digest
 from secateur.model import spaces
 from secateur.model.moves import terms_of
-from secateur.model.problem import Problem
-from secateur.model.scale import Scale
+from secateur.model.problem import Problem, bare_cost
+from secateur.model.scale import WORST, Scale
+from secateur.model.solution import Solution
 from secateur.targets.capture import is_users
 
+SAMPLE_SECONDS = 0.2
+MOST_SOLUTIONS = 512
+MOST_ITEMS = 1 << 16  # in all of them together
 _DIFFERENCES = {
     "kind": "it is of another kind",
     "space": "its solutions are of another size or form",
@@ -25,7 +32,7 @@ _DIFFERENCES = {
 
 
 def identity_of(problem: Problem, scale: Scale) -> dict[str, Any]:
-    """The `problem` of a file's header. Its `name` is only for people."""
+    """Return the `problem` field of a file's header. Its `name` is only for people."""
     instance = _instance(problem)
     identity = {"name": problem.name, **instance, "float": scale.real, "cost": None}
     if instance["kind"] == "own":
@@ -36,7 +43,7 @@ def identity_of(problem: Problem, scale: Scale) -> dict[str, Any]:
 
 
 def instance_id(problem: Problem) -> str:
-    """A result's `problem_id`. A user's cost counts only by the name of the problem."""
+    """Return a result's `problem_id`. A user's cost counts only by the name of the problem."""
     instance = _instance(problem)
     return digest((instance, problem.name if instance["kind"] == "own" else ""))[:16]
 
@@ -57,7 +64,7 @@ def _instance(problem: Problem) -> dict[str, Any]:
 
 
 def difference(stored: dict[str, Any], present: dict[str, Any]) -> str | None:
-    """Why these are two problems, if they are."""
+    """Return why two identities are of different problems, or None if they are of one."""
     why = next((why for key, why in _DIFFERENCES.items() if stored[key] != present[key]), None)
     if why is None and "modules" in stored and stored["modules"] != present.get("modules"):
         return "what its cost reads from a module differs"
@@ -71,3 +78,26 @@ def _space(space: spaces.Space) -> dict[str, Any]:
     if isinstance(space, spaces.Integers):
         return {"type": "integers", "size": space.size, "sizes": list(space.sizes)}
     return {"type": "permutation" if spaces.is_distinct(space) else "binary", "size": space.size}
+
+
+def draw_sample(problem: Problem, scale: Scale) -> tuple[Solution, ...]:
+    """Evaluate random solutions. They show changes that no digest sees, as in a file of prices."""
+    space, chance, sample = problem.space, random.Random(0), []
+    deadline = time.perf_counter() + SAMPLE_SECONDS
+    for _ in range(max(1, min(MOST_SOLUTIONS, MOST_ITEMS // space.size))):
+        order = spaces.random_solution(space, chance)
+        if not spaces.is_distinct(space):  # often only sparse vectors are feasible, or dense ones
+            share, usual = chance.random(), chance.choice([[1] * space.size, space.sizes])
+            pairs = zip(order, usual, strict=True)
+            order = tuple(item if chance.random() < share else size - 1 for item, size in pairs)
+        with contextlib.suppress(Exception):  # a cost that fails is for the quick check to explain
+            sample.append(Solution(scale.key(bare_cost(problem, order)), order))
+        if time.perf_counter() > deadline:
+            break
+    return tuple(sample)
+
+
+def costs_the_same(problem: Problem, scale: Scale, solution: Solution) -> bool:
+    """Whether a stored solution still has its cost, but for the rounding of floats."""
+    low, high = sorted((scale.key(bare_cost(problem, solution.order)), solution.cost))
+    return low == high or (high < WORST and high <= scale.last_tie(scale.last_tie(low)))

@@ -1,8 +1,7 @@
 """What a checkpoint holds, and its fields in the file."""
 
-import dataclasses
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from secateur.model import bitset, spaces
 from secateur.model.solution import Solution
 
 Moment = tuple[float, float | None, float | None]
-_PARCEL = {
+_WORK_ARRAYS = {
     "rows": np.int16,
     "positions": np.int16,
     "items": np.int16,
@@ -35,7 +34,7 @@ class Stage:
     """No solution outside the work costs less, unless it was counted."""
     interval: tuple[int, int] | None
     tree: str
-    """Who can replay the work: see `replay`."""
+    """The name of the way of branching, which says who can resume the work: see `replay`."""
     is_mixed: bool
     """Whether searches of other trees have had a part in it."""
     room: int
@@ -43,14 +42,14 @@ class Stage:
     is_pruned: bool = False
     """Whether a bound has had a part in it."""
     was_lowered: bool = False
-    """Of a step: whether it began with a higher limit."""
+    """Whether this step of iterative deepening began with a higher limit."""
     pruner: str = ""
-    """The user's bound that has had a part in it, if one is known to: see `pruning`."""
+    """The user's bound that has had a part in it, if one is known to: see `stages.pruner_of`."""
 
 
 @dataclass(frozen=True)
 class Walks:
-    """A heuristic: how far it has come, and the best solutions of its walks."""
+    """A heuristic's progress: its iterations, and the best solutions of its walks."""
 
     method: str
     iterations: int
@@ -69,15 +68,15 @@ class Record:
     stages: dict[str, Stage] = field(default_factory=dict)
     walks: Walks | None = None
     steps: tuple[Measure, ...] = ()
-    """Those that have raised the bound."""
+    """The finished steps of iterative deepening."""
     dial: int = 0
-    """The setting that they have led to."""
+    """The setting of the dial that those steps have led to."""
     sample: tuple[Solution, ...] = ()
-    """Of a user's cost, to be costed again on resuming."""
+    """Solutions with a user's costs, which are evaluated again on resuming."""
 
 
 def to_fields(record: Record) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The header and the arrays of a file."""
+    """Turn a record into the header and the arrays of a file."""
     best, walks, arrays = record.incumbent, record.walks, {}
     header: dict[str, Any] = {
         "problem": record.problem,
@@ -106,12 +105,10 @@ def to_fields(record: Record) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         }
         listed = np.array(stage.tally.listed[: stage.room], np.int32)
         arrays[f"{name}.listed"] = listed.reshape(-1, stage.work.space.size)
-        arrays |= {f"{name}.{part}": getattr(stage.work, part) for part in _PARCEL}
+        arrays |= {f"{name}.{part}": getattr(stage.work, part) for part in _WORK_ARRAYS}
     if walks:
-        arrays |= {
-            "walks.costs": walks.migrants["cost"],
-            "walks.solutions": walks.migrants["solution"],
-        }
+        arrays["walks.costs"] = walks.migrants["cost"]
+        arrays["walks.solutions"] = walks.migrants["solution"]
     if record.sample:
         arrays["sample.costs"] = np.array([each.cost for each in record.sample], np.int64)
         arrays["sample.solutions"] = np.array([each.order for each in record.sample], np.int32)
@@ -121,7 +118,7 @@ def to_fields(record: Record) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 def from_fields(
     header: dict[str, Any], arrays: dict[str, np.ndarray], space: spaces.Space
 ) -> Record:
-    """The inverse. What could send compiled code astray raises a `ValueError` or the like."""
+    """Rebuild a record. What could mislead compiled code raises one of `container.MALFORMED`."""
     best, walks = header["incumbent"], header["walks"]
     record = Record(
         header["problem"],
@@ -140,9 +137,7 @@ def from_fields(
     migrants = np.zeros(len(arrays["walks.costs"]), migrant_type(space.size))
     migrants["cost"], migrants["solution"] = arrays["walks.costs"], arrays["walks.solutions"]
     _check_solutions(migrants["solution"], space)
-    return dataclasses.replace(
-        record, walks=Walks(str(walks["method"]), int(walks["iterations"]), migrants)
-    )
+    return replace(record, walks=Walks(str(walks["method"]), int(walks["iterations"]), migrants))
 
 
 def _sample(arrays: dict[str, np.ndarray], space: spaces.Space) -> tuple[Solution, ...]:
@@ -159,7 +154,7 @@ def _stage(
 ) -> Stage:
     parts: Iterator[np.ndarray] = (
         arrays[f"{name}.{part}"].astype(kind, casting="no", copy=False)
-        for part, kind in _PARCEL.items()
+        for part, kind in _WORK_ARRAYS.items()
     )
     work, listed, ends = PackedWork(space, *parts), arrays[f"{name}.listed"], fields["interval"]
     _check_work(work)

@@ -1,4 +1,4 @@
-"""Taking up work that a search with another `branch` has left.
+"""Resumes work that was stored by a search with another `branch` function.
 
 A path is replayed by `extend` alone, so any bound can go on from it. But `extend` may rely on the
 order in which its own `branch` fills positions, and two rules of dominance may each leave out what
@@ -18,7 +18,7 @@ _PIECE = 1024  # units that are unpacked at a time
 
 
 def tree_of(task: Task) -> str:
-    """The name of its way of branching."""
+    """Return the name of the task's way of branching."""
     given = task.problem.incremental
     if not task.prune or given is None or given.branch is None:
         return LEFT_TO_RIGHT
@@ -33,7 +33,7 @@ def is_left_to_right(work: PackedWork) -> bool:
 
 
 def widened(work: PackedWork) -> PackedWork:
-    """The least work that holds this and fills the positions from left to right.
+    """Return the least work that contains this work and fills positions from left to right.
 
     Where a path strays, the node above is opened again as a whole. All paths through that node
     stray there, as its position was chosen once, so the units stay disjoint.

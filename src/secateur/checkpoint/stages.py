@@ -1,4 +1,4 @@
-"""How much of a stored search the present one can take up."""
+"""Decides how much of a stored search the present one can resume."""
 
 from dataclasses import replace
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from secateur.checkpoint import replay
 from secateur.checkpoint.container import UnusableError
-from secateur.checkpoint.pruning import pruner_of
-from secateur.checkpoint.record import Stage
+from secateur.checkpoint.fingerprint import digest
+from secateur.checkpoint.record import Record, Stage
 from secateur.common.errors import VerificationError
 from secateur.common.wording import number
 from secateur.exact.deepening.ledger import IterativeDeepening, Unfinished
@@ -17,7 +17,36 @@ from secateur.exact.search_settings import SearchSettings
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
 from secateur.model.task import Task
+from secateur.targets.capture import is_users
 from secateur.targets.device import Notify
+
+_FUNCTIONS = "prepare", "root", "extend", "branch", "bounds", "part", "weight"
+
+
+def pruner_of(task: Task) -> str:
+    """Return the digest of all that decides what is pruned, or "" if none of it is the user's."""
+    problem, given = task.problem, task.problem.incremental
+    functions = [getattr(given, name) for name in _FUNCTIONS] if given else [problem.bound]
+    codes = (getattr(each, "__code__", None) for each in functions if each is not None)
+    if not task.prune or all(code and not is_users(code.co_filename) for code in codes):
+        return ""
+    declared = given and (given.state, given.scratch, given.screened, given.parts)
+    tables = task.data[len(problem.data) :]  # `prepare` may have read them from a file
+    return digest((functions, declared, tables), opens_fileless=True)
+
+
+def without_stale(record: Record, task: Task) -> Record:
+    """Drop what rests on a user's earlier bound, which may have been wrong, or return `record`."""
+    if not task.prune:  # `enumerate` takes up nothing that was pruned
+        return record
+    trusted = "", pruner_of(task)
+    stages = {name: stage for name, stage in record.stages.items() if stage.pruner in trusted}
+    if len(stages) == len(record.stages):
+        return record
+    if "proof" in stages:
+        return replace(record, stages=stages)
+    history = tuple((seconds, cost, None) for seconds, cost, _ in record.history)
+    return replace(record, stages=stages, history=history, steps=(), dial=0)
 
 
 def for_proof(
@@ -27,7 +56,7 @@ def for_proof(
     settings: SearchSettings,
     interval: tuple[int, int] | None,
 ) -> tuple[Stage, str | None]:
-    """The stage to go on from, and what is given up with that. `best` is the stored incumbent."""
+    """Return the stage to resume, and a warning if progress is lost. `best` is from the file."""
     fresh = replace(_fresh(task, settings), interval=interval)
     if stored is None:
         return fresh, None
@@ -64,32 +93,24 @@ def for_proof(
     )
 
 
-def answers(stored: Stage | None, limit: int) -> bool:
+def has_proved(stored: Stage | None, limit: int) -> bool:
     """Whether a search with a looser limit has already proved that nothing is below this one."""
     return stored is not None and limit < stored.limit and limit <= stored.work.bound
 
 
 def for_step(stored: Stage | None, proof: Stage) -> Unfinished | None:
-    """A step is taken up only in its own tree. What earlier ones proved is in the proof's work."""
+    """Return the step to resume, only in its own tree. The proof's work has the earlier bounds."""
     if stored is None or stored.tree != proof.tree or stored.is_mixed > proof.is_mixed:
         return None
     return Unfinished(stored.work, stored.limit, stored.tally.nodes, stored.was_lowered)
 
 
 def after_step(
-    stages: dict[str, Stage],
-    proof: Stage,
-    global_snapshot: GlobalSnapshot,
-    deepening: IterativeDeepening,
+    stages: dict[str, Stage], proof: Stage, snapshot: GlobalSnapshot, deepening: IterativeDeepening
 ) -> dict[str, Stage]:
-    """What to store of a ladder. The proof's work gets the bound, and its tally all the nodes."""
-    step, limit, bound, work = (
-        deepening.cut_step,
-        deepening.limit,
-        deepening.bound,
-        global_snapshot.work(),
-    )
-    stages = dict(stages)
+    """Return the stages of iterative deepening. The proof gets the bound and all the nodes."""
+    step, limit, bound = deepening.snapshot_step, deepening.limit, deepening.bound
+    stages, work = dict(stages), snapshot.work()
     if step.level is not None:
         stages.pop("step", None)
     if step.cutoff >= limit and len(proof.work):
@@ -100,11 +121,11 @@ def after_step(
     work = replace(proof.work, bounds=np.maximum(proof.work.bounds, bound))
     if len(work) and work.bound >= limit:
         work, proof = PackedWork.empty(work.space), replace(proof, limit=limit)
-    return stages | {"proof": replace(proof, work=work, tally=global_snapshot.tally)}
+    return stages | {"proof": replace(proof, work=work, tally=snapshot.tally)}
 
 
 def for_count(stored: Stage | None, task: Task, settings: SearchSettings, notify: Notify) -> Stage:
-    """A stored count or list fits or starts anew, as nothing may be done twice."""
+    """Resume a stored count or list if it fits, or start anew, as nothing may be counted twice."""
     fresh = _fresh(task, settings)
     if stored is None:
         return fresh
@@ -144,7 +165,7 @@ def _check_fit(stored: Stage, fresh: Stage, task: Task) -> None:
 
 
 def _above_its_cutoff(stored: Stage, fresh: Stage, task: Task) -> tuple[Stage, str | None]:
-    """Steps start from the root, so the bound is all that they need."""
+    """Keep only the bound of a proof with a tighter cutoff, as steps start from the root."""
     first_tie = task.scale.functions()["first_tie"]
     bound = min(stored.work.bound, int(first_tie(stored.limit)))
     loss = "with a looser cutoff, only the bound of the checkpoint's proof carries over"

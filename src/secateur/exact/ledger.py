@@ -1,4 +1,4 @@
-"""What the supervisor of an exact search sees of it, wherever its workers are.
+"""The work ledger, which tracks the work of an exact search wherever its workers are.
 
 Every solution is at all times in exactly one of three places: ruled out or evaluated, in the pool,
 or on a worker.
@@ -26,7 +26,7 @@ Sample = tuple[Work, np.ndarray]
 
 @dataclass(frozen=True)
 class Tally:
-    """What some finished work came to."""
+    """The nodes and solutions that some finished work came to."""
 
     nodes: int = 0
     counted: int = 0
@@ -45,7 +45,7 @@ class Tally:
 
 
 class Contribution(NamedTuple):
-    """One worker's part."""
+    """One worker's part in a search."""
 
     name: str
     explorers: int
@@ -67,21 +67,21 @@ class GlobalSnapshot:
         self._space, self._pieces = pool.space, pool.contents()
 
     def credit(self, holder: Hashable, tally: Tally) -> None:
-        """A worker has finished some work."""
+        """Add the tally of work that a worker has finished, if that worker is still awaited."""
         if holder in self.awaited:
             self.tally += tally
 
     def add(self, holder: Hashable, work: PackedWork) -> None:
-        """A worker has given this away, or else it is a copy of what it holds."""
+        """Add work that an awaited worker has given away, or a copy of what it holds."""
         if holder in self.awaited:
             self._pieces.append(work)
 
     def release(self, holder: Hashable) -> None:
-        """All of a worker's work has been credited or added."""
+        """Stop waiting for a worker, all of whose work has been credited or added."""
         self.awaited.discard(holder)
 
     def work(self) -> PackedWork:
-        """Once nobody is awaited."""
+        """Return all outstanding work. It is complete once no worker is awaited."""
         return PackedWork.join(self._space, self._pieces)
 
 
@@ -100,15 +100,15 @@ class LedgerFields(TypedDict):
 
 @dataclass(eq=False, kw_only=True)
 class WorkLedger(SearchStatus, abc.ABC):
-    """The one account of a search that all of its threads share."""
+    """The status and the outstanding work of a search, which all of its threads share."""
 
     pool: Pool
     tally: Tally = field(default_factory=Tally)
-    """Of the work that is finished for good, in earlier runs too."""
+    """The tally of the work that is finished for good, in earlier runs too."""
     enough: float = math.inf
     """Stop once so many solutions are listed."""
     keeps_work: bool = False
-    """Whether workers hand their work back at a stop, so that a `global_snapshot` can be made afterwards."""
+    """Whether workers hand their work back at a stop, for a global snapshot afterwards."""
     _open: bool = False
     _paused: bool = False
 
@@ -136,25 +136,25 @@ class WorkLedger(SearchStatus, abc.ABC):
 
     @abc.abstractmethod
     def global_snapshot(self) -> GlobalSnapshot | None:
-        """Wait for a complete one, or None if the search fails or stops first. One at a time.
+        """Wait for a complete snapshot, or None if the search fails or stops. One at a time.
 
         With `keeps_work` this also serves once the search has stopped and its threads have ended.
         """
 
     @abc.abstractmethod
     def sample(self, units: int, patience: float) -> Sample:
-        """Of the outstanding work, within about so many seconds."""
+        """Draw a sample of the outstanding work, within about `patience` seconds."""
 
     @abc.abstractmethod
     def contributions(self) -> list[Contribution]:
-        """Of every worker that has taken part in this run."""
+        """List the part of every worker that has joined this run."""
 
     def speed(self, before: Progress, now: Progress) -> float:
-        """Nodes a second, around two recent moments."""
+        """Return the nodes a second between two recent moments."""
         return (now.nodes - before.nodes) / max(now.seconds - before.seconds, 1e-9)
 
     def _with_pool(self, units: int, samples: Iterable[Sample]) -> Sample:
-        """The workers' samples and one of the pool, as one."""
+        """Join the workers' samples with one of the pool."""
         with self._changed:
             pieces, waiting = self.pool.contents(), len(self.pool)
         work, weights = Work.blank(self.pool.space), np.zeros(0)

@@ -1,4 +1,4 @@
-"""The account of a search whose workers are threads of this process.
+"""The work ledger of a search whose workers are threads of this process.
 
 Each hand-over happens under the lock, and never leaves work without a bound that covers it: a
 worker's bound is lowered as it takes work, and raised only by its own next report.
@@ -20,26 +20,26 @@ OUTCLASSED = 16  # a worker with this many times the width of another is in a di
 
 @dataclass(eq=False)
 class WorkerRecord:
-    """What is known of one worker."""
+    """What the ledger knows of one worker."""
 
     worker: Worker
     nodes: int = 0
     steals: int = 0
-    """From other workers."""
+    """How often it has got work from other workers."""
     bound: int = WORST
     holds_work: bool = False
     is_waiting: bool = False
     requests: deque[Callable[[], None]] = field(default_factory=deque)
-    """For the worker's own thread to run between slices, while it holds work."""
+    """Calls for the worker's own thread to run between slices, while it holds work."""
 
 
 @dataclass(eq=False, kw_only=True)
 class LocalWorkLedger(ledger.WorkLedger):
-    """Outstanding work, and who is waiting for what."""
+    """Hands out work to the workers of this process, and records what each holds and has done."""
 
     records: list[WorkerRecord] = field(default_factory=list)
     _reported: bool = False
-    _global_snapshot: ledger.GlobalSnapshot | None = None
+    _snapshot: ledger.GlobalSnapshot | None = None
 
     def join(self, worker: Worker) -> WorkerRecord:
         """Add a worker, at any time."""
@@ -52,7 +52,7 @@ class LocalWorkLedger(ledger.WorkLedger):
     def lease(self, record: WorkerRecord) -> PackedWork | None:
         """Wait for work for a worker that has none. None means that the search is over.
 
-        The largest of those waiting is served first, or a donor could take its gift straight back.
+        The largest of those waiting is served first, or a donor could take its donation back.
         Even a search that is stopped at once bounds its root, so that it has a bound to report.
         """
         with self._changed:
@@ -70,7 +70,7 @@ class LocalWorkLedger(ledger.WorkLedger):
             return work
 
     def attend(self, record: WorkerRecord) -> None:
-        """Between slices: run a worker's errands, and wait for the end of a pause."""
+        """Between slices, run the requests to a worker and wait for the end of a pause."""
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: record.requests or self.stopping or not self._paused)
@@ -87,19 +87,18 @@ class LocalWorkLedger(ledger.WorkLedger):
             record.nodes += report.nodes
             record.bound, self._reported = report.bound, True
             self._credit(tally)
-            if self._global_snapshot:
-                self._global_snapshot.credit(record, tally)
+            if self._snapshot:
+                self._snapshot.credit(record, tally)
             if not report.busy:
                 self._discharge(record)
             self._update_bound()
 
     def takers(self) -> list[Worker]:
-        """All workers that wait for work."""
         with self._changed:
             return [record.worker for record in self.records if record.is_waiting]
 
     def largest_waiting(self) -> Worker | None:
-        """The largest worker that waits for work, unless there is some in the pool."""
+        """Return the largest worker that waits for work, unless there is some in the pool."""
         with self._changed:
             first = self._first_in_line()
             return first.worker if first and not (self.stopping or len(self.pool)) else None
@@ -108,8 +107,8 @@ class LocalWorkLedger(ledger.WorkLedger):
         """Put work that was taken off a worker into the pool."""
         with self._changed:
             self.pool.add(work)
-            if self._global_snapshot:
-                self._global_snapshot.add(record, work)
+            if self._snapshot:
+                self._snapshot.add(record, work)
             if emptied:
                 self._discharge(record)
             self._changed.notify_all()
@@ -117,16 +116,14 @@ class LocalWorkLedger(ledger.WorkLedger):
     def global_snapshot(self) -> ledger.GlobalSnapshot | None:
         with self._changed:
             holders = [record for record in self.records if record.holds_work]
-            global_snapshot = self._global_snapshot = ledger.GlobalSnapshot(
-                self.pool, self.tally, holders
-            )
+            snapshot = self._snapshot = ledger.GlobalSnapshot(self.pool, self.tally, holders)
             for record in holders:
-                record.requests.append(functools.partial(self._leave_copy, record, global_snapshot))
+                record.requests.append(functools.partial(self._leave_copy, record, snapshot))
                 record.worker.interrupt()
             self._changed.notify_all()
-            self._changed.wait_for(lambda: self.stopping or not global_snapshot.awaited)
-            self._global_snapshot = None
-            return None if self.failure or global_snapshot.awaited else global_snapshot
+            self._changed.wait_for(lambda: self.stopping or not snapshot.awaited)
+            self._snapshot = None
+            return None if self.failure or snapshot.awaited else snapshot
 
     def sample(self, units: int, patience: float) -> ledger.Sample:
         samples: dict[WorkerRecord, ledger.Sample] = {}
@@ -150,7 +147,7 @@ class LocalWorkLedger(ledger.WorkLedger):
         return self._with_pool(units, drawn)
 
     def contributions(self) -> list[ledger.Contribution]:
-        """The lanes of a device are listed as one worker, with a thread for each."""
+        """List the workers' parts. Those that share a device count as threads of one worker."""
         devices: defaultdict[object, list[WorkerRecord]] = defaultdict(list)
         for record in list(self.records):
             devices[record.worker.name if record.worker.shares_device else record].append(record)
@@ -162,19 +159,19 @@ class LocalWorkLedger(ledger.WorkLedger):
         others = sum(each.worker.width for each in self.records if each.is_waiting)
         return min(width, math.ceil(len(self.pool) * width / (width + others)))
 
-    def _leave_copy(self, record: WorkerRecord, global_snapshot: ledger.GlobalSnapshot) -> None:
-        if global_snapshot is self._global_snapshot:
+    def _leave_copy(self, record: WorkerRecord, snapshot: ledger.GlobalSnapshot) -> None:
+        if snapshot is self._snapshot:
             copy = record.worker.copy()
             with self._changed:
-                global_snapshot.add(record, copy)
-                global_snapshot.release(record)
+                snapshot.add(record, copy)
+                snapshot.release(record)
                 self._changed.notify_all()
 
     def _discharge(self, record: WorkerRecord) -> None:
         record.bound, record.holds_work = WORST, False
         record.requests.clear()
-        if self._global_snapshot:
-            self._global_snapshot.release(record)
+        if self._snapshot:
+            self._snapshot.release(record)
         self._changed.notify_all()
 
     def _is_over(self) -> bool:

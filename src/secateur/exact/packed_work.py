@@ -1,4 +1,4 @@
-"""Work without its padding: the form in which it waits, travels and is stored."""
+"""Work units without their padding: the form in which they are queued, sent and stored."""
 
 from __future__ import annotations
 
@@ -31,7 +31,6 @@ class PackedWork:
 
     @classmethod
     def of(cls, work: Work) -> PackedWork:
-        """The same units."""
         units = work.units
         rows = units["rows"].astype(np.int16)
         deepest = int(rows.max(initial=0))
@@ -49,12 +48,11 @@ class PackedWork:
 
     @classmethod
     def empty(cls, space: Space) -> PackedWork:
-        """No work."""
         return cls.of(Work.blank(space))
 
     @classmethod
     def join(cls, space: Space, pieces: Iterable[PackedWork]) -> PackedWork:
-        """All their units, in order."""
+        """Concatenate the units of several pieces, in order."""
         columns = zip(*(each.arrays for each in (cls.empty(space), *pieces)), strict=True)
         return cls(space, *map(np.concatenate, columns))
 
@@ -64,7 +62,7 @@ class PackedWork:
         return self.rows, self.positions, self.items, self.is_open, self.masks, self.bounds
 
     def unpack(self) -> Work:
-        """The same units, as devices take them. This can take far more memory."""
+        """Return the units in the padded form that devices take, which can be far larger."""
         work = Work.blank(self.space, len(self))
         units, deepest = work.units, int(self.rows.max(initial=0))
         used = np.arange(deepest) < self.rows[:, None]
@@ -93,16 +91,16 @@ class PackedWork:
         return part
 
     def pieces(self, units: int) -> Iterator[PackedWork]:
-        """Of so many units each, but for the last."""
+        """Cut the work into pieces of so many units each, but for the last."""
         return (self[start : start + units] for start in range(0, len(self), units))
 
     def row_numbers(self) -> np.ndarray:
-        """For each row of each path, its place in that path."""
+        """Return, for each row of each path, its place in that path."""
         firsts = np.repeat(self.starts[0][:-1], self.rows)
         return np.asarray(np.arange(len(firsts)) - firsts, np.int16)
 
     def narrowed(self, masks: np.ndarray) -> PackedWork:
-        """With these subsets for its masks. Rows and units that this leaves idle are dropped."""
+        """Return the work with these subsets for its masks, less the rows and units left idle."""
         stays, firsts = masks.any(axis=1), self.starts[0][:-1]
         is_open = np.zeros_like(self.is_open)
         is_open[np.flatnonzero(self.is_open)[stays]] = True
@@ -113,7 +111,7 @@ class PackedWork:
         return PackedWork(self.space, rows[rows > 0], *by_row, masks[stays], self.bounds[stays])
 
     def singles(self, masks: np.ndarray) -> PackedWork:
-        """A unit for each child in these subsets of its masks."""
+        """Make a unit for each child in these subsets of its masks."""
         which = np.flatnonzero(masks.any(axis=1))
         flags = bitset.to_flags(masks[which])
         among, items = np.nonzero(flags)
@@ -133,7 +131,6 @@ class PackedWork:
 
     @property
     def nbytes(self) -> int:
-        """Its size in memory or in a message."""
         return sum(array.nbytes for array in self.arrays)
 
     @functools.cached_property

@@ -1,4 +1,4 @@
-"""Work that waits for a worker."""
+"""The pool, where work waits for a worker."""
 
 from collections import Counter, deque
 
@@ -10,7 +10,7 @@ _PIECE = 4096  # units: taking a few, or finding the bound after that, looks at 
 
 
 class Pool:
-    """First in, first out. It may hold the units of many GPUs, and be drawn on two at a time."""
+    """A first-in, first-out queue of units. Taking a few is cheap even if it holds millions."""
 
     def __init__(self, space: Space) -> None:
         self.space = space
@@ -27,7 +27,6 @@ class Pool:
         return min(self._bounds, default=WORST)
 
     def add(self, packed: PackedWork) -> None:
-        """Put in work."""
         self._pieces.extend(map(self._enter, packed.pieces(_PIECE)))
 
     def take(self, units: int) -> PackedWork:
@@ -43,7 +42,7 @@ class Pool:
         return taken[0] if len(taken) == 1 else PackedWork.join(self.space, taken)
 
     def hasten(self, units: int) -> None:
-        """Make so many of the last units the first."""
+        """Move so many of the last units to the front."""
         while units > 0:
             piece = self._leave(self._pieces.pop())
             if len(piece) > units:
@@ -53,7 +52,7 @@ class Pool:
             units -= len(piece)
 
     def contents(self) -> list[PackedWork]:
-        """All the work, which stays in the pool."""
+        """Return all the work, which stays in the pool."""
         return list(self._pieces)
 
     def _enter(self, piece: PackedWork) -> PackedWork:

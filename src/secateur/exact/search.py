@@ -48,7 +48,7 @@ class Outcome:
 
 
 class ExactSearch:
-    """`run` keeps the clock on the calling thread. Each device and each walk has its own."""
+    """Runs branch-and-bound. `run` supervises it; each device and each walk has its own thread."""
 
     def __init__(
         self, task: Task, settings: SearchSettings, plan: WorkerPlan, monitor: Monitor
@@ -66,24 +66,18 @@ class ExactSearch:
             "enough": settings.enough,
             "keeps_work": settings.keep is not None,
         }
-        self._deepening = settings.deepening_start and IterativeDeepening(
-            **fields,
-            deepening_start=settings.deepening_start,
-            dial=Dial(task.steps.dial, task.dial),
-        )
-        if self._deepening:
-            self._group: WorkerGroup = LocalWorkerGroup(
-                task, plan, self._deepening, self._ranked_rows, monitor
-            )
+        start, dial = settings.deepening_start, Dial(task.steps.dial, task.dial)
+        self._deepening = start and IterativeDeepening(**fields, deepening_start=start, dial=dial)
+        if plan.group and not self._deepening:
+            self._group: WorkerGroup = plan.group(task, plan, fields, self._ranked_rows, monitor)
         else:
-            self._group = (plan.group or _local_group)(
-                task, plan, fields, self._ranked_rows, monitor
-            )
+            ledger = self._deepening or LocalWorkLedger(**fields)
+            self._group = LocalWorkerGroup(task, plan, ledger, self._ranked_rows, monitor)
         self._ledger = self._group.ledger
         self._threads = ThreadGroup(self._ledger)
         self._forecaster = forecast.Forecaster(task, self._ledger, SLICE)
         self._step_estimator: StepEstimator | None = None
-        self._strategy = TimeBudget(settings, self._ledger, monitor, self._forecast)
+        self._budget = TimeBudget(settings, self._ledger, monitor, self._forecast)
 
     def run(self) -> Outcome:
         """Search until the work is done, time is up or the monitor is interrupted."""
@@ -151,33 +145,33 @@ class ExactSearch:
         elif monitor.wants_forecasts or settings.gives_up or settings.heuristic_phase:
             self._threads.spawn(self._make_forecasts)
 
-        strategy = self._strategy
+        budget = self._budget
         while not ledger.stopping and not monitor.interrupted:
             if ledger.incumbent and ledger.limit <= settings.target:
                 return "target"
             if self._deepening:
-                self._deepening.allow(strategy.seconds_for_bound())
-                if strategy.should_deepen():
+                self._deepening.allow(budget.seconds_for_bound())
+                if budget.should_deepen():
                     monitor.notice("a proof is out of reach, so the bound is raised in steps")
                     self._deepen(self._deepening)
-                    strategy.begin_spell()  # the first steps gain the most
-            if settings.heuristic_phase and (until := strategy.heuristic_until()):
+                    budget.begin_period()  # the first steps gain the most
+            if settings.heuristic_phase and (until := budget.heuristic_until()):
                 monitor.notice("a proof is out of reach, so most time goes to the heuristic")
                 with ledger.pausing():
                     settings.heuristic_phase(ledger, until, self._report)
-                strategy.begin_spell()
+                budget.begin_period()
                 continue
-            if ledger.seconds >= strategy.deadline:
-                if not strategy.extend():
+            if ledger.seconds >= budget.deadline:
+                if not budget.extend():
                     break
                 monitor.notice(
-                    f"a proof is in sight, so going on, until {strategy.deadline:g} s at most"
+                    f"a proof is in sight, so going on, until {budget.deadline:g} s at most"
                 )
-            ledger.wait(min(TICK, strategy.deadline - ledger.seconds))
+            ledger.wait(min(TICK, budget.deadline - ledger.seconds))
             self._report()
         if settings.gives_up and not ledger.stopping and not monitor.interrupted:
             monitor.notice(
-                f"stopping without a proof, as auto does after {strategy.deadline:g} s; "
+                f"stopping without a proof, as auto does after {budget.deadline:g} s; "
                 "to search for longer, give a time limit or choose the method exact"
             )
         return monitor.stop_reason
@@ -188,13 +182,12 @@ class ExactSearch:
         self._monitor.update(progress, self._forecast(progress))
 
     def _forecast(self, progress: Progress) -> Forecast | None:
-        return (
-            self._step_estimator and self._step_estimator.closing(progress)
-        ) or self._forecaster.latest
+        estimator = self._step_estimator
+        return (estimator and estimator.closing(progress)) or self._forecaster.latest
 
     def _deepen(self, deepening: IterativeDeepening) -> None:
         step_estimator = self._step_estimator = StepEstimator(self._task, deepening, SLICE)
-        self._forecaster.is_retired = self._strategy.is_deepening = True
+        self._forecaster.is_retired = self._budget.is_deepening = True
         deepening.deepen()
 
         def look() -> None:
@@ -208,9 +201,10 @@ class ExactSearch:
             self._monitor.improved(*self._ledger.improvements.popleft())
 
     def _ranked_rows(self) -> int:
-        """Best bound first finds good solutions sooner, but only costs time once none is left.
+        """Return the number of rows in which children are taken best bound first.
 
-        Nobody knows when that is. So it lasts for as long again as the last improvement took.
+        That finds good solutions sooner, but only costs time once none is left. Nobody knows when
+        that is, so it lasts for as long again as the last improvement took.
         """
         size, sort_children = self._task.space.size, self._settings.sort_children
         if self._deepening and not self._deepening.is_at_top:
@@ -222,7 +216,7 @@ class ExactSearch:
         return rows_to_rank(size, sort_children)
 
     def _walk(self, make: Callable[[int], Walker], number: int) -> None:
-        """A heuristic's thread. The first one also decides when the proof starts."""
+        """Run a walk of the heuristic. The first one also decides when the proof starts."""
         task, settings = self._task, self._settings
         walk = make(number)
         with self._threads.running():
@@ -244,23 +238,11 @@ class ExactSearch:
         with self._threads.running():
             while not self._ledger.stopping:
                 self._ledger.wait(keep.interval)
-                if not self._ledger.stopping and (
-                    global_snapshot := self._ledger.global_snapshot()
-                ):
-                    keep(global_snapshot, self._ledger)
+                if not self._ledger.stopping and (snapshot := self._ledger.global_snapshot()):
+                    keep(snapshot, self._ledger)
 
     def _make_forecasts(self) -> None:
         delay = forecast.EVERY if self._monitor.wants_forecasts else AUTO_SECONDS / 2
         delay = min(delay, LATE / 2) if self._settings.heuristic_phase else delay
         with doing_without("an estimate", self._monitor.notice):
             self._forecaster.run(delay, self._monitor.notice)
-
-
-def _local_group(
-    task: Task,
-    plan: WorkerPlan,
-    fields: LedgerFields,
-    ranked_rows: Callable[[], int],
-    monitor: Monitor,
-) -> WorkerGroup:
-    return LocalWorkerGroup(task, plan, LocalWorkLedger(**fields), ranked_rows, monitor)

@@ -20,21 +20,21 @@ class ProgressSaver(Protocol):
 
     @property
     def interval(self) -> float:
-        """Until the next time."""
+        """The seconds until progress is next stored."""
 
     def following(self, status: SearchStatus) -> AbstractContextManager[None]:
-        """Meanwhile each better solution is saved as soon as it is found."""
+        """Return a context in which each better solution is saved as soon as it is found."""
 
-    def __call__(self, global_snapshot: GlobalSnapshot | None, ledger: WorkLedger) -> None:
-        """The ledger's incumbent is at least as good as any that the cut was pruned by.
+    def __call__(self, snapshot: GlobalSnapshot | None, ledger: WorkLedger) -> None:
+        """Store a snapshot and the ledger's incumbent, which is as good as any that pruned it.
 
-        Without a cut the search has failed, and only that incumbent is left.
+        Without a snapshot the search has failed, and only that incumbent is left.
         """
 
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """What steers a search."""
+    """The inputs of one `ExactSearch`, besides its task and its workers."""
 
     work: PackedWork
     earlier: Tally = Tally()  # noqa: RUF009 (frozen)
@@ -48,12 +48,12 @@ class SearchSettings:
     heuristic: Callable[[int], Walker] | None = None
     """Makes the walker with a given number, which runs before the proof and beside it."""
     late_heuristic: Callable[[int], Walker] | None = None
-    """The same for one that is compiled only if the search lasts."""
+    """Makes a walker that is compiled only if the search lasts."""
     target: int = UNBOUNDED
     floor: int = UNBOUNDED
     """A bound that is known beforehand."""
     heuristic_phase: Callable[[WorkLedger, float, Callable[[], None]], None] | None = None
-    """Has the hardware while a proof is hopeless: up to a time, and reporting as it goes."""
+    """Runs the heuristic on all hardware while a proof is hopeless, up to a time, reporting."""
     heuristic_share: float = 0.9
     deepening_start: DeepeningStart | None = None
     """Raise the bound in steps: at once, or where a proof is out of reach. On one machine only."""

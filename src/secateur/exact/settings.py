@@ -27,40 +27,43 @@ _MOST_RIVALS = 16
 
 @dataclass(frozen=True, kw_only=True)
 class Exact:
-    """Branch-and-bound to the proof. `solve(problem, "exact")` is `solve(problem, Exact())`.
+    """Branch-and-bound, which searches until it has proved the optimum.
 
-    Without a cutoff, the problem's heuristic gives the first incumbent and runs beside the proof.
+    ``solve(problem, "exact")`` is ``solve(problem, Exact())``. Without a cutoff, the problem's
+    heuristic gives the first incumbent and runs beside the proof.
 
     Attributes
     ----------
     interval
-        `(start, stop)`: search only the permutations with these numbers, `stop` excluded, counting
-        from 0 in lexicographic order. No heuristic runs. Unless the interval holds them all, the
-        result is at best `feasible` and has no bound, as the others were never looked at.
+        ``(start, stop)``: search only the permutations with these numbers, ``stop`` excluded,
+        counting from 0 in lexicographic order. No heuristic runs. Unless the interval holds them
+        all, the result is at best ``feasible`` and has no bound, as the others were never looked
+        at.
     sort_children
         Whether to take children best bound first below the top few rows. By default that is done
         while the incumbent seems able to improve.
     explorers
         The explorers on each GPU. By default, as many as it runs at once and has the memory for.
-        For `active-set`, the roots in a batch. For `offload`, and `two-level` on a CPU,
-        those of each host thread.
+        For ``active-set``, the roots in a batch. For ``offload``, and ``two-level`` on a CPU, those
+        of each host thread.
     scheme
-        How the search runs in parallel: `ivm`, `two-level`, `active-set`, `multi-pool`, `offload`
-        or `portfolio`. `auto` leaves the choice to secateur, and today is `ivm`.
+        How the search runs in parallel: ``ivm``, ``two-level``, ``active-set``, ``multi-pool``,
+        ``offload`` or ``portfolio``. ``auto`` leaves the choice to secateur, and today is ``ivm``.
     stealing
-        Whom an idle explorer takes work from. Between CPU threads: `random`, `ring`, `largest` or
-        `honest`. Within a GPU: `global`, `ring` or `hypercube`. One of each is `honest,hypercube`.
+        Whom an idle explorer takes work from. Between CPU threads: ``random``, ``ring``,
+        ``largest`` or ``honest``. Within a GPU: ``global``, ``ring`` or ``hypercube``. One of each
+        is ``honest,hypercube``.
     trigger
         The share of a GPU's explorers, from 0 to 1, that are idle when all stop to share out their
         work. By default it tunes itself.
     depth
-        Of the roots of `active-set`. By default, the first depth that has a whole batch of them.
+        The depth of the roots of ``active-set``. By default, the first that has a whole batch.
     batch
-        `(m, M)`: the fewest and the most nodes that `multi-pool` sends to a GPU at a time. By
+        ``(m, M)``: the fewest and the most nodes that ``multi-pool`` sends to a GPU at a time. By
         default 25 and 50,000.
     rivals
-        The 2 to 16 searches of a `portfolio`. Each is an `Exact`, or the same problem with another
-        bound or branching. By default one sorts all children and one only the top rows.
+        The 2 to 16 searches of a ``portfolio``. Each is an ``Exact``, or the same problem with
+        another bound or branching. By default one sorts all children and one only the top rows.
     """
 
     interval: tuple[int, int] | None = None
@@ -105,12 +108,12 @@ class Exact:
 
 
 def policies(exact: Exact) -> list[str]:
-    """Those that `stealing` names."""
+    """List the work-stealing policies that `stealing` names."""
     return [] if exact.stealing is None else [name.strip() for name in exact.stealing.split(",")]
 
 
 def policy(exact: Exact, among: Sequence[str]) -> str:
-    """The one for threads or for GPUs. `ring`, which suits both, gives way to another."""
+    """Pick the policy for threads or for GPUs. `ring`, which suits both, gives way to another."""
     named = [name for name in policies(exact) if name in among]
     return max(named, key=lambda name: name != "ring", default=among[0])
 

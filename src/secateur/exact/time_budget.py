@@ -19,7 +19,7 @@ FORECAST_WITHIN = 5.0  # seconds, for which a missing forecast says nothing
 
 
 class TimeBudget:
-    """It only advises, so nothing here bears on what is proved. Times are on the ledger's clock."""
+    """Schedules a search by the ledger's clock. It only advises, and has no bearing on proofs."""
 
     def __init__(
         self,
@@ -32,19 +32,19 @@ class TimeBudget:
         self._forecast = forecast
         self.deadline = AUTO_SECONDS if settings.gives_up else settings.time_limit
         self.is_deepening = False
-        self._spell = min(max(self.deadline / 20, 0.5), 10.0)  # of the proof, between two reliefs
-        self._heuristic_at = self._spell
+        self._period = min(max(self.deadline / 20, 0.5), 10.0)  # between two heuristic phases
+        self._heuristic_at = self._period
 
-    def begin_spell(self) -> None:
-        """No relief is due for a while."""
-        self._heuristic_at = self._ledger.seconds + self._spell
+    def begin_period(self) -> None:
+        """Give the exact search a period in which no heuristic phase is due."""
+        self._heuristic_at = self._ledger.seconds + self._period
 
     def should_deepen(self) -> bool:
-        """Steps find no solutions but the best. So a proof goes on until there is one, and for half
-        of the time if it may be the better heuristic.
+        """Whether to give up the plain proof for iterative deepening.
 
-        A proof that neither ends nor is stored proves next to nothing, so then its reach shrinks
-        with the time left.
+        Steps find no solutions but the best. So a proof goes on until there is one, and for half
+        of the time if it may be the better heuristic. A proof that neither ends nor is stored
+        proves next to nothing, so then its reach shrinks with the time left.
         """
         ledger, settings, deadline = self._ledger, self._settings, self.deadline
         may_rest = settings.heuristic or ledger.seconds > deadline / 2
@@ -52,13 +52,13 @@ class TimeBudget:
             return False
         reach = OUT_OF_REACH * (deadline if settings.keep else deadline - ledger.seconds)
         reach = max(reach, 2 * IN_SIGHT_SECONDS) if settings.gives_up else reach
-        return deadline > ledger.seconds > self._spell and self._is_beyond(reach, deadline)
+        return deadline > ledger.seconds > self._period and self._is_beyond(reach, deadline)
 
     def heuristic_until(self) -> float | None:
-        """The end of a relief, if one is due."""
+        """Return when a heuristic phase would end, if one is due."""
         now = self._ledger.seconds
         is_due = self.deadline > now > self._heuristic_at and self._is_hopeless(self.deadline)
-        return min(self.deadline, now + self._stint()) if is_due else None
+        return min(self.deadline, now + self._phase_seconds()) if is_due else None
 
     def extend(self) -> bool:
         """Move `auto`'s first deadline if a proof is in sight, and say whether that was done."""
@@ -68,28 +68,27 @@ class TimeBudget:
         return True
 
     def seconds_for_bound(self) -> float:
-        """What the workers will still have, between reliefs and before the energy is spent."""
-        monitor, now, end, spell = self._monitor, self._ledger.seconds, self.deadline, self._spell
+        """Return the workers' time left, less heuristic phases and within the energy limit."""
+        monitor, now, end, period = self._monitor, self._ledger.seconds, self.deadline, self._period
         if monitor.energy_limit < math.inf and (joules := monitor.meter.joules):
             end = min(end, now + monitor.searched * (monitor.energy_limit / joules - 1))
         if not (self._settings.heuristic_phase and end < math.inf and self._is_hopeless(end)):
             return end - now
-        first, stint = min(end, max(now, self._heuristic_at)), self._stint()
-        turns, rest = divmod(end - first, stint + spell)
-        return first - now + turns * spell + max(0.0, rest - stint)
+        first, phase = min(end, max(now, self._heuristic_at)), self._phase_seconds()
+        turns, rest = divmod(end - first, phase + period)
+        return first - now + turns * period + max(0.0, rest - phase)
 
     def _in_sight(self) -> bool:
         progress = self._ledger.progress()
         latest = self._forecast(progress)
         return latest is not None and latest.seconds_left(progress) <= IN_SIGHT_SECONDS
 
-    def _stint(self) -> float:
-        """The seconds of a relief."""
+    def _phase_seconds(self) -> float:
         share = self._settings.heuristic_share
-        return self._spell * share / (1 - share)
+        return self._period * share / (1 - share)
 
     def _is_hopeless(self, end: float) -> bool:
-        """A bound gains little from time, so once steps have begun the heuristic has its share."""
+        """Whether the heuristic is due its share; sooner in deepening, which time helps little."""
         return self._is_beyond((OUT_OF_REACH if self.is_deepening else HOPELESS) * end, end)
 
     def _is_beyond(self, reach: float, end: float) -> bool:

@@ -1,4 +1,4 @@
-"""A problem's heuristic before a proof and beside it."""
+"""Runs a problem's heuristic before a proof and beside it."""
 
 import time
 from typing import Protocol
@@ -43,7 +43,7 @@ def accompany(walk: Walker, ledger: WorkLedger, shares_cores: bool) -> None:
 
 
 def _exchange(walk: Walker, ledger: WorkLedger) -> tuple[bool, int, float]:
-    """One chunk: whether it found a better solution, its steps and its seconds."""
+    """Take one chunk of steps. Return whether it improved, its steps and its seconds."""
     steps, began = walk.pace, time.perf_counter()
     found = walk.advance(steps, ledger.incumbent)
     seconds = time.perf_counter() - began

@@ -25,7 +25,6 @@ from secateur.targets import records
 
 
 def unit_type(space: Space) -> np.dtype[Any]:
-    """The record of one unit."""
     return _unit_type(space.size + 1, bitset.words_for(spaces.item_count(space)))
 
 
@@ -42,24 +41,24 @@ def _unit_type(rows: int, words: int) -> np.dtype[Any]:
 
 @dataclass(frozen=True, eq=False)
 class Work:
-    """Disjoint units, none of them empty."""
+    """A set of disjoint work units, none of them empty."""
 
     space: Space
     units: np.ndarray
 
     @classmethod
     def blank(cls, space: Space, count: int = 0) -> Work:
-        """No work, or `count` units that are about to be filled in."""
+        """Make no work, or `count` units that are about to be filled in."""
         return cls(space, np.zeros(count, unit_type(space)))
 
     @classmethod
     def whole(cls, space: Space) -> Work:
-        """Every solution."""
+        """Make the work that holds every solution."""
         return cls.interval(space, 0, spaces.solution_count(space))
 
     @classmethod
     def interval(cls, space: Space, start: int, stop: int) -> Work:
-        """The solutions numbered from `start` up to `stop` in lexicographic order.
+        """Make the work of the solutions from number `start` up to `stop`, lexicographically.
 
         One unit follows the path to each end, and holds the subtrees on its way that lie inside.
         """
@@ -86,9 +85,7 @@ class Work:
         return len(self.units)
 
     def __add__(self, other: Work) -> Work:
-        joined = Work.blank(
-            self.space, len(self) + len(other)
-        )  # concatenate would drop the padding
+        joined = Work.blank(self.space, len(self) + len(other))  # concatenate drops the padding
         joined.units[: len(self)], joined.units[len(self) :] = self.units, other.units
         return joined
 
@@ -101,7 +98,7 @@ class Work:
         return int(self.units["bounds"][self.units["open"].any(axis=2)].min(initial=WORST))
 
     def split(self) -> tuple[Work, Work]:
-        """What to keep and what to give: every other open child of each unit's shallowest row.
+        """Return what to keep and what to give: every other child of each shallowest open row.
 
         A unit that is a single child is kept.
         """
@@ -110,9 +107,8 @@ class Work:
         row = is_open.argmax(axis=1)
         members = bitset.to_flags(self.units["open"][each, row])
         can_give = (is_open.sum(axis=1) > 1) | (members.sum(axis=1) > 1)
-        donation = bitset.from_flags(
-            members & (members.cumsum(axis=1) % 2 == 1) & can_give[:, None]
-        )
+        every_other = members & (members.cumsum(axis=1) % 2 == 1)
+        donation = bitset.from_flags(every_other & can_give[:, None])
         kept["open"][each, row] ^= donation
         given["open"] = 0
         given["open"][each, row], given["rows"] = donation, row + 1

@@ -24,17 +24,17 @@ ADD_GPUS_AFTER = 0.25  # seconds; most shorter searches would be over before a G
 
 
 class WorkerGroup(Protocol):
-    """Workers, and the account that they keep."""
+    """The workers of a search, and the ledger that they share."""
 
     @property
     def ledger(self) -> WorkLedger:
-        """Their work."""
+        """The ledger of their work."""
 
     def start(self, threads: ThreadGroup) -> None:
-        """Enlist the threads that the start of the search waits for."""
+        """Start the threads that must be ready before the search begins."""
 
     def add_late_workers(self, threads: ThreadGroup) -> None:
-        """Add those that join a search that lasts. This has a thread of its own."""
+        """Add the workers that join only a search that lasts. This has a thread of its own."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ GroupFactory = Callable[[Task, WorkerPlan, LedgerFields, Callable[[], int], Moni
 
 
 class LocalWorkerGroup:
-    """A host thread for each device of this machine."""
+    """Drives each device of this machine from a host thread of its own."""
 
     def __init__(
         self,
@@ -101,8 +101,8 @@ class LocalWorkerGroup:
             ledger.attend(record)
             thief = ledger.largest_waiting()
             is_wanted = thief is not None and not outclasses(worker, thief) and worker.has_spare()
-            brief = ledger.stopping or is_wanted
-            report = worker.explore(SLICE / 100 if brief else SLICE, self._ranked_rows())
+            is_short = ledger.stopping or is_wanted
+            report = worker.explore(SLICE / 100 if is_short else SLICE, self._ranked_rows())
             ledger.settle(record, report)
             if not report.busy:
                 return
@@ -120,5 +120,5 @@ class LocalWorkerGroup:
 
 
 def rows_to_rank(size: int, sort_children: bool) -> int:
-    """The top rows always are: they have few nodes, and their bounds are the global bound."""
+    """Count the rows to sort. The top ones always are: they are small, and give the bound."""
     return size + 1 if sort_children else 3 + size // 8

@@ -1,4 +1,4 @@
-"""How a problem's tree grows with the cutoff, and which cutoff to search below next.
+"""Models how a tree grows with the cutoff, and chooses the next cutoff of iterative deepening.
 
 Trees grow about exponentially, at a rate that drifts. So the logarithm of the size is extended in a
 straight line from the latest steps. None of this bears on what is proved, only on what that costs.
@@ -25,32 +25,32 @@ _TOP_WITHIN = 1.75  # strides: a step so near the limit would be nearly as dear 
 
 
 class Measure(NamedTuple):
-    """A finished step."""
+    """The size of a finished step."""
 
     cutoff: int
     nodes: int
     was_lowered: bool = False
-    """Then it took more nodes than the tree below its cutoff has."""
+    """Whether its cutoff was lowered midway, so that it took more nodes than that tree has."""
 
 
 class Choice(NamedTuple):
-    """A step to take."""
+    """The next step to take."""
 
     cutoff: int
-    """WORST for the full proof."""
+    """The cutoff to search below, or WORST for the full proof."""
     nodes: float
-    """What it is meant to take."""
+    """The nodes that it is meant to take."""
     is_last: bool = False
     """Whether it was sized to the time left."""
 
 
 class CutoffSchedule:
-    """Cutoffs are keys. Strides between them are in the units of the cost, and positive."""
+    """Chooses cutoffs, which are keys. Strides between them are positive, in units of the cost."""
 
     def __init__(self, scale: Scale, measures: Iterable[Measure] = ()) -> None:
         self._scale = scale
         self.measures: tuple[Measure, ...] = ()
-        """Rising in both fields."""
+        """The finished steps, rising in both cutoff and nodes."""
         self._flat_steps = 0
         self._worth_a_try: float = _CHEAP  # the lowest plateau from which to try the full proof
         for measure in measures:
@@ -58,31 +58,30 @@ class CutoffSchedule:
 
     @property
     def last_nodes(self) -> int:
-        """Of the latest step, or 1 before the first."""
+        """The nodes of the latest step, or 1 before the first."""
         return self.measures[-1].nodes if self.measures else 1
 
     def record(self, new: Measure) -> None:
-        """An earlier step that took more was lowered, or of another bound, and is forgotten."""
+        """Add a step. Earlier ones that took more were lowered or of another bound, and go."""
         new = new._replace(nodes=max(1, new.nodes))
         kept = [old for old in self.measures if old.cutoff < new.cutoff and old.nodes <= new.nodes]
-        is_flat = (
-            bool(kept) and kept[-1] is self.measures[-1] and new.nodes < _FLAT * kept[-1].nodes
-        )
+        has_last = bool(kept) and kept[-1] is self.measures[-1]
+        is_flat = has_last and new.nodes < _FLAT * kept[-1].nodes
         self._flat_steps = self._flat_steps + 1 if is_flat else 0
         self.measures = (*kept, new)
 
     def rescale(self, factor: float) -> None:
-        """All trees have become so many times as large."""
+        """Note that all trees have become so many times as large."""
         self.measures = tuple(
             each._replace(nodes=max(1, round(each.nodes * factor))) for each in self.measures
         )
 
     def unlowered(self) -> "CutoffSchedule":
-        """For looking far ahead. The next step had better expect the worst instead."""
+        """Leave out lowered steps, to look far ahead. The next step should expect the worst."""
         return CutoffSchedule(self._scale, (each for each in self.measures if not each.was_lowered))
 
     def size(self, cutoff: int) -> float | None:
-        """The nodes below a cutoff, if the tree has been seen to grow."""
+        """Predict the nodes below a cutoff, if the tree has been seen to grow."""
         if (rate := self._rate()) is None:
             return None
         last = self.measures[-1]
@@ -90,7 +89,7 @@ class CutoffSchedule:
         return min(BEYOND_REACH, last.nodes * math.exp(exponent))
 
     def choose(self, level: int, limit: int, budget: float, may_outlast: bool) -> Choice:
-        """The step after one that reached `level`, with time for `budget` nodes.
+        """Choose the step after one that reached `level`, with time for `budget` nodes.
 
         If none fits, it is a short one that may yet be lucky, or a full one if it `may_outlast`
         this run. On a plateau the full proof may be no dearer than a step, so it gets a brief try.
@@ -115,23 +114,22 @@ class CutoffSchedule:
         return Choice(self._above(level, stride + 0.5 * (not self._scale.real)), ratio * nodes)
 
     def shrunk(self, level: int, cutoff: int, factor: float) -> int:
-        """A cutoff below this one, but above `level`, whose tree is so many times smaller."""
+        """Return a lower cutoff, still above `level`, whose tree is so many times smaller."""
         stride, rate = self._stride_back(level, cutoff), self._rate()
         less = math.log(factor) / rate if rate else stride / 2
         return min(cutoff, self._above(level, max(stride - less, stride / 4)))
 
     def shortened(self, level: int, cutoff: int, factor: float) -> int:
-        """A cutoff that is so many times nearer to `level`, but still above it."""
+        """Return a cutoff that is so many times nearer to `level`, but still above it."""
         return min(cutoff, self._above(level, self._stride_back(level, cutoff) / factor))
 
     def _stride_back(self, level: int, cutoff: int) -> float:
         """The stride to cut back from. A try at the full proof counts as the step it replaced."""
-        return min(
-            self._stride(level, cutoff), self._blind_stride() if self._flat_steps else math.inf
-        )
+        longest = self._blind_stride() if self._flat_steps else math.inf
+        return min(self._stride(level, cutoff), longest)
 
     def _blind_stride(self) -> float:
-        """Where the tree does not grow, strides lengthen ever faster, to get past any plateau."""
+        """Return a stride for a tree that does not grow. They lengthen to get past any plateau."""
         before, last = self.measures[-2:]
         return self._stride(before.cutoff, last.cutoff) * 2.0 ** min(self._flat_steps or 1, 64)
 
@@ -158,7 +156,7 @@ class CutoffSchedule:
         return next(smaller, earlier[0])
 
     def _above(self, level: int, stride: float) -> int:
-        """Rounded down, but far enough above to prove more."""
+        """Return the cutoff a stride above `level`: rounded down, but high enough to prove more."""
         if not stride < (math.inf if self._scale.real else WORST):
             return WORST
         if not self._scale.real:

@@ -1,4 +1,4 @@
-"""Where to set a problem's dial: a finished step is searched again, one notch to either side.
+"""Tunes a problem's dial, by searching a finished step again one notch to either side.
 
 With one cutoff and no solution below it, the nodes depend on the setting alone, so they compare
 exactly. The best setting drifts as the tree grows, so later steps are tried too.
@@ -26,17 +26,17 @@ class Dial:
 
     @property
     def to_beat(self) -> float:
-        """A trial that takes so many nodes has lost."""
+        """The number of nodes at which a trial has lost."""
         return _BETTER * self._nodes
 
     def consider(self, nodes: int, ahead: float) -> None:
-        """A step took so many nodes. It gets trials if those to come are known to be far more."""
+        """Plan trials of a step that took `nodes`, if the nodes `ahead` are far more."""
         if LEAST_NODES <= nodes <= SHARE * ahead < math.inf:
             self._nodes = nodes
             self._plan(self._heading, -self._heading)
 
-    def judge(self, nodes: int) -> float:
-        """The trial took so many, or at least `to_beat`. Returns by what factor trees shrank."""
+    def record_trial(self, nodes: int) -> float:
+        """Note a trial's nodes (if dropped, at least `to_beat`). Return how trees scale by it."""
         if nodes >= self.to_beat:
             del self._turns[0]
             return 1.0

@@ -1,4 +1,4 @@
-"""A ledger that raises the bound in steps: each is a whole search below a cutoff of its own.
+"""A work ledger that raises the bound in steps, each a whole search below a cutoff of its own.
 
 Within a step, every solution is outstanding, or ruled out by the limit or by the step's cutoff. So
 the bound is the least of the three, and once the work is done it is the cutoff. A cutoff may be
@@ -42,7 +42,7 @@ class Unfinished:
 
 @dataclass(frozen=True)
 class DeepeningStart:
-    """What a ladder starts from."""
+    """What iterative deepening starts from."""
 
     at_once: bool
     """False for a plain proof, until `deepen` is called."""
@@ -52,18 +52,18 @@ class DeepeningStart:
 
 @dataclass(eq=False)
 class Step:
-    """One search. Only the ladder alters it."""
+    """One search below a cutoff. Only `IterativeDeepening` alters it."""
 
     cutoff: int = WORST
-    """WORST for the full proof."""
+    """The cutoff that it searches below, or WORST for the full proof."""
     level: int | None = None
-    """The cutoff that had been reached before. None for the plain proof that a ladder starts as."""
+    """The cutoff that had been reached before. None for the plain proof before the first step."""
     nodes: int = 0
     patience: float = math.inf
     """The nodes between one cutting back and the next."""
     due: float = math.inf
     began: float = 0.0
-    """On the ladder's own clock."""
+    """Its start, in `IterativeDeepening.own_seconds`."""
     must_end: bool = False
     """Whether it should be finished within this run."""
     was_lowered: bool = False
@@ -75,38 +75,35 @@ class Step:
 
 @dataclass(eq=False, kw_only=True)
 class IterativeDeepening(LocalWorkLedger):
-    """Its first pool is the work of the full proof, which is also the top step."""
+    """Runs the steps. Its first pool is the work of the full proof, which is also the top step."""
 
     deepening_start: DeepeningStart
     dial: Dial
     cutoffs: CutoffSchedule = field(init=False)
     proof: PackedWork = field(init=False)
     step: Step = field(default_factory=Step)
-    cut_step: Step = field(default_factory=Step)
-    """The one that the latest cut is of."""
+    snapshot_step: Step = field(default_factory=Step)
+    """The step that the latest global snapshot is of."""
     is_deepening: bool = False
     _root: PackedWork = field(init=False)
     _unfinished: Unfinished | None = None
     _counted: int = 0
-    _climbed: int = 0  # the nodes of this run's finished steps
+    _finished_nodes: int = 0  # the nodes of this run's finished steps
     _counts: deque[tuple[float, int]] = field(default_factory=deque)
     _rested: float = 0.0
     _rests_since: float = math.inf
     _ends_at: float = math.inf
 
     def __post_init__(self) -> None:
-        space, deepening_start = self.pool.space, self.deepening_start
-        self.cutoffs, self._counted = (
-            CutoffSchedule(self.scale, deepening_start.measures),
-            self.tally.nodes,
-        )
+        space, start = self.pool.space, self.deepening_start
+        self.cutoffs, self._counted = CutoffSchedule(self.scale, start.measures), self.tally.nodes
         self.proof = PackedWork.join(space, self.pool.contents())
-        self._root, self._unfinished = PackedWork.of(Work.whole(space)), deepening_start.unfinished
-        self.is_deepening = deepening_start.at_once
+        self._root, self._unfinished = PackedWork.of(Work.whole(space)), start.unfinished
+        self.is_deepening = start.at_once
 
     @property
     def bound(self) -> int:
-        """What has been proved for the whole problem."""
+        """The bound that has been proved for the whole problem."""
         return self._bound
 
     @property
@@ -116,18 +113,18 @@ class IterativeDeepening(LocalWorkLedger):
 
     @property
     def own_seconds(self) -> float:
-        """The clock, less its pauses."""
+        """The search time, less its pauses."""
         with self._changed:
             return min(self.seconds, self._rests_since) - self._rested
 
     @property
     def seconds_left(self) -> float:
-        """Likewise, until the run ends."""
+        """The search time until the run ends, less its pauses."""
         return max(0.0, self._ends_at - self.own_seconds)
 
     @property
     def pace(self) -> float | None:
-        """Nodes a second of that clock, lately."""
+        """The recent speed in nodes a second, not counting pauses."""
         with self._changed:
             if len(self._counts) < 2:
                 return None
@@ -142,7 +139,7 @@ class IterativeDeepening(LocalWorkLedger):
                 self._update_bound()
 
     def allow(self, seconds: float) -> None:
-        """The workers will have so much more time."""
+        """Note that the workers will have so much more time."""
         self._ends_at = self.own_seconds + seconds
 
     def shrink(self, step: Step, factor: float) -> None:
@@ -181,13 +178,13 @@ class IterativeDeepening(LocalWorkLedger):
                 self._rests_since = math.inf
 
     def global_snapshot(self) -> GlobalSnapshot | None:
-        """A step ends only once nobody holds work, and so no cut has work of two."""
+        """Take a snapshot. It is of one step, as a step ends only once nobody holds work."""
         with self._changed:
-            self.cut_step = self.step
+            self.snapshot_step = self.step
             return super().global_snapshot()
 
     def _ceiling(self) -> int:
-        """What the workers search below."""
+        """The limit that the workers search below."""
         return min(self.limit, self.step.cutoff)
 
     def _setting(self) -> int:
@@ -199,7 +196,7 @@ class IterativeDeepening(LocalWorkLedger):
         return math.inf if pace is None else pace * self.seconds_left
 
     def _outstanding(self) -> int:
-        """With floats, a problem's own rules may spend the tolerance at any cutoff."""
+        """Cap the bound at the cutoff's first tie, as a problem's rules may spend the tolerance."""
         if self.is_at_top:
             return super()._outstanding()
         first_tie = self.scale.functions()["first_tie"]
@@ -266,9 +263,9 @@ class IterativeDeepening(LocalWorkLedger):
 
     def _learn_from(self, done: Step) -> None:
         if done.trial is not None:
-            self.cutoffs.rescale(self.dial.judge(done.nodes))
+            self.cutoffs.rescale(self.dial.record_trial(done.nodes))
         elif done.level is not None:
-            self._climbed += done.nodes
+            self._finished_nodes += done.nodes
         if done.is_telling:
             self.cutoffs.record(Measure(done.cutoff, done.nodes, done.was_lowered))
         if done.is_telling and not done.was_lowered:
@@ -276,14 +273,16 @@ class IterativeDeepening(LocalWorkLedger):
             self.dial.consider(done.nodes, min(self._budget(), proof or math.inf))
 
     def _resumed(self, left: Unfinished, level: int) -> Step:
-        """However many runs it is spread over, it is cut back as often as in one."""
+        """Resume a stored step. Over many runs it is cut back as often as in one."""
         patience = OVERRUN * RATIO * self.cutoffs.last_nodes
         due = (left.nodes // patience + 1) * patience
         return Step(left.cutoff, level, left.nodes, patience, due, was_lowered=left.was_lowered)
 
     def _next_step(self, level: int) -> Step:
-        """Patience grows with the steps so far, so that cutting back cannot go on for ever."""
+        """Plan a step. Patience grows with the steps so far, so that cutting back must end."""
         choice = self.cutoffs.choose(level, self.limit, self._budget(), may_outlast=self.keeps_work)
-        patience = max(OVERRUN * choice.nodes, LEAST_PATIENCE * (self.pace or 0), self._climbed)
+        patience = max(
+            OVERRUN * choice.nodes, LEAST_PATIENCE * (self.pace or 0), self._finished_nodes
+        )
         must_end = choice.is_last or not self.keeps_work
         return Step(choice.cutoff, level, 0, patience, patience, self.own_seconds, must_end)

@@ -19,7 +19,7 @@ from secateur.targets.device import Notify
 
 
 class Estimator(NodeExpander):
-    """The population has one node for each explorer."""
+    """Estimates the size of a tree, with a population of one node for each explorer."""
 
     def __init__(self, task: Task, notify: Notify) -> None:
         super().__init__(task, notify)
@@ -29,7 +29,7 @@ class Estimator(NodeExpander):
     def nodes_left(
         self, work: Work, weights: np.ndarray, limit: int, cancelled: Callable[[], bool] = bool
     ) -> float:
-        """The nodes in `work` below `limit`, each unit counted so many times.
+        """Estimate the nodes in `work` below `limit`, each unit counted by its weight.
 
         The result is unbiased but skewed: it is more often somewhat low than much too high.
         """
@@ -50,7 +50,7 @@ class Estimator(NodeExpander):
         return float(total)
 
     def _replay(self, work: Work, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The frames of all units, and their weights."""
+        """Return the frames of all units, and their weights."""
         frames, heights = [self._frames[0, :0]], []
         for start in range(0, len(work), self.explorers):
             part = work[start : start + self.explorers]
@@ -62,7 +62,7 @@ class Estimator(NodeExpander):
         return np.concatenate(frames, dtype=self._frames.dtype), np.repeat(weights, heights)
 
     def _thin(self, weights: np.ndarray, promise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """At most one node an explorer, and weights that make up for the others.
+        """Draw at most one node an explorer, with weights that make up for the others.
 
         A node's chance goes by its weight times its promise: where many siblings survive, the
         bound is slack and the subtrees are large. Those whose chance would pass 1 are all kept.
@@ -76,18 +76,17 @@ class Estimator(NodeExpander):
         largest, rest = ranked[::-1][:room], np.cumsum(ranked)[::-1][:room]
         prices = rest / np.arange(room, 0, -1)  # of a place, if all larger claims have had one
         chances = np.minimum(1, claims / prices[np.argmax(largest <= prices)])
-        stats = np.floor(np.cumsum(chances) + self._random.random())
-        drawn = np.flatnonzero(np.diff(stats, prepend=0))[:room]
+        totals = np.floor(np.cumsum(chances) + self._random.random())
+        drawn = np.flatnonzero(np.diff(totals, prepend=0))[:room]
         return order[drawn], weights[order[drawn]] / chances[drawn]
 
     def _expand(
         self, frames: np.ndarray, items: np.ndarray, limit: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The frame of one child of each frame, and whether that child has children."""
+        """Return the frame of one child of each frame, and whether that child has children."""
         count, arrays = len(frames), self._arrays
-        frames["open"] = bitset.from_flags(
-            np.arange(64 * frames["open"].shape[1]) == items[:, None]
-        )
+        every_item = np.arange(64 * frames["open"].shape[1])
+        frames["open"] = bitset.from_flags(every_item == items[:, None])
         frames["ranked"] = False
         self._frames[:count, 0] = frames
         arrays.explorers["bottom"], arrays.explorers["top"] = 0, 1

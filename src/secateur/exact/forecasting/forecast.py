@@ -1,4 +1,4 @@
-"""Keeping a forecast of a running search up to date."""
+"""Forecasts the size and the speed of a running search."""
 
 import time
 from contextlib import closing
@@ -14,7 +14,7 @@ EVERY = 2.0  # seconds, or as much more as keeps forecasts within 3% of one core
 
 
 class Forecaster:
-    """`run` takes a thread of its own."""
+    """Keeps a forecast up to date in `latest`. `run` blocks, so it needs a thread of its own."""
 
     def __init__(self, task: Task, ledger: WorkLedger, longest_slice: float) -> None:
         self._task, self._ledger = task.but(room=0), ledger

@@ -1,4 +1,4 @@
-"""Sampling trees beside a ladder: will its step end in time, and what would close the gap?"""
+"""Estimates for iterative deepening: will its step end in time, and what would close the gap?"""
 
 import math
 import statistics
@@ -34,7 +34,7 @@ NEAR = 1000  # times the last step: so far the growth is believed, until there a
 
 
 class StepEstimator:
-    """`run` takes a thread of its own."""
+    """Samples the trees of the step and of the full proof, and lowers a step that is too large."""
 
     def __init__(self, task: Task, deepening: IterativeDeepening, longest_slice: float) -> None:
         self._task, self._deepening, self._patience = task.but(room=0), deepening, 3 * longest_slice
@@ -45,7 +45,7 @@ class StepEstimator:
         self._left: tuple[Step, float, int] | None = None  # the same of a step, from all looks
 
     def run(self, notify: Notify) -> None:
-        """Look until the search stops."""
+        """Sample until the search stops. This blocks, so it needs a thread of its own."""
         deepening = self._deepening
         deepening.wait(DELAY)
         if deepening.stopping:
@@ -66,19 +66,17 @@ class StepEstimator:
                 deepening.pass_gate()
 
     def closing(self, progress: Progress) -> Closing | None:
-        """What the proof would still take, if there is something to prove and to go by."""
+        """Estimate what the proof would still take, if the gap is open and there are data."""
         nodes, pace = self._nodes_to_close(), self._deepening.pace
         if nodes is None or pace is None or progress.closed:
             return None
-        deepening = (
-            self._deepening
-        )  # a tree holds those of lower cutoffs, and no more than the space
+        deepening = self._deepening  # a tree holds those of lower cutoffs, and at most the space
         least = deepening.step.nodes * ENDGAME if deepening.is_at_top else deepening.step.nodes
         nodes = min(max(nodes, least), self._most_nodes)
         return Closing(progress.nodes + nodes, pace, nodes)
 
     def _nodes_to_close(self) -> float | None:
-        """Samples err low where a tree is lopsided, and growth high where it levels off."""
+        """Blend samples (low on a lopsided tree) with the growth rate (high as it levels off)."""
         deepening, (sampled, sizes) = self._deepening, self._proofs
         limit, step, cutoffs = deepening.limit, deepening.step, deepening.cutoffs.unlowered()
         if limit == WORST:
@@ -148,12 +146,12 @@ class StepEstimator:
 
 
 def _aged(left: float, done_since: int) -> float:
-    """An estimate that the search has outlasted was too low, but the work is not done yet."""
+    """Reduce an estimate by the nodes done since, but never to 0, as the work is not done yet."""
     return left * math.exp(-done_since / left) if left else 0.0
 
 
 def _evenly(work: PackedWork) -> Sample:
-    """Some of its units, and how many each stands for."""
+    """Return evenly spaced units of the work, and how many each stands for."""
     places = range(0, len(work), math.ceil(len(work) / POPULATION) or 1)
     drawn = PackedWork.join(work.space, (work[place : place + 1] for place in places))
     return drawn.unpack(), np.full(len(drawn), len(work) / max(1, len(drawn)))

@@ -1,4 +1,4 @@
-"""Removing the children that the space itself does not have, whatever `branch` left."""
+"""Removes the children that the solution space itself rules out, whatever `branch` left."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from secateur.model import bitset, spaces
 
 
 def confiner(space: spaces.Space) -> Callable[[np.ndarray, int, np.ndarray], None]:
-    """A function of the children, what `branch` returned, and the control words."""
+    """Make the hook `confine(children, branching, control)` for this space."""
     sizes, items, last = np.array(space.sizes, np.int16), spaces.item_count(space), space.size - 1
 
     def pin(children: np.ndarray, branching: int, control: np.ndarray) -> None:
@@ -27,7 +27,7 @@ def confiner(space: spaces.Space) -> Callable[[np.ndarray, int, np.ndarray], Non
 
 
 def describe(space: spaces.Space, control: np.ndarray) -> None:
-    """Write what explorers must know of a tour."""
+    """Write a tour's fixed ends and its turning point to the control words."""
     pins = spaces.pinned(space)
     control[[START, END]] = pins.get(0, -1), pins.get(space.size - 1, -1)
     control[TURN] = spaces.turning_point(space)

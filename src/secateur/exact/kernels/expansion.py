@@ -1,4 +1,4 @@
-"""Working out a node's children. Every scheme does it with these steps, so all search one tree."""
+"""The steps that expand a node. Every scheme uses them, so all search the same tree."""
 
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ class Workspace(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """The control words, with those read that stay the same during a launch."""
+    """The control words, with copies of those that stay the same during a launch."""
 
     control: np.ndarray
     ranked_rows: np.int32
@@ -37,7 +37,6 @@ class Rules(NamedTuple):
 
 
 def rules_of(control: np.ndarray) -> Rules:
-    """Read them."""
     weighs = hooks.weighted and control[COUNTING] == BY_WEIGHT
     ranked_rows = np.int32(max(control[RANKED_ROWS], 2))
     return Rules(control, ranked_rows, control[EXHAUSTIVE] != 0, weighs)
@@ -46,7 +45,7 @@ def rules_of(control: np.ndarray) -> Rules:
 def descend(
     data: Any, state: np.ndarray, free: np.ndarray, item: int, position: int, scratch: Any
 ) -> None:
-    """Take a child."""
+    """Turn a node's state and free items into those of one of its children."""
     position, item = decision(position, item)
     if hooks.distinct:
         sets.remove(free, item)
@@ -54,50 +53,36 @@ def descend(
 
 
 def expand(
-    data: Any,
-    workspace: Workspace,
-    rules: Rules,
-    depth: int,
-    bound: int,
-    limit: int,
-    ranks: np.ndarray,
+    data: Any, local: Workspace, rules: Rules, depth: int, bound: int, limit: int, ranks: np.ndarray
 ) -> tuple[int, bool, int, int]:
-    """Leave the node's surviving children on the bench.
+    """Branch and prune, leaving the node's surviving children in the workspace.
 
     Returns their position, whether their bounds are in `ranks`, a bound for them all, and the
     solutions that were counted by weight.
     """
-    position, ranked = screen(data, workspace, rules, depth, limit)
+    position, ranked = screen(data, local, rules, depth, limit)
     if ranked:
-        node = node_of(workspace, rules, depth, limit)
-        hooks.bounds(
-            data, workspace.state, node, position, ranks, workspace.spare, workspace.scratch
-        )
-        bound = max(bound, prune(workspace.children, ranks, limit))
-    return position, ranked, bound, weigh(data, workspace, rules, depth, position)
+        node = node_of(local, rules, depth, limit)
+        hooks.bounds(data, local.state, node, position, ranks, local.spare, local.scratch)
+        bound = max(bound, prune(local.children, ranks, limit))
+    return position, ranked, bound, weigh(data, local, rules, depth, position)
 
 
-def node_of(workspace: Workspace, rules: Rules, depth: int, limit: int) -> Node:
-    """What the problem's functions are told."""
+def node_of(local: Workspace, rules: Rules, depth: int, limit: int) -> Node:
+    """Make the `Node` that the problem's functions receive."""
     dial = int(rules.control[DIAL]) if hooks.has_dial else 0
-    return Node(
-        depth, hooks.value_of(limit), workspace.free, workspace.children, rules.exhaustive, dial
-    )
+    return Node(depth, hooks.value_of(limit), local.free, local.children, rules.exhaustive, dial)
 
 
-def screen(
-    data: Any, workspace: Workspace, rules: Rules, depth: int, limit: int
-) -> tuple[int, bool]:
+def screen(data: Any, local: Workspace, rules: Rules, depth: int, limit: int) -> tuple[int, bool]:
     """Branch. Returns the position, and whether the children that are left need their bounds."""
-    copy(workspace.children, workspace.free)
-    position = hooks.branch(
-        data, workspace.state, node_of(workspace, rules, depth, limit), workspace.scratch
-    )
-    hooks.confine(workspace.children, position, rules.control)
-    sets.narrow(workspace.children)
+    copy(local.children, local.free)
+    position = hooks.branch(data, local.state, node_of(local, rules, depth, limit), local.scratch)
+    hooks.confine(local.children, position, rules.control)
+    sets.narrow(local.children)
     if hooks.screened and np.int32(depth + 1) >= rules.ranked_rows:
         return position, False
-    survivors = bitset.count(workspace.children)
+    survivors = bitset.count(local.children)
     return position, survivors > 1 or (survivors > 0 and (depth == 0 or not hooks.screened))
 
 
@@ -112,13 +97,13 @@ def prune(children: np.ndarray, ranks: np.ndarray, limit: int) -> int:
     return least
 
 
-def weigh(data: Any, workspace: Workspace, rules: Rules, depth: int, branching: int) -> int:
-    """When counting by weight, take the children that are leaves: the solutions they stand for."""
+def weigh(data: Any, local: Workspace, rules: Rules, depth: int, branching: int) -> int:
+    """When counting by weight, remove the children that are leaves and return their weight."""
     total = 0
-    while rules.weighs and depth + 1 == hooks.size and not bitset.is_empty(workspace.children):
-        position, item = decision(branching, sets.take_least(workspace.children))
-        total += hooks.weight(data, workspace.state, item, position, workspace.scratch)
+    while rules.weighs and depth + 1 == hooks.size and not bitset.is_empty(local.children):
+        position, item = decision(branching, sets.take_least(local.children))
+        total += hooks.weight(data, local.state, item, position, local.scratch)
         if hooks.distinct:  # there was just one, which spares the loop
-            bitset.clear(workspace.children)
-    sets.narrow(workspace.children)
+            bitset.clear(local.children)
+    sets.narrow(local.children)
     return total

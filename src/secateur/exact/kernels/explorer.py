@@ -2,8 +2,8 @@
 
 Besides the problem, `hooks` gives what differs by device:
 
-- `poll`, the steps between looks at the outside, and `must_pause(bank, index)`;
-- `ran_dry(bank, index)`, which is called once when the explorer has nothing left.
+- `poll`, the steps between checks of the control words, and `must_pause(arrays, index)`;
+- `ran_dry(arrays, index)`, which is called once when the explorer has nothing left.
 
 A scheme may also replace the entries of `HOOKS`.
 """
@@ -69,7 +69,7 @@ def _search(
     rules: Rules,
     is_tally: bool,
 ) -> None:
-    """`is_tally` is a constant. In a tally the limit stays, and `branch` does all the pruning."""
+    """Run the search loop. If `is_tally`, a constant, the limit stays and only `branch` prunes."""
     explorer, base = arrays.explorers[index], index * hooks.rows
     state, free, children, scratch, _ = workspace
     _keep(path, arrays.stores[index].path)
@@ -144,13 +144,13 @@ def _search(
 
 
 def limit_for(arrays: ExplorerMemory, index: int) -> int:
-    """What a solution must beat, as far as this explorer knows."""
+    """Return what a solution must beat, as far as this explorer knows."""
     control = arrays.control
     return min(atomic_load(control, GIVEN), atomic_load(control, hooks.incumbent(arrays, index)))
 
 
 def best_child(children: np.ndarray, ranks: np.ndarray, bound: int) -> tuple[int, int, int]:
-    """The child with the least bound, that bound, and the bound of its siblings."""
+    """Return the child with the least bound, that bound, and the bound of its siblings."""
     best = item = bitset.first(children)
     least, runner_up = WORST, WORST
     while item >= 0:
@@ -171,7 +171,7 @@ def evaluate(
     limit: int,
     scratch: Any,
 ) -> int:
-    """Cost the solution at the end of the path, and return the limit that holds from now on."""
+    """Evaluate the solution at the end of the path, and return the limit from now on."""
     explorer, store = arrays.explorers[index], arrays.stores[index]
     for row in range(1, hooks.rows):
         position, item = decision(path[row] >> 16, path[row] & 0xFFFF)
@@ -198,7 +198,7 @@ def evaluate(
 
 
 def _keep(destination: np.ndarray, solution: np.ndarray) -> None:
-    """Item by item: `copy` would hold it all in registers, and so cost a GPU resident threads."""
+    """Copy item by item: `copy` would hold it all in registers, costing a GPU resident threads."""
     for position in range(len(solution)):
         destination[position] = solution[position]
 

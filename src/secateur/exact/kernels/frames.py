@@ -1,4 +1,4 @@
-"""Moving a row between an explorer's hands and its frame.
+"""Moves a row between an explorer's local variables and its frame on the stack.
 
 Each store of a GPU thread is a request to the card's cache, and with cheap nodes those are the
 limit. So where a set is one word, a GPU moves all but the state in one piece: the frame's `head`.
@@ -17,7 +17,7 @@ _BOUND, _ROW, _FREE, _OPEN = range(4)  # the words of the head
 
 
 def frame_type(state: ArraySpec, items: ArraySpec) -> np.dtype[Any]:
-    """The fields before the state are in the order in which `write_head` packs them."""
+    """Return a frame's dtype. The fields before the state are in the order of `write_head`."""
     frame = records.record(
         bound=np.int64,  # holds for every open child
         row=np.int16,
@@ -40,7 +40,7 @@ def write_frame(
     ranked: bool,
     bound: int,
 ) -> None:
-    """Keep a row for later."""
+    """Store a row in a frame, for the search to come back to."""
     copy(frame.state, state)
     write_head(frame, free, children, row, position, ranked, bound)
 
@@ -54,7 +54,7 @@ def write_head(
     ranked: bool,
     bound: int,
 ) -> None:
-    """The same for a frame that has the state already."""
+    """Store a row in a frame that has the state already."""
     if in_lockstep() and len(free) == 1:
         head = zeros_like(frame.head)
         head[_ROW] = as_integer(np.uint32(row)) | int(ranked) << 16 | as_integer(position) << 32
@@ -69,7 +69,7 @@ def write_head(
 def read_frame(
     frame: Any, state: np.ndarray, free: np.ndarray, children: np.ndarray
 ) -> tuple[np.int32, np.int32, bool, int]:
-    """The reverse. Returns the row, the position, whether it is ranked, and the bound."""
+    """Load a frame. Returns the row, the position, whether it is ranked, and the bound."""
     copy(state, frame.state)
     if in_lockstep() and len(free) == 1:
         head = zeros_like(frame.head)

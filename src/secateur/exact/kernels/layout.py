@@ -16,7 +16,7 @@ from secateur.model.problem import ArraySpec, scratch_of
 from secateur.model.task import Task
 from secateur.targets.records import record
 
-# The words of `ExplorerMemory.control`. The host writes these, between launches or at any time on a CPU:
+# The words of `ExplorerMemory.control`. The host writes these between launches (CPU: any time):
 GIVEN = 0  # the limit that the cutoff and all other devices have set
 RANKED_ROWS = 1  # children in rows below this are taken best bound first
 STOP = 2  # CPU: return at once
@@ -38,10 +38,10 @@ BUSY = 16  # explorers that hold work
 IDLE = 17  # GPU: the length of the list of idle explorers
 TAKEN = 18  # offers made to idle explorers
 FAVOURED = 19  # GPU: those among them that came from a favoured row
-NODES = 20  # from a survey: nodes since the last one
-LEAST_BOUND = 21  # from a survey: the bound of all work on this device
-FINDER = 22  # from a survey: the explorer that holds the solution that costs FOUND
-COUNTED = 23  # from a survey: solutions since the last one
+NODES = 20  # from `collect_stats`: nodes since its last call
+LEAST_BOUND = 21  # from `collect_stats`: the bound of all work on this device
+FINDER = 22  # from `collect_stats`: the explorer that holds the solution that costs FOUND
+COUNTED = 23  # from `collect_stats`: solutions since its last call
 LISTED = 24  # claims on a place in `ExplorerMemory.listed`; those beyond its end came to nothing
 DEFERRED = 25  # the length of the list of explorers that have left a row to other kernels
 OWN = 26  # for a scheme to use as it likes; 0 at the start of a round
@@ -61,7 +61,7 @@ EXPLORER = record(
 
 
 class ExplorerMemory(NamedTuple):
-    """All explorers of a device. With dtypes for arrays, this is also its type for a kernel."""
+    """The arrays of a device's explorers. With dtypes for arrays, it is their type for a kernel."""
 
     control: Any
     explorers: Any
@@ -76,12 +76,12 @@ class ExplorerMemory(NamedTuple):
 
 
 def set_type(task: Task) -> ArraySpec:
-    """A set of items."""
+    """Return the shape and dtype of a set of items."""
     return bitset.words_for(spaces.item_count(task.space)), np.uint64
 
 
 def workspace_fields(task: Task) -> dict[str, ArraySpec]:
-    """The working memory of a thread that expands nodes."""
+    """Return the fields of the working memory of a thread that expands nodes."""
     return {
         "state": task.steps.state,
         "free": set_type(task),
@@ -92,7 +92,7 @@ def workspace_fields(task: Task) -> dict[str, ArraySpec]:
 
 
 def memory_type(task: Task) -> ExplorerMemory:
-    """The dtypes of a bank for this task."""
+    """Return the dtypes of the explorers' arrays for this task."""
     size, count = task.space.size, spaces.item_count(task.space)
     items, solution = set_type(task), (size, np.int64)
     store = record(
@@ -113,6 +113,5 @@ def memory_type(task: Task) -> ExplorerMemory:
 
 
 def bytes_per_explorer(types: ExplorerMemory, size: int) -> int:
-    """The memory that one explorer takes."""
     per_row = types.frames.itemsize + types.ranks.itemsize
     return int(EXPLORER.itemsize + (size + 1) * per_row + types.stores.itemsize)

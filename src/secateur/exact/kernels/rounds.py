@@ -34,7 +34,7 @@ def run_explorers(packed: np.ndarray, arrays: ExplorerMemory) -> None:
 
 
 def run_in_turn(packed: np.ndarray, arrays: ExplorerMemory) -> None:
-    """The same on any number of threads."""
+    """Do as `run_explorers`, but on any number of threads, which take the explorers in turn."""
     data = unpack(packed)
     for index in range(thread_index(), len(arrays.explorers), thread_count()):
         _run(data, arrays, index)
@@ -85,12 +85,11 @@ def share_nearby(arrays: ExplorerMemory, bit: int) -> None:
 
 
 def must_pause(arrays: ExplorerMemory, index: int) -> bool:
-    """See `explorer`."""
     return bool(atomic_load(arrays.control, IDLE) >= arrays.control[TRIGGER])
 
 
 def ran_dry(arrays: ExplorerMemory, index: int) -> None:
-    """See `explorer`. The list of idle explorers follows the control words."""
+    """Put an explorer on the list of idle ones, which follows the control words."""
     arrays.control[CONTROL_WORDS + atomic_add(arrays.control, IDLE, 1)] = index
 
 

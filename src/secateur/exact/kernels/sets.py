@@ -31,7 +31,6 @@ def take_least(items: np.ndarray) -> int:
 
 
 def remove(items: np.ndarray, item: int) -> None:
-    """Take a member out."""
     if hooks.items <= 32:
         items[0] = word(word(items[0]) & ~word(1 << (item & 31)))
     elif hooks.items <= 64:

@@ -1,4 +1,4 @@
-"""Moving work from one explorer to another on the same device."""
+"""Work stealing between the explorers of one device."""
 
 from secateur.exact.kernels.frames import write_frame
 from secateur.exact.kernels.layout import NO_OFFER, ExplorerMemory
@@ -8,7 +8,7 @@ from secateur.targets.primitives import copy
 
 
 def offer(arrays: ExplorerMemory, index: int) -> int:
-    """The row that an explorer can give from and still have work, or NO_OFFER."""
+    """Return the row that an explorer can donate from and still have work, or NO_OFFER."""
     explorer = arrays.explorers[index]
     height = explorer.top - explorer.bottom
     if height == 0:
@@ -18,7 +18,7 @@ def offer(arrays: ExplorerMemory, index: int) -> int:
 
 
 def extent(arrays: ExplorerMemory, index: int) -> int:
-    """Larger for an explorer that seems to have more work. It may be running."""
+    """Score how much work an explorer seems to have. It may be running meanwhile."""
     frame = arrays.frames[index * hooks.rows + min(int(arrays.explorers[index].bottom), hooks.size)]
     return bitset.count(frame.open) - (int(frame.row) << 16)
 
@@ -34,7 +34,7 @@ def donate(arrays: ExplorerMemory, victim: int, thief: int, parts: int) -> None:
     frame = arrays.frames[victim * hooks.rows + int(giver.bottom)]
     row = int(frame.row)
     donation, ranked = bitset.empty_like(frame.open), frame.ranked != 0
-    ranks, their_ranks = (
+    ranks, copied = (
         arrays.ranks[victim * hooks.rows + row],
         arrays.ranks[thief * hooks.rows + row],
     )
@@ -44,7 +44,7 @@ def donate(arrays: ExplorerMemory, victim: int, thief: int, parts: int) -> None:
             bitset.remove(frame.open, item)
             bitset.add(donation, item)
             if ranked:
-                their_ranks.of[item] = ranks.of[item]
+                copied.of[item] = ranks.of[item]
         item, turn = bitset.after(frame.open, item), turn + 1
 
     theirs = arrays.frames[thief * hooks.rows]

@@ -1,8 +1,8 @@
-"""The kernel of a CPU thread: explore, answer requests for work, and when dry ask for some.
+"""The kernel of a CPU thread, which explores, serves requests for work, and steals when idle.
 
-A thief posts its number in a victim's mailbox and waits. The victim notices within a node and
+A thief writes its number in a victim's mailbox and waits. The victim notices within a node and
 splits its own stack, so no explorer is ever changed while it runs, and none needs a lock.
-`BUSY` rises before a gift is handed over and falls only when an explorer is dry. It is therefore
+`BUSY` rises before a donation is handed over and falls only when an explorer is dry. So it is
 zero only when no work is left.
 """
 
@@ -44,7 +44,7 @@ POLICIES = {"random": RANDOM, "ring": RING, "largest": LARGEST, "honest": HONEST
 
 
 def mailbox(index: int) -> int:
-    """Where a thread's mailbox starts in `ExplorerMemory.control`."""
+    """Return where a thread's mailbox starts in `ExplorerMemory.control`."""
     return CONTROL_WORDS + MAILBOX_WORDS * index
 
 
@@ -58,8 +58,8 @@ def run_thread(packed: np.ndarray, arrays: ExplorerMemory, index: int, seed: np.
             work(data, arrays, index, mine)
             spins = 0
         elif status == SEEKING:
-            _ask(control, index, _victim(arrays, index, advance(seed)))
-        _answer(arrays, index, status == WORKING)
+            _request_work(control, index, _victim(arrays, index, advance(seed)))
+        _serve_request(arrays, index, status == WORKING)
         if atomic_load(control, STOP) or not atomic_load(control, BUSY):
             break
         spins += 1
@@ -77,18 +77,16 @@ def work(data: Any, arrays: ExplorerMemory, index: int, mine: int) -> None:
 
 
 def must_pause(arrays: ExplorerMemory, index: int) -> bool:
-    """See `explorer`."""
     return atomic_load(arrays.control, STOP) | atomic_load(arrays.control, mailbox(index)) != 0
 
 
 def ran_dry(arrays: ExplorerMemory, index: int) -> None:
-    """See `explorer`."""
     atomic_store(arrays.control, mailbox(index) + STATUS, SEEKING)
     atomic_add(arrays.control, BUSY, -1)
 
 
 def _victim(arrays: ExplorerMemory, thief: int, chance: int) -> int:
-    """Any thread; the one before; the one with the most work; or the least recent thief."""
+    """Choose by policy: any thread, the one before, the busiest, or the least recent thief."""
     control, count = arrays.control, len(arrays.explorers)
     policy, victim, best = control[POLICY], chance % count, UNBOUNDED
     if policy == RING:
@@ -103,17 +101,17 @@ def _victim(arrays: ExplorerMemory, thief: int, chance: int) -> int:
     return victim
 
 
-def _ask(control: np.ndarray, thief: int, victim: int) -> None:
+def _request_work(control: np.ndarray, thief: int, victim: int) -> None:
     if atomic_load(control, mailbox(victim) + STATUS) == WORKING:
         atomic_store(control, mailbox(thief) + STATUS, WAITING)
         if not compare_exchange(control, mailbox(victim) + REQUEST, 0, 1 + thief):
             atomic_store(control, mailbox(thief) + STATUS, SEEKING)
 
 
-def _answer(arrays: ExplorerMemory, index: int, owns_stack: bool) -> None:
+def _serve_request(arrays: ExplorerMemory, index: int, owns_stack: bool) -> None:
     """Serve or refuse a thief. The stack of an explorer that waits is its victim's to write.
 
-    In a ring a gift has to last all the way round, so the victim keeps only its own share.
+    In a ring a donation has to last all the way round, so the victim keeps only its own share.
     """
     control = arrays.control
     thief = atomic_load(control, mailbox(index) + REQUEST) - 1

@@ -1,4 +1,4 @@
-"""Kernels that move work between explorers and the host, and take stock. They suit any device."""
+"""Kernels, for any device, that move work between explorers and the host and collect statistics."""
 
 from typing import Any
 
@@ -81,7 +81,7 @@ def unload(arrays: ExplorerMemory, units: Any, indices: np.ndarray, remove: int)
 
 
 def write_path(unit: Any, path: np.ndarray, row: int) -> None:
-    """The steps down to a unit's last row."""
+    """Write the steps down to a unit's last row."""
     unit.rows = row + 1
     for above in range(row):
         unit.positions[above], unit.items[above] = path[above] >> 16, path[above] & 0xFFFF

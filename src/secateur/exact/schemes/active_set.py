@@ -31,17 +31,15 @@ def _fitting(task: Task, wanted: int, each: int = 0) -> int:
 
 
 class _ActiveSet(Worker):
-    """Only what has not yet been listed is given away."""
+    """A worker that searches batches of roots. It donates only work that is not yet listed."""
 
     def _prepare(self, notify: Notify, depth: int | None) -> None:
-        """Once there is a bank, whose last words are for the incumbents of the blocks."""
+        """Finish setting up, once the control words exist. The last hold the blocks' incumbents."""
         blocks = _blocks(self.explorers)
         start = len(self._arrays.control) - blocks
         self._device.upload(self._arrays.control, np.full(blocks, WORST), start)
-        self._generator, self._is_running = (
-            FrontierGenerator(self._task, notify, self.explorers, depth),
-            False,
-        )
+        self._generator = FrontierGenerator(self._task, notify, self.explorers, depth)
+        self._is_running = False
 
     def accept(self, packed: PackedWork) -> PackedWork:
         self._generator.backlog.add(packed)
@@ -58,14 +56,10 @@ class _ActiveSet(Worker):
             report = super().explore(max(0, deadline - time.perf_counter()), ranked_rows)
             self._is_running = report.busy > 0
         self._interrupted.clear()
-        return dataclasses.replace(
-            report,
-            nodes=report.nodes + nodes,
-            bound=min(
-                report.bound, generator.backlog.bound, *(work.bound for work in generator.ripe)
-            ),
-            busy=report.busy + len(generator.backlog) + sum(map(len, generator.ripe)),
-        )
+        backlog, frontier = generator.backlog, generator.frontier
+        bound = min(report.bound, backlog.bound, *(work.bound for work in frontier))
+        busy = report.busy + len(backlog) + sum(map(len, frontier))
+        return dataclasses.replace(report, nodes=report.nodes + nodes, bound=bound, busy=busy)
 
     def donate(self, units: int, takers: int = 1) -> Work:
         backlog = self._generator.backlog
@@ -78,7 +72,7 @@ class _ActiveSet(Worker):
     def drain(self) -> Work:
         waiting, self._is_running = self._waiting(), False
         self._generator.backlog.take(len(self._generator.backlog))
-        self._generator.reap()
+        self._generator.take_frontier()
         return super().drain() + waiting.unpack()
 
     def copy(self) -> PackedWork:
@@ -92,8 +86,8 @@ class _ActiveSet(Worker):
         return work + first.unpack(), np.append(weights, np.full(len(first), each))
 
     def _waiting(self) -> PackedWork:
-        pieces = [*map(PackedWork.of, self._generator.ripe), *self._generator.backlog.contents()]
-        return PackedWork.join(self._task.space, pieces)
+        listed, backlog = map(PackedWork.of, self._generator.frontier), self._generator.backlog
+        return PackedWork.join(self._task.space, [*listed, *backlog.contents()])
 
     def _fill(self, deadline: float, ranked_rows: int) -> int:
         """List roots, and load them if that completes a batch. Returns the nodes that it took."""
@@ -103,7 +97,7 @@ class _ActiveSet(Worker):
             nodes += generator.generate_frontier(ranked_rows).nodes
             if time.perf_counter() >= deadline or self._interrupted.is_set():
                 break
-        for work in generator.reap() if generator.is_ready else ():
+        for work in generator.take_frontier() if generator.is_ready else ():
             self._load(work, start + np.arange(len(work)))
             start += len(work)
         if start:
@@ -119,12 +113,12 @@ def _blocks(explorers: int) -> int:
 
 
 def roots_source(task: Task) -> Source:
-    """What a GPU runs."""
+    """Return the kernels that a GPU runs for the active set."""
     return source(task, {rounds.run_explorers: ("data", "arrays")}, rounds.HOOKS | roots.HOOKS)
 
 
 class GpuRoots(_ActiveSet, RoundWorker):
-    """A thread for each root of a batch."""
+    """The active set on a GPU, with a thread for each root of a batch."""
 
     def __init__(
         self, task: Task, device: Device, notify: Notify, tuning: Tuning, depth: int | None
@@ -142,7 +136,7 @@ class GpuRoots(_ActiveSet, RoundWorker):
 
 
 class ThreadRoots(_ActiveSet, ThreadWorker):
-    """CPU threads, each of which takes the next root when it has done one."""
+    """The active set on CPU threads, each of which takes the next root when it has done one."""
 
     _kernel = staticmethod(roots.run_thread)
 

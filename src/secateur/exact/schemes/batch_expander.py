@@ -28,16 +28,15 @@ _MEMORY = 128 << 20  # for a batch; and again for the working memory of the thre
 
 
 class NodeBatch(NamedTuple):
-    """An entry in each for every node. With dtypes for arrays, this is its type for a kernel."""
+    """Nodes to expand and their results. With dtypes for arrays, it is their type for a kernel."""
 
     queries: Any
     verdicts: Any
     ranks: Any
-    """Set only where the verdict says so."""
+    """The bounds of the children, set only where the verdict is `ranked`."""
 
 
 def batch_type(task: Task) -> NodeBatch:
-    """The dtypes of a batch."""
     items = layout.set_type(task)
     return NodeBatch(
         records.record(state=task.steps.state, free=items, bound=np.int64, depth=np.int64),
@@ -47,7 +46,7 @@ def batch_type(task: Task) -> NodeBatch:
 
 
 def expander(packed: np.ndarray, control: np.ndarray, batch: NodeBatch, workspaces: Any) -> None:
-    """The kernel, for DEFERRED nodes. It adds the weights of solutions to COUNTED."""
+    """Expand the first DEFERRED nodes of a batch, and add the weights of solutions to COUNTED."""
     count = control[DEFERRED]
     data, thread, threads = unpack(packed), thread_index(), min(thread_count(), len(workspaces))
     if thread >= min(count, threads):
@@ -72,20 +71,19 @@ def expander(packed: np.ndarray, control: np.ndarray, batch: NodeBatch, workspac
 
 
 def expander_source(task: Task) -> Source:
-    """What the device runs."""
+    """Return the kernel that the device runs, with its types."""
     workspaces = records.record(**layout.workspace_fields(task))
-    return bare_source(
-        task, {expander: ("data", np.dtype(np.int64), batch_type(task), workspaces)}, {}
-    )
+    parameters = "data", np.dtype(np.int64), batch_type(task), workspaces
+    return bare_source(task, {expander: parameters}, {})
 
 
 class BatchExpander:
-    """It owns the device. Several can share a card, whose streams then overlap."""
+    """Expands batches on a device that it owns. Several can share a card, overlapping streams."""
 
     def __init__(
         self, task: Task, device: Device, notify: Notify, most: int, must: bool, sharers: int
     ) -> None:
-        """A batch has room for `most` nodes, or as many as fit unless it `must`."""
+        """Make room for `most` nodes in a batch, or for as many as fit unless it `must`."""
         code, types = expander_source(task), batch_type(task)
         self.name, self._device = device.name, device
         kernel, workspace = device.compile(code, notify)[expander], code.kernels[expander][3]
@@ -98,21 +96,18 @@ class BatchExpander:
         size = min(most, fit)
         self._copy = NodeBatch(*(device.staging(size, kind) for kind in types))
         self.queries = self._copy.queries
-        """For the host to fill in."""
+        """The nodes to expand, which the host fills in."""
         self._batch = NodeBatch(*(device.allocate(size, kind) for kind in types))
-        threads = min(
-            size, kernel.resident_threads, max(1, min(free, _MEMORY) // workspace.itemsize)
-        )
+        room = max(1, min(free, _MEMORY) // workspace.itemsize)
+        threads = min(size, kernel.resident_threads, room)
         self._control = device.allocate(layout.CONTROL_WORDS, np.dtype(np.int64))
-        data, workspaces = (
-            device.allocate(1, task.packed.dtype),
-            device.allocate(threads, workspace),
-        )
+        data = device.allocate(1, task.packed.dtype)
+        workspaces = device.allocate(threads, workspace)
         device.upload(data, task.packed)
         self._run = kernel.bind(threads, data, self._control, self._batch, workspaces)
 
     def __call__(self, control: np.ndarray, count: int) -> tuple[NodeBatch, int]:
-        """The first queries with their verdicts, until the next call; and the weight counted."""
+        """Expand `count` queries. Return the batch, valid until the next call, and its weight."""
         device, words = self._device, control[: layout.CONTROL_WORDS].copy()
         words[[COUNTED, RANKED, DEFERRED]] = 0, 0, count
         device.upload(self._control, words)
@@ -126,5 +121,4 @@ class BatchExpander:
         return batch, int(words[COUNTED])
 
     def close(self) -> None:
-        """Give back the device."""
         self._device.close()

@@ -1,4 +1,4 @@
-"""From the settings of `Exact` and the hardware to the workers of a search.
+"""Chooses the workers of a search, from the settings of `Exact` and the hardware.
 
 The modules of the schemes are imported only when they are chosen.
 """
@@ -26,7 +26,7 @@ _IN_ROUNDS = "offload", "two-level"  # on a CPU too
 
 
 def make_plan(hardware: Hardware, exact: Exact, rivals: int = 1) -> WorkerPlan:
-    """Each of the threads of a scheme that searches on the host serves one device, in turn."""
+    """Plan the workers. If a scheme searches on the host, its threads get the devices in turn."""
     if exact.scheme == "portfolio":
         return _portfolio(hardware, exact)
     hardware = _suited(hardware, exact)
@@ -35,9 +35,8 @@ def make_plan(hardware: Hardware, exact: Exact, rivals: int = 1) -> WorkerPlan:
         devices = [*cards, *[None] * hardware.uses_cpu]
         turns = [devices[turn % len(devices)] for turn in range(max(threads, len(devices)))]
         gpus = [_on_gpu(card, exact, rivals * turns.count(card)) for card in turns if card]
-        return WorkerPlan(
-            [*gpus, *(_on_cpu(turns.count(None), exact) if hardware.uses_cpu else ())]
-        )
+        cpus = _on_cpu(turns.count(None), exact) if hardware.uses_cpu else []
+        return WorkerPlan([*gpus, *cpus])
     gpus = [_on_gpu(card, exact, rivals) for card in cards]
     if not hardware.uses_cpu:
         return WorkerPlan(gpus, walks=min(threads, MOST_WALKS), walks_share_cores=False)
@@ -57,17 +56,15 @@ def check_effect(hardware: Hardware, exact: Exact) -> None:
     has_gpu = bool(hardware.cards or _spare(hardware))
     if given and not has_gpu:
         raise InputError(f"{given[0]} is a setting for a GPU, and this search has none")
-    usable = {
-        *ON_THREADS * hardware.uses_cpu,
-        *ON_GPUS * (has_gpu and exact.scheme != "multi-pool"),
-    }
+    has_rounds = has_gpu and exact.scheme != "multi-pool"
+    usable = {*ON_THREADS * hardware.uses_cpu, *ON_GPUS * has_rounds}
     for name in sorted(set(policies(exact)) - usable):
         place = "on CPU threads" if name in ON_THREADS else "on a GPU"
         raise InputError(f"the stealing {name} is for explorers {place}; this search has none")
 
 
 def _suited(hardware: Hardware, exact: Exact) -> Hardware:
-    """For a scheme that was made for GPUs, `auto` means those alone if there are any."""
+    """Narrow the hardware: for a scheme made for GPUs, `auto` means those alone if any exist."""
     if exact.scheme in ("auto", "ivm"):
         return hardware
     if spare := _spare(hardware):
@@ -83,7 +80,7 @@ def _spare(hardware: Hardware) -> list[Card]:
 
 
 def on_device(task: Task, device: Device, notify: Notify, exact: Exact, sharers: int = 1) -> Worker:
-    """A worker that runs its kernels on this device, whatever that is."""
+    """Make the scheme's worker that runs its kernels on this device, whatever that is."""
     tuning = Tuning(exact.explorers, policy(exact, ON_GPUS), exact.trigger, sharers)
     if exact.scheme == "active-set":
         from secateur.exact.schemes.active_set import GpuRoots
@@ -105,7 +102,7 @@ def on_device(task: Task, device: Device, notify: Notify, exact: Exact, sharers:
 
 
 def on_threads(task: Task, count: int, notify: Notify, exact: Exact) -> Worker:
-    """The form for a CPU of a scheme that has one."""
+    """Make the scheme's worker for CPU threads, where it has one."""
     if exact.scheme == "active-set":
         from secateur.exact.schemes.active_set import ThreadRoots
 
@@ -130,7 +127,7 @@ def _on_gpu(card: Card, exact: Exact, sharers: int) -> WorkerFactory:
 
 
 def _portfolio(hardware: Hardware, exact: Exact) -> WorkerPlan:
-    """The rivals divide the threads, and all use every GPU."""
+    """Plan a portfolio. The rivals divide the threads, and all use every GPU."""
     from secateur.exact.schemes.portfolio import Portfolio, RivalPlan
 
     given, rivals = exact.rivals or _USUAL_RIVALS, []

@@ -15,23 +15,23 @@ WORDS = 2  # control words for each explorer: its places in the two lists
 
 
 def spawn(arrays: ExplorerMemory, index: int, workspace: Workspace, row: int) -> None:
-    """A `defer` for the explorer."""
+    """Put an explorer on the list of those that wait. This is a `defer` hook."""
     slot = atomic_add(arrays.control, DEFERRED, 1)
     arrays.control[CONTROL_WORDS + len(arrays.explorers) + slot] = index
 
 
 def joined(arrays: ExplorerMemory, slot: int) -> int:
-    """The explorer at a place in the list."""
+    """Return the explorer at a place in the list."""
     return int(arrays.control[CONTROL_WORDS + len(arrays.explorers) + slot])
 
 
 def frame_at(arrays: ExplorerMemory, index: int) -> int:
-    """The place of the frame that an explorer has left. A record would be returned as a copy."""
+    """Return the index of an explorer's unfinished frame. A record would be returned as a copy."""
     return int(index * hooks.rows + arrays.explorers[index].top - 1)
 
 
 def resume(arrays: ExplorerMemory, index: int) -> None:
-    """Its frame is finished."""
+    """Let an explorer go on, now that its frame is finished."""
     explorer = arrays.explorers[index]
     if bitset.is_empty(arrays.frames[frame_at(arrays, index)].open):
         explorer.top -= 1

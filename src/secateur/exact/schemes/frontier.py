@@ -1,4 +1,4 @@
-"""Work on the host that is turned into roots of one depth, a batch at a time."""
+"""Expands work on the host into subtree roots of one depth, a batch at a time."""
 
 import time
 
@@ -21,7 +21,7 @@ _CALL = 0.01  # seconds between looks at the clock
 
 
 class FrontierGenerator(Worker):
-    """Without a depth, it goes down row by row until a row has a batch of roots.
+    """Lists roots. Without a depth, it goes down row by row until a row has a batch of them.
 
     It also stops once the rows have narrowed to half of the widest, as none will do better then.
     Its explorers are empty between calls.
@@ -33,8 +33,8 @@ class FrontierGenerator(Worker):
         each = layout.bytes_per_explorer(self._types, self._size)
         self._allocate(min(_EXPLORERS, self._most_units(), max(1, _MEMORY // each)), 0)
         self.backlog = Pool(task.space)
-        self.ripe: list[Work] = []
-        """Roots, up to a batch."""
+        self.frontier: list[Work] = []
+        """The roots that are listed so far, up to a batch."""
         self._batch, self._deepest, self._notify = batch, self._size - 1, notify
         self._depth, self._widest = min(depth or 1, self._deepest), 0
         self._is_settled, self._steps = depth is not None, _FEWEST_STEPS
@@ -53,39 +53,35 @@ class FrontierGenerator(Worker):
         self.backlog.add(rest)
         self.backlog.hasten(len(rest))
         if not self._is_settled and not (self._room() and len(self.backlog)):
-            self._judge_depth()
+            self._choose_depth()
         return report
 
-    def reap(self) -> list[Work]:
-        """Take out the roots."""
-        ripe, self.ripe = self.ripe, []
-        return ripe
+    def take_frontier(self) -> list[Work]:
+        frontier, self.frontier = self.frontier, []
+        return frontier
 
-    def _judge_depth(self) -> None:
+    def _choose_depth(self) -> None:
         count = self._batch - self._room()
         self._widest = max(self._widest, count)
         if self._room() and self._depth < self._deepest and 2 * count >= self._widest > 0:
             self._depth += 1
-            for work in self.reap():
+            for work in self.take_frontier():
                 self.backlog.add(PackedWork.of(work))
         else:
             self._is_settled = True
             self._notify(f"the roots of the active set are at depth {self._depth}")
 
     def _room(self) -> int:
-        return self._batch - sum(map(len, self.ripe))
+        return self._batch - sum(map(len, self.frontier))
 
     def _run(self, seconds: float) -> None:
         blank = self._blank[: self._room()]
         self._control[layout.STEPS], began = self._steps, time.perf_counter()
-        self._launch(
-            self._kernels[roots.generate_frontier].bind(
-                1, self._data, self._arrays, blank, self._depth
-            )
-        )
+        kernel = self._kernels[roots.generate_frontier]
+        self._launch(kernel.bind(1, self._data, self._arrays, blank, self._depth))
         speed = (self._arrays.explorers["nodes"].sum() + 1) / (time.perf_counter() - began)
         self._steps = max(_FEWEST_STEPS, min(4 * self._steps, int(speed * _CALL)))
         if count := int(self._control[roots.GENERATED]):
             generated = blank[:count].view(np.uint8)
-            self.ripe.append(Work(self._task.space, generated.copy().view(blank.dtype)))
+            self.frontier.append(Work(self._task.space, generated.copy().view(blank.dtype)))
             generated[:] = 0

@@ -44,10 +44,10 @@ def _source(task: Task, kernels: dict[Any, Any], hooks: dict[str, Any]) -> Sourc
 
 
 class _Stacks(Worker):
-    """Each node is a unit, and is known by its place in the bank."""
+    """A worker with stacks of nodes. Each node is a unit, known by its index in `frames`."""
 
     def donate(self, units: int, takers: int = 1) -> Work:
-        """Deal out the nodes in turn, from the bottom. The gift is the takers' hands, in order."""
+        """Deal out the nodes in turn, from the bottom. Return the takers' shares, in order."""
         hands = takers + 1
         most = min(units * hands, self._most_units())
         places = self._lowest(most)
@@ -64,7 +64,7 @@ class _Stacks(Worker):
         return places, self._arrays.frames["row"][places]
 
     def _lowest(self, count: int) -> np.ndarray:
-        """The places of up to so many nodes of each stack."""
+        """Return the places of up to so many nodes from the bottom of each stack."""
         tops = enumerate(np.minimum(self._arrays.explorers["top"], count).tolist())
         return np.concatenate([index * self._height + np.arange(top) for index, top in tops])
 
@@ -96,7 +96,7 @@ class _Stacks(Worker):
 
 
 class StackThreads(_Stacks, ThreadWorker):
-    """A stack for each CPU thread."""
+    """A worker with a stack for each CPU thread."""
 
     def _source(self, task: Task) -> Source:
         return _source(task, {threads.run_thread: PARAMETERS}, threads.HOOKS)
@@ -110,7 +110,7 @@ def _never(arrays: ExplorerMemory, index: int) -> bool:
 
 
 class PoolWorker(_Stacks):
-    """One host thread's stack, and a device for its batches."""
+    """A worker with one host thread's stack, and a device that expands its batches."""
 
     shares_device = True
 
@@ -155,13 +155,13 @@ class PoolWorker(_Stacks):
         began, explorers = time.perf_counter(), self._arrays.explorers
         self._control[layout.STEPS] = _HOST_STEPS
         while True:
-            self._launch(self._take, self._consult)
+            self._launch(self._take, self._expand_batch)
             spent = time.perf_counter() - began
             if not explorers["top"][0] or spent >= seconds or self._interrupted.is_set():
                 self._effort += Effort(seconds=spent)
                 return
 
-    def _consult(self) -> None:
+    def _expand_batch(self) -> None:
         if count := int(self._arrays.control[stacks.TAKEN]):
             batch, counted = self._expander(self._arrays.control, count)
             self._arrays.explorers["counted"][0] += counted

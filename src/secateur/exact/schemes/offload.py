@@ -25,16 +25,10 @@ _WARPS = 512  # in a batch: enough that the host's calls take less time than its
 
 
 def leave_all(
-    data: Any,
-    workspace: Workspace,
-    rules: Rules,
-    depth: int,
-    bound: int,
-    limit: int,
-    ranks: np.ndarray,
+    data: Any, local: Workspace, rules: Rules, depth: int, bound: int, limit: int, ranks: np.ndarray
 ) -> tuple[int, bool, int, int]:
-    """In place of `expand`."""
-    copy(workspace.children, workspace.free)
+    """Stand in for `expand`, and leave all of its work to the device."""
+    copy(local.children, local.free)
     return 0, True, bound, 0
 
 
@@ -49,7 +43,7 @@ def gather(arrays: ExplorerMemory, queries: Any) -> None:
 
 
 def scatter(arrays: ExplorerMemory, batch: NodeBatch) -> None:
-    """Give each its children."""
+    """Give each explorer that has stopped the children of its node."""
     for slot in range(len(batch.verdicts)):
         index, verdict = deferring.joined(arrays, slot), batch.verdicts[slot]
         frame = arrays.frames[deferring.frame_at(arrays, index)]
@@ -62,7 +56,7 @@ def scatter(arrays: ExplorerMemory, batch: NodeBatch) -> None:
 
 
 class OffloadWorker(RoundWorker):
-    """One host thread's explorers."""
+    """A worker with one host thread's explorers, and a device that expands their nodes."""
 
     shares_device = True
 
@@ -87,14 +81,14 @@ class OffloadWorker(RoundWorker):
             tuning,
             self._kernels[rounds.run_in_turn].bind(1, self._data, self._arrays),
             self._kernels[gather].bind(1, self._arrays, self._expander.queries),
-            self._consult,
+            self._expand_batch,
         )
 
     def close(self) -> None:
         self._expander.close()
         super().close()
 
-    def _consult(self) -> None:
+    def _expand_batch(self) -> None:
         if count := int(self._arrays.control[DEFERRED]):
             batch, counted = self._expander(self._arrays.control, count)
             self._arrays.explorers["counted"][0] += counted

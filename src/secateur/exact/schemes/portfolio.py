@@ -20,7 +20,7 @@ from secateur.targets.device import Notify
 
 
 class RivalPlan(NamedTuple):
-    """One of the searches."""
+    """The workers and the settings of one of the searches."""
 
     plan: WorkerPlan
     sort_children: bool | None
@@ -29,13 +29,13 @@ class RivalPlan(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class Race(WorkLedger):
-    """Each lane accounts for all the work, so the best of their bounds holds."""
+    """The ledger of a portfolio. Each rival covers all the work, so their best bound holds."""
 
     notify: Notify
     rivals: list["Rival"] = field(default_factory=list)
 
     def add_rival(self) -> "Rival":
-        """With a copy of the work."""
+        """Add a rival with its own copy of the work."""
         pool = Pool(self.pool.space)
         for packed in self.pool.contents():
             pool.add(packed)
@@ -50,15 +50,15 @@ class Race(WorkLedger):
             rival.open()
 
     def global_snapshot(self) -> GlobalSnapshot | None:
-        """There is none: its lanes may have different trees."""
+        """Return None, as the rivals may have different trees."""
         return None
 
     def sample(self, units: int, patience: float) -> Sample:
-        """Forecasts are for the first lane."""
+        """Sample the first rival, which forecasts are for."""
         return self.rivals[0].sample(units, patience)
 
     def speed(self, before: Progress, now: Progress) -> float:
-        """Of one lane, on average."""
+        """Return the average speed of one rival."""
         return super().speed(before, now) / len(self.rivals)
 
     def contributions(self) -> list[Contribution]:
@@ -69,7 +69,7 @@ class Race(WorkLedger):
         ]
 
     def update_bound(self) -> None:
-        """Solutions are counted by the lane that is furthest on, and nodes by all."""
+        """Take the solutions from the rival that is furthest on, and the nodes from all."""
         leader = max(self.rivals, key=lambda rival: (rival.is_done(), len(rival.tally.listed)))
         self.tally = replace(leader.tally, nodes=sum(rival.tally.nodes for rival in self.rivals))
         if leader.is_done() and not self.stopping:
@@ -88,7 +88,7 @@ class Race(WorkLedger):
 
 @dataclass(eq=False, kw_only=True)
 class Rival(LocalWorkLedger):
-    """One search's work. It shares the lock of the race, and leaves all decisions to it."""
+    """The ledger of one search. It shares the lock of the race, and leaves all decisions to it."""
 
     race: Race
 
@@ -99,11 +99,11 @@ class Rival(LocalWorkLedger):
         self.race.stop(failure)
 
     def outstanding(self) -> int:
-        """A bound for all that this lane has not searched."""
+        """Return a bound for all that this rival has not searched."""
         return self._outstanding()
 
     def is_done(self) -> bool:
-        """Whether none of that is below the limit."""
+        """Whether none of its work is below the limit."""
         return self._outstanding() >= self.limit
 
     def follow(self) -> None:
@@ -120,7 +120,7 @@ class Rival(LocalWorkLedger):
 
 
 class Portfolio:
-    """See `WorkerGroup`."""
+    """The `WorkerGroup` of a race, made of a local group for each rival."""
 
     def __init__(
         self,
@@ -140,9 +140,8 @@ class Portfolio:
                 )
             fixed = functools.partial(rows_to_rank, task.space.size, bool(sorts))
             rows = ranked_rows if sorts is None else fixed
-            self._groups.append(
-                LocalWorkerGroup(own, own_plan, self.ledger.add_rival(), rows, monitor)
-            )
+            rival = self.ledger.add_rival()
+            self._groups.append(LocalWorkerGroup(own, own_plan, rival, rows, monitor))
 
     def start(self, threads: ThreadGroup) -> None:
         for group in self._groups:

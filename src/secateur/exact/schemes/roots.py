@@ -1,7 +1,7 @@
 """The kernels of `active-set`: listing the nodes at one depth, and searching below each alone.
 
-The explorers of a block share an incumbent of their own, in a word at the end of `ExplorerMemory.control`.
-It meets the device's only when one of them starts or stops.
+The explorers of a block share an incumbent of their own, in one of the last control words.
+It is exchanged with the device's only when one of them starts or stops.
 """
 
 from typing import Any
@@ -34,12 +34,12 @@ def generate_frontier(packed: np.ndarray, arrays: ExplorerMemory, units: Any, de
                 explore(data, arrays, index, 1)
                 steps -= 1
             else:
-                _pluck(arrays, index, units[count])
+                _take_child(arrays, index, units[count])
                 count += 1
     arrays.control[GENERATED] = count
 
 
-def _pluck(arrays: ExplorerMemory, index: int, unit: Any) -> None:
+def _take_child(arrays: ExplorerMemory, index: int, unit: Any) -> None:
     explorer = arrays.explorers[index]
     frame = arrays.frames[index * hooks.rows + explorer.top - 1]
     row, item, bound = int(frame.row), bitset.first(frame.open), frame.bound
@@ -56,12 +56,12 @@ def _pluck(arrays: ExplorerMemory, index: int, unit: Any) -> None:
 
 
 def incumbent(arrays: ExplorerMemory, index: int) -> int:
-    """See `explorer`."""
+    """Return the control word that holds the incumbent of an explorer's block."""
     return len(arrays.control) - 1 - index // BLOCK
 
 
 def search(data: Any, arrays: ExplorerMemory, index: int, steps: int) -> None:
-    """In place of `explore`."""
+    """Run `explore`, and exchange incumbents with the device before and after it."""
     _pass_on(arrays.control, FOUND, incumbent(arrays, index))
     explore(data, arrays, index, steps)
     _pass_on(arrays.control, incumbent(arrays, index), FOUND)
@@ -74,7 +74,7 @@ def _pass_on(control: np.ndarray, origin: int, to: int) -> None:
 
 
 def run_thread(packed: np.ndarray, arrays: ExplorerMemory, index: int, seed: np.ndarray) -> None:
-    """A CPU thread takes the explorers in turn."""
+    """Run one unclaimed explorer after another on a CPU thread."""
     data, control, mine, began = unpack(packed), arrays.control, threads.mailbox(index), ticks()
     root = atomic_add(control, CLAIMED, 1)
     while root < len(arrays.explorers):

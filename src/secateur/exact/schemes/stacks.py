@@ -23,7 +23,7 @@ TAKEN = OWN  # the nodes in a batch
 
 
 def stack_type(task: Task) -> ExplorerMemory:
-    """A bank with nodes for frames. A node's path ends with the step to it, at its `row`."""
+    """Return dtypes with nodes for frames. A node's path ends with the step to it, at its `row`."""
     node = records.record(
         state=task.steps.state,
         free=layout.set_type(task),
@@ -35,7 +35,7 @@ def stack_type(task: Task) -> ExplorerMemory:
 
 
 def reserve(space: spaces.Space) -> int:
-    """The most nodes that a depth-first search of one node at a time ever holds."""
+    """Return the most nodes that a depth-first search of one node at a time ever holds."""
     is_distinct = spaces.is_distinct(space)
     return 1 + (space.size * (space.size + 1) // 2 if is_distinct else sum(space.sizes))
 
@@ -43,7 +43,7 @@ def reserve(space: spaces.Space) -> int:
 def explore(data: Any, arrays: ExplorerMemory, index: int, steps: int) -> None:
     """Take up to so many nodes, and at least one."""
     explorer, store, rules = arrays.explorers[index], arrays.stores[index], rules_of(arrays.control)
-    workspace, ranks = _workspace(store), arrays.ranks[index * hooks.rows].of
+    local, ranks = _workspace(store), arrays.ranks[index * hooks.rows].of
     base, top, nodes, weights = _base(arrays, index), int(explorer.top), 0, 0
     for _ in range(steps):
         top -= 1
@@ -54,10 +54,10 @@ def explore(data: Any, arrays: ExplorerMemory, index: int, steps: int) -> None:
             copy(store.free, node.free)
             copy(store.path, node.path)
             position, ranked, bound, weight = expand(
-                data, workspace, rules, depth, node.bound, limit, ranks
+                data, local, rules, depth, node.bound, limit, ranks
             )
             row = depth + 1, position, ranked, bound
-            top += _push(data, arrays.frames, base + top, workspace, store.path, row, ranks)
+            top += _push(data, arrays.frames, base + top, local, store.path, row, ranks)
             nodes, weights = nodes + 1, weights + weight
         if top == 0:
             hooks.ran_dry(arrays, index)
@@ -102,23 +102,21 @@ def put(packed: np.ndarray, arrays: ExplorerMemory, batch: NodeBatch, paths: Any
     data, store, top = unpack(packed), arrays.stores[0], int(arrays.explorers[0].top)
     for slot in range(len(batch.verdicts)):
         query, verdict = batch.queries[slot], batch.verdicts[slot]
-        workspace = Workspace(query.state, query.free, verdict.open, store.scratch, store.spare)
+        local = Workspace(query.state, query.free, verdict.open, store.scratch, store.spare)
         row = query.depth + 1, int(verdict.position), verdict.ranked != 0, verdict.bound
-        top += _push(data, arrays.frames, top, workspace, paths[slot].of, row, batch.ranks[slot].of)
+        top += _push(data, arrays.frames, top, local, paths[slot].of, row, batch.ranks[slot].of)
     arrays.explorers[0].top = top
 
 
 def shelve(
     data: Any, arrays: ExplorerMemory, index: int, top: int, row: int, position: int, bound: int
 ) -> int:
-    """See `transfer`."""
     store, ranks, place = arrays.stores[index], arrays.ranks[0].of, _base(arrays, index) + top
     children = row, position, False, bound
     return top + _push(data, arrays.frames, place, _workspace(store), store.path, children, ranks)
 
 
 def offer(arrays: ExplorerMemory, index: int) -> int:
-    """See `stealing`."""
     return (
         int(arrays.frames[_base(arrays, index)].row)
         if arrays.explorers[index].top > 1
@@ -127,7 +125,6 @@ def offer(arrays: ExplorerMemory, index: int) -> int:
 
 
 def extent(arrays: ExplorerMemory, index: int) -> int:
-    """See `stealing`."""
     return -int(arrays.frames[_base(arrays, index)].row)
 
 
@@ -153,7 +150,7 @@ def _workspace(store: Any) -> Workspace:
 
 
 def _has_children(data: Any, arrays: ExplorerMemory, index: int, node: Any, limit: int) -> bool:
-    """False for a node that the limit has overtaken, and for a leaf, which this evaluates."""
+    """Whether to expand a node: not if the limit has overtaken it. A leaf is evaluated instead."""
     if node.bound < limit and node.row == hooks.size:
         evaluate(data, arrays, index, node.path, node.bound, limit, arrays.stores[index].scratch)
     return bool(node.bound < limit and node.row < hooks.size)
@@ -163,27 +160,28 @@ def _push(
     data: Any,
     nodes: Any,
     place: int,
-    workspace: Workspace,
+    local: Workspace,
     path: np.ndarray,
     children: tuple[int, int, bool, int],
     ranks: np.ndarray,
 ) -> int:
-    """Make the children on the bench, with the one to take first on top. Returns how many."""
+    """Stack the workspace's children, with the one to take first on top. Returns how many."""
     row, position, ranked, bound = children
-    count = bitset.count(workspace.children)
+    count = bitset.count(local.children)
     for above in range(count - 1, -1, -1):
-        item, item_bound = bitset.first(workspace.children), bound
+        item, item_bound = bitset.first(local.children), bound
         if ranked:
-            item, item_bound, bound = best_child(workspace.children, ranks, bound)
-        bitset.remove(workspace.children, item)
+            item, item_bound, bound = best_child(local.children, ranks, bound)
+        bitset.remove(local.children, item)
         node = nodes[place + above]
-        copy(node.state, workspace.state)
-        copy(node.free, workspace.free)
+        copy(node.state, local.state)
+        copy(node.free, local.free)
         copy(node.path, path)
         node.row, node.bound, node.path[row] = row, item_bound, position << 16 | item
         if 0 < row < hooks.size:
-            descend(data, node.state, node.free, item, position, workspace.scratch)
+            descend(data, node.state, node.free, item, position, local.scratch)
     return count
 
 
+# These replace the hooks of the same names in `explorer`, `transfer` and `stealing`.
 HOOKS = {"explore": explore, "shelve": shelve, "offer": offer, "extent": extent, "donate": donate}

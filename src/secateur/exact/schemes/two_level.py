@@ -48,21 +48,15 @@ _FEWEST = 64  # explorers, on a device that runs one thread at a time
 
 
 def screen_only(
-    data: Any,
-    workspace: Workspace,
-    rules: Rules,
-    depth: int,
-    bound: int,
-    limit: int,
-    ranks: np.ndarray,
+    data: Any, local: Workspace, rules: Rules, depth: int, bound: int, limit: int, ranks: np.ndarray
 ) -> tuple[int, bool, int, int]:
-    """In place of `expand`."""
-    position, ranked = screen(data, workspace, rules, depth, limit)
-    return position, ranked, bound, 0 if ranked else weigh(data, workspace, rules, depth, position)
+    """Stand in for `expand`: branch, but leave the bounds to the next kernel."""
+    position, ranked = screen(data, local, rules, depth, limit)
+    return position, ranked, bound, 0 if ranked else weigh(data, local, rules, depth, position)
 
 
 def list_children(arrays: ExplorerMemory, index: int, workspace: Workspace, row: int) -> None:
-    """A `defer` that also adds a task for each child, and keeps what `branch` left in scratch."""
+    """Defer a row, add a task for each child, and keep what `branch` left in scratch."""
     deferring.spawn(arrays, index, workspace, row)
     copy(arrays.stores[index].scratch, workspace.scratch)
     place = _tasks(arrays) + atomic_add(arrays.control, TASKS, bitset.count(workspace.children))
@@ -75,7 +69,7 @@ def list_children(arrays: ExplorerMemory, index: int, workspace: Workspace, row:
 def bound_children(
     packed: np.ndarray, arrays: ExplorerMemory, workspaces: Any, lockstep: int
 ) -> None:
-    """A thread for each task."""
+    """Compute the bounds of the listed children, with a thread for each."""
     data, thread, threads = unpack(packed), thread_index(), min(thread_count(), len(workspaces))
     if thread >= min(arrays.control[TASKS], threads):
         return
@@ -99,7 +93,7 @@ def bound_children(
 
 
 def list_row(arrays: ExplorerMemory, index: int, workspace: Workspace, row: int) -> None:
-    """A `defer` for parts. Ranks start out inverted, so that an atomic minimum raises them."""
+    """Defer a row for `bound_parts`. Ranks are inverted, so that an atomic minimum raises them."""
     deferring.spawn(arrays, index, workspace, row)
     ranks, child = arrays.ranks[index * hooks.rows + row].of, bitset.first(workspace.children)
     while child >= 0:
@@ -108,7 +102,7 @@ def list_row(arrays: ExplorerMemory, index: int, workspace: Workspace, row: int)
 
 
 def bound_parts(packed: np.ndarray, arrays: ExplorerMemory, workspaces: Any, lockstep: int) -> None:
-    """Threads in lockstep take the parts of one row, so that none of them waits for another.
+    """Compute bounds in parts. Threads in lockstep share a row, so none waits for another.
 
     Every row gets its first parts before any gets more, as those often leave no child to bound.
     """
@@ -141,7 +135,7 @@ def bound_parts(packed: np.ndarray, arrays: ExplorerMemory, workspaces: Any, loc
 
 
 def finish(packed: np.ndarray, arrays: ExplorerMemory) -> None:
-    """The rest of `expand`, for each row that was left."""
+    """Do the rest of `expand` for each row that was deferred."""
     data, rules = unpack(packed), rules_of(arrays.control)
     for slot in range(thread_index(), arrays.control[DEFERRED], thread_count()):
         index = deferring.joined(arrays, slot)
@@ -159,7 +153,7 @@ def finish(packed: np.ndarray, arrays: ExplorerMemory) -> None:
 
 
 def _tasks(arrays: ExplorerMemory) -> int:
-    """Where their list starts in `ExplorerMemory.control`."""
+    """Return where the list of tasks starts in `ExplorerMemory.control`."""
     return CONTROL_WORDS + deferring.WORDS * len(arrays.explorers)
 
 
@@ -177,7 +171,7 @@ def _bounding(task: Task) -> Callable[..., None]:
 
 
 def two_level_source(task: Task, tuning: Tuning = USUAL) -> Source:
-    """What the device runs."""
+    """Return the kernels that the device runs for this scheme."""
     steps, out = task.steps, (spaces.item_count(task.space), np.int64)
     workspaces = records.record(**layout.workspace_fields(task), out=out)
     kernels = {
@@ -192,7 +186,7 @@ def two_level_source(task: Task, tuning: Tuning = USUAL) -> Source:
 
 
 class TwoLevelWorker(RoundWorker):
-    """A GPU, or one thread of a CPU, which runs the same kernels one thread after the other."""
+    """The scheme's worker for a GPU, or for a CPU thread that runs the same kernels serially."""
 
     def __init__(self, task: Task, device: Device, notify: Notify, tuning: Tuning) -> None:
         code = two_level_source(task, tuning)
@@ -202,14 +196,12 @@ class TwoLevelWorker(RoundWorker):
         workspace = code.kernels[_bounding(task)][2]
         words = deferring.WORDS + (0 if task.steps.parts else spaces.item_count(task.space))
         tasks = task.steps.parts or spaces.item_count(task.space)
-        usual = min(
-            max(_FEWEST, run.resident_threads), -(-_WAVES * bound.resident_threads // tasks)
-        )
+        most = -(-_WAVES * bound.resident_threads // tasks)
+        usual = min(max(_FEWEST, run.resident_threads), most)
         count = self._fit(tuning, usual, extra=8 * words + workspace.itemsize)
         self._allocate(count, words * count)
-        helpers = self._fit(
-            replace(tuning, explorers=None), bound.resident_threads, extra=workspace.itemsize
-        )
+        untuned = replace(tuning, explorers=None)
+        helpers = self._fit(untuned, bound.resident_threads, extra=workspace.itemsize)
         workspaces = device.allocate(helpers, workspace)
         self._arrange(
             tuning,

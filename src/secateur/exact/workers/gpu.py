@@ -16,7 +16,7 @@ from secateur.targets.device import Device, Notify, Source
 
 @dataclass(frozen=True)
 class Tuning:
-    """The user's settings for a bank that is run in rounds. See `Exact`."""
+    """The user's settings for explorers that are run in rounds. See `Exact`."""
 
     explorers: int | None = None
     stealing: str = "global"
@@ -25,7 +25,7 @@ class Tuning:
     """The workers that take their memory from the device at the same time."""
 
     def sharing(self) -> dict[Any, Any]:
-        """The kernel that shares out work."""
+        """Return the kernel that shares out work, with the types of its parameters."""
         return {rounds.share if self.stealing == "global" else rounds.share_nearby: ("arrays", int)}
 
 
@@ -33,10 +33,9 @@ USUAL = Tuning()
 
 
 def gpu_source(task: Task, tuning: Tuning = USUAL) -> Source:
-    """Every kernel that a GPU runs for this problem."""
-    return source(
-        task, {rounds.run_explorers: ("data", "arrays"), **tuning.sharing()}, rounds.HOOKS
-    )
+    """Return every kernel that a GPU runs for this problem."""
+    kernels = {rounds.run_explorers: ("data", "arrays"), **tuning.sharing()}
+    return source(task, kernels, rounds.HOOKS)
 
 
 class Pace:
@@ -93,10 +92,10 @@ class Pace:
 
 
 class RoundWorker(Worker):
-    """A bank whose explorers all run for a while, and then all stop to share out their work."""
+    """A worker whose explorers all run for a while, and then all stop to share out their work."""
 
     def _fit(self, tuning: Tuning, usual: int, extra: int = 0) -> int:
-        """The explorers to make, if each takes so many bytes outside the bank."""
+        """Return how many explorers to make, if each takes `extra` bytes outside the arrays."""
         device, each = self._device, layout.bytes_per_explorer(self._types, self._size) + extra
         wanted, share = tuning.explorers, MEMORY_SHARE * min(1, 2 / tuning.sharers)
         fit = int(share * (device.free_memory() - self._task.packed.nbytes)) // each
@@ -108,7 +107,7 @@ class RoundWorker(Worker):
         return wanted or min(usual, fit)
 
     def _arrange(self, tuning: Tuning, *steps: Callable[[], None]) -> None:
-        """A round is these steps, and then the sharing."""
+        """Define a round as these steps, followed by the sharing of work."""
         count, (kernel,) = self.explorers, tuning.sharing()
         bits = [1 << dimension for dimension in range((count - 1).bit_length())]
         launches = {"global": [1, 0], "ring": [0], "hypercube": bits[::-1]}[tuning.stealing]
@@ -127,17 +126,16 @@ class RoundWorker(Worker):
             self._launch(*self._round)
             idle, taken, favoured = control[layout.IDLE : layout.FAVOURED + 1].tolist()
             started, now = now, time.perf_counter()
-            pace.update(
-                now - started, idle, min(idle, taken), favoured, int(control[layout.DEFERRED])
-            )
-            steals, working = steals + min(idle, taken), working + pace.working * (now - started)
+            took, served = now - started, min(idle, taken)
+            pace.update(took, idle, served, favoured, int(control[layout.DEFERRED]))
+            steals, working = steals + served, working + pace.working * took
             if idle == self.explorers or now >= deadline or self._interrupted.is_set():
                 self._effort += Effort(0, steals, working)
                 return
 
 
 class GpuWorker(RoundWorker):
-    """As many explorers as the card runs at once and has the memory for, unless told otherwise."""
+    """A GPU's worker. By default it has as many explorers as run at once and fit in memory."""
 
     def __init__(self, task: Task, device: Device, notify: Notify, tuning: Tuning = USUAL) -> None:
         super().__init__(task, device, gpu_source(task, tuning), notify)

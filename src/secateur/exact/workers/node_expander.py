@@ -1,4 +1,4 @@
-"""Expanding chosen nodes, and nothing below them."""
+"""Expands chosen nodes, and nothing below them."""
 
 from secateur.exact.kernels import layout, threads
 from secateur.exact.packed_work import PackedWork
@@ -11,14 +11,14 @@ _MEMORY = 32 << 20
 
 
 class NodeExpander(ThreadWorker):
-    """A bank of CPU explorers that are stepped by hand, one node each."""
+    """A worker whose CPU explorers are stepped by the caller, one node each."""
 
     def __init__(self, task: Task, notify: Notify) -> None:
         each = layout.bytes_per_explorer(layout.memory_type(task), task.space.size)
         super().__init__(task, min(POPULATION, max(2, _MEMORY // each)), notify)
 
     def expand(self, singles: PackedWork, limit: int) -> tuple[PackedWork, int]:
-        """The children of units that are one child each, none a leaf, and the nodes that took."""
+        """Expand units that are one child each, none a leaf. Return their children and nodes."""
         explorers, children = self._arrays.explorers, []
         explorers["nodes"] = 0
         for piece in singles.pieces(min(self.explorers, self._most_units())):

@@ -1,4 +1,4 @@
-"""CPU threads as one worker."""
+"""The worker that runs explorers on CPU threads."""
 
 import time
 
@@ -17,7 +17,7 @@ _NAP = 1e-4  # seconds, for a thread that has long found no work
 
 
 class ThreadWorker(Worker):
-    """One explorer a thread. They steal from each other in compiled code."""
+    """A worker with one explorer for each thread. They steal from each other in compiled code."""
 
     _kernel = staticmethod(threads.run_thread)
 
@@ -55,11 +55,10 @@ class ThreadWorker(Worker):
         self._assign(holds_work)
         self._launch(lambda: self._run_threads(seconds))
         totals = self._mailboxes[:, threads.NODES : threads.SPENT + 1].tolist()
+        times = self._seconds.tolist()
         each = tuple(
             Effort(nodes, steals, called * (worked / spent if spent else 1))
-            for (nodes, steals, worked, spent), called in zip(
-                totals, self._seconds.tolist(), strict=True
-            )
+            for (nodes, steals, worked, spent), called in zip(totals, times, strict=True)
         )
         self._effort = Effort.of(each)
 

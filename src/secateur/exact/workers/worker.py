@@ -1,4 +1,4 @@
-"""A device's explorers, as the host sees them.
+"""The base class of workers. A worker is a device's explorers, as the host sees them.
 
 Every worker is used in the same way: `load` work, `explore` for a slice of time, read the `Report`,
 and perhaps `donate`. Work stays on the device between slices. So time limits, signals and stealing
@@ -38,7 +38,7 @@ class Report:
     best: Solution | None
     """The best solution that this worker has found so far."""
     bound: int
-    """Holds for all work that is still on the device."""
+    """A bound for all work that is still on the device."""
     busy: int
     """The explorers that still hold work."""
     counted: int = 0
@@ -53,12 +53,12 @@ class Effort:
     nodes: int = 0
     steals: int = 0
     seconds: float = 0
-    """For which an explorer was searching, on average."""
+    """The time for which an explorer was searching, on average."""
     threads: "tuple[Effort, ...]" = ()
 
     @classmethod
     def of(cls, threads: "tuple[Effort, ...]") -> "Effort":
-        """That of several threads together."""
+        """Combine the efforts of several threads."""
         nodes, steals = sum(each.nodes for each in threads), sum(each.steals for each in threads)
         return cls(nodes, steals, sum(each.seconds for each in threads) / len(threads), threads)
 
@@ -69,7 +69,7 @@ class Effort:
 
 
 def source(task: Task, kernels: Mapping[Any, Any], hooks: Mapping[str, Any]) -> Source:
-    """A device's own kernels, with those that every bank of explorers needs."""
+    """Return a device's own kernels, with those that every worker needs."""
     units = unit_type(task.space)
     everything = {
         **kernels,
@@ -86,7 +86,7 @@ def bare_source(
     hooks: Mapping[str, Any],
     arrays: ExplorerMemory | None = None,
 ) -> Source:
-    """In the types of the parameters, "data" and "bank" stand for this problem's."""
+    """Return just these kernels. Among their types, "data" and "arrays" stand for the task's."""
     named = {"data": task.packed.dtype, "arrays": arrays}
     typed = {
         kernel: tuple(named[kind] if isinstance(kind, str) else kind for kind in parameters)
@@ -98,7 +98,7 @@ def bare_source(
 
 
 class Worker(abc.ABC):
-    """Use it from the thread that made it; `tighten`, `turn` and `interrupt` may come from any."""
+    """Explorers driven by the thread that made them. Any may `tighten`, `turn` or `interrupt`."""
 
     shares_device = False
     """Whether it is one of several workers that have a host thread each and share a device."""
@@ -113,7 +113,7 @@ class Worker(abc.ABC):
         self._best: Solution | None = None
 
     def _allocate(self, explorers: int, words: int, frames: int = 0) -> None:
-        """Make the bank, with so many more control words. By default each row has a frame."""
+        """Allocate the arrays, with `words` more control words. By default each row has a frame."""
         self.explorers = explorers
         self.width = explorers
         """The units that it can work on at once."""
@@ -123,16 +123,9 @@ class Worker(abc.ABC):
         packed = self._task.packed
         self._data = device.allocate(1, packed.dtype)
         device.upload(self._data, packed)
-        counts = (
-            layout.CONTROL_WORDS + words,
-            explorers,
-            explorers * frames or rows,
-            rows,
-            explorers,
-        )
-        self._arrays = ExplorerMemory(
-            *map(device.allocate, (*counts, self._task.room), self._types)
-        )
+        words, frames = layout.CONTROL_WORDS + words, explorers * frames or rows
+        counts = words, explorers, frames, rows, explorers, self._task.room
+        self._arrays = ExplorerMemory(*map(device.allocate, counts, self._types))
         fresh = np.zeros(explorers, layout.EXPLORER)
         fresh["offer"], fresh["best_cost"] = layout.NO_OFFER, WORST
         device.upload(self._arrays.explorers, fresh)
@@ -152,7 +145,7 @@ class Worker(abc.ABC):
         self._limit = min(self._limit, limit)
 
     def loosen(self, limit: int) -> None:
-        """Likewise, but the limit may be higher than before. The worker must hold no work."""
+        """Set a limit that may be higher than before. The worker must hold no work."""
         self._limit = limit
 
     def turn(self, dial: int) -> None:
@@ -176,11 +169,11 @@ class Worker(abc.ABC):
         return packed[:0]
 
     def effort(self) -> Effort:
-        """Any thread may ask. The nodes of the whole worker are in its reports."""
+        """Return its effort so far, to any thread. The whole worker's nodes are in its reports."""
         return self._effort
 
     def has_spare(self) -> bool:
-        """Whether it is worth ending a slice early to ask this worker for a gift."""
+        """Whether it is worth ending a slice early to ask this worker for a donation."""
         return True
 
     def explore(self, seconds: float, ranked_rows: int) -> Report:
@@ -203,9 +196,8 @@ class Worker(abc.ABC):
             order_found = self._solution_of(control[layout.FINDER])
             self._best = Solution(int(control[layout.FOUND]), order_found)
         nodes, bound, busy = control[[layout.NODES, layout.LEAST_BOUND, layout.BUSY]].tolist()
-        return Report(
-            nodes, self._best, bound, busy, int(control[layout.COUNTED]), self._newly_listed()
-        )
+        counted = int(control[layout.COUNTED])
+        return Report(nodes, self._best, bound, busy, counted, self._newly_listed())
 
     def donate(self, units: int, takers: int = 1) -> Work:
         """Split off up to so many units for each of so many workers, and keep some work."""
@@ -223,13 +215,13 @@ class Worker(abc.ABC):
         return self._unload(self._held()[0], remove=True)
 
     def copy(self) -> PackedWork:
-        """All work, which stays on the device."""
+        """Copy all work, which stays on the device."""
         busy, most = self._held()[0], self._most_units()
         pieces = (self._unload(busy[at : at + most], False) for at in range(0, len(busy), most))
         return PackedWork.join(self._task.space, map(PackedWork.of, pieces))
 
     def sample(self, units: int) -> tuple[Work, np.ndarray]:
-        """A copy of up to so many units, and the number of units that each stands for.
+        """Copy up to so many units, and return with them how many each stands for.
 
         The shallowest hold most of the work, so they are all taken, and the others evenly.
         """
@@ -292,19 +284,16 @@ class Worker(abc.ABC):
         if not len(work):
             return work
         with self._sent(work, indices) as (units, which):
-            self._kernels[transfer.unload].bind(
-                len(work), self._arrays, units, which, int(remove)
-            )()
+            unload = self._kernels[transfer.unload]
+            unload.bind(len(work), self._arrays, units, which, int(remove))()
             return Work(work.space, self._device.download(units))
 
     @contextmanager
     def _sent(self, work: Work, indices: np.ndarray) -> Iterator[tuple[Any, Any]]:
-        """Units on the device, and an explorer for each. After a failure, `close` frees them."""
+        """Upload units and an explorer's index for each. After a failure, `close` frees them."""
         device = self._device
-        units, which = (
-            device.allocate(len(work), work.units.dtype),
-            device.allocate(len(work), _INDEX),
-        )
+        units = device.allocate(len(work), work.units.dtype)
+        which = device.allocate(len(work), _INDEX)
         device.upload(units, work.units)
         device.upload(which, indices.astype(_INDEX))
         yield units, which
