@@ -132,7 +132,7 @@ def test_the_kernels_pass_compute_sanitizer(tool):
     ("parallel", "names"),
     [
         ("algorithm", {"walk"}),
-        ("iteration", {"run_replicas", "run_leaders", "run_menders", "run_teams"}),
+        ("iteration", {"run_replicas", "run_leaders", "run_summary_updates", "run_teams"}),
         ("solution", {"run_leaders", "run_teams"}),
     ],
 )

@@ -18,7 +18,7 @@ from secateur.model.scale import WORST, Scale
 from secateur.model.solution import Solution
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.status import SearchStatus
-from secateur.solver.heuristic_run import run_heuristic
+from secateur.solver.heuristic_run import supervise
 
 PAPER = [100.0, 165.4, 194.6, 410.2]  # iterations a second: C2050, K20c, K40c and GTX 980
 
@@ -153,7 +153,7 @@ def run(runners, monitor=None, **limits):
     stops, monitor = Stops(**limits), monitor or Monitor()
     plan = RunnerPlan([lambda runner=runner: runner for runner in runners])
     search = HeuristicSearch(task, plan, stops, (0,), monitor)
-    return run_heuristic(task, search, SearchStatus(), None, stops.seconds, 0, monitor)
+    return supervise(task, search, SearchStatus(), None, stops.seconds, 0, monitor)
 
 
 def test_the_result_accounts_for_each_worker_through_its_restarts():
