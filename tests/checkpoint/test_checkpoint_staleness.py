@@ -116,7 +116,7 @@ def test_a_killed_run_leaves_its_best_solution(path, monkeypatch, method, has_wo
     problem, left, found = sc.read("ta011"), path.parent / "left", []
     left.mkdir()
     if has_work:
-        prove(problem, checkpoint=path, cutoff=TA011 + 400, time_limit=1e-9)
+        prove(problem, checkpoint=path, cutoff=10**6, initial=range(20), time_limit=1e-9)
     before, best = path.exists() and path.read_bytes(), path.with_name(f"c{BEST}")
 
     def copy_as_if_killed(incumbent):
