@@ -5,13 +5,23 @@ PYTHON ?= python3
 unexport PYTHONDONTWRITEBYTECODE
 PIP_FLAGS = --quiet --disable-pip-version-check --no-compile
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-quick lint docs
 
 demo: .venv-demo/ready
 	.venv-demo/bin/secateur solve ta030
 
 test: .venv-test/ready
 	.venv-test/bin/python -m pytest -n auto --maxprocesses 8 --dist worksteal
+
+# What needs little or no compiling, and one proof and one heuristic from end to end.
+QUICK = tests/common tests/tables tests/results/test_{compare,reports,saving,verify}.py \
+	tests/problems/test_{arguments,beam,families,flowshop_files,tsplib}.py \
+	tests/exact/test_{ledger,work}.py tests/heuristics/test_neighbourhoods.py \
+	tests/cluster/test_coordinator.py tests/runtime/test_energy.py tests/solver/test_solve.py
+
+test-quick: SHELL = bash
+test-quick: .venv-test/ready
+	.venv-test/bin/python -m pytest -n auto --maxprocesses 8 --dist worksteal $(QUICK)
 
 lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from checkpoint.test_checkpoints import SAMPLE, TA011, header, prove
+from checkpoint.test_checkpoints import SAMPLE, header, prove
 
 import secateur as sc
 from secateur.checkpoint import checkpointer, container

@@ -1,5 +1,6 @@
 """What stored results and checkpoints know a built-in problem by. The values are release 0.1's."""
 
+import dataclasses
 import shutil
 from pathlib import Path
 
@@ -51,3 +52,8 @@ def test_a_heuristic_goes_on_from_a_file_of_version_1(name, best, tmp_path):
     path = shutil.copy(Path(__file__).parents[1] / "checkpoints" / f"version_1_{name}", tmp_path)
     result = sc.solve(PINNED[name][0](), iterations=2, checkpoint=path, device="cpu", threads=1)
     assert (result.objective, result.iterations, result.workers[0].iterations) == (best, 2, 0)
+
+
+def test_another_report_leaves_the_id_alone():
+    build, problem_id, _ = PINNED["tsp-points"]
+    assert instance_id(dataclasses.replace(build(), report=None)) == problem_id

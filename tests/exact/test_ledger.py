@@ -9,7 +9,7 @@ from secateur.exact.local_ledger import LocalWorkLedger
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.pool import Pool
 from secateur.exact.work import Work
-from secateur.exact.workers.worker import Report
+from secateur.exact.workers.worker import SliceReport
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.solution import Solution
 from secateur.runtime import status
@@ -51,14 +51,14 @@ def test_an_incumbent_reaches_every_worker_and_only_a_better_one_replaces_it():
 def test_work_in_transit_keeps_the_search_open_and_the_bound_true():
     ledger, donor, thief = opened(worker(1), worker(1))
     ledger.lease(donor)
-    ledger.settle(donor, Report(1, Solution(9, (0, 1, 2)), bound=4, busy=1))
+    ledger.settle(donor, SliceReport(1, Solution(9, (0, 1, 2)), bound=4, busy=1))
     ledger.give(donor, bounded(5), emptied=False)
-    ledger.settle(donor, Report(1, None, bound=WORST, busy=0))
+    ledger.settle(donor, SliceReport(1, None, bound=WORST, busy=0))
     assert (ledger.progress().bound, ledger.progress().closed) == (5, False)
     ledger.lease(thief)
     ledger.offer(Solution(8, (0, 2, 1)))
     assert (ledger.progress().bound, ledger.progress().closed) == (5, False)
-    ledger.settle(thief, Report(1, None, bound=WORST, busy=0))
+    ledger.settle(thief, SliceReport(1, None, bound=WORST, busy=0))
     assert (ledger.progress().bound, ledger.progress().closed) == (8, True)
 
 
@@ -83,7 +83,7 @@ def test_a_donor_cannot_take_back_what_a_larger_worker_waits_for():
 def test_a_solution_that_beats_a_proved_bound_fails_the_search():
     ledger, record = opened(worker(1))
     ledger.lease(record)
-    ledger.settle(record, Report(1, None, bound=100, busy=1))
+    ledger.settle(record, SliceReport(1, None, bound=100, busy=1))
     ledger.offer(Solution(50, (0, 1, 2)))
     assert isinstance(ledger.failure, sc.VerificationError)
 

@@ -189,3 +189,24 @@ def test_a_cell_of_text_stays_text(tmp_path):
     assert json.loads((tmp_path / "queue.json").read_text())["queue"][0]["note"] == '=<b>"late"'
     assert "'=<b>" in (tmp_path / "queue.csv").read_text()
     assert "<b>" not in result._repr_html_()
+
+
+def test_a_sheet_with_a_column_of_indices_is_not_taken_for_ours(tmp_path):
+    (path := tmp_path / "prices.csv").write_bytes("\ufeffyear,price,price_index\r\n".encode())
+    problem = sc.Problem(sc.Permutation(3), data=Clinic(MINUTES), cost=waiting)
+    with pytest.raises(sc.InputError, match="not secateur's"):
+        result_of(problem, BEST).write(path)
+
+
+def test_json_is_read_back_even_if_the_report_cannot_read_its_table(tmp_path):
+    space = sc.Integers([3] * 3)
+    problem = sc.Problem(space, data=Clinic(MINUTES), cost=waiting, report=Queue(MINUTES))
+    result_of(problem, [1, 1, 0]).write(tmp_path / "queue.json")
+    assert read_solution(tmp_path / "queue.json", problem) == [1, 1, 0]
+
+
+def test_a_report_that_contradicts_the_cost_is_named_in_a_warning(tmp_path):
+    report = Queue(2 * MINUTES)
+    problem = sc.Problem(sc.Permutation(3), data=Clinic(MINUTES), cost=waiting, report=report)
+    with pytest.warns(RuntimeWarning, match="its total is 50, not 25"):
+        result_of(problem, BEST).write(tmp_path / "queue.csv")

@@ -2,7 +2,8 @@
 
 So they cover only what the user gave: no table that is derived from it, no choice of integer width,
 no bound, and none of secateur's own code. The data of a built-in problem says what that is:
-its method `identity(problem)` returns the name of its kind and those numbers.
+its method `identity(report)` gets the report that it was built with, and returns the name of its
+kind and those numbers.
 """
 
 import contextlib
@@ -52,7 +53,7 @@ def _instance(problem: Problem) -> dict[str, Any]:
     code, form = getattr(problem.cost, "__code__", None), type(problem.data)
     is_ours = code is not None and not is_users(code.co_filename) and not terms_of(problem.cost)
     if is_ours and form.__module__.startswith("secateur.") and hasattr(form, "identity"):
-        kind, data = problem.data.identity(problem)
+        kind, data = problem.data.identity(problem._original and problem._original.report)
     else:
         kind, data = "own", (problem.data._fields, *problem.data)
     return {

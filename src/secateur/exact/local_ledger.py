@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from secateur.exact import ledger
 from secateur.exact.packed_work import PackedWork
-from secateur.exact.workers.worker import Effort, Report, Worker
+from secateur.exact.workers.worker import Effort, SliceReport, Worker
 from secateur.model.scale import WORST
 
 OUTCLASSED = 16  # a worker with this many times the width of another is in a different league
@@ -79,7 +79,7 @@ class LocalWorkLedger(ledger.WorkLedger):
                 request = record.requests.popleft()
             request()
 
-    def settle(self, record: WorkerRecord, report: Report) -> None:
+    def settle(self, record: WorkerRecord, report: SliceReport) -> None:
         """Accept a slice: its nodes, its best solution and the bound of what it left."""
         tally = ledger.Tally(report.nodes, report.counted, report.listed)
         with self._changed:

@@ -23,12 +23,14 @@ class Original:
 
     fields: dict[str, Any]
     checksums: list[Any]
+    report: Any
 
     @classmethod
     def of(cls, problem: Any) -> "Original":
         """Record the problem's fields and the checksums of its data."""
         names = *_DEFINING, *_BOUNDS, *_OTHER_FUNCTIONS
-        return cls({name: getattr(problem, name) for name in names}, _checksums(problem.data))
+        fields = {name: getattr(problem, name) for name in names}
+        return cls(fields, _checksums(problem.data), problem.report)
 
     def changes(self, problem: Any) -> list[str]:
         """Name the fields that differ now. A function that was only taken away does not count."""

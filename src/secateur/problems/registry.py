@@ -12,6 +12,5 @@ _FOLDERS = (
     "queens",
     "perceptron",
 )
-KINDS: dict[str, Kind] = {
-    folder: importlib.import_module(f"secateur.problems.{folder}.read").KIND for folder in _FOLDERS
-}
+_MODULES = (importlib.import_module(f"secateur.problems.{folder}.read") for folder in _FOLDERS)
+KINDS: dict[str, Kind] = {module.KIND.name: module.KIND for module in _MODULES}

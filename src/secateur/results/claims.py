@@ -21,6 +21,10 @@ class WrongSolutionError(InputError):
     """A file can be read, but what it holds is no solution of the instance."""
 
 
+class UnreadableTableError(InputError):
+    """A problem's report does not say how to read its table back."""
+
+
 class Stated(NamedTuple):
     """A figure in a file, and the cell of the solution's table that it should agree with."""
 

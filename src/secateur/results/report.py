@@ -5,6 +5,7 @@ code, so it also serves as an independent check of a solution.
 """
 
 import dataclasses
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -14,7 +15,7 @@ from secateur.common.wording import Label, counted, plain_label, quoted
 from secateur.model import spaces
 from secateur.model.problem import Problem
 from secateur.model.scale import DIGITS
-from secateur.results.claims import Claim, WrongSolutionError, within
+from secateur.results.claims import Claim, UnreadableTableError, WrongSolutionError, within
 from secateur.results.drawing.canvas import amount
 from secateur.results.drawing.parts import Drawing
 from secateur.results.figures import Figure, agrees, in_units
@@ -92,7 +93,8 @@ class Report:
         """
         names = list(self.names(reader.labels))
         if not (names and spaces.is_distinct(reader.space)):
-            raise InputError(f"{reader.path}: this problem's tables cannot be read back; use JSON")
+            cause = "the problem's Report has no method read, so only JSON can be read back"
+            raise UnreadableTableError(f"{reader.path}: {cause}")
         position = next((each for each in self.columns if each.lower() == "position"), "position")
         rows = reader.sorted_by(position)
         figures = (column for column in self.columns if column not in names)
@@ -152,6 +154,8 @@ class ProblemView:
         table = self.table(solution)
         if not table.faults and (table.total is None or agrees(objective, table.total)):
             return self, table
+        why = next(iter(table.faults), f"its total is {table.total}, not {objective}")
+        warnings.warn(f"the problem's report is not used, as {why}", RuntimeWarning, stacklevel=4)
         plain = dataclasses.replace(self, report=_listing(self.space))
         return plain, plain.table(solution)
 

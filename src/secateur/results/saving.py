@@ -17,8 +17,17 @@ MAKER = "secateur"
 """The name that a plot's metadata give for the program that made it."""
 
 _START = 1 << 20  # bytes that are looked at
+_HEADERS = (  # of format version 1; a later table replaces only these or one with its own header
+    "position,job,machine,start,end,duration,job_index,machine_index",
+    "position,city,leg,total,city_index",
+    "facility,location,cost,total,facility_index,location_index",
+    "item,profit,weight,total_profit,total_weight,item_index",
+    "row,column",
+    "item,value,item_index",
+    "position,item,item_index",
+)
 _STARTS = {
-    "csv": r"\xef\xbb\xbf(\w+,){,50}(\w+),(\w+,){,50}\2_index\r\n",
+    "csv": rf"\xef\xbb\xbf({'|'.join(_HEADERS)})\r\n",
     "json": r'\{(\n  )?"status": "\w+",\s+"stop_reason": "\w+",\s+"objective": ',
     "tour": r"NAME : .*\nCOMMENT : Length = .*\nTYPE : TOUR\nDIMENSION : \d+\nTOUR_SECTION\n",
     "png": rf"(?s)\x89PNG.{{,100}}tEXtSoftware\x00{MAKER}",

@@ -14,7 +14,7 @@ from secateur.cluster.exact.snapshots import SMALL
 from secateur.exact.ledger import GlobalSnapshot, Tally
 from secateur.exact.local_ledger import LocalWorkLedger, WorkerRecord
 from secateur.exact.packed_work import PackedWork
-from secateur.exact.workers.worker import Report
+from secateur.exact.workers.worker import SliceReport
 from secateur.model.solution import Solution
 
 
@@ -103,7 +103,7 @@ class RemoteWorkLedger(LocalWorkLedger):
         """Pause until the next order."""
         self._paused = True
 
-    def settle(self, record: WorkerRecord, report: Report) -> None:
+    def settle(self, record: WorkerRecord, report: SliceReport) -> None:
         with self._changed:
             super().settle(record, report)
             self._busy[record] = report.busy

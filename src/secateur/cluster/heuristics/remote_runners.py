@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from secateur.cluster.heuristics import session
-from secateur.cluster.heuristics.session import HeuristicSessionConfig, Reply
+from secateur.cluster.heuristics.session import HeuristicSessionConfig, RunnerReply
 from secateur.cluster.transport import shipping
 from secateur.cluster.transport.dask_workers import DaskWorkers, Lost, Member
 from secateur.common.errors import InputError, VerificationError
@@ -210,7 +210,7 @@ class RemoteRunner:
             factory.monitor.metered(self.name, reading)
         return reply.value
 
-    def _await(self, call: Future[Reply | None], patience: float) -> Reply | None:
+    def _await(self, call: Future[RunnerReply | None], patience: float) -> RunnerReply | None:
         """Wait for a reply, in ticks, so that a pause here is not held against the worker."""
         factory, name, waited = self._factory, self._member.name, 0.0
         while not wait([call], 5 * TICK).done:

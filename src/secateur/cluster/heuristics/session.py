@@ -60,7 +60,7 @@ class HeuristicSessionConfig:
         return dataclasses.replace(hardware, cards=hardware.cards + spare)
 
 
-class Reply(NamedTuple):
+class RunnerReply(NamedTuple):
     """A job's return value, and the state in which the job has left the runner."""
 
     value: Any
@@ -78,19 +78,19 @@ def count_devices(config: HeuristicSessionConfig) -> int:
 
 def open_session(
     key: str, config: HeuristicSessionConfig, task: bytes, number: int, seed: Seed
-) -> Reply | None:
+) -> RunnerReply | None:
     """Start the runner of a device. See `wait_for`."""
     _SESSIONS[key] = _HeuristicSession(key, config, task, number, seed)
     return wait_for(key)
 
 
-def request(key: str, method: str, arguments: tuple[Any, ...]) -> Reply | None:
+def request(key: str, method: str, arguments: tuple[Any, ...]) -> RunnerReply | None:
     """Call a method of a runner. See `wait_for`."""
     _find(key).start(method, arguments)
     return wait_for(key)
 
 
-def wait_for(key: str) -> Reply | None:
+def wait_for(key: str) -> RunnerReply | None:
     """Return the reply to the last job, or None if that is still under way."""
     session = _find(key)
     session.monitor.heard_at = time.monotonic()
@@ -132,7 +132,7 @@ class _HeuristicSession:
             return runner
 
         self.thread = RunnerThread(factory, seed)
-        self.job: Future[Reply] = self.thread.do(lambda runner: self._reply(runner, None))
+        self.job: Future[RunnerReply] = self.thread.do(lambda runner: self._reply(runner, None))
 
         def stays_open() -> bool:
             if self.monitor.silence > CLOSES_AFTER:
@@ -147,7 +147,7 @@ class _HeuristicSession:
         call = operator.methodcaller(method, *arguments)
         self.job = self.thread.do(lambda runner: self._reply(runner, call(runner)))
 
-    def _reply(self, runner: Runner, value: Any) -> Reply:
+    def _reply(self, runner: Runner, value: Any) -> RunnerReply:
         notices = self.monitor.take_notices()
         readings = self.monitor.meter.readings()
-        return Reply(value, runner.name, runner.threads, runner.stats, readings, notices)
+        return RunnerReply(value, runner.name, runner.threads, runner.stats, readings, notices)

@@ -16,7 +16,7 @@ from secateur.exact.schemes.frontier import FrontierGenerator
 from secateur.exact.work import Work, unit_type
 from secateur.exact.workers.gpu import Pace, RoundWorker, Tuning
 from secateur.exact.workers.threads import PARAMETERS, ThreadWorker
-from secateur.exact.workers.worker import Report, Worker, source
+from secateur.exact.workers.worker import SliceReport, Worker, source
 from secateur.model.scale import WORST
 from secateur.model.task import Task
 from secateur.targets.device import Device, Notify, Source
@@ -48,10 +48,10 @@ class _ActiveSet(Worker):
     def has_spare(self) -> bool:
         return len(self._generator.backlog) > 0
 
-    def explore(self, seconds: float, ranked_rows: int) -> Report:
+    def explore(self, seconds: float, ranked_rows: int) -> SliceReport:
         generator, deadline = self._generator, time.perf_counter() + seconds
         nodes = 0 if self._is_running else self._fill(deadline, ranked_rows)
-        report = Report(0, self._best, WORST, 0)
+        report = SliceReport(0, self._best, WORST, 0)
         if self._is_running:
             report = super().explore(max(0, deadline - time.perf_counter()), ranked_rows)
             self._is_running = report.busy > 0

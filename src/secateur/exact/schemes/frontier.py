@@ -9,7 +9,7 @@ from secateur.exact.packed_work import PackedWork
 from secateur.exact.pool import Pool
 from secateur.exact.schemes import roots
 from secateur.exact.work import Work, unit_type
-from secateur.exact.workers.worker import Report, Worker, source
+from secateur.exact.workers.worker import SliceReport, Worker, source
 from secateur.model.task import Task
 from secateur.targets.cpu import Cpu
 from secateur.targets.device import Notify
@@ -45,7 +45,7 @@ class FrontierGenerator(Worker):
         """Whether the batch is as full as it will get."""
         return self._room() == 0 or (self._is_settled and not len(self.backlog))
 
-    def generate_frontier(self, ranked_rows: int) -> Report:
+    def generate_frontier(self, ranked_rows: int) -> SliceReport:
         """Add some roots. Only the report's nodes are of use: no leaf is ever reached."""
         self.load(self.backlog.take(self.explorers).unpack())
         report = self.explore(0, ranked_rows)

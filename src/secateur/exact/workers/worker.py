@@ -1,8 +1,8 @@
 """The base class of workers. A worker is a device's explorers, as the host sees them.
 
-Every worker is used in the same way: `load` work, `explore` for a slice of time, read the `Report`,
-and perhaps `donate`. Work stays on the device between slices. So time limits, signals and stealing
-between devices are one mechanism, for threads and GPUs alike.
+Every worker is used in the same way: `load` work, `explore` for a slice of time, read the
+`SliceReport`, and perhaps `donate`. Work stays on the device between slices. So time limits,
+signals and stealing between devices are one mechanism, for threads and GPUs alike.
 """
 
 import abc
@@ -31,7 +31,7 @@ _TRANSFER_BYTES = 16 << 20  # the most that moves to or from a device at a time
 
 
 @dataclass(frozen=True)
-class Report:
+class SliceReport:
     """What a slice did and what it left. These belong together, and are accepted together."""
 
     nodes: int
@@ -176,7 +176,7 @@ class Worker(abc.ABC):
         """Whether it is worth ending a slice early to ask this worker for a donation."""
         return True
 
-    def explore(self, seconds: float, ranked_rows: int) -> Report:
+    def explore(self, seconds: float, ranked_rows: int) -> SliceReport:
         """Search for about this long, and for at least one step. The worker must hold work."""
         self._control[layout.RANKED_ROWS] = ranked_rows
         self._run(seconds)
@@ -197,7 +197,7 @@ class Worker(abc.ABC):
             self._best = Solution(int(control[layout.FOUND]), order_found)
         nodes, bound, busy = control[[layout.NODES, layout.LEAST_BOUND, layout.BUSY]].tolist()
         counted = int(control[layout.COUNTED])
-        return Report(nodes, self._best, bound, busy, counted, self._newly_listed())
+        return SliceReport(nodes, self._best, bound, busy, counted, self._newly_listed())
 
     def donate(self, units: int, takers: int = 1) -> Work:
         """Split off up to so many units for each of so many workers, and keep some work."""

@@ -42,7 +42,7 @@ class Shop(NamedTuple):
     johnson_orders: np.ndarray
     """[pair of machines, rank]: the jobs in Johnson's order. Only for Johnson's bound."""
 
-    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+    def identity(self, report: Any) -> tuple[str, tuple[Any, ...]]:
         """Return what checkpoints and results identify the instance by. It must never change."""
         return "flowshop", (self.times,)
 

@@ -10,7 +10,7 @@ from secateur.problems.arguments import check_lists, names
 from secateur.problems.decimals import fitted, scaled
 from secateur.problems.flowshop import data, johnson, one_machine, pairs, partial
 from secateur.problems.flowshop.heuristic import heuristic
-from secateur.problems.flowshop.report import Schedule
+from secateur.problems.flowshop.report import ScheduleReport
 from secateur.toolkit import LeftOut, built_in, counted, one_of
 from secateur.toolkit.tables import Roles, described, frame_grid, is_frame, read_times
 
@@ -111,6 +111,6 @@ def flowshop(
         left_out=tuple(left_out),
         name=described(f"{name}: {size}" if name else size, account + exact.account("times")),
         decimals=exact.decimals,
-        report=Schedule(shop.times, names("machines", machines, stages)),
+        report=ScheduleReport(shop.times, names("machines", machines, stages)),
         is_rounded=bool(exact.rounded_to),
     )

@@ -12,7 +12,7 @@ from secateur.toolkit.reports import Claim, Label, ProblemView, RowReader, Table
 
 
 @dataclass(frozen=True, eq=False)
-class Schedule(Report):
+class ScheduleReport(Report):
     """The report of a flow shop. The times are in the units of the cost."""
 
     times: np.ndarray

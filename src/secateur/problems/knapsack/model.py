@@ -38,7 +38,7 @@ class KnapsackData(NamedTuple):
     """[rank]: the total of all items of a lower rank, as in `weight_before`."""
     weight_before: np.ndarray
 
-    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+    def identity(self, report: Any) -> tuple[str, tuple[Any, ...]]:
         """Return what checkpoints and results identify the instance by. It must never change."""
         return "knapsack", (self.profits, self.weights, self.capacity)
 

@@ -44,7 +44,7 @@ class PerceptronData(NamedTuple):
     span: np.ndarray
     """The lowest and the highest level that wants a row."""
 
-    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+    def identity(self, report: Any) -> tuple[str, tuple[Any, ...]]:
         """Return what checkpoints and results identify the instance by. It must never change."""
         return "perceptron", (self.columns, self.terms[self.terms[:, 0] > 0])
 

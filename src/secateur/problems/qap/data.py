@@ -49,7 +49,7 @@ class QapData(NamedTuple):
     """[matrix, symmetry, index]: permutations of its indices that change no cost."""
     symmetry_counts: np.ndarray
 
-    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+    def identity(self, report: Any) -> tuple[str, tuple[Any, ...]]:
         """Return what checkpoints and results identify the instance by. It must never change."""
         return "qap", (self.a, self.b)
 

@@ -39,7 +39,7 @@ class RealQapData(NamedTuple):
     floor: float
     """0 if no term is negative, so that a cost of 0 ends the search in spite of the error."""
 
-    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+    def identity(self, report: Any) -> tuple[str, tuple[Any, ...]]:
         """Return what checkpoints and results identify the instance by. It must never change."""
         return "qap", (self.real_a, self.real_b)
 

@@ -43,7 +43,7 @@ class QueensData(NamedTuple):
     granularity: int = 1
     zero: int = 0
 
-    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+    def identity(self, report: Any) -> tuple[str, tuple[Any, ...]]:
         """Return what checkpoints and results identify the instance by. It must never change."""
         return "queens", ()
 

@@ -40,7 +40,7 @@ class Cities(NamedTuple):
     end: int
     size: int
 
-    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+    def identity(self, report: Any) -> tuple[str, tuple[Any, ...]]:
         """Return what checkpoints and results identify the instance by. It must never change."""
         if not self.has_rules:
             return "tsp", (self.distance,)

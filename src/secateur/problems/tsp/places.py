@@ -46,9 +46,9 @@ class Places(NamedTuple):
     end: int
     size: int
 
-    def identity(self, problem: Any) -> tuple[str, tuple[Any, ...]]:
+    def identity(self, report: Any) -> tuple[str, tuple[Any, ...]]:
         """Return what checkpoints and results identify the instance by. It must never change."""
-        metric = getattr(problem.report, "metric", None)
+        metric = getattr(report, "metric", None)
         return "tsp-points", (self.points, np.sort(self.partners), metric)
 
 

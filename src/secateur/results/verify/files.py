@@ -23,6 +23,8 @@ from secateur.tables.files.keywords import looks_like_tsplib
 from secateur.tables.files.text import split_words
 from secateur.tables.files.workbook import is_workbook
 
+_UNCHECKED = "the table was not checked"
+
 
 def read_solution(path: Path, problem: Problem) -> list[int]:
     """Read a solution to start from. Figures are ignored, so it may be of an earlier instance."""
@@ -63,7 +65,12 @@ def _from_json(path: Path, content: str, view: ProblemView) -> claims.Claim:
     fields, kind = _fields(path, content), view.report.name
     indices, rows, labels = (_list(path, fields, key) for key in ("solution", kind, "labels"))
     if rows is not None:
-        claim = from_rows(path, [_row(f"{path}, {kind}[{i}]", r) for i, r in enumerate(rows)], view)
+        try:
+            claim = from_rows(
+                path, [_row(f"{path}, {kind}[{i}]", r) for i, r in enumerate(rows)], view
+            )
+        except claims.UnreadableTableError:
+            claim = claims.Claim(_from_indices(path, indices or [], view), notes=[_UNCHECKED])
     elif indices is not None:
         claim = claims.Claim(_from_indices(path, indices, view))
     else:

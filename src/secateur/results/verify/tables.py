@@ -23,7 +23,7 @@ Records = Iterator[tuple[str, list[str]]]  # a row's place in its file, and its 
 _HEAD = 30  # the rows that may stand above a header
 _LISTED = 10  # columns or rows in a note
 _ANY_HEADER = re.compile(
-    r"\b([a-z]+)\b.*\b\1[ _]index\b|^\W*[a-z]+_index\b|\brow\W+column\b", re.I | re.M
+    r"\b([a-z]+)\b.*\b\1[ _]index\b|\b[a-z]+_index\b|\brow\W+column\b", re.I | re.M
 )
 
 

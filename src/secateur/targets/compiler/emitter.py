@@ -51,7 +51,7 @@ class Processor(NamedTuple):
         )
 
 
-class Job(NamedTuple):
+class EmitJob(NamedTuple):
     """The settings with which the process compiles a module."""
 
     processor: Processor
@@ -68,7 +68,7 @@ class Emission(NamedTuple):
 
 
 @contextlib.contextmanager
-def started(job: Job, bitcode: bytes) -> Iterator[Callable[[], Emission]]:
+def started(job: EmitJob, bitcode: bytes) -> Iterator[Callable[[], Emission]]:
     """Start the process, and give a call that waits for it. It does not outlast the context."""
 
     def outcome() -> Emission:

@@ -28,7 +28,7 @@ def build(captured: CapturedCode, architecture: int) -> Program:
     def begin(unit: frontend.Unit) -> None:
         module = gpu_maths.linked(unit.module, vendor, dialect)
         module.link_in(vendor.adopt(llvm.parse_assembly(_entry(unit, vendor))))
-        job = emitter.Job(vendor.processor, unit.name, supplied)
+        job = emitter.EmitJob(vendor.processor, unit.name, supplied)
         waits[unit.name] = processes.enter_context(emitter.started(job, module.as_bitcode()))
 
     with ExitStack() as processes:
