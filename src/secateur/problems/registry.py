@@ -7,9 +7,9 @@ from secateur.problems.kind import Kind
 _FOLDERS = (
     "flowshop",  # a text that suits no other kind is read as the first
     "qap",
+    "queens",
     "tsp",
     "knapsack",
-    "queens",
     "perceptron",
 )
 _MODULES = (importlib.import_module(f"secateur.problems.{folder}.read") for folder in _FOLDERS)
