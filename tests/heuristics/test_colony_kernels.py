@@ -1,6 +1,7 @@
 """The kernels of ant colonies: compiled without a card, and run on one."""
 
 import dataclasses
+import os
 import shutil
 import subprocess
 import sys
@@ -45,7 +46,8 @@ def test_older_cards_reduce_to_the_same_tours(monkeypatch):
 def test_the_kernels_pass_compute_sanitizer(tool):
     sanitizer = shutil.which("compute-sanitizer") or pytest.skip("needs compute-sanitizer")
     command = [sanitizer, "--tool", tool, "--error-exitcode", "9", sys.executable, Path(__file__)]
-    done = subprocess.run(command, capture_output=True, text=True)
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}  # for the tests' helpers
+    done = subprocess.run(command, capture_output=True, text=True, env=env)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "SUMMARY: 0 " in done.stdout
 
