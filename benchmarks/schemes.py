@@ -23,6 +23,7 @@ from scheme_studies import STUDIES
 
 import secateur as sc
 from secateur.common.errors import GpuError
+from secateur.runtime import limits
 from secateur.targets import cpu, gpu
 
 
@@ -111,7 +112,7 @@ def card():
 
 
 def run(options):
-    cores, gpu = cpu.available_cores(), card()
+    cores, gpu = limits.available_cores(), card()
     studies = {
         name: [case for case in STUDIES[name](cores) if gpu or case.device == "cpu"]
         for name in options.studies

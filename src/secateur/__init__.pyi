@@ -3,6 +3,7 @@ from .common.errors import InputError as InputError
 from .common.errors import VerificationError as VerificationError
 from .exact.settings import Exact as Exact
 from .model import bitset as bitset
+from .model.fields import Set as Set
 from .model.methods import GRASP as GRASP
 from .model.methods import ILS as ILS
 from .model.methods import MMAS as MMAS
@@ -26,6 +27,7 @@ from .model.spaces import Binary as Binary
 from .model.spaces import Integers as Integers
 from .model.spaces import Permutation as Permutation
 from .model.spaces import Tour as Tour
+from .model.states import StateProblem as StateProblem
 from .problems.flowshop.model import flowshop as flowshop
 from .problems.knapsack.model import knapsack as knapsack
 from .problems.perceptron.model import perceptron as perceptron

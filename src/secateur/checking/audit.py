@@ -37,7 +37,7 @@ class Audit:
 
     def __init__(self, task: Task, device: Device, notify: Notify, seed: int) -> None:
         self._task, self._space, self._random = task, task.space, random.Random(seed)
-        self._has_tree = task.prune and bool(task.problem.incremental or task.problem.bound)
+        self._has_tree = task.prune and task.problem._has_pruning
         packed = task.packed if self._has_tree else records.pack(task.problem.data)
         arrays = packed, records.zeros(1, kernels.memory_type(task))
         wanted: dict[Any, Any] = {kernels.sweep: arrays, kernels.walk: arrays}
@@ -72,8 +72,7 @@ class Audit:
             return
         began, seconds = _clock(), max(LEAST_SECONDS, SHARE * searched)
         if self._has_tree:
-            steps = self._task.problem.incremental
-            for exhaustive in (False, True)[: 1 + bool(steps and steps.branch)]:
+            for exhaustive in (False, True)[: 1 + self._task.steps.has_rules]:
                 self._search(exhaustive, seconds / 4)
         patience = ENUMERATION_SECONDS if result.stop_reason == "completed" else LEAST_SECONDS
         if not self._enumerate(count, max(seconds / 2, patience)):

@@ -82,8 +82,8 @@ class _Checker:
         self.is_small = spaces.has_at_most(self.space, EXHAUSTIVE)
         self._overall = problem.overall_bound
         self._floor: int | None = None
-        self._has_bounds = prune and (problem.incremental or problem.bound) is not None
-        self._bound = adapters.bound_of(problem) if prune and problem.bound else None
+        self._has_bounds = prune and problem._has_pruning
+        self._bound = adapters.bound_of(problem) if prune and problem._prefix_bound else None
         self.values: dict[tuple[Items, int], float] = {}
         """Some costs and bounds, by solution and fixed positions."""
         self._notches = problem.incremental.dial if prune and problem.incremental else 0
@@ -149,7 +149,7 @@ class _Checker:
     def search(self) -> None:
         """Search a small space as a proof does: dominance and symmetry must spare an optimum."""
         task = self.call.task
-        if task.problem.incremental is None or not task.prune:
+        if not (self._has_bounds and task.steps.has_rules):
             return
         keys = {solution: self._key(solution) for solution in spaces.every_solution(self.space)}
         limit = self._past(min(keys.values()))

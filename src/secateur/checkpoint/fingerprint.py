@@ -92,6 +92,8 @@ def _parts(value: Any, attributes: tuple[str, ...]) -> tuple[str, list[Any], tup
     if isinstance(value, types.FunctionType):
         if terms := terms_of(value):
             return "sum", [terms.term, terms.count], attributes
+        if parts := getattr(value, "made_of", None):  # the cost of a problem of states
+            return "steps", [*parts], attributes
         if _is_own(value.__code__.co_filename):
             return _function_parts(value)
         wrapped = getattr(value, "__wrapped__", None)

@@ -16,6 +16,7 @@ from secateur.exact.packed_work import PackedWork
 from secateur.exact.search_settings import SearchSettings
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
+from secateur.model.states import StateProblem
 from secateur.model.task import Task
 from secateur.targets.capture import is_users
 from secateur.targets.device import Notify
@@ -26,6 +27,9 @@ _FUNCTIONS = "prepare", "root", "extend", "branch", "bounds", "part", "weight"
 def pruner_of(task: Task) -> str:
     """Return the digest of all that decides what is pruned, or "" if none of it is the user's."""
     problem, given = task.problem, task.problem.incremental
+    if task.prune and isinstance(problem, StateProblem):
+        fields = [list(group) for group in (problem.key, problem.less, problem.more)]
+        return digest((problem.bound, problem.options, fields), opens_fileless=True)
     functions = [getattr(given, name) for name in _FUNCTIONS] if given else [problem.bound]
     codes = (getattr(each, "__code__", None) for each in functions if each is not None)
     if not task.prune or all(code and not is_users(code.co_filename) for code in codes):
@@ -152,7 +156,7 @@ def _fresh(task: Task, settings: SearchSettings) -> Stage:
         is_mixed=False,
         room=task.room,
         is_weighted=task.weighs,
-        is_pruned=task.prune and bool(task.problem.incremental or task.problem.bound),
+        is_pruned=task.prune and task.problem._has_pruning,
         pruner=pruner_of(task),
     )
 

@@ -8,6 +8,7 @@ import typer
 from secateur.cli.exits import FAILURE, end_on_signals
 from secateur.common.errors import GpuError
 from secateur.common.wording import counted
+from secateur.runtime import limits
 
 if TYPE_CHECKING:
     from secateur.targets.device import Card
@@ -26,7 +27,7 @@ def devices(
 
     from secateur.targets import cache, cpu, gpu
 
-    cores = counted(cpu.available_cores(), "thread")
+    cores = counted(limits.available_cores(), "thread")
     _show("cpu", f"usable: {cpu.model_name()}, {cores}, {cpu.vector_unit()[0]}")
     try:
         are_usable = [_report(card, test) for card in gpu.cards()]

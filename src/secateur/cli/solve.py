@@ -37,6 +37,9 @@ def solve(
     energy_limit: Annotated[
         float | None, option("JOULES", "Stop once the devices have used so much.")
     ] = None,
+    memory: Annotated[
+        str | None, option("SIZE", "For each device's table of states, such as 500M or 2G.")
+    ] = None,
     checkpoint: Annotated[
         str | None, option("FILE", "Keep the progress here, and resume from it.")
     ] = None,
@@ -99,6 +102,7 @@ def solve(
             initial=None if initial is None else read_solution(Path(initial), found),
             policy=policy,
             energy_limit=energy_limit,
+            memory=None if memory is None else _bytes(memory),
             checkpoint=checkpoint,
             checkpoint_interval=checkpoint_interval,
             cluster=cluster,
@@ -125,3 +129,14 @@ def _number(name: str, text: str) -> float:
         return int(text) if re.fullmatch(r"[-+]?[0-9]+", text.strip()) else float(text)
     except ValueError:
         raise errors.InputError(f"{name} must be a number, not {text!r}") from None
+
+
+def _bytes(text: str) -> int:
+    """Read a size whose units are powers of 1,024, as Slurm's are."""
+    if not (
+        size := re.fullmatch(r"([0-9]{1,18}(?:\.[0-9]+)?) ?([KMGT])(?:I?B)?", text.strip().upper())
+    ):
+        raise errors.InputError(
+            f"memory must be a size with its unit, like 500M or 2G, not {text!r}"
+        )
+    return int(float(size[1]) * 1024 ** " KMGT".index(size[2]))

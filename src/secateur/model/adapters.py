@@ -6,7 +6,7 @@ the search is the solution itself, filled from left to right.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ Function = Callable[..., Any]
 
 def cost_of(problem: Problem) -> Function:
     """Wrap the problem's cost so that it takes scratch and cannot change the solution."""
-    given = _with_scratch(problem.scratch, problem.cost)
+    given = with_scratch(problem.scratch, problem.cost)
 
     def cost(data: Any, solution: np.ndarray, scratch: np.ndarray) -> Any:
         return given(data, read_only(solution), scratch)
@@ -31,7 +31,7 @@ def cost_of(problem: Problem) -> Function:
 
 def bound_of(problem: Problem) -> Function:
     """Wrap the bound as `cost_of` does the cost. Without one, nothing may rely on the result."""
-    given = _with_scratch(problem.scratch, problem.bound) if problem.bound else lambda *_: 0
+    given = with_scratch(problem.scratch, own) if (own := problem._prefix_bound) else lambda *_: 0
 
     def bound(data: Any, solution: np.ndarray, fixed: int, scratch: np.ndarray) -> Any:
         return given(data, read_only(solution), fixed, scratch)
@@ -41,7 +41,7 @@ def bound_of(problem: Problem) -> Function:
 
 def delta_of(problem: Problem, delta: Function) -> Function:
     """Wrap a delta so that it takes the summary and scratch, even if the problem has neither."""
-    given = _with_scratch(problem.scratch, delta)
+    given = with_scratch(problem.scratch, delta)
 
     def summarised(data: Any, solution: np.ndarray, move: Any, state: Any, scratch: Any) -> Any:
         return given(data, read_only(solution), move, read_only(state), scratch)
@@ -54,7 +54,7 @@ def delta_of(problem: Problem, delta: Function) -> Function:
 
 def summarising(problem: Problem, function: Callable[..., None]) -> Callable[..., None]:
     """Wrap a summary's `fill` or `update` so that it always takes a part number and scratch."""
-    given = _with_scratch(problem.scratch, function)
+    given = with_scratch(problem.scratch, function)
 
     def whole(*arguments: Any) -> None:
         given(*arguments[:-2], arguments[-1])
@@ -65,12 +65,22 @@ def summarising(problem: Problem, function: Callable[..., None]) -> Callable[...
 def part_of(problem: Problem) -> Function:
     """Wrap the partial sum of a cost from `sum_of`, as `cost_of` does the whole cost."""
     terms = terms_of(problem.cost)
-    given = _with_scratch(problem.scratch, terms.part) if terms else lambda *_: 0
+    given = with_scratch(problem.scratch, terms.part) if terms else lambda *_: 0
 
     def part(data: Any, solution: np.ndarray, number: int, scratch: np.ndarray) -> Any:
         return given(data, read_only(solution), number, scratch)
 
     return part
+
+
+class Dominance(NamedTuple):
+    """How the words of two states compare. The key comes first, and the cost so far last."""
+
+    key_words: int
+    so_far: int
+    """The index of the word with the key of the cost so far."""
+    no_worse: Function
+    """Whether one state is as good as another in the words between those."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +103,9 @@ class Steps:
     part: Callable[..., None] | None = None
     parts: int = 0
     dial: int = 0
+    dominance: Dominance | None = None
+    has_rules: bool = False
+    """Whether `branch` or `weight` is the problem's own, and so may leave out solutions."""
 
     def data_for(self, problem: Problem) -> Any:
         """Return the `data` that these functions get: the problem's, and any prepared tables."""
@@ -110,18 +123,19 @@ def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
         takes = given.scratch or problem.scratch
         return Steps(
             given.state,
-            _with_scratch(takes, given.root),
-            _with_scratch(takes, given.extend),
-            _with_scratch(takes, given.branch) if given.branch else _left_to_right,
-            _in_keys(_with_scratch(takes, given.bounds), keys["key_of_bound"], scale.real),
+            with_scratch(takes, given.root),
+            with_scratch(takes, given.extend),
+            with_scratch(takes, given.branch) if given.branch else _left_to_right,
+            _in_keys(with_scratch(takes, given.bounds), keys["key_of_bound"], scale.real),
             given.screened,
             given.any_prefix or given.branch is None,
             (spaces.item_count(problem.space), np.float64) if scale.real else (1, np.int64),
-            _with_scratch(takes, given.weight) if given.weight and not scale.real else None,
+            with_scratch(takes, given.weight) if given.weight and not scale.real else None,
             given.prepare,
-            given.part and _part_in_keys(_with_scratch(takes, given.part), keys, scale.real),
+            given.part and _part_in_keys(with_scratch(takes, given.part), keys, scale.real),
             int(given.parts),
             int(given.dial),
+            has_rules=bool(given.branch or given.weight),
         )
     distinct, state = spaces.is_distinct(problem.space), (problem.space.size, np.int64)
     root, extend = (_any_order(problem.space), _swap_in) if distinct else (_zeros, _write)
@@ -133,7 +147,7 @@ def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
     return Steps(state, root, extend, _left_to_right, bounds, False, True)
 
 
-def _with_scratch(takes: ArraySpec | None, function: Function) -> Function:
+def with_scratch(takes: ArraySpec | None, function: Function) -> Function:
     def ignoring_scratch(*arguments: Any) -> Any:
         return function(*arguments[:-1])
 

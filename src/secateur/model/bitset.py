@@ -2,17 +2,15 @@
 
 These functions compile for every target. To visit the members of a set::
 
-    item = bitset.first(items)
-    while item >= 0:
+    for item in bitset.members(items):
         ...
-        item = bitset.after(items, item)
 """
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from secateur.targets.primitives import copy_words, popcount, trailing_zeros, zeros_like
+from secateur.targets.primitives import copy_words, members, popcount, trailing_zeros, zeros_like
 
 __all__ = [
     "add",
@@ -24,6 +22,7 @@ __all__ = [
     "first",
     "has",
     "is_empty",
+    "members",
     "merge",
     "popcount",
     "remove",
@@ -138,8 +137,8 @@ def from_flags(flags: np.ndarray) -> np.ndarray:
     return np.packbits(flags, axis=-1, bitorder="little").view("<u8")
 
 
-def from_members(members: Iterable[int], size: int) -> np.ndarray:
+def from_members(items: Iterable[int], size: int) -> np.ndarray:
     """Build a set with room for the items below `size`. Not for compiled code."""
     flags = np.zeros(64 * words_for(size), bool)
-    flags[list(members)] = True
+    flags[list(items)] = True
     return from_flags(flags)

@@ -276,7 +276,7 @@ class Problem:
             raise InputError(f"space must be {kinds}, not {self.space!r}")
         extra = ["scratch"] * (self.scratch is not None)
         plain_function("cost", self.cost, ["data", "solution", *extra])
-        if self.bound is not None:
+        if self._prefix_bound is not None:
             plain_function("bound", self.bound, ["data", "solution", "fixed", *extra])
         object.__setattr__(self, "data", checked_data(self.data, "data"))
         if self.scratch is not None:
@@ -297,6 +297,23 @@ class Problem:
     @property
     def _labels_positions(self) -> bool:
         return isinstance(self.space, spaces.Binary)
+
+    @property
+    def _has_pruning(self) -> bool:
+        return (self.incremental or self.bound) is not None
+
+    @property
+    def _prefix_bound(self) -> Callable[..., Any] | None:
+        """The `bound`, if that is one for the first positions of a solution."""
+        return self.bound
+
+    def _completed(self, solution: Sequence[int]) -> Sequence[int]:
+        """Return a user's solution with an item at every position, if it may end early."""
+        return solution
+
+    def _trimmed(self, solution: tuple[int, ...]) -> tuple[int, ...]:
+        """Return a solution as users see it: the inverse of `_completed`."""
+        return solution
 
     def evaluate(self, solution: Sequence[int]) -> Any:
         """Return the cost of a solution, computed in plain Python from the original data."""
@@ -326,7 +343,8 @@ def is_trusted(problem: Problem) -> bool:
 
 def bare_cost(problem: Problem, solution: Sequence[int]) -> Any:
     """Return what `cost` gives in plain Python, without applying `decimals`."""
-    items = np.array(spaces.checked_solution(problem.space, solution, "the solution"), np.int64)
+    whole = spaces.checked_solution(problem.space, problem._completed(solution), "the solution")
+    items = np.array(whole, np.int64)
     scratch = () if problem.scratch is None else (interpreted.junk(*problem.scratch),)
     cost = problem.cost(interpreted.data_of(problem.data), read_only(items), *scratch)
     return plain(cost)

@@ -10,6 +10,7 @@ import numpy as np
 from secateur.model import adapters, spaces
 from secateur.model.problem import Problem
 from secateur.model.scale import UNBOUNDED, Scale
+from secateur.model.states import StateProblem, steps_of_states
 from secateur.targets import records
 
 
@@ -29,6 +30,10 @@ class Task:
     """While counting, the key that was proved the least."""
     exhaustive: bool = False
     """Use no dominance and no symmetry, though not counting: other rules have pruned before."""
+    memory: int | None = None
+    """The user's limit on the bytes of each device's table of states."""
+    table_bytes: int = 0
+    """The size of that table, for a worker that is to have one."""
     dial: int = 0
     """The setting of the problem's dial that workers start with."""
 
@@ -38,6 +43,8 @@ class Task:
 
     @functools.cached_property
     def steps(self) -> adapters.Steps:
+        if self.prune and isinstance(self.problem, StateProblem):
+            return steps_of_states(self.problem, self.scale)
         return adapters.steps_of(self.problem, self.scale, self.prune)
 
     @functools.cached_property

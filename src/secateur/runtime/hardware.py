@@ -8,8 +8,9 @@ from typing import Generic, TypeVar
 from secateur.common.arguments import whole_number
 from secateur.common.errors import GpuError, InputError
 from secateur.common.wording import counted
+from secateur.runtime import limits
 from secateur.runtime.monitor import doing_without
-from secateur.targets import cpu, gpu
+from secateur.targets import gpu
 from secateur.targets.device import Card, Notify
 
 MEMORY_SHARE = 0.4  # of what is free: leaves room for transfers, and for a second worker
@@ -59,7 +60,7 @@ def choose_hardware(device: str, threads: int | None, cores: int | None = None) 
 
     `cores` are those that the run may use, if not all of this process's.
     """
-    cores = cores or cpu.available_cores()
+    cores = cores or limits.available_cores()
     if threads is not None:  # far more threads than cores would starve the one that stops them
         name = f"with {counted(cores, 'core')}, threads"
         threads = whole_number(name, threads, 1, max(16, 4 * cores))

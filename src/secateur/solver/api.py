@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from secateur.checking.bounds import look_for_contradictions
+from secateur.checking.dominance import look_for_wrong_dominance
 from secateur.checking.moves import look_for_wrong_moves
 from secateur.common.arguments import real_number, whole_number
 from secateur.common.signals import noting_signals
@@ -44,6 +45,7 @@ def solve(
     progress: bool = False,
     policy: str | None = None,
     energy_limit: float | None = None,
+    memory: float | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_interval: float | None = None,
     cluster: Any = None,
@@ -99,6 +101,9 @@ def solve(
         whole runs afresh. By default `deep-search` if only the clock ends the run, or else `equal`.
     energy_limit
         Joules of search, over the devices that can be measured.
+    memory
+        The most bytes for each device's table of states. By default it is a share of what the
+        process may use, and it is never more than half of that. A full table only costs time.
     checkpoint, checkpoint_interval
         A file to resume from if it exists, and to write every so many seconds, 60 by default, and
         at the end. SIGTERM then writes it too, before it ends the program.
@@ -160,6 +165,7 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     probe = Probe(checked_problem(problem), Monitor().notice, with_bound=True)
     task, began = Task(problem, with_noise(probe.scale(), problem)), time.perf_counter()
     look_for_wrong_moves(HeuristicTask.of(problem, task.scale), seconds / 2, 5000, seed)
+    look_for_wrong_dominance(task, seconds / 4, seed)
     seconds -= time.perf_counter() - began
     is_whole = look_for_contradictions(task, probe.value, seconds, math.inf, seed)
     return "whole" if is_whole else "sampled"

@@ -113,3 +113,14 @@ def verified(problem: Problem, scale: Scale, solution: Solution) -> float:
             f"but from the original data it costs {cost}{hint}"
         )
     return float(cost) if scale.real else scale.shown(solution.cost) or 0
+
+
+def trimmed(result: Result, problem: Problem) -> Result:
+    """Cut a result's solutions off where they end, if the problem's may end early."""
+    if result.solution is None:
+        return result
+    solution = problem._trimmed(result.solution)
+    kept = result.solutions and tuple(map(problem._trimmed, result.solutions))
+    return dataclasses.replace(
+        result, solution=solution, labels=problem.label(solution), solutions=kept
+    )

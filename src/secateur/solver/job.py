@@ -10,6 +10,7 @@ from secateur.checking.bounds import (
     QUICK_CHECK_SOLUTIONS,
     look_for_contradictions,
 )
+from secateur.checking.dominance import look_for_wrong_dominance
 from secateur.checking.moves import QUICK_CHECK_MOVES, look_for_wrong_moves
 from secateur.checkpoint.checkpointer import Checkpointer
 from secateur.checkpoint.identity import difference, identity_of
@@ -103,7 +104,7 @@ class Job:
             self.checkpointer = None  # without the type of the cost, the file cannot be judged
         guess = scale or scale_of(problem, real=not problem.decimals)
         fitted = monitor.waiting_for(lambda: with_noise(guess, problem))
-        return Task(problem, fitted or guess, self.decisions.prunes)
+        return Task(problem, fitted or guess, self.decisions.prunes, memory=self.request.memory)
 
     def _stops(self) -> Stops:
         request, target = self.request, UNBOUNDED
@@ -122,7 +123,9 @@ class Job:
         problem = self.request.problem
         if self.request.initial is None:
             return None
-        items = spaces.checked_solution(problem.space, self.request.initial, "initial")
+        items = spaces.checked_solution(
+            problem.space, problem._completed(self.request.initial), "initial"
+        )
         key = self.task.scale.key(bare_cost(problem, items))
         if key == WORST:
             raise InputError("the initial solution is infeasible")
@@ -142,6 +145,7 @@ class Job:
         compiled = None if decisions.obstacle else self._probe.value
         most = QUICK_CHECK_SOLUTIONS if decisions.prunes or task.problem.overall_bound else 3
         is_whole = look_for_contradictions(task, compiled, QUICK_CHECK_SECONDS, most, seed)
+        look_for_wrong_dominance(task, QUICK_CHECK_SECONDS / 2, seed)
         look_for_wrong_moves(self.heuristic_task, QUICK_CHECK_SECONDS, QUICK_CHECK_MOVES, seed)
         if (decisions.is_exact or task.problem.overall_bound) and not is_whole:
             device = Python() if decisions.obstacle else Cpu()
@@ -157,7 +161,8 @@ class Job:
     def _call_back(self, solution: Solution, seconds: float) -> None:
         problem, callback = self.request.problem, self.request.callback
         if callback is not None:
-            objective, order = verified(problem, self.task.scale, solution), solution.order
+            objective = verified(problem, self.task.scale, solution)
+            order = problem._trimmed(solution.order)
             callback(Incumbent(objective, order, problem.label(order), seconds))
 
 

@@ -21,9 +21,9 @@ from secateur.model.moves import Neighbourhood
 from secateur.model.probe import Probe
 from secateur.model.problem import Problem, is_trusted
 from secateur.model.scale import UNBOUNDED, WORST
+from secateur.runtime.limits import available_cores
 from secateur.runtime.monitor import Monitor
 from secateur.solver.request import checked_problem
-from secateur.targets.cpu import available_cores
 
 _ATTEMPTS = 20  # at a feasible start
 

@@ -48,6 +48,7 @@ class Request:
     callback: Callable[[Incumbent], object] | None = None
     policy: str | None = None
     energy_limit: float | None = None
+    memory: int | None = None
     checkpoint: str | os.PathLike[str] | None = None
     checkpoint_interval: float | None = None
     cluster: Any = None
@@ -66,6 +67,8 @@ class Request:
         for name, least in _REAL.items():
             if getattr(self, name) is not None:
                 plain[name] = real_number(name, getattr(self, name), least)
+        if self.memory is not None:
+            plain["memory"] = int(min(real_number("memory", self.memory, 1), 2**62))
         for name in ("iterations", "stagnation"):
             if getattr(self, name) is not None:
                 plain[name] = whole_number(name, getattr(self, name), 1, 2**60)
@@ -110,7 +113,7 @@ class Request:
 
     @property
     def has_bound(self) -> bool:
-        return (self.problem.incremental or self.problem.bound) is not None
+        return self.problem._has_pruning
 
     @property
     def counts(self) -> bool:

@@ -13,6 +13,7 @@ from secateur.results.result import Result
 from secateur.runtime.monitor import Monitor
 from secateur.solver import auto
 from secateur.solver.backends import backend_for
+from secateur.solver.conclusion import trimmed
 from secateur.solver.exact_run import run_exact
 from secateur.solver.heuristic_run import run_heuristic
 from secateur.solver.job import Job
@@ -37,6 +38,7 @@ def run(request: Request, monitor: Monitor) -> Result:
             job = Job(request, decisions, backend, checkpointer, monitor)
             result = run_heuristic(job) if job.work is None else run_exact(job, job.work)
             job.audit(result)
+            result = trimmed(result, problem)
             return dataclasses.replace(result, compile_seconds=result.compile_seconds + job.seconds)
 
         try:

@@ -1,15 +1,12 @@
 """The host processor as a device. Kernels are called through ctypes, which releases the GIL."""
 
-import contextlib
 import ctypes
 import functools
-import math
-import os
 import pickle
 import platform
 import threading
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -22,9 +19,6 @@ from secateur.targets.device import Notify, Source
 
 _programs: dict[str, Any] = {}
 _loading = threading.Lock()
-_OWN_GROUPS, _MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# The files with a quota and its period, by cgroup controller. In version 2 that has no name.
-_QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
 
 
 class HostMemory:
@@ -147,13 +141,6 @@ def model_name() -> str:
     return next(names, platform.machine())
 
 
-def available_cores() -> int:
-    """Count the cores that this process may use, within its affinity and its container's quota."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    return int(min(cores, core_quota()))
-
-
 def target_machine() -> Any:
     """Create an LLVM code generator for this machine."""
     llvm.initialize_native_target()
@@ -189,26 +176,3 @@ def _load(entry: bytes) -> Any:
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
     return engine
-
-
-def core_quota() -> float:
-    """Return the processor time that Linux's control groups allow this process, in whole cores.
-
-    It is the tightest quota of its groups and of those above them, or infinity if they have none.
-    """
-    lines = _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else []
-    least = math.inf
-    for _, controllers, path in (line.split(":", 2) for line in lines):
-        group = PurePosixPath(path.lstrip("/"))
-        for controller in _QUOTA_FILES.keys() & controllers.split(","):
-            for above in (group, *group.parents):  # a container may see its own group as the top
-                least = min(least, _quota(_MOUNT / controller / above, _QUOTA_FILES[controller]))
-    return least
-
-
-def _quota(folder: Path, files: list[str]) -> float:
-    with contextlib.suppress(OSError, ValueError):  # no such group, or the quota is "max"
-        quota, period = map(int, " ".join((folder / file).read_text() for file in files).split())
-        if quota > 0:
-            return -(-quota // period)
-    return math.inf

@@ -6,7 +6,7 @@ Compiled code gets the intrinsic of the same name from `compiler`.
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -196,3 +196,28 @@ def unpack(packed: np.ndarray) -> Any:
     names = packed.dtype.names or ()
     fields = (packed[n][0].view(bool) if n.endswith(records.FLAGS) else packed[n][0] for n in names)
     return records.tuple_class(names)(*fields)
+
+
+@primitive
+def members(items: np.ndarray) -> Iterator[int]:
+    """Visit the members of a set in rising order, in a `for` loop.
+
+    The loop may remove the member that it is visiting, but should make no other change to the set.
+    """
+    for index in range(len(items)):
+        bits = int(items[index]) & (2**64 - 1)
+        while bits:
+            yield 64 * index + (bits & -bits).bit_length() - 1
+            bits &= bits - 1
+
+
+@primitive
+def as_record(words: np.ndarray, layout: np.dtype[Any]) -> Any:
+    """View contiguous words as a record of this type, which is a constant."""
+    return records.Fields(np.ndarray((), layout, words))
+
+
+@primitive
+def new_record(layout: np.dtype[Any]) -> Any:
+    """Return a record of unspecified content, which is gone when the caller returns."""
+    return records.Fields(np.zeros((), layout))

@@ -6,7 +6,7 @@ kernel, so that loops unroll, while the contents stay free to change.
 
 import collections
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -102,3 +102,51 @@ def _layout(fields: dict[str, np.dtype[Any]], order: list[str]) -> np.dtype[Any]
         "itemsize": max(end + -end % ALIGNMENT, ALIGNMENT),
     }
     return np.dtype(layout, align=True)  # type: ignore[no-any-return, call-overload]
+
+
+class _Widening(np.ndarray):
+    """An array whose small integers come out as int64, as when compiled. NumPy's would overflow."""
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return np.int64(found) if isinstance(found, np.integer) else found
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if array.ndim == 0 else array.view(_Widening)
+
+
+def widened(value: Any) -> Any:
+    """Return an array or a number in a form that computes as it does when compiled."""
+    is_signed = isinstance(value, np.ndarray | np.integer) and value.dtype.kind == "i"
+    if not is_signed or value.dtype.itemsize == 8:
+        return value
+    return value.view(_Widening) if isinstance(value, np.ndarray) else np.int64(value)
+
+
+class Fields:
+    """A record in plain Python. As in compiled code, its small integers are read as int64."""
+
+    _record: np.ndarray
+
+    def __init__(self, record: np.ndarray) -> None:
+        vars(self)["_record"] = record
+
+    def __getattr__(self, name: str) -> Any:
+        field = self._field(name)
+        return widened(field if field.ndim else field[()])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        field = self._field(name)
+        if field.dtype.kind == "i" and not (
+            value % 1 == 0 and value == np.asarray(value).astype(field.dtype)
+        ):
+            raise OverflowError(f"{value} does not fit the field {name}, which is {field.dtype}")
+        field[...] = value
+
+    def _field(self, name: str) -> np.ndarray:
+        if name not in (self._record.dtype.names or ()):
+            raise AttributeError(f"the state has no field {name}")
+        return self._record[name]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from secateur.runtime import limits
+
 T = TypeVar("T")
 
 
@@ -23,9 +25,9 @@ class HostAllocation:
 
 def own_share() -> HostAllocation:
     """Return the hardware of this process, found without starting the GPU's driver."""
-    from secateur.targets import cpu, cuda, gpu
+    from secateur.targets import cuda, gpu
 
-    threads, affinity = cpu.available_cores(), getattr(os, "sched_getaffinity", None)
+    threads, affinity = limits.available_cores(), getattr(os, "sched_getaffinity", None)
     cores = sorted(affinity(0)) if affinity else range(threads)
     files, gpus = cuda.device_files(), cuda.named_cards()
     if gpus is None:

@@ -45,6 +45,7 @@ COUNTED = 23  # from `collect_stats`: solutions since its last call
 LISTED = 24  # claims on a place in `ExplorerMemory.listed`; those beyond its end came to nothing
 DEFERRED = 25  # the length of the list of explorers that have left a row to other kernels
 OWN = 26  # for a scheme to use as it likes; 0 at the start of a round
+TABLE_BUCKETS, ERA = 27, 28  # written by the host: see `table`
 CONTROL_WORDS = 32
 
 ONE_BY_ONE, BY_WEIGHT = 1, 2
@@ -73,6 +74,8 @@ class ExplorerMemory(NamedTuple):
     """Each explorer's path, working memory and best solution."""
     listed: Any
     """The first solutions that were counted."""
+    table: Any
+    """The words of the table of states."""
 
 
 def set_type(task: Task) -> ArraySpec:
@@ -109,6 +112,7 @@ def memory_type(task: Task) -> ExplorerMemory:
         record(of=(count, np.int64)),
         store,
         record(of=solution),
+        np.dtype(np.int64),
     )
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from secateur.common.errors import GpuError, InputError
 from secateur.exact.settings import ON_GPUS, ON_THREADS, Exact, policies, policy
 from secateur.exact.worker_group import WorkerFactory, WorkerPlan
+from secateur.exact.workers import table
 from secateur.exact.workers.gpu import GpuWorker, Tuning
 from secateur.exact.workers.threads import ThreadWorker
 from secateur.exact.workers.worker import Worker
@@ -98,7 +99,7 @@ def on_device(task: Task, device: Device, notify: Notify, exact: Exact, sharers:
         from secateur.exact.schemes.two_level import TwoLevelWorker
 
         return TwoLevelWorker(task, device, notify, tuning)
-    return GpuWorker(task, device, notify, tuning)
+    return GpuWorker(table.for_gpu(task, device, sharers), device, notify, tuning)
 
 
 def on_threads(task: Task, count: int, notify: Notify, exact: Exact) -> Worker:
@@ -111,7 +112,7 @@ def on_threads(task: Task, count: int, notify: Notify, exact: Exact) -> Worker:
         from secateur.exact.schemes.multi_pool import StackThreads
 
         return StackThreads(task, count, notify, policy(exact, ON_THREADS))
-    return ThreadWorker(task, count, notify, policy(exact, ON_THREADS))
+    return ThreadWorker(table.for_threads(task, count), count, notify, policy(exact, ON_THREADS))
 
 
 def _on_cpu(count: int, exact: Exact) -> list[WorkerFactory]:

@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 
 from secateur.common.errors import VerificationError
-from secateur.exact.kernels import confinement, explorer, layout, stealing, transfer
+from secateur.exact.kernels import confinement, explorer, layout, stealing, table, transfer
 from secateur.exact.kernels.layout import ExplorerMemory
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.work import Work, unit_type
+from secateur.exact.workers.table import StateTable
 from secateur.model import spaces
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
@@ -92,7 +93,7 @@ def bare_source(
         kernel: tuple(named[kind] if isinstance(kind, str) else kind for kind in parameters)
         for kernel, parameters in kernels.items()
     }
-    usual = {**explorer.HOOKS, **stealing.HOOKS, "shelve": transfer.shelve}
+    usual = {**explorer.HOOKS, **stealing.HOOKS, **table.hooks_for(task), "shelve": transfer.shelve}
     usual["confine"] = confinement.confiner(task.space)
     return Source(typed, {**task.hooks(), **usual, **hooks}, proves=True)
 
@@ -125,7 +126,10 @@ class Worker(abc.ABC):
         device.upload(self._data, packed)
         words, frames = layout.CONTROL_WORDS + words, explorers * frames or rows
         counts = words, explorers, frames, rows, explorers, self._task.room
-        self._arrays = ExplorerMemory(*map(device.allocate, counts, self._types))
+        self._table = StateTable(self._task, device)
+        self._arrays = ExplorerMemory._make(
+            [*map(device.allocate, counts, self._types), self._table.array]
+        )
         fresh = np.zeros(explorers, layout.EXPLORER)
         fresh["offer"], fresh["best_cost"] = layout.NO_OFFER, WORST
         device.upload(self._arrays.explorers, fresh)
@@ -164,6 +168,7 @@ class Worker(abc.ABC):
 
     def accept(self, packed: PackedWork) -> PackedWork:
         """Take up to `width` units while idle. Returns those that there is no room for."""
+        self._table.void()
         for piece in packed.pieces(self._most_units()):
             self.load(piece.unpack())
         return packed[:0]
@@ -179,6 +184,7 @@ class Worker(abc.ABC):
     def explore(self, seconds: float, ranked_rows: int) -> SliceReport:
         """Search for about this long, and for at least one step. The worker must hold work."""
         self._control[layout.RANKED_ROWS] = ranked_rows
+        self._table.prepare(self._control, int(self._control[layout.NODES]))
         self._run(seconds)
         self._interrupted.clear()
         control = self._control

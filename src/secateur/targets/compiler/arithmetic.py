@@ -33,6 +33,11 @@ class Lowering(Lower):
     def _compiled(self, function: Any, signature: Any, *values: Any) -> Any:
         return self.context.compile_internal(self.builder, function, signature, values)
 
+    def _field_of(self, assignment: Any) -> Any:
+        """Return the type of the record's field that is assigned to, if it is one."""
+        record = self.typeof(assignment.target.name)
+        return record.typeof(assignment.attr) if isinstance(record, types.Record) else None
+
     def _constant(self, variable: Any) -> Any:
         return ir_utils.guard(ir_utils.find_const, self.func_ir, variable)
 
@@ -61,6 +66,8 @@ class PythonArithmetic(Lowering):
     def lower_inst(self, node: Any) -> None:
         if isinstance(node, numba_ir.SetItem | numba_ir.StaticSetItem):
             self._check_conversion(node.value, getattr(self.typeof(node.target.name), "dtype", 0))
+        elif isinstance(node, numba_ir.SetAttr) and (field := self._field_of(node)):
+            self._check_conversion(node.value, field)
         super().lower_inst(node)
 
     def _own_call(self, result: Any, function: Any, arguments: list[Any]) -> Any:

@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 
 from secateur.common.errors import NOT_AN_INTEGER, CompileError
 from secateur.targets import records
+from secateur.targets.compiler import members
 from secateur.targets.primitives import MOST_WORDS, NO_ROOM, TOO_LONG
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -102,6 +103,26 @@ class Intrinsics(IntrinsicTable):
 
     def private(self, typing: Any, field: Any) -> Typed:
         return field(field), lambda context, builder, signature, values: values[0]
+
+    def members(self, typing: Any, items: Any) -> Typed:
+        return (members.Members(items)(items), members.begin) if _is_words(items) else None
+
+    def as_record(self, typing: Any, words: Any, layout: Any) -> Typed:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            start = address(context, builder, words, values[0])
+            return builder.bitcast(start, context.get_value_type(layout.dtype))
+
+        return layout.dtype(words, layout), generate
+
+    def new_record(self, typing: Any, layout: Any) -> Typed:
+        words = types.NestedArray(types.int64, (layout.dtype.size // 8,))
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            array = on_stack(words, zeroed=False)(context, builder, signature, values)
+            start = address(context, builder, words, array)
+            return builder.bitcast(start, context.get_value_type(layout.dtype))
+
+        return layout.dtype(layout), generate
 
     def read_only(self, typing: Any, array: Any) -> Typed:
         result = types.Array(array.dtype, array.ndim, array.layout, readonly=True)

@@ -56,6 +56,8 @@ class CheckedArithmetic(Lowering):
     def lower_inst(self, node: Any) -> None:
         if isinstance(node, numba_ir.SetItem | numba_ir.StaticSetItem):
             self._check_narrowing(node.value, getattr(self.typeof(node.target.name), "dtype", None))
+        elif isinstance(node, numba_ir.SetAttr) and (field := self._field_of(node)):
+            self._check_narrowing(node.value, field)
         super().lower_inst(node)
 
     def _check_operation(self, operation: Any, result: Any, operands: tuple[Any, ...]) -> None:

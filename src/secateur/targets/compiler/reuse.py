@@ -76,6 +76,8 @@ class Lowered:
             return "for the target", self._substitute(value)
         elif isinstance(value, tuple):
             return type(value), *(self._key(each) for each in value)
+        elif isinstance(value, np.dtype):
+            return np.dtype, repr(value)
         elif isinstance(value, np.number | np.bool_):
             return value.dtype, value.tobytes()
         elif type(value) in _SCALARS or isinstance(value, enum.Enum):

@@ -1,0 +1,57 @@
+"""The cores and the memory that this process may use, within its container or its batch job."""
+
+import contextlib
+import math
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePosixPath
+
+import psutil
+
+_OWN_GROUPS, _MOUNT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# The files with a quota and its period, by cgroup controller. In version 2 that has no name.
+_QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
+_MEMORY_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
+
+
+def available_cores() -> int:
+    """Count the cores that this process may use, within its affinity and its container's quota."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    return int(min(cores, core_quota()))
+
+
+def core_quota() -> float:
+    """Return the processor time that control groups allow, in whole cores, or infinity."""
+    quotas = (_quota(folder, _QUOTA_FILES[kind]) for kind, folder in _groups(_QUOTA_FILES))
+    return min(quotas, default=math.inf)
+
+
+def available_memory() -> int:
+    """Return the bytes that the machine, control groups and Slurm allow this process."""
+    limits = [psutil.virtual_memory().available]
+    for kind, folder in _groups(_MEMORY_FILES):
+        with contextlib.suppress(OSError, ValueError):  # no such group, or the limit is "max"
+            limits.append(int((folder / _MEMORY_FILES[kind]).read_text()))
+    for name, count in ("SLURM_MEM_PER_NODE", 1), ("SLURM_MEM_PER_CPU", available_cores()):
+        with contextlib.suppress(KeyError, ValueError):
+            limits.append(int(os.environ[name]) * count << 20)
+    return int(min(limit for limit in limits if limit > 0))  # to Slurm, 0 means all
+
+
+def _groups(controllers: Collection[str]) -> Iterator[tuple[str, Path]]:
+    """Yield the folders of this process's groups and of those above, each with its controller."""
+    lines = _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else []
+    for _, own, path in (line.split(":", 2) for line in lines):
+        group = PurePosixPath(path.lstrip("/"))
+        for controller in set(controllers).intersection(own.split(",")):
+            for above in (group, *group.parents):  # a container may see its own group as the top
+                yield controller, _MOUNT / controller / above
+
+
+def _quota(folder: Path, files: list[str]) -> float:
+    with contextlib.suppress(OSError, ValueError):  # no such group, or the quota is "max"
+        quota, period = map(int, " ".join((folder / file).read_text() for file in files).split())
+        if quota > 0:
+            return -(-quota // period)
+    return math.inf
