@@ -273,3 +273,57 @@ def test_the_explorer_with_a_table_compiles_for_a_gpu():
 def test_wrong_arguments_are_named(changes, message):
     with pytest.raises(sc.InputError, match=message):
         tour(0, **changes)
+
+
+def test_a_misspelt_field_is_named():
+    def misspelt(trip, state, place):
+        return state.tiem
+
+    with pytest.raises(sc.InputError, match="the state has no field tiem"):
+        solve(tour(0, step=misspelt))
+
+
+class Chase(NamedTuple):
+    fare: np.ndarray  # [day, from, to]; 0 where there is no connection
+    target: np.ndarray  # [day]
+
+
+def travel(chase, state, town):
+    fare = chase.fare[state.day, state.at, town]
+    state.at, state.day = town, state.day + 1
+    return fare if fare else sc.INFEASIBLE
+
+
+def has_caught_up(chase, state):
+    return state.at == chase.target[state.day]
+
+
+def chase(seed, **changes):
+    """Its step changes the state even when it fails, and its goal depends on the day."""
+    chance = np.random.default_rng(seed)
+    fare = chance.integers(1, 20, (5, 3, 3)) * (chance.random((5, 3, 3)) < 0.8)
+    data = Chase(fare, np.array([1, *chance.integers(0, 3, 5)]))
+    fields = {"key": {"at": np.int8}, "other": {"day": np.int8}}
+    return sc.StateProblem(
+        data=data, choices=3, steps=5, step=travel, trusted=True, **fields, **changes
+    )
+
+
+def fares(problem, solutions):
+    return [cost for cost in map(problem.evaluate, solutions) if cost != sc.INFEASIBLE]
+
+
+def test_a_state_that_has_ended_is_not_compared_with_one_that_goes_on():
+    for seed in range(200):
+        problem = chase(seed, is_goal=has_caught_up)
+        costs = fares(problem, itertools.product(range(3), repeat=5))
+        best, result = min(costs, default=None), solve(problem, all=True)
+        assert (result.objective, result.count) == (best, costs.count(best)), seed
+
+
+def test_an_interval_may_begin_below_an_infeasible_step():
+    solutions = list(itertools.product(range(3), repeat=5))
+    for seed, first in itertools.product(range(20), (5, 40, 100)):
+        problem = chase(seed)
+        best = min(fares(problem, solutions[first:]), default=None)
+        assert solve(problem, sc.Exact(interval=(first, len(solutions)))).objective == best, seed

@@ -88,3 +88,8 @@ def test_a_member_without_room_is_not_dropped():
         overfill(with_attributes(filled()))
     with pytest.raises(VerificationError, match="no room"):
         backends.run_kernel("cpu", overfill, [filled()])
+
+
+def test_flags_need_not_fill_their_words():
+    sets = bitset.from_flags(np.eye(70, dtype=bool))
+    assert [list(bitset.members(each)) for each in sets] == [[item] for item in range(70)]

@@ -49,7 +49,8 @@ class Caller:
             place = next((f for f in frames[::-1] if is_users(f.filename)), frames[-1])
             cause = f"{type(error).__name__}: {error}"
             if "read-only" in cause:
-                cause = "it writes to the data or the solution; use scratch to work in"
+                cause = "it writes to the data or the solution, or to a state that it may only read"
+                cause += "; use scratch to work in"
             raise VerificationError(
                 f"{place.name} fails for {situation}, at {place.filename}, line {place.lineno}"
                 f"{f' ({place.line})' if place.line else ''}: {cause}"

@@ -134,11 +134,14 @@ def to_flags(sets: np.ndarray) -> np.ndarray:
 
 def from_flags(flags: np.ndarray) -> np.ndarray:
     """Pack booleans into words, the inverse of `to_flags`. Not for compiled code."""
-    return np.packbits(flags, axis=-1, bitorder="little").view("<u8")
+    flags = np.asarray(flags, bool)
+    padded = np.zeros((*flags.shape[:-1], 64 * words_for(flags.shape[-1])), bool)
+    padded[..., : flags.shape[-1]] = flags
+    return np.packbits(padded, axis=-1, bitorder="little").view("<u8")
 
 
 def from_members(items: Iterable[int], size: int) -> np.ndarray:
     """Build a set with room for the items below `size`. Not for compiled code."""
-    flags = np.zeros(64 * words_for(size), bool)
+    flags = np.zeros(size, bool)
     flags[list(items)] = True
     return from_flags(flags)

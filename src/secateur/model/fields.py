@@ -32,15 +32,16 @@ class Set:
 class Layout:
     """The places of a state's fields, each group of which fills whole words."""
 
-    def __init__(self, groups: Mapping[str, Mapping[str, Any]]) -> None:
+    def __init__(self, groups: Mapping[str, Mapping[str, Any]], has_goal: bool) -> None:
         self.places: dict[str, tuple[np.dtype[Any], int]] = {}
         """The type of each field, and its offset in bytes."""
-        self.key_words = self._add(groups, ["key"], 0)
+        self.key_words = self._add(groups, ["key"], int(has_goal))
         self.so_far = self._add(groups, ["less", "more"], self.key_words)
         """The word with the key of the cost so far. It is the last that is compared."""
-        self.is_done = self._add(groups, ["other"], self.so_far + 1)
-        """The word that says whether a goal has been reached."""
-        self.words = self.is_done + 1
+        end = self._add(groups, ["other"], self.so_far + 1)
+        self.is_done, self.words = (0, end) if has_goal else (end, end + 1)
+        """The word that says whether a goal has been reached. If one can be, it is in the key,
+        since a state that has ended has taken fewer steps than the others at its depth."""
         if self.words > MAX_WORDS:
             raise InputError(f"a state may take up to {8 * MAX_WORDS:,} bytes")
         self.named = self._record(self.places)

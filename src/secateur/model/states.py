@@ -83,8 +83,8 @@ class StateProblem(Problem):
         most = min(spaces.MAX_POSITIONS, spaces.MAX_SIZE**2 // steps)
         choices = whole_number("choices", self.choices, 1, most)
         groups = {name: getattr(self, name) for name in ("key", "less", "more", "other")}
-        space = spaces.Integers([choices] * steps)
-        vars(self).update(steps=steps, choices=choices, space=space, _layout=Layout(groups))
+        space, layout = spaces.Integers([choices] * steps), Layout(groups, bool(self.is_goal))
+        vars(self).update(steps=steps, choices=choices, space=space, _layout=layout)
         vars(self).update(cost=_cost_of(self))
         super().__post_init__()
 
@@ -135,6 +135,8 @@ def steps_of_states(problem: StateProblem, scale: Scale) -> Steps:
     needs_goal = problem.is_goal is not None
 
     def extend(data: Any, words: np.ndarray, choice: int, position: int, scratch: Any) -> None:
+        if words[so_far] == WORST:  # an interval or an enumeration may lead through such a state
+            return
         cost = advance(data, words, choice, scratch)
         if cost == INFEASIBLE:
             words[so_far] = WORST
@@ -142,7 +144,9 @@ def steps_of_states(problem: StateProblem, scale: Scale) -> Steps:
             words[so_far] = key_of_cost(value_of(words[so_far]) + cost)
 
     def branch(data: Any, words: np.ndarray, node: Node, scratch: Any) -> int:
-        if words[is_done]:
+        if words[so_far] == WORST:
+            bitset.clear(node.children)
+        elif words[is_done]:
             bitset.clear(node.children)
             bitset.add(node.children, 0)
         elif has_options and not node.exhaustive:

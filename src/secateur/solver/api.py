@@ -140,7 +140,8 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     Bounds are compared with the completions that they stand for, the incremental state and each
     delta with the full cost, every index with its array, and the compiled cost and bound with the
     plain ones. A space of up to 720 solutions is tried whole, if there is time, and only there are
-    dominance, symmetry and weights tested. A larger one is sampled, so check small instances too.
+    the rules of `branch` and weights tested. A larger one is sampled, so check small instances too.
+    The dominance of a `StateProblem` is tested at any size.
 
     Parameters
     ----------

@@ -68,7 +68,7 @@ class Request:
             if getattr(self, name) is not None:
                 plain[name] = real_number(name, getattr(self, name), least)
         if self.memory is not None:
-            plain["memory"] = int(min(real_number("memory", self.memory, 1), 2**62))
+            plain["memory"] = int(min(real_number("memory, in bytes,", self.memory, 1), 2**62))
         for name in ("iterations", "stagnation"):
             if getattr(self, name) is not None:
                 plain[name] = whole_number(name, getattr(self, name), 1, 2**60)

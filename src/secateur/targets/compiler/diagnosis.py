@@ -69,6 +69,8 @@ def explained(captured: CapturedCode, target: str) -> Iterator[None]:
         remedies = _remedies(line)
         if re.search(r"setitem\(readonly|Cannot modify readonly", str(error)):
             remedies = ["the data and the solution are read-only; use scratch to work in"]
+        elif isinstance(error, KeyError) and f".{error.args[0]}" in line:
+            remedies = [f"the state has no field {error.args[0]}"]
         elif own[0] != places[0]:
             remedies = ["functions of other libraries do not compile; write this one out"]
         elif name := _global_list(function, line):
