@@ -55,7 +55,10 @@ class Layout:
         return self._record({"of": (np.dtype((base, (math.prod(kind.shape),))), offset)})
 
     def _add(self, groups: Mapping[str, Mapping[str, Any]], names: list[str], word: int) -> int:
-        """Lay out these groups from a word on, widest type first, and return the next word."""
+        """Lay out these groups from a word on, widest field first, and return the next word.
+
+        Fields are aligned as in any other record, which a GPU relies on when it copies one.
+        """
         kinds = {}
         for group in names:
             if not isinstance(groups[group], Mapping):
@@ -67,7 +70,8 @@ class Layout:
                     raise InputError(f"the state has two fields called {name}")
                 kinds[name] = _type_of(name, spec)
         offset = 8 * word
-        for name in sorted(kinds, key=lambda name: -kinds[name].base.itemsize):
+        for name in sorted(kinds, key=lambda name: -records.alignment(kinds[name].itemsize)):
+            offset += -offset % records.alignment(kinds[name].itemsize)
             self.places[name] = kinds[name], offset
             offset += kinds[name].itemsize
         return -(-offset // 8)
