@@ -45,7 +45,8 @@ class StateTable:
         fit = task.table_bytes // (8 * self._bucket) if is_of_use else 0
         self._capacity = 1 << fit.bit_length() >> 1
         self.array: Any = device.allocate(self._capacity * self._bucket, np.dtype(np.int64))
-        self._buckets = self._nodes = self._era = 0
+        self._buckets = self._nodes = 0
+        self._era = 1  # an empty slot is of era 0
 
     def void(self) -> None:
         """Forget all entries. They are wrong once their work may be handed out again."""
@@ -61,7 +62,7 @@ class StateTable:
         if not isinstance(self._device, Cpu):  # whose memory starts as zeros
             self._clear(self._buckets, wanted)
         self._buckets = wanted
-        control[[layout.TABLE_BUCKETS, layout.ERA]] = wanted, max(1, self._era)
+        control[[layout.TABLE_BUCKETS, layout.ERA]] = wanted, self._era
 
     def _clear(self, first: int, stop: int) -> None:
         end = stop * self._bucket
