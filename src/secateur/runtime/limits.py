@@ -14,11 +14,15 @@ _QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"
 _MEMORY_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
+def own_cores() -> list[int]:
+    """Return the numbers of the cores that this process may run on."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return sorted(affinity(0) if affinity else range(os.cpu_count() or 1))
+
+
 def available_cores() -> int:
     """Count the cores that this process may use, within its affinity and its container's quota."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    return int(min(cores, core_quota()))
+    return int(min(len(own_cores()), core_quota()))
 
 
 def core_quota() -> float:

@@ -1,6 +1,5 @@
 """Dividing the cores and GPUs of a host among its workers."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -27,8 +26,7 @@ def own_share() -> HostAllocation:
     """Return the hardware of this process, found without starting the GPU's driver."""
     from secateur.targets import cuda, gpu
 
-    threads, affinity = limits.available_cores(), getattr(os, "sched_getaffinity", None)
-    cores = sorted(affinity(0)) if affinity else range(threads)
+    threads, cores = limits.available_cores(), limits.own_cores()
     files, gpus = cuda.device_files(), cuda.named_cards()
     if gpus is None:
         gpus = [str(index) for index in range(len(files) or gpu.may_have_cards())]
