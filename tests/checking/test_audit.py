@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 import pytest
+import toy
 
 import secateur as sc
 from secateur.checking.audit import Audit
@@ -21,17 +22,6 @@ class Prices(NamedTuple):
 
 
 DOMINANCE, BOUND, INDEX, NARROW = 1, 2, 3, 4
-
-
-def cost(data, solution) -> int:
-    total = 0
-    for position, item in enumerate(solution):
-        total += data.price[position, item]
-    return total
-
-
-def root(data, state):
-    state[0] = 0
 
 
 def extend(data, state, item, position):
@@ -59,9 +49,10 @@ def assignment(slip, size=12, seed=0):
     price[:, :2] = 300
     price[0, 1] = price[-1, 0] = 0
     steps = sc.Incremental(
-        state=(1, np.int32), root=root, extend=extend, bounds=bounds, branch=branch
+        state=(1, np.int32), root=toy.root, extend=extend, bounds=bounds, branch=branch
     )
-    return sc.Problem(sc.Permutation(size), data=Prices(price, slip), cost=cost, incremental=steps)
+    data = Prices(price, slip)
+    return sc.Problem(sc.Permutation(size), data=data, cost=toy.cost, incremental=steps)
 
 
 @pytest.fixture(autouse=True)
