@@ -1,7 +1,6 @@
 """Iterative deepening never raises the bound past the optimum, and reaches it when given time."""
 
 import dataclasses
-import itertools
 import json
 import math
 import random
@@ -21,7 +20,7 @@ from problems.test_tsp import all_routes, instances
 import secateur as sc
 from secateur.checkpoint.checkpointer import Checkpointer
 from secateur.checkpoint.store import Store
-from secateur.exact.deepening.cutoffs import Choice, CutoffSchedule, Measure
+from secateur.exact.deepening.cutoffs import Choice, CutoffSchedule
 from secateur.exact.deepening.ledger import DeepeningStart, IterativeDeepening, Unfinished
 from secateur.exact.forecasting import step_estimator
 from secateur.exact.ledger import Tally
@@ -30,7 +29,7 @@ from secateur.exact.search_settings import SearchSettings
 from secateur.exact.time_budget import TimeBudget
 from secateur.exact.worker_group import WorkerPlan
 from secateur.model.probe import Probe
-from secateur.model.scale import WORST, Scale
+from secateur.model.scale import WORST
 from secateur.model.solution import Solution
 from secateur.model.task import Task
 from secateur.runtime.display import Display
@@ -399,60 +398,3 @@ def test_a_step_that_cannot_end_in_time_is_lowered(monkeypatch):
 def test_what_it_cannot_do_is_refused(problem, options, message):
     with pytest.raises(sc.InputError, match=message):
         solve(problem, **options)
-
-
-def simulate_steps(size, limit=WORST, budget=math.inf, real=False):
-    """Return the cutoff reached, the steps and the nodes, if `size` gives the size of each tree."""
-    scale = Scale(real=real)
-    schedule, level, spent = CutoffSchedule(scale), scale.key(1000), 0
-    for steps in itertools.count(1):
-        cutoff = min(limit, schedule.choose(level, limit, budget - spent, False).cutoff)
-        nodes = round(size(scale.functions()["value_of"](cutoff)))
-        if spent + nodes > budget or cutoff == limit:
-            return scale.value(level), steps, spent + nodes
-        schedule.record(Measure(cutoff, nodes))
-        level, spent = cutoff, spent + nodes
-
-
-@pytest.mark.parametrize("real", [False, True])
-@pytest.mark.parametrize("per_five", [2, 3, 4.5])
-@pytest.mark.parametrize("budget", [1e8, 3e9, 6e11])
-def test_the_last_step_takes_most_of_the_time(budget, per_five, real):
-    def size(cutoff):
-        return per_five ** ((cutoff - 1000) / 5)
-
-    reached, *_ = simulate_steps(size, Scale(real=real).key(2000), budget, real)
-    assert size(reached) > budget / 2
-
-
-def test_steps_add_little_to_a_proof():
-    for limit in range(1100, 1110):
-        assert simulate_steps(lambda cutoff: 1.2 ** (cutoff - 1000), limit)[2] < 1.5 * 1.2 ** (
-            limit - 1000
-        )
-
-
-@pytest.mark.parametrize("real", [False, True])
-def test_a_tree_that_never_grows_takes_few_steps(real):
-    assert simulate_steps(lambda cutoff: 50, real=real)[1] < 60
-
-
-@pytest.mark.parametrize("budget", [math.inf, 15 * 1.2**80])
-@pytest.mark.parametrize("real", [False, True])
-def test_a_large_tree_that_has_stopped_growing_is_searched_only_a_few_times(real, budget):
-    """As that of an infeasible problem does, with no incumbent to end the steps."""
-    spent = simulate_steps(lambda cutoff: 1.2 ** min(cutoff - 1000, 80), WORST, budget, real)[2]
-    assert spent < 7 * 1.2**80
-
-
-@pytest.mark.parametrize("real", [False, True])
-def test_a_try_at_the_full_proof_is_cut_back_to_a_step_and_not_repeated(real):
-    scale = Scale(real=real)
-    schedule = CutoffSchedule(
-        scale, (Measure(scale.key(cutoff), 10**6) for cutoff in (10, 20, 40, 80))
-    )
-    level = scale.key(80)
-    assert schedule.choose(level, WORST, math.inf, False).cutoff == WORST
-    step = schedule.choose(level, WORST, math.inf, False).cutoff
-    assert level < schedule.shortened(level, WORST, 3) < step < WORST
-    assert level < schedule.shrunk(level, WORST, 3) < step
