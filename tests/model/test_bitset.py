@@ -33,7 +33,31 @@ def test_bitsets_behave_like_sets(size, data):
     assert set(np.flatnonzero(bitset.to_flags(other))) == nearby - {item}
 
 
-STATE = records.record(line=(6, np.uint64), rows=((3, 2), np.uint64), out=((5, 8), np.int64))
+SIZES = st.sampled_from([1, 63, 64, 65, 128, 200])
+
+
+@given(SIZES, SIZES, st.data())
+def test_two_sets_combine_whatever_their_room(size, other_size, data):
+    mine, theirs = (data.draw(st.sets(st.integers(0, each - 1))) for each in (size, other_size))
+    other = bitset.from_members(theirs, other_size)
+    expected = {bitset.intersect: mine & theirs, bitset.subtract: mine - theirs}
+    if max(theirs, default=0) < size:
+        expected[bitset.unite] = mine | theirs
+    for combine, members in expected.items():
+        items = bitset.from_members(mine, size)
+        combine(items, other)
+        assert set(bitset.members(items)) == members
+        assert bitset.is_subset(items, other) == (members <= theirs)
+
+
+@pytest.mark.parametrize("count", [0, 1, 63, 64, 65, 127, 128])
+def test_fill_leaves_the_first_items_and_no_others(count):
+    items = bitset.from_members([0, 70, 127], 128)
+    bitset.fill(items, count)
+    assert list(bitset.members(items)) == list(range(count))
+
+
+STATE = records.record(line=(6, np.uint64), rows=((3, 2), np.uint64), out=((5, 12), np.int64))
 
 
 def use_everything(items, other, out):
@@ -49,6 +73,13 @@ def use_everything(items, other, out):
     out[6] = bitset.trailing_zeros(items[1])
     bitset.clear(spare)
     out[7] = bitset.count(spare)
+    bitset.fill(spare, 100)
+    bitset.subtract(spare, other)
+    out[8] = bitset.is_subset(spare, items)
+    bitset.unite(items, spare)
+    out[9] = bitset.is_subset(spare, items)
+    bitset.intersect(spare, items)
+    out[10] = bitset.count(spare)
 
 
 def on_parts(states):
@@ -88,6 +119,10 @@ def test_a_member_without_room_is_not_dropped():
         overfill(with_attributes(filled()))
     with pytest.raises(VerificationError, match="no room"):
         backends.run_kernel("cpu", overfill, [filled()])
+    with pytest.raises(IndexError):
+        bitset.fill(np.zeros(1, np.uint64), 65)
+    with pytest.raises(IndexError):
+        bitset.unite(np.zeros(1, np.uint64), bitset.from_members([64], 65))
 
 
 def test_flags_need_not_fill_their_words():

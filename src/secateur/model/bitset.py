@@ -19,14 +19,19 @@ __all__ = [
     "clear",
     "count",
     "empty_like",
+    "fill",
     "first",
     "has",
+    "intersect",
     "is_empty",
+    "is_subset",
     "members",
     "merge",
     "popcount",
     "remove",
+    "subtract",
     "trailing_zeros",
+    "unite",
     "window",
 ]
 
@@ -47,6 +52,11 @@ def _word(items: np.ndarray, item: int) -> int:
 
 def _bit(item: int) -> np.uint64:
     return _ONE << np.uint64(item & 63)
+
+
+def _bits(items: np.ndarray, word: int) -> np.uint64:
+    """Return a word of a set, or an empty one beyond its end, so that sets may differ in room."""
+    return items[word] if word < len(items) else np.uint64(0)
 
 
 def has(items: np.ndarray, item: int) -> bool:
@@ -75,6 +85,32 @@ def assign(items: np.ndarray, other: np.ndarray) -> None:
     copy_words(items, other)
 
 
+def fill(items: np.ndarray, count: int) -> None:
+    """Give `items` the members from 0 to `count - 1` and no others. It must have room for them."""
+    clear(items)
+    for word in range((count + 63) >> 6):
+        items[word] = _bit(count) - _ONE if word == count >> 6 else ~np.uint64(0)
+
+
+def unite(items: np.ndarray, other: np.ndarray) -> None:
+    """Add every member of `other` to `items`, which must have room for them."""
+    for word in range(len(other)):
+        if word < len(items) or other[word]:
+            items[word] |= other[word]
+
+
+def intersect(items: np.ndarray, other: np.ndarray) -> None:
+    """Keep only those members of `items` that are also in `other`."""
+    for word in range(len(items)):
+        items[word] &= _bits(other, word)
+
+
+def subtract(items: np.ndarray, other: np.ndarray) -> None:
+    """Take every member of `other` out of `items`."""
+    for word in range(len(items)):
+        items[word] &= ~_bits(other, word)
+
+
 def count(items: np.ndarray) -> int:
     """Return the number of members."""
     total = 0
@@ -89,6 +125,14 @@ def is_empty(items: np.ndarray) -> bool:
     for word in range(len(items)):
         union |= items[word]
     return not union
+
+
+def is_subset(one: np.ndarray, other: np.ndarray) -> bool:
+    """Return whether every member of `one` is in `other`."""
+    missing = np.uint64(0)
+    for word in range(len(one)):
+        missing |= one[word] & ~_bits(other, word)
+    return not missing
 
 
 def first(items: np.ndarray) -> int:
