@@ -6,15 +6,29 @@ could tell for sure if they hold for others, so a proof with them is refused.
 
 import zlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from secateur.common.errors import InputError
 
-_DEFINING = "space", "cost", "maximize"
-_BOUNDS = "incremental", "overall_bound"
-_OTHER_FUNCTIONS = "bound", "neighbourhoods", "delta", "summary", "distance"
+_OF_MOVES = "neighbourhoods", "delta", "summary", "distance"
+
+
+class Roles(NamedTuple):
+    """The names of the fields that define a problem, of those that prune, and of the others."""
+
+    defining: tuple[str, ...]
+    pruning: tuple[str, ...]
+    others: tuple[str, ...]
+
+
+_OF_COSTS = Roles(("space", "cost", "maximize"), ("incremental",), ("bound", *_OF_MOVES))
+_OF_STATES = Roles(
+    ("space", "start", "step", "is_goal", "maximize"),
+    ("bound", "options"),
+    ("key", "less", "more", "other", *_OF_MOVES),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +38,15 @@ class Original:
     fields: dict[str, Any]
     checksums: list[Any]
     report: Any
+    roles: Roles
 
     @classmethod
     def of(cls, problem: Any) -> "Original":
         """Record the problem's fields and the checksums of its data."""
-        names = *_DEFINING, *_BOUNDS, *_OTHER_FUNCTIONS
+        roles = _OF_STATES if hasattr(problem, "step") else _OF_COSTS
+        names = *roles.defining, *roles.pruning, "overall_bound", *roles.others
         fields = {name: getattr(problem, name) for name in names}
-        return cls(fields, _checksums(problem.data), problem.report)
+        return cls(fields, _checksums(problem.data), problem.report, roles)
 
     def changes(self, problem: Any) -> list[str]:
         """Name the fields that differ now. A function that was only taken away does not count."""
@@ -40,8 +56,8 @@ class Original:
 
     def check_bounds(self, problem: Any, prunes: bool) -> None:
         """Refuse a built-in bound that would be used for another problem than its own."""
-        changed = [name for name in self.changes(problem) if name in (*_DEFINING, "data")]
-        used = _BOUNDS if prunes else ["overall_bound"]
+        changed = [name for name in self.changes(problem) if name in (*self.roles.defining, "data")]
+        used = [*self.roles.pruning * prunes, "overall_bound"]
         kept = [n for n in used if self.fields[n] and getattr(problem, n) == self.fields[n]]
         if changed and kept:
             raise InputError(

@@ -331,7 +331,12 @@ class Problem:
 
 def built_in(space: spaces.Space, **fields: Any) -> Problem:
     """Build a `Problem` that is trusted for as long as it is not changed."""
-    problem = Problem(space, **fields, trusted=True)
+    return as_built_in(Problem(space, **fields))
+
+
+def as_built_in(problem: Problem) -> Problem:
+    """Mark a new problem, such as a `StateProblem`, as trusted for as long as it is not changed."""
+    object.__setattr__(problem, "trusted", True)
     object.__setattr__(problem, "_original", Original.of(problem))
     return problem
 

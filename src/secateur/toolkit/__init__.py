@@ -7,7 +7,7 @@ compiled functions may call, `reports` and `plots` show a solution, and `tables`
 from secateur.common.arguments import one_of, whole_number
 from secateur.common.wording import counted, plain_label, quoted
 from secateur.model.left_out import LeftOut
-from secateur.model.problem import MAX_DECIMALS, built_in, joined
+from secateur.model.problem import MAX_DECIMALS, as_built_in, built_in, joined
 from secateur.model.scale import DIGITS, RELATIVE, UNBOUNDED, WORST
 from secateur.model.spaces import MAX_POSITIONS, MAX_SIZE
 
@@ -20,6 +20,7 @@ __all__ = [
     "UNBOUNDED",
     "WORST",
     "LeftOut",
+    "as_built_in",
     "built_in",
     "counted",
     "joined",
