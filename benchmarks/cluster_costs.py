@@ -26,7 +26,7 @@ from secateur.exact.kernels import layout, rounds, stealing
 from secateur.exact.kernels.explorer import explore
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.work import Work
-from secateur.exact.workers.worker import Worker, source
+from secateur.exact.workers.explorers import ExplorerWorker, source
 from secateur.model.task import Task
 from secateur.targets.cpu import Cpu
 from secateur.targets.primitives import unpack
@@ -52,7 +52,7 @@ def never(arrays, index):
     return False
 
 
-class Emulated(Worker):
+class Emulated(ExplorerWorker):
     def __init__(self, task):
         index = np.dtype(np.int64)
         kernels = {step_all: ("data", "arrays"), share_all: ("arrays", index, index)}
@@ -98,8 +98,8 @@ def donations(_):
             )
             for number in range(1, 9):
                 donation = gpu.donate(LOT)
-                given.append(PackedWork.of(donation))
-                size = nodes(donation)
+                given.append(donation)
+                size = nodes(donation.unpack())
                 began = time.process_time()
                 rest = subtract(
                     base,

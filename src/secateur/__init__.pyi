@@ -1,6 +1,7 @@
 # The public names. Each is imported when it is first used.
 from .common.errors import InputError as InputError
 from .common.errors import VerificationError as VerificationError
+from .exact.settings import Beam as Beam
 from .exact.settings import Exact as Exact
 from .model import bitset as bitset
 from .model.fields import Set as Set

@@ -14,6 +14,7 @@ from pathlib import Path
 import backends
 import pytest
 import samples
+from state_models import most_punctual, punctuality
 
 import secateur as sc
 from secateur.checkpoint.checkpointer import Checkpointer
@@ -80,7 +81,7 @@ def test_a_finished_proof_answers_again_without_searching(path):
 
 @pytest.mark.parametrize("cutoff", [TA028, TA028 + 1])
 def test_twenty_kills_at_random_moments(path, cutoff):
-    subprocess.run([sys.executable, HERE / "killed.py", path, str(cutoff), "20"], check=True)
+    subprocess.run([sys.executable, HERE / "killed.py", path, "20", str(cutoff)], check=True)
     assert header(path)["runs"] == 20
     assert header(path)["stages"]["proof"]["nodes"] > 0
     result = prove("ta028", checkpoint=path, cutoff=cutoff, threads=2)
@@ -88,6 +89,15 @@ def test_twenty_kills_at_random_moments(path, cutoff):
         assert (result.status, result.nodes) == ("cutoff", prove("ta028", cutoff=cutoff).nodes)
     else:
         assert (result.status, result.objective) == ("optimal", TA028)
+
+
+def test_twenty_kills_of_searches_by_layers_and_with_a_table(path):
+    subprocess.run([sys.executable, HERE / "killed.py", path, "20", "states"], check=True)
+    assert header(path)["runs"] == 20
+    assert header(path)["stages"]["proof"]["nodes"] > 0
+    problem = punctuality(0, 22)
+    result = sc.solve(problem, checkpoint=path, device="cpu")
+    assert (result.status, result.objective) == ("optimal", most_punctual(problem.data))
 
 
 @pytest.mark.parametrize("kind", ["cpu", backends.GPU])

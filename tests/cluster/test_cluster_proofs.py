@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import toy
 from clusters import Cluster, wait_until
+from state_models import most_punctual, punctuality
 
 import secateur as sc
 from secateur.cluster.exact import worker_group
@@ -20,6 +21,8 @@ from secateur.exact.search_settings import SearchSettings
 from secateur.model.task import Task
 from secateur.runtime.hardware import choose_hardware
 from secateur.runtime.monitor import Monitor
+from secateur.solver.request import Request
+from secateur.solver.run import run
 
 TA028, TA030 = (sc.read("ta028"), 2200), (sc.read("ta030"), 2178)
 
@@ -113,6 +116,21 @@ def test_each_node_counts_once_as_workers_are_killed_frozen_and_added(tree, monk
     assert (outcome.progress.closed, outcome.progress.nodes) == (True, tree)
     assert sum(each.nodes for each in outcome.ledger.contributions()) == tree
     assert any("reissued" in text for text in script.notices)
+
+
+@pytest.mark.parametrize("method", ["beam", "auto", "exact"])
+def test_the_optimum_of_states_survives_a_lost_worker(method):
+    """The memory is short, so that layers are cut into parts and the table forgets."""
+    problem = punctuality(1, 17)
+    options = {"device": "cpu", "threads": 1, "memory": 4 << 20}
+    with Cluster() as cluster:
+        first, _ = (cluster.add(sees_tests=True) for _ in range(2))
+        script = Script((200_000, first.kill))
+        result = run(
+            Request(problem=problem, method=method, cluster=cluster.address, **options), script
+        )
+    assert (result.status, result.objective) == ("optimal", most_punctual(problem.data))
+    assert not script.steps
 
 
 def test_a_stop_keeps_all_work_though_a_worker_is_frozen(tree, monkeypatch):

@@ -329,7 +329,7 @@ def history(worker, size, limits, choose):
         for _ in range(steps):
             if len(worker.copy()):
                 worker.explore(0, choose.choice([0, size + 1]))
-                donations.append(PackedWork.of(worker.donate(choose.randrange(3))))
+                donations.append(worker.donate(choose.randrange(3)))
     return base, PackedWork.join(base.space, donations)
 
 

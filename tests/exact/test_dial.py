@@ -19,7 +19,7 @@ from secateur.exact.deepening import dial
 from secateur.exact.deepening.dial import Dial
 from secateur.exact.deepening.ledger import DeepeningStart
 from secateur.exact.work import Work
-from secateur.exact.workers.worker import Worker
+from secateur.exact.workers.explorers import ExplorerWorker
 
 MANY = 10**6
 
@@ -189,9 +189,11 @@ def test_a_checkpoint_keeps_the_setting_as_far_as_the_problem_has_it(
         after_each_slice(patch, lambda it: it.dial.setting and it.stop())
         solve("ta030", cutoff=TA030, checkpoint=path)
     assert header(path)["dial"] == 4
-    explore = Worker.explore
+    explore = ExplorerWorker.explore
     monkeypatch.setattr(
-        Worker, "explore", lambda it, *rest: settings_used.add(it._dial) or explore(it, *rest)
+        ExplorerWorker,
+        "explore",
+        lambda it, *rest: settings_used.add(it._dial) or explore(it, *rest),
     )
     monkeypatch.setattr(Dial, "consider", lambda *_: None)
     problem = sc.read("ta030", branching=branching)

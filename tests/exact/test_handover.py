@@ -30,8 +30,8 @@ def relay(worker, size, limit, choose, after_each=lambda work, limit: limit):
         report = worker.explore(0, choose.choice([0, size + 1]))
         nodes += report.nodes
         limit = min(limit, report.best.cost if report.best else WORST)
-        pool += worker.donate(choose.randint(1, 3))
-        kept, given = worker.drain().split()
+        pool += worker.donate(choose.randint(1, 3)).unpack()
+        kept, given = worker.drain().unpack().split()
         pool += kept + given
         limit = after_each(pool, limit)
     return nodes, limit
@@ -109,4 +109,4 @@ def test_a_sample_leaves_the_work_in_place():
             worker.explore(0, 0)
         sample, weights = worker.sample(10)
         assert weights.tolist() == [1] * len(sample)
-        assert covered(sample) == covered(worker.drain()) != []
+        assert covered(sample) == covered(worker.drain().unpack()) != []

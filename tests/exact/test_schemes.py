@@ -205,8 +205,8 @@ def test_work_passes_between_schemes_and_none_is_lost_or_doubled(seed):
         held, nodes = worker.copy().unpack(), nodes + report.nodes
         assert (report.busy > 0, report.bound) == (len(held) > 0, held.bound)
         assert sorted(covered(worker.sample(1000)[0])) == sorted(covered(held))
-        donation = worker.donate(choose.randint(1, 3), choose.randint(1, 3))
-        kept = worker.drain()
+        donation = worker.donate(choose.randint(1, 3), choose.randint(1, 3)).unpack()
+        kept = worker.drain().unpack()
         assert len(kept) or not len(held)
         assert sorted(covered(donation + kept)) == sorted(covered(held))
         pool = PackedWork.join(task.space, [PackedWork.of(donation + kept), pool])

@@ -16,16 +16,18 @@ _PAIRS = {"interval": "0:5040", "batch": "25:50000"}  # with an example of each
 
 @dataclass(frozen=True)
 class MethodOptions:
-    """The settings of `Exact` and of the heuristics, by the same names."""
+    """The settings of `Exact`, of `Beam` and of the heuristics, by the same names."""
 
     method: Annotated[
         str,
         option(
             "NAME",
-            "auto (60 s unless a proof is in sight), exact, enumerate, bound, hill-climbing, "
-            "tabu, annealing, ils, vns, grasp, iterated-greedy, genetic, ant-system or mmas.",
+            "auto (60 s unless a proof is in sight), exact, enumerate, bound, beam, "
+            "hill-climbing, tabu, annealing, ils, vns, grasp, iterated-greedy, genetic, "
+            "ant-system or mmas.",
         ),
     ] = "auto"
+    width: Annotated[int | None, option("N", "Stop beam after a pass of so many states.")] = None
     neighbourhood: Annotated[
         str | None, option("NAMES", "A heuristic's moves, such as swap,insertion or 2-flip.")
     ] = None
@@ -73,7 +75,7 @@ class MethodOptions:
 
     def chosen(self) -> Any:
         """Return the method's name or, if settings were given, a method object that has them."""
-        from secateur.exact.settings import Exact
+        from secateur.exact.settings import Beam, Exact
         from secateur.model.methods import HEURISTICS
 
         given = {key: value for key, value in vars(self).items() if value is not None}
@@ -82,8 +84,9 @@ class MethodOptions:
         if self.neighbourhood is not None:
             given["neighbourhood"] = [each.strip() for each in self.neighbourhood.split(",")]
         exact = {key: given.pop(key) for key in _OF_EXACT if key in given}
+        kinds: dict[str, Any] = {"beam": Beam, **HEURISTICS}
         for key in given:
-            takers = [n for n, kind in HEURISTICS.items() if key in {f.name for f in fields(kind)}]
+            takers = [n for n, kind in kinds.items() if key in {f.name for f in fields(kind)}]
             if name not in takers:
                 flag, others = f"--{key.replace('_', '-')}", ", ".join(takers)
                 raise InputError(f"{flag} is not for the method {name}, but for {others}")
@@ -91,7 +94,7 @@ class MethodOptions:
             raise InputError(f"--{next(iter(exact))} is not for the method {name}, but for exact")
         if exact:
             return Exact(**exact)
-        return HEURISTICS[name](**given) if given else name
+        return kinds[name](**given) if given else name
 
 
 def _pair(name: str, text: str, example: str) -> tuple[int, int]:

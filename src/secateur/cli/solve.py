@@ -38,7 +38,7 @@ def solve(
         float | None, option("JOULES", "Stop once the devices have used so much.")
     ] = None,
     memory: Annotated[
-        str | None, option("SIZE", "For each device's table of states, such as 500M or 2G.")
+        str | None, option("SIZE", "For the states that each device keeps, such as 500M or 2G.")
     ] = None,
     checkpoint: Annotated[
         str | None, option("FILE", "Keep the progress here, and resume from it.")
@@ -75,6 +75,7 @@ def solve(
     exits.end_on_signals()
 
     from secateur.cli.delivery import Delivery
+    from secateur.common.arguments import size_in_bytes
     from secateur.common.wording import printable
     from secateur.model.left_out import in_words
     from secateur.results.verify.files import read_solution
@@ -102,7 +103,7 @@ def solve(
             initial=None if initial is None else read_solution(Path(initial), found),
             policy=policy,
             energy_limit=energy_limit,
-            memory=None if memory is None else _bytes(memory),
+            memory=None if memory is None else size_in_bytes("memory", memory),
             checkpoint=checkpoint,
             checkpoint_interval=checkpoint_interval,
             cluster=cluster,
@@ -129,14 +130,3 @@ def _number(name: str, text: str) -> float:
         return int(text) if re.fullmatch(r"[-+]?[0-9]+", text.strip()) else float(text)
     except ValueError:
         raise errors.InputError(f"{name} must be a number, not {text!r}") from None
-
-
-def _bytes(text: str) -> int:
-    """Read a size whose units are powers of 1,024, as Slurm's are."""
-    if not (
-        size := re.fullmatch(r"([0-9]{1,18}(?:\.[0-9]+)?) ?([KMGT])(?:I?B)?", text.strip().upper())
-    ):
-        raise errors.InputError(
-            f"memory must be a size with its unit, like 500M or 2G, not {text!r}"
-        )
-    return int(float(size[1]) * 1024 ** " KMGT".index(size[2]))

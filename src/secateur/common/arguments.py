@@ -2,6 +2,7 @@
 
 import inspect
 import numbers
+import re
 from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
@@ -65,3 +66,13 @@ def array_spec(name: str, spec: Any) -> None:
             f"{name} must be a shape and a signed integer, uint64 or float64, like (10, np.int32), "
             f"not {spec!r}"
         )
+
+
+def size_in_bytes(name: str, value: Any) -> int:
+    """Check a number of bytes, or a text like `2G`, whose units are powers of 1,024 as in Slurm."""
+    if not isinstance(value, str):
+        return int(min(real_number(f"{name}, in bytes,", value, 1), 2**62))
+    size = re.fullmatch(r"([0-9]{1,18}(?:\.[0-9]+)?) ?([KMGT])(?:I?B)?", value.strip().upper())
+    if size is None:
+        raise InputError(f"{name} must be a size with its unit, like 500M or 2G, not {value!r}")
+    return size_in_bytes(name, float(size[1]) * 1024 ** " KMGT".index(size[2]))

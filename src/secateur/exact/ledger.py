@@ -109,6 +109,8 @@ class WorkLedger(SearchStatus, abc.ABC):
     """Stop once so many solutions are listed."""
     keeps_work: bool = False
     """Whether workers hand their work back at a stop, for a global snapshot afterwards."""
+    has_given_up: bool = False
+    """Whether the search was stopped because a worker had made the widest pass that it may."""
     _open: bool = False
     _paused: bool = False
 
@@ -117,6 +119,10 @@ class WorkLedger(SearchStatus, abc.ABC):
         with self._changed:
             self._open = True
             self._changed.notify_all()
+
+    def give_up(self) -> None:
+        self.has_given_up = True
+        self.stop()
 
     @contextmanager
     def pausing(self) -> Iterator[None]:

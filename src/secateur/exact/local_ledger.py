@@ -155,6 +155,8 @@ class LocalWorkLedger(ledger.WorkLedger):
 
     def _portion(self, record: WorkerRecord) -> int:
         """The units that a worker takes from the pool at a time: its share among those waiting."""
+        if record.worker.merges_work:
+            return len(self.pool)
         width = record.worker.width
         others = sum(each.worker.width for each in self.records if each.is_waiting)
         return min(width, math.ceil(len(self.pool) * width / (width + others)))

@@ -29,6 +29,10 @@ class Pool:
     def add(self, packed: PackedWork) -> None:
         self._pieces.extend(map(self._enter, packed.pieces(_PIECE)))
 
+    def put_back(self, packed: PackedWork) -> None:
+        """Add work at the front."""
+        self._pieces.extendleft(map(self._enter, reversed(list(packed.pieces(_PIECE)))))
+
     def take(self, units: int) -> PackedWork:
         """Take out up to so many units."""
         taken = []

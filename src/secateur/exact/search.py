@@ -142,6 +142,8 @@ class ExactSearch:
             self._threads.spawn(functools.partial(self._walk_late, settings.late_heuristic))
         if self._deepening and self._deepening.is_deepening:
             self._deepen(self._deepening)
+        elif self._task.layering:
+            pass  # samples of a tree say nothing of how many states will merge
         elif monitor.wants_forecasts or settings.gives_up or settings.heuristic_phase:
             self._threads.spawn(self._make_forecasts)
 
@@ -174,7 +176,7 @@ class ExactSearch:
                 f"stopping without a proof, as auto does after {budget.deadline:g} s; "
                 "to search for longer, give a time limit or choose the method exact"
             )
-        return monitor.stop_reason
+        return "width_limit" if ledger.has_given_up else monitor.stop_reason
 
     def _report(self) -> None:
         self._announce()

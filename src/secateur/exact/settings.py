@@ -107,6 +107,26 @@ class Exact:
             plain["rivals"] = _checked_rivals(self.rivals)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Beam:
+    """Search by layers, for a `StateProblem`: beam search in ever wider passes, up to a proof.
+
+    ``solve(problem, "beam")`` is ``solve(problem, Beam())``.
+
+    Attributes
+    ----------
+    width
+        Stop after a pass that keeps about so many states of each layer, with its solution and its
+        bound. By default the search runs to the proof.
+    """
+
+    width: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.width is not None:
+            vars(self)["width"] = whole_number("width", self.width, 1, 2**60)
+
+
 def policies(exact: Exact) -> list[str]:
     """List the work-stealing policies that `stealing` names."""
     return [] if exact.stealing is None else [name.strip() for name in exact.stealing.split(",")]

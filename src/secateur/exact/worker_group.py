@@ -9,7 +9,6 @@ from typing import Protocol
 from secateur.common.errors import InputError
 from secateur.exact.ledger import LedgerFields, WorkLedger
 from secateur.exact.local_ledger import LocalWorkLedger, WorkerRecord, outclasses
-from secateur.exact.packed_work import PackedWork
 from secateur.exact.workers.worker import Worker
 from secateur.model.task import Task
 from secateur.runtime.hardware import DevicePlan
@@ -76,14 +75,28 @@ class LocalWorkerGroup:
             threads.spawn(functools.partial(self._drive, threads, factory, optional=True))
 
     def _drive(self, threads: ThreadGroup, factory: WorkerFactory, optional: bool = False) -> None:
+        """Run a device's worker. If its layers give up, explorers follow or the search ends."""
+        task = self._task
+        if not self._serve(threads, factory, task, optional):
+            return
+        if task.layering and task.layering.gives_way:
+            self._monitor.notice("the layers have outgrown the memory, so going on depth first")
+            self._serve(threads, factory, task.but(layering=None), optional=False)
+        else:
+            self.ledger.give_up()
+
+    def _serve(
+        self, threads: ThreadGroup, factory: WorkerFactory, task: Task, optional: bool
+    ) -> bool:
+        """Make a worker and keep it at work until the search ends. Return whether it gave up."""
         worker, ledger, notify = None, self.ledger, self._monitor.notice
         with doing_without("a GPU", notify) if optional else nullcontext():
             try:
-                worker = factory(self._task, notify)
+                worker = factory(task, notify)
             except MemoryError as error:
                 raise InputError(f"the host has no room for so many explorers: {error}") from error
         if worker is None:
-            return
+            return False
         if not (optional and ledger.stopping):
             self._monitor.joined(worker.name)
         with threads.running(), closing(worker):
@@ -92,10 +105,12 @@ class LocalWorkerGroup:
                 while (work := ledger.lease(record)) is not None:
                     if len(rest := worker.accept(work)):
                         ledger.give(record, rest, emptied=False)
-                    self._explore(record)
+                    if self._explore(record):
+                        return True
+        return False
 
-    def _explore(self, record: WorkerRecord) -> None:
-        """Run slices until the worker has no work or the search stops."""
+    def _explore(self, record: WorkerRecord) -> bool:
+        """Run slices for as long as the worker holds work. Return whether it gave up."""
         ledger, worker = self.ledger, record.worker
         while True:
             ledger.attend(record)
@@ -105,18 +120,18 @@ class LocalWorkerGroup:
             report = worker.explore(SLICE / 100 if is_short else SLICE, self._ranked_rows())
             ledger.settle(record, report)
             if not report.busy:
-                return
+                return False
             if ledger.stopping:
                 if ledger.keeps_work:
                     ledger.give(record, worker.copy(), emptied=True)
-                return
-            if thief := ledger.largest_waiting():
-                emptied = outclasses(thief, worker)
+                return False
+            thief = ledger.largest_waiting()
+            if report.gives_up or (thief and outclasses(thief, worker)):
+                ledger.give(record, worker.drain(), emptied=True)
+                return report.gives_up
+            if thief and not (worker.merges_work and outclasses(worker, thief)):
                 takers = max(1, len(ledger.takers()))
-                donation = worker.drain() if emptied else worker.donate(thief.width, takers)
-                ledger.give(record, PackedWork.of(donation), emptied)
-                if emptied:
-                    return
+                ledger.give(record, worker.donate(thief.width, takers), emptied=False)
 
 
 def rows_to_rank(size: int, sort_children: bool) -> int:

@@ -106,6 +106,8 @@ class Steps:
     dominance: Dominance | None = None
     has_rules: bool = False
     """Whether `branch` or `weight` is the problem's own, and so may leave out solutions."""
+    bound_below: Function | None = None
+    """`bound_below(data, state, position, scratch)`, where a state just extended has a bound."""
 
     def data_for(self, problem: Problem) -> Any:
         """Return the `data` that these functions get: the problem's, and any prepared tables."""

@@ -17,6 +17,9 @@ from secateur.model import bitset
 from secateur.targets import records
 
 MAX_WORDS = 1 << 13  # of a state, since threads keep copies of it on their stacks
+AT_GOAL = 0
+"""The word that says whether a goal has been reached, if one can be. It is in the key, since a
+state that has ended has taken fewer steps than the others at its depth."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,9 @@ class Layout:
         self.key_words = self._add(groups, ["key"], int(has_goal))
         self.so_far = self._add(groups, ["less", "more"], self.key_words)
         """The word with the key of the cost so far. It is the last that is compared."""
-        end = self._add(groups, ["other"], self.so_far + 1)
-        self.is_done, self.words = (0, end) if has_goal else (end, end + 1)
-        """The word that says whether a goal has been reached. If one can be, it is in the key,
-        since a state that has ended has taken fewer steps than the others at its depth."""
+        self.words = self._add(groups, ["other"], self.so_far + 1)
+        self.has_ended = _is_at_goal if has_goal else _never
+        """Whether a state's words say that it has reached a goal."""
         if self.words > MAX_WORDS:
             raise InputError(f"a state may take up to {8 * MAX_WORDS:,} bytes")
         self.named = self._record(self.places)
@@ -80,6 +82,14 @@ class Layout:
         formats, offsets = ([place[part] for place in places.values()] for part in (0, 1))
         layout: Any = {"names": list(places), "formats": formats, "offsets": offsets}
         return np.dtype(layout | {"itemsize": 8 * self.words}, align=True)  # type: ignore[no-any-return]
+
+
+def _is_at_goal(words: np.ndarray) -> bool:
+    return bool(words[AT_GOAL])
+
+
+def _never(words: np.ndarray) -> bool:
+    return False
 
 
 def _type_of(name: str, spec: Any) -> np.dtype[Any]:

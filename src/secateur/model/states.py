@@ -14,7 +14,7 @@ from secateur.common.arguments import plain_function, whole_number
 from secateur.common.errors import InputError
 from secateur.model import bitset, spaces
 from secateur.model.adapters import Dominance, Function, Steps, with_scratch
-from secateur.model.fields import Layout, Set
+from secateur.model.fields import AT_GOAL, Layout, Set
 from secateur.model.problem import Incremental, Node, Problem, scratch_of
 from secateur.model.scale import INFEASIBLE, UNBOUNDED, WORST, Scale
 from secateur.targets import interpreted
@@ -114,7 +114,7 @@ class StateProblem(Problem):
         words = np.zeros(self._layout.words, np.int64)
         begin(data, words, scratch)
         for taken, choice in enumerate(solution):
-            if words[self._layout.is_done]:
+            if self._layout.has_ended(words):
                 return solution[:taken]
             if advance(data, words, choice, scratch) == INFEASIBLE:
                 return solution[: taken + 1]
@@ -124,7 +124,7 @@ class StateProblem(Problem):
 def steps_of_states(problem: StateProblem, scale: Scale) -> Steps:
     """Return the functions through which explorers search a problem of states."""
     layout, keys, last = problem._layout, scale.functions(), problem.steps - 1
-    named, whole, so_far, is_done = layout.named, layout.whole, layout.so_far, layout.is_done
+    named, whole, so_far, has_ended = layout.named, layout.whole, layout.so_far, layout.has_ended
     key_of_cost, key_of_bound, value_of = (
         keys[name] for name in ("key_of_cost", "key_of_bound", "value_of")
     )
@@ -146,7 +146,7 @@ def steps_of_states(problem: StateProblem, scale: Scale) -> Steps:
     def branch(data: Any, words: np.ndarray, node: Node, scratch: Any) -> int:
         if words[so_far] == WORST:
             bitset.clear(node.children)
-        elif words[is_done]:
+        elif has_ended(words):
             bitset.clear(node.children)
             bitset.add(node.children, 0)
         elif has_options and not node.exhaustive:
@@ -157,11 +157,11 @@ def steps_of_states(problem: StateProblem, scale: Scale) -> Steps:
         return node.depth
 
     def bound_below(data: Any, words: np.ndarray, position: int, scratch: Any) -> Any:
-        if words[so_far] == WORST or words[is_done]:
+        if words[so_far] == WORST or has_ended(words):
             return words[so_far]
         if position == last:
             return WORST if needs_goal else words[so_far]
-        if not has_bound:
+        if position < 0 or not has_bound:
             return UNBOUNDED
         rest = rest_of(data, as_record(read_only(words), named), scratch)
         return WORST if rest == INFEASIBLE else key_of_bound(value_of(words[so_far]) + rest)
@@ -187,6 +187,7 @@ def steps_of_states(problem: StateProblem, scale: Scale) -> Steps:
         True,
         dominance=dominance,
         has_rules=has_options,
+        bound_below=bound_below,
     )
 
 
@@ -195,7 +196,7 @@ def _transitions(problem: StateProblem) -> tuple[Function, Function]:
 
     Both note whether they have reached a goal. After that the only choice is 0, and it is free.
     """
-    named, is_done, takes = problem._layout.named, problem._layout.is_done, problem.scratch
+    named, has_ended, takes = problem._layout.named, problem._layout.has_ended, problem.scratch
     start = with_scratch(takes, problem.start) if problem.start else _nothing
     is_goal = with_scratch(takes, problem.is_goal) if problem.is_goal else _nothing
     step = with_scratch(takes, problem.step)
@@ -204,14 +205,15 @@ def _transitions(problem: StateProblem) -> tuple[Function, Function]:
         for word in range(len(words)):
             words[word] = 0
         start(data, as_record(words, named), scratch)
-        words[is_done] = 1 if is_goal(data, as_record(read_only(words), named), scratch) else 0
+        if is_goal(data, as_record(read_only(words), named), scratch):
+            words[AT_GOAL] = 1
 
     def advance(data: Any, words: np.ndarray, choice: int, scratch: Any) -> Any:
-        if words[is_done]:
+        if has_ended(words):
             return INFEASIBLE if choice else 0
         cost = step(data, as_record(words, named), choice, scratch)
         if cost != INFEASIBLE and is_goal(data, as_record(read_only(words), named), scratch):
-            words[is_done] = 1
+            words[AT_GOAL] = 1
         return cost
 
     return begin, advance
@@ -220,7 +222,7 @@ def _transitions(problem: StateProblem) -> tuple[Function, Function]:
 def _cost_of(problem: StateProblem) -> Function:
     """Return the cost of a whole solution, which is found by taking its steps."""
     (begin, advance), layout = _transitions(problem), problem._layout
-    whole, is_done, needs_goal = layout.whole, layout.is_done, problem.is_goal is not None
+    whole, has_ended, needs_goal = layout.whole, layout.has_ended, problem.is_goal is not None
 
     def cost(data: Any, solution: np.ndarray, scratch: Any = None) -> Any:
         words, total = new_record(whole).words, 0
@@ -230,7 +232,7 @@ def _cost_of(problem: StateProblem) -> Function:
             if added == INFEASIBLE:
                 return INFEASIBLE
             total += added
-        return INFEASIBLE if needs_goal and not words[is_done] else total
+        return INFEASIBLE if needs_goal and not has_ended(words) else total
 
     types = {name: kind for name, (kind, _) in layout.places.items()}
     vars(cost)["made_of"] = problem.start, problem.step, problem.is_goal, types

@@ -14,6 +14,16 @@ from secateur.model.states import StateProblem, steps_of_states
 from secateur.targets import records
 
 
+@dataclass(frozen=True)
+class Layering:
+    """When a search by layers ends without a proof."""
+
+    width: int | None = None
+    """It ends after a pass of this width."""
+    gives_way: bool = False
+    """Whether to go on depth first once a layer has outgrown the memory, instead of cutting it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """The problem and the options from which every worker of an exact search is built."""
@@ -31,9 +41,11 @@ class Task:
     exhaustive: bool = False
     """Use no dominance and no symmetry, though not counting: other rules have pruned before."""
     memory: int | None = None
-    """The user's limit on the bytes of each device's table of states."""
-    table_bytes: int = 0
-    """The size of that table, for a worker that is to have one."""
+    """The user's limit on the bytes of the states that each device remembers."""
+    state_bytes: int = 0
+    """The bytes for those states, in a worker that is to remember any."""
+    layering: Layering | None = None
+    """Search by layers, and not depth first."""
     dial: int = 0
     """The setting of the problem's dial that workers start with."""
 
@@ -58,8 +70,8 @@ class Task:
         return self.steps.data_for(self.problem)
 
     def to_count(self, room: int) -> "Task":
-        """Return the task of counting the same problem's solutions."""
-        return self.but(counting=True, room=room)
+        """Return the task of counting the same problem's solutions. Layers would merge ties."""
+        return self.but(counting=True, room=room, layering=None)
 
     def but(self, **changes: Any) -> "Task":
         """Return a task that differs in these fields. Nothing is prepared again."""

@@ -25,8 +25,8 @@ class Result(ResultFields):
         ``optimal`` if that is proved, ``feasible`` for a solution without a proof, ``cutoff`` if
         provably nothing beats the cutoff, ``infeasible`` if no solution exists, else ``unknown``.
     stop_reason
-        ``completed``, ``time_limit``, ``iteration_limit``, ``energy_limit``, ``target``,
-        ``stagnation`` or ``interrupted``.
+        ``completed``, ``time_limit``, ``iteration_limit``, ``energy_limit``, ``width_limit``,
+        ``target``, ``stagnation`` or ``interrupted``.
     objective
         The cost of `solution`, checked against the original data. With decimals it is the nearest
         float, as is `bound`; printing and `to_json` give every digit of both, or 14 if the

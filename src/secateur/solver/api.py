@@ -11,7 +11,7 @@ from secateur.checking.dominance import look_for_wrong_dominance
 from secateur.checking.moves import look_for_wrong_moves
 from secateur.common.arguments import real_number, whole_number
 from secateur.common.signals import noting_signals
-from secateur.exact.settings import Exact
+from secateur.exact.settings import Beam, Exact
 from secateur.heuristics.task import HeuristicTask
 from secateur.model.methods import Method
 from secateur.model.noise import with_noise
@@ -28,7 +28,7 @@ from secateur.solver.run import run
 
 def solve(
     problem: Problem,
-    method: str | Exact | Method = "auto",
+    method: str | Exact | Beam | Method = "auto",
     *,
     device: str = "auto",
     threads: int | None = None,
@@ -45,7 +45,7 @@ def solve(
     progress: bool = False,
     policy: str | None = None,
     energy_limit: float | None = None,
-    memory: float | None = None,
+    memory: float | str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_interval: float | None = None,
     cluster: Any = None,
@@ -63,10 +63,10 @@ def solve(
         `auto` runs the problem's heuristic and a proof together. Without a time limit it stops
         after 60 seconds unless a proof is in sight. `exact`, or an `Exact` with settings, runs to
         the proof. `enumerate` ignores all bounds and costs every solution. `bound` proves as good
-        a bound as it can in the time, and estimates what the rest would take. The heuristics are
-        `hill-climbing`, `tabu`, `annealing`, `ils`, `vns`, `grasp`, `iterated-greedy`,
-        `genetic`, `ant-system` and `mmas`, or their classes with settings. Without a limit, they
-        stop on stagnation.
+        a bound as it can in the time, and estimates what the rest would take. `beam`, or a `Beam`,
+        searches a `StateProblem` by layers. The heuristics are `hill-climbing`, `tabu`,
+        `annealing`, `ils`, `vns`, `grasp`, `iterated-greedy`, `genetic`, `ant-system` and `mmas`,
+        or their classes with settings. Without a limit, they stop on stagnation.
     device
         `cpu`, `gpu` for all GPUs, or a list like `gpu:0,gpu:1,cpu`. `auto` starts on the CPU, and
         adds every GPU if the search lasts.
@@ -102,8 +102,9 @@ def solve(
     energy_limit
         Joules of search, over the devices that can be measured.
     memory
-        The most bytes for each device's table of states. By default it is a share of what the
-        process may use, and it is never more than half of that. A full table only costs time.
+        The most that each device takes for its layers or its table of states: bytes, or a size
+        like `"2G"`. By default it is a share of what the process may use, and it is never more
+        than half of that. Reaching it only costs time.
     checkpoint, checkpoint_interval
         A file to resume from if it exists, and to write every so many seconds, 60 by default, and
         at the end. SIGTERM then writes it too, before it ends the program.

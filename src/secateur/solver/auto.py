@@ -11,6 +11,8 @@ from secateur.exact.time_budget import AUTO_SECONDS
 from secateur.heuristics.search import Stops
 from secateur.heuristics.task import HeuristicTask
 from secateur.model import spaces
+from secateur.model.states import StateProblem
+from secateur.model.task import Layering
 from secateur.solver.request import Request
 
 ENUMERABLE = 10**15  # solutions: beyond this, `auto` does not try them all
@@ -23,6 +25,8 @@ class Decisions:
     is_exact: bool = False
     prunes: bool = False
     """Whether the problem's bounds are used."""
+    layering: Layering | None = None
+    """How the proof goes by layers, if it does not go depth first."""
     uses_overall_bound: bool = True
     walks_early: bool = False
     """Whether a heuristic runs before the proof and beside it."""
@@ -76,6 +80,26 @@ def _tries_proof(request: Request) -> bool:
 
 
 def _for_proof(request: Request) -> Decisions:
+    has_states = isinstance(request.problem, StateProblem)
+    if request.beam:
+        return Decisions(is_exact=True, prunes=True, layering=Layering(request.beam.width))
+    if request.method == "auto" and has_states:
+        return _for_states(request)
+    return _for_tree(request)
+
+
+def _for_states(request: Request) -> Decisions:
+    """Layers come first, as they merge every state that can be merged and are a heuristic too."""
+    return Decisions(
+        is_exact=True,
+        prunes=True,
+        layering=Layering(gives_way=True),
+        walks_early=request.problem.heuristic is not None,
+        gives_up=_has_no_limit(request),
+    )
+
+
+def _for_tree(request: Request) -> Decisions:
     is_auto, is_bound = request.method == "auto", request.method == "bound"
     prunes, has_own = request.method != "enumerate", request.problem.heuristic is not None
     wants_solutions = is_auto or (prunes and request.cutoff is None)
@@ -91,5 +115,9 @@ def _for_proof(request: Request) -> Decisions:
         walks_late=is_auto and not has_own,
         may_deepen=may_deepen,
         heuristic_share=share if is_auto else None,
-        gives_up=is_auto and request.time_limit is None and request.energy_limit is None,
+        gives_up=is_auto and _has_no_limit(request),
     )
+
+
+def _has_no_limit(request: Request) -> bool:
+    return request.time_limit is None and request.energy_limit is None

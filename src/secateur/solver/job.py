@@ -104,7 +104,8 @@ class Job:
             self.checkpointer = None  # without the type of the cost, the file cannot be judged
         guess = scale or scale_of(problem, real=not problem.decimals)
         fitted = monitor.waiting_for(lambda: with_noise(guess, problem))
-        return Task(problem, fitted or guess, self.decisions.prunes, memory=self.request.memory)
+        prunes, layering = self.decisions.prunes, self.decisions.layering
+        return Task(problem, fitted or guess, prunes, memory=self.request.memory, layering=layering)
 
     def _stops(self) -> Stops:
         request, target = self.request, UNBOUNDED

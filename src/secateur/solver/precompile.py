@@ -41,7 +41,7 @@ def _starts(request: Request, notify: Notify) -> Iterator[Start]:
     problem, exact = request.problem, request.exact
     scale = with_noise(Probe(problem, notify).scale(), problem)
     if (decisions := decide(request)).is_exact:
-        task = Task(problem, scale, decisions.prunes)
+        task = Task(problem, scale, decisions.prunes, layering=decisions.layering)
         yield functools.partial(choice.on_device, task, notify=notify, exact=exact)
     if not request.wants_proof:
         heuristic = HeuristicTask.of(problem, scale, request.heuristic)

@@ -5,19 +5,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
-from secateur.common.arguments import one_of, real_number, whole_number
+from secateur.common.arguments import one_of, real_number, size_in_bytes, whole_number
 from secateur.common.errors import InputError
 from secateur.exact.packed_work import PackedWork
-from secateur.exact.settings import Exact, check_use
+from secateur.exact.settings import Beam, Exact, check_use
 from secateur.exact.work import Work
 from secateur.heuristics.schedule import POLICIES, RESTART
 from secateur.model import spaces
 from secateur.model.methods import HEURISTICS, Annealing, Method
 from secateur.model.moves import Neighbourhood
 from secateur.model.problem import Problem
+from secateur.model.states import StateProblem
 from secateur.results.fields import Incumbent
 
-METHODS = ("auto", "exact", "enumerate", "bound", *HEURISTICS)
+METHODS = ("auto", "exact", "enumerate", "bound", "beam", *HEURISTICS)
 MAX_KEPT_ITEMS = 10**7  # solutions listed, times their size
 _REAL = {  # arguments, and the least of each
     "time_limit": 0,
@@ -33,7 +34,7 @@ class Request:
     """The arguments of `solve`, checked and made plain."""
 
     problem: Problem
-    method: str | Exact | Method = "auto"
+    method: str | Exact | Beam | Method = "auto"
     device: str = "auto"
     threads: int | None = None
     time_limit: float | None = None
@@ -55,9 +56,9 @@ class Request:
 
     def __post_init__(self) -> None:
         checked_problem(self.problem)
-        if isinstance(self.method, type) and issubclass(self.method, Exact | Method):
+        if isinstance(self.method, type) and issubclass(self.method, Exact | Beam | Method):
             raise InputError(f"method must be {self.method.__name__}(), with its parentheses")
-        if not isinstance(self.method, Exact | Method):
+        if not isinstance(self.method, Exact | Beam | Method):
             one_of("method", self.method, METHODS)
         most = MAX_KEPT_ITEMS // self.problem.space.size
         plain: dict[str, float] = {  # NumPy's numbers would not do in JSON, nor as a seed
@@ -68,7 +69,7 @@ class Request:
             if getattr(self, name) is not None:
                 plain[name] = real_number(name, getattr(self, name), least)
         if self.memory is not None:
-            plain["memory"] = int(min(real_number("memory, in bytes,", self.memory, 1), 2**62))
+            plain["memory"] = size_in_bytes("memory", self.memory)
         for name in ("iterations", "stagnation"):
             if getattr(self, name) is not None:
                 plain[name] = whole_number(name, getattr(self, name), 1, 2**60)
@@ -83,6 +84,10 @@ class Request:
             raise InputError("the method bound needs a problem that has a bound; use auto")
         if self.method == "bound" and self.cluster is not None:
             raise InputError("the method bound runs on one machine; on a cluster, use exact")
+        if self.beam and not isinstance(self.problem, StateProblem):
+            raise InputError("the method beam needs a StateProblem; use auto, exact or a heuristic")
+        if self.beam and self.beam.width and self.cluster is not None:
+            raise InputError("a beam of a given width runs on one machine; leave out the width")
         if self.policy is not None:
             one_of("policy", self.policy, POLICIES)
             if self.wants_proof or self.counts:
@@ -100,7 +105,9 @@ class Request:
     def method_name(self) -> str:
         if isinstance(self.method, str):
             return self.method
-        return "exact" if isinstance(self.method, Exact) else self.method.name
+        if isinstance(self.method, Method):
+            return self.method.name
+        return "beam" if self.beam else "exact"
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -109,7 +116,7 @@ class Request:
 
     @property
     def wants_proof(self) -> bool:
-        return isinstance(self.method, Exact) or self.method in ("exact", "enumerate", "bound")
+        return self.method_name in ("exact", "enumerate", "bound", "beam")
 
     @property
     def has_bound(self) -> bool:
@@ -123,6 +130,13 @@ class Request:
     @property
     def exact(self) -> Exact:
         return self.method if isinstance(self.method, Exact) else Exact()
+
+    @property
+    def beam(self) -> Beam | None:
+        """The settings of a search by layers, if one was asked for."""
+        if isinstance(self.method, Beam):
+            return self.method
+        return Beam() if self.method == "beam" else None
 
     @property
     def is_whole(self) -> bool:

@@ -112,7 +112,11 @@ def atomic_min(array: np.ndarray, index: int, value: int) -> int:
 
 @primitive
 def compare_exchange(array: np.ndarray, index: int, expected: int, value: int) -> bool:
-    """Replace an int64 if it holds `expected`, and say whether it did."""
+    """Replace an int64 if it holds `expected`, and say whether it did.
+
+    Whoever reads the value, and by way of it the words that this thread wrote earlier, sees those
+    too if all is read with `atomic_load`.
+    """
     with _memory:
         if array[index] != expected:
             return False

@@ -48,6 +48,8 @@ class RemoteWorkLedger(LocalWorkLedger):
             if order.work is not None:
                 self.pool.add(order.work)
                 self._feeders.clear()
+                for record in self.records:  # it may be what a lost session had from this one
+                    record.worker.forget()
             early = self._early
             self._heed(early.demands if early and early.serial == order.serial else order.demands)
             has_news = self._changed.wait_for(self._has_news, order.seconds)
@@ -120,9 +122,10 @@ class RemoteWorkLedger(LocalWorkLedger):
                     self._hand_in(self.pool.take(spare), worth=feeder.pace(now))
 
     def _portion(self, record: WorkerRecord) -> int:
-        explorers = record.worker.explorers
-        least = explorers if explorers <= SMALL else 1  # a few threads do not fragment their work
-        return self._feeders[record].take(len(self.pool), least, explorers, time.monotonic())
+        worker, waiting = record.worker, len(self.pool)
+        most = waiting if worker.merges_work else worker.explorers
+        least = most if worker.merges_work or most <= SMALL else 1  # these fragment nothing
+        return self._feeders[record].take(waiting, least, most, time.monotonic())
 
     def _outlook(self) -> float:
         holder = self._largest_holder()
@@ -141,7 +144,7 @@ class RemoteWorkLedger(LocalWorkLedger):
 
     def _donate(self, record: WorkerRecord) -> None:
         if units := self._wanted:
-            donation = PackedWork.of(record.worker.donate(units))
+            donation = record.worker.donate(units)
             with self._changed:
                 feeder, explorers = self._feeders[record], record.worker.explorers
                 share = feeder.split(len(donation), explorers, time.monotonic())

@@ -14,9 +14,10 @@ from secateur.exact.packed_work import PackedWork
 from secateur.exact.schemes import roots
 from secateur.exact.schemes.frontier import FrontierGenerator
 from secateur.exact.work import Work, unit_type
+from secateur.exact.workers.explorers import ExplorerWorker, source
 from secateur.exact.workers.gpu import Pace, RoundWorker, Tuning
 from secateur.exact.workers.threads import PARAMETERS, ThreadWorker
-from secateur.exact.workers.worker import SliceReport, Worker, source
+from secateur.exact.workers.worker import SliceReport
 from secateur.model.scale import WORST
 from secateur.model.task import Task
 from secateur.targets.device import Device, Notify, Source
@@ -30,7 +31,7 @@ def _fitting(task: Task, wanted: int, each: int = 0) -> int:
     return max(1, min(wanted, _MEMORY // (each + unit_type(task.space).itemsize)))
 
 
-class _ActiveSet(Worker):
+class _ActiveSet(ExplorerWorker):
     """A worker that searches batches of roots. It donates only work that is not yet listed."""
 
     def _prepare(self, notify: Notify, depth: int | None) -> None:
@@ -61,19 +62,19 @@ class _ActiveSet(Worker):
         busy = report.busy + len(backlog) + sum(map(len, frontier))
         return dataclasses.replace(report, nodes=report.nodes + nodes, bound=bound, busy=busy)
 
-    def donate(self, units: int, takers: int = 1) -> Work:
+    def donate(self, units: int, takers: int = 1) -> PackedWork:
         backlog = self._generator.backlog
         kept, given = backlog.take(min(units * takers, self._most_units())).unpack().split()
         if not len(given):
             kept, given = kept[::2], kept[1::2]
         backlog.add(PackedWork.of(kept))
-        return given
+        return PackedWork.of(given)
 
-    def drain(self) -> Work:
+    def drain(self) -> PackedWork:
         waiting, self._is_running = self._waiting(), False
         self._generator.backlog.take(len(self._generator.backlog))
         self._generator.take_frontier()
-        return super().drain() + waiting.unpack()
+        return PackedWork.join(self._task.space, [super().drain(), waiting])
 
     def copy(self) -> PackedWork:
         return PackedWork.join(self._task.space, [super().copy(), self._waiting()])

@@ -8,7 +8,7 @@ from secateur.common.errors import InputError
 from secateur.exact.kernels import layout
 from secateur.exact.kernels.expansion import Workspace, expand, rules_of
 from secateur.exact.kernels.layout import COUNTED, DEFERRED, FOUND, GIVEN, OWN
-from secateur.exact.workers.worker import bare_source
+from secateur.exact.workers.explorers import bare_source
 from secateur.model import bitset
 from secateur.model.task import Task
 from secateur.targets import records

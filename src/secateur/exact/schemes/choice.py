@@ -7,9 +7,10 @@ import functools
 from dataclasses import replace
 
 from secateur.common.errors import GpuError, InputError
+from secateur.exact.layers.worker import LayerWorker
 from secateur.exact.settings import ON_GPUS, ON_THREADS, Exact, policies, policy
 from secateur.exact.worker_group import WorkerFactory, WorkerPlan
-from secateur.exact.workers import table
+from secateur.exact.workers import memory
 from secateur.exact.workers.gpu import GpuWorker, Tuning
 from secateur.exact.workers.threads import ThreadWorker
 from secateur.exact.workers.worker import Worker
@@ -82,6 +83,8 @@ def _spare(hardware: Hardware) -> list[Card]:
 
 def on_device(task: Task, device: Device, notify: Notify, exact: Exact, sharers: int = 1) -> Worker:
     """Make the scheme's worker that runs its kernels on this device, whatever that is."""
+    if task.layering:
+        return LayerWorker(memory.on_gpu(task, device, sharers), device, notify)
     tuning = Tuning(exact.explorers, policy(exact, ON_GPUS), exact.trigger, sharers)
     if exact.scheme == "active-set":
         from secateur.exact.schemes.active_set import GpuRoots
@@ -99,11 +102,13 @@ def on_device(task: Task, device: Device, notify: Notify, exact: Exact, sharers:
         from secateur.exact.schemes.two_level import TwoLevelWorker
 
         return TwoLevelWorker(task, device, notify, tuning)
-    return GpuWorker(table.for_gpu(task, device, sharers), device, notify, tuning)
+    return GpuWorker(memory.on_gpu(task, device, sharers), device, notify, tuning)
 
 
 def on_threads(task: Task, count: int, notify: Notify, exact: Exact) -> Worker:
     """Make the scheme's worker for CPU threads, where it has one."""
+    if task.layering:
+        return LayerWorker(memory.on_threads(task, count), Cpu(), notify, count)
     if exact.scheme == "active-set":
         from secateur.exact.schemes.active_set import ThreadRoots
 
@@ -112,7 +117,7 @@ def on_threads(task: Task, count: int, notify: Notify, exact: Exact) -> Worker:
         from secateur.exact.schemes.multi_pool import StackThreads
 
         return StackThreads(task, count, notify, policy(exact, ON_THREADS))
-    return ThreadWorker(table.for_threads(task, count), count, notify, policy(exact, ON_THREADS))
+    return ThreadWorker(memory.on_threads(task, count), count, notify, policy(exact, ON_THREADS))
 
 
 def _on_cpu(count: int, exact: Exact) -> list[WorkerFactory]:

@@ -9,7 +9,8 @@ from secateur.exact.packed_work import PackedWork
 from secateur.exact.pool import Pool
 from secateur.exact.schemes import roots
 from secateur.exact.work import Work, unit_type
-from secateur.exact.workers.worker import SliceReport, Worker, source
+from secateur.exact.workers.explorers import ExplorerWorker, source
+from secateur.exact.workers.worker import SliceReport
 from secateur.model.task import Task
 from secateur.targets.cpu import Cpu
 from secateur.targets.device import Notify
@@ -20,7 +21,7 @@ _MEMORY = 32 << 20
 _CALL = 0.01  # seconds between looks at the clock
 
 
-class FrontierGenerator(Worker):
+class FrontierGenerator(ExplorerWorker):
     """Lists roots. Without a depth, it goes down row by row until a row has a batch of them.
 
     It also stops once the rows have narrowed to half of the widest, as none will do better then.
@@ -49,7 +50,7 @@ class FrontierGenerator(Worker):
         """Add some roots. Only the report's nodes are of use: no leaf is ever reached."""
         self.load(self.backlog.take(self.explorers).unpack())
         report = self.explore(0, ranked_rows)
-        rest = PackedWork.of(self.drain())
+        rest = self.drain()
         self.backlog.add(rest)
         self.backlog.hasten(len(rest))
         if not self._is_settled and not (self._room() and len(self.backlog)):

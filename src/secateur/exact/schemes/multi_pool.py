@@ -17,8 +17,9 @@ from secateur.exact.packed_work import PackedWork
 from secateur.exact.schemes import stacks
 from secateur.exact.schemes.batch_expander import BatchExpander, batch_type
 from secateur.exact.work import Work, unit_type
+from secateur.exact.workers.explorers import ExplorerWorker, bare_source
 from secateur.exact.workers.threads import PARAMETERS, ThreadWorker
-from secateur.exact.workers.worker import Effort, Worker, bare_source
+from secateur.exact.workers.worker import Effort
 from secateur.model import bitset
 from secateur.model.task import Task
 from secateur.targets import records
@@ -43,17 +44,18 @@ def _source(task: Task, kernels: dict[Any, Any], hooks: dict[str, Any]) -> Sourc
     return bare_source(task, everything, {**stacks.HOOKS, **hooks}, arrays)
 
 
-class _Stacks(Worker):
+class _Stacks(ExplorerWorker):
     """A worker with stacks of nodes. Each node is a unit, known by its index in `frames`."""
 
-    def donate(self, units: int, takers: int = 1) -> Work:
+    def donate(self, units: int, takers: int = 1) -> PackedWork:
         """Deal out the nodes in turn, from the bottom. Return the takers' shares, in order."""
         hands = takers + 1
         most = min(units * hands, self._most_units())
         places = self._lowest(most)
         places = places[np.argsort(places % self._height, kind="stable")][:most]
         hand = np.arange(len(places)) % hands
-        return self._unload(places[np.argsort(hand, kind="stable")][(hand == 0).sum() :], True)
+        given = places[np.argsort(hand, kind="stable")][(hand == 0).sum() :]
+        return PackedWork.of(self._unload(given, remove=True))
 
     @property
     def _height(self) -> int:

@@ -12,8 +12,8 @@ from secateur.exact.kernels.expansion import Rules, Workspace
 from secateur.exact.kernels.layout import DEFERRED, ExplorerMemory, bytes_per_explorer
 from secateur.exact.schemes import deferring
 from secateur.exact.schemes.batch_expander import BatchExpander, NodeBatch, batch_type
+from secateur.exact.workers.explorers import source
 from secateur.exact.workers.gpu import RoundWorker, Tuning
-from secateur.exact.workers.worker import source
 from secateur.model.task import Task
 from secateur.targets.capture import hooks
 from secateur.targets.cpu import Cpu

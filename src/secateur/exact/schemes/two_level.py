@@ -23,8 +23,8 @@ from secateur.exact.kernels.expansion import (
 from secateur.exact.kernels.explorer import limit_for
 from secateur.exact.kernels.layout import CONTROL_WORDS, DEFERRED, OWN, ExplorerMemory
 from secateur.exact.schemes import deferring
+from secateur.exact.workers.explorers import source
 from secateur.exact.workers.gpu import USUAL, RoundWorker, Tuning
-from secateur.exact.workers.worker import source
 from secateur.model import bitset, spaces
 from secateur.model.scale import UNBOUNDED
 from secateur.model.task import Task

@@ -8,7 +8,8 @@ from typing import Any
 
 from secateur.common.errors import InputError
 from secateur.exact.kernels import layout, rounds
-from secateur.exact.workers.worker import Effort, Worker, source
+from secateur.exact.workers.explorers import ExplorerWorker, source
+from secateur.exact.workers.worker import Effort
 from secateur.model.task import Task
 from secateur.runtime.hardware import LONGEST_ROUND, MEMORY_SHARE
 from secateur.targets.device import Device, Notify, Source
@@ -91,7 +92,7 @@ class Pace:
             self.favoured_row = max(self.favoured_row - 1, 0)
 
 
-class RoundWorker(Worker):
+class RoundWorker(ExplorerWorker):
     """A worker whose explorers all run for a while, and then all stop to share out their work."""
 
     def _fit(self, tuning: Tuning, usual: int, extra: int = 0) -> int:

@@ -25,7 +25,7 @@ class NodeExpander(ThreadWorker):
             explorers["top"] = explorers["bottom"] = 0
             self.load(piece.unpack())
             self._step(len(piece), limit)
-            children.append(PackedWork.of(self.drain()))
+            children.append(self.drain())
         return PackedWork.join(singles.space, children), int(explorers["nodes"].sum())
 
     def _step(self, count: int, limit: int) -> None:

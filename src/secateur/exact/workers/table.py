@@ -1,6 +1,5 @@
 """The host's side of a table of states: how much of it is in use, and when it is voided."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -8,30 +7,12 @@ import numpy as np
 from secateur.exact.kernels import layout
 from secateur.exact.kernels.table import WAYS, slot_words
 from secateur.model.task import Task
-from secateur.runtime import limits
 from secateur.targets.cpu import Cpu
 from secateur.targets.device import Device
 
-_CPU_SHARE, _GPU_SHARE, _MOST_SHARE = 0.25, 0.2, 0.5  # of the memory; the last caps `memory=`
 _FIRST_BUCKETS = 1 << 15
 _CLEARED_AT_ONCE = 1 << 22  # words
 _LAST_TAG = 2**31  # an era and a depth share half a word
-
-
-def for_threads(task: Task, count: int) -> Task:
-    """Give the task of so many threads a table. Other processes may have the other cores."""
-    if task.steps.dominance is None:
-        return task
-    allowed = limits.available_memory()
-    usual = _CPU_SHARE * allowed * min(1.0, count / (os.cpu_count() or 1))
-    return task.but(table_bytes=int(min(task.memory or usual, _MOST_SHARE * allowed)))
-
-
-def for_gpu(task: Task, device: Device, sharers: int) -> Task:
-    """Give a table to the task of one of the workers that share a GPU."""
-    free = device.free_memory() if task.steps.dominance else 0
-    room = min(task.memory or _GPU_SHARE * free, _MOST_SHARE * free)
-    return task.but(table_bytes=int(room / sharers))
 
 
 class StateTable:
@@ -42,7 +23,7 @@ class StateTable:
         has_ties = task.scale.real or task.scale.is_rounded  # which a partial cost cannot tell
         is_of_use = dominance and not (has_ties and (task.counting or task.exhaustive))
         self._bucket = WAYS * slot_words(dominance.so_far) if dominance else 1
-        fit = task.table_bytes // (8 * self._bucket) if is_of_use else 0
+        fit = task.state_bytes // (8 * self._bucket) if is_of_use else 0
         self._capacity = 1 << fit.bit_length() >> 1
         self.array: Any = device.allocate(self._capacity * self._bucket, np.dtype(np.int64))
         self._buckets = self._nodes = 0
@@ -51,12 +32,12 @@ class StateTable:
     def void(self) -> None:
         """Forget all entries. They are wrong once their work may be handed out again."""
         self._era += 1
-        if (self._era + 1) * self._rows > _LAST_TAG:
-            self._clear(0, self._buckets)
-            self._era = 1
 
     def prepare(self, control: np.ndarray, nodes: int) -> None:
         """Write the table's control words for the next slice, given the nodes of the last."""
+        if (self._era + 1) * self._rows > _LAST_TAG:
+            self._clear(0, self._buckets)
+            self._era = 1
         self._nodes += nodes
         wanted = min(self._capacity, max(_FIRST_BUCKETS, 1 << self._nodes.bit_length() >> 1))
         if not isinstance(self._device, Cpu):  # whose memory starts as zeros

@@ -5,7 +5,8 @@ import time
 import numpy as np
 
 from secateur.exact.kernels import layout, threads
-from secateur.exact.workers.worker import Effort, Worker, source
+from secateur.exact.workers.explorers import ExplorerWorker, source
+from secateur.exact.workers.worker import Effort
 from secateur.model.task import Task
 from secateur.runtime.background import DaemonPool
 from secateur.targets import random
@@ -16,7 +17,7 @@ PARAMETERS = "data", "arrays", int, np.dtype(np.uint64)  # of a thread's kernel
 _NAP = 1e-4  # seconds, for a thread that has long found no work
 
 
-class ThreadWorker(Worker):
+class ThreadWorker(ExplorerWorker):
     """A worker with one explorer for each thread. They steal from each other in compiled code."""
 
     _kernel = staticmethod(threads.run_thread)

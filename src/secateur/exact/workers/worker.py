@@ -1,34 +1,23 @@
-"""The base class of workers. A worker is a device's explorers, as the host sees them.
+"""What the ledger knows of a worker: a device that searches the work that it is given.
 
-Every worker is used in the same way: `load` work, `explore` for a slice of time, read the
+Every worker is used in the same way: `accept` work, `explore` for a slice of time, read the
 `SliceReport`, and perhaps `donate`. Work stays on the device between slices. So time limits,
-signals and stealing between devices are one mechanism, for threads and GPUs alike.
+signals and stealing between devices are one mechanism, for every device and way of searching.
 """
 
 import abc
 import itertools
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from secateur.common.errors import VerificationError
-from secateur.exact.kernels import confinement, explorer, layout, stealing, table, transfer
-from secateur.exact.kernels.layout import ExplorerMemory
 from secateur.exact.packed_work import PackedWork
-from secateur.exact.work import Work, unit_type
-from secateur.exact.workers.table import StateTable
-from secateur.model import spaces
+from secateur.exact.work import Work
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
 from secateur.model.task import Task
-from secateur.targets.device import Device, Notify, Source
-
-_INDEX = np.dtype(np.int64)
-_TRANSFER_BYTES = 16 << 20  # the most that moves to or from a device at a time
+from secateur.targets.device import Device
 
 
 @dataclass(frozen=True)
@@ -41,10 +30,12 @@ class SliceReport:
     bound: int
     """A bound for all work that is still on the device."""
     busy: int
-    """The explorers that still hold work."""
+    """The explorers that still hold work, or the units that it would come to."""
     counted: int = 0
     listed: tuple[tuple[int, ...], ...] = ()
     """Solutions that were counted, as far as there was room for them."""
+    gives_up: bool = False
+    """Whether the worker will search no more, so that its work must be taken from it."""
 
 
 @dataclass(frozen=True)
@@ -69,80 +60,22 @@ class Effort:
         return Effort(*totals, tuple(one + other for one, other in pairs))
 
 
-def source(task: Task, kernels: Mapping[Any, Any], hooks: Mapping[str, Any]) -> Source:
-    """Return a device's own kernels, with those that every worker needs."""
-    units = unit_type(task.space)
-    everything = {
-        **kernels,
-        transfer.load: ("data", "arrays", units, _INDEX),
-        transfer.unload: ("arrays", units, _INDEX, int),
-        transfer.collect_stats: ("arrays",),
-    }
-    return bare_source(task, everything, hooks, layout.memory_type(task))
-
-
-def bare_source(
-    task: Task,
-    kernels: Mapping[Any, Any],
-    hooks: Mapping[str, Any],
-    arrays: ExplorerMemory | None = None,
-) -> Source:
-    """Return just these kernels. Among their types, "data" and "arrays" stand for the task's."""
-    named = {"data": task.packed.dtype, "arrays": arrays}
-    typed = {
-        kernel: tuple(named[kind] if isinstance(kind, str) else kind for kind in parameters)
-        for kernel, parameters in kernels.items()
-    }
-    usual = {**explorer.HOOKS, **stealing.HOOKS, **table.hooks_for(task), "shelve": transfer.shelve}
-    usual["confine"] = confinement.confiner(task.space)
-    return Source(typed, {**task.hooks(), **usual, **hooks}, proves=True)
-
-
 class Worker(abc.ABC):
-    """Explorers driven by the thread that made them. Any may `tighten`, `turn` or `interrupt`."""
+    """A search that the thread which made it drives. Any may `tighten`, `turn` or `interrupt`."""
 
+    explorers: int
+    """The threads that search."""
+    width: int
+    """The units that it can work on at once."""
     shares_device = False
     """Whether it is one of several workers that have a host thread each and share a device."""
+    merges_work = False
+    """Whether its units cost less together than apart, so that it should get all that there are."""
 
-    def __init__(self, task: Task, device: Device, code: Source, notify: Notify) -> None:
-        self.name = device.name
-        self._task, self._device, self._size = task, device, task.space.size
-        self._kernels = device.compile(code, notify)
-        self._interrupted = threading.Event()
-        self._types: ExplorerMemory = code.kernels[transfer.collect_stats][0]
+    def __init__(self, task: Task, device: Device) -> None:
+        self.name, self._task, self._device = device.name, task, device
         self._limit, self._dial, self._effort = WORST, task.dial, Effort()
-        self._best: Solution | None = None
-
-    def _allocate(self, explorers: int, words: int, frames: int = 0) -> None:
-        """Allocate the arrays, with `words` more control words. By default each row has a frame."""
-        self.explorers = explorers
-        self.width = explorers
-        """The units that it can work on at once."""
-        device, rows = self._device, explorers * (self._size + 1)
-        if rows >= 1 << 32:
-            raise MemoryError("frames are numbered in 32 bits")
-        packed = self._task.packed
-        self._data = device.allocate(1, packed.dtype)
-        device.upload(self._data, packed)
-        words, frames = layout.CONTROL_WORDS + words, explorers * frames or rows
-        counts = words, explorers, frames, rows, explorers, self._task.room
-        self._table = StateTable(self._task, device)
-        self._arrays = ExplorerMemory._make(
-            [*map(device.allocate, counts, self._types), self._table.array]
-        )
-        fresh = np.zeros(explorers, layout.EXPLORER)
-        fresh["offer"], fresh["best_cost"] = layout.NO_OFFER, WORST
-        device.upload(self._arrays.explorers, fresh)
-        self._control = np.zeros(layout.CONTROL_WORDS, np.int64)
-        self._control[[layout.FOUND, layout.OPTIMUM]] = WORST, self._task.optimum
-        confinement.describe(self._task.space, self._control)
-        if self._task.counting:
-            how = layout.BY_WEIGHT if self._task.weighs else layout.ONE_BY_ONE
-            self._control[layout.COUNTING] = how
-        lists = self._task.counting and not self._task.weighs
-        self._control[layout.EXHAUSTIVE] = lists or self._task.exhaustive
-        self._listed = 0
-        self._collect_stats = self._kernels[transfer.collect_stats].bind(explorers, self._arrays)
+        self._interrupted = threading.Event()
 
     def tighten(self, limit: int) -> None:
         """Seek only solutions that cost less than this, from now on. Callers take turns."""
@@ -151,6 +84,10 @@ class Worker(abc.ABC):
     def loosen(self, limit: int) -> None:
         """Set a limit that may be higher than before. The worker must hold no work."""
         self._limit = limit
+        self.forget()
+
+    def forget(self) -> None:  # noqa: B027 (not every worker remembers)
+        """Rely on no earlier search, whose work may come again. The worker must hold no work."""
 
     def turn(self, dial: int) -> None:
         """Set `Node.dial`, from the next slice on."""
@@ -160,19 +97,6 @@ class Worker(abc.ABC):
         """End the current slice soon, or the next one if there is none."""
         self._interrupted.set()
 
-    def load(self, work: Work) -> None:
-        """Give each unit to an idle explorer. There must be enough of them."""
-        idle = np.flatnonzero(~self._holds_work(self._device.download(self._arrays.explorers)))
-        assert len(work) <= len(idle)
-        self._load(work, idle[: len(work)])
-
-    def accept(self, packed: PackedWork) -> PackedWork:
-        """Take up to `width` units while idle. Returns those that there is no room for."""
-        self._table.void()
-        for piece in packed.pieces(self._most_units()):
-            self.load(piece.unpack())
-        return packed[:0]
-
     def effort(self) -> Effort:
         """Return its effort so far, to any thread. The whole worker's nodes are in its reports."""
         return self._effort
@@ -181,127 +105,30 @@ class Worker(abc.ABC):
         """Whether it is worth ending a slice early to ask this worker for a donation."""
         return True
 
+    @abc.abstractmethod
+    def accept(self, packed: PackedWork) -> PackedWork:
+        """Take a lease while idle. Return the units that there is no room for."""
+
+    @abc.abstractmethod
     def explore(self, seconds: float, ranked_rows: int) -> SliceReport:
         """Search for about this long, and for at least one step. The worker must hold work."""
-        self._control[layout.RANKED_ROWS] = ranked_rows
-        self._table.prepare(self._control, int(self._control[layout.NODES]))
-        self._run(seconds)
-        self._interrupted.clear()
-        control = self._control
-        control[[layout.BUSY, layout.NODES, layout.COUNTED]] = 0
-        control[layout.LEAST_BOUND] = WORST
-        self._launch(self._collect_stats)
-        if control[layout.CONTRADICTED]:
-            order = list(self._solution_of(control[layout.CONTRADICTED] - 1))
-            raise VerificationError(
-                f"the problem has a wrong bound: on the way to {order}, a solution was better "
-                "than a bound above it or than the proved optimum; "
-                "check(problem) looks for a small counterexample"
-            )
-        if control[layout.FOUND] < (self._best.cost if self._best else WORST):
-            order_found = self._solution_of(control[layout.FINDER])
-            self._best = Solution(int(control[layout.FOUND]), order_found)
-        nodes, bound, busy = control[[layout.NODES, layout.LEAST_BOUND, layout.BUSY]].tolist()
-        counted = int(control[layout.COUNTED])
-        return SliceReport(nodes, self._best, bound, busy, counted, self._newly_listed())
 
-    def donate(self, units: int, takers: int = 1) -> Work:
-        """Split off up to so many units for each of so many workers, and keep some work."""
-        offers = self._device.download(self._arrays.explorers)["offer"]
-        count = min(units * takers, self._most_units(), int((offers != layout.NO_OFFER).sum()))
-        if count == 0:
-            return Work.blank(self._task.space)
-        chosen = np.argpartition(offers, count - 1)[:count]
-        kept, given = self._unload(chosen, remove=True).split()
-        self._load(kept, chosen)
-        return given
+    @abc.abstractmethod
+    def donate(self, units: int, takers: int = 1) -> PackedWork:
+        """Split off work for so many workers of this width, and keep some."""
 
-    def drain(self) -> Work:
+    @abc.abstractmethod
+    def drain(self) -> PackedWork:
         """Take out all work."""
-        return self._unload(self._held()[0], remove=True)
 
+    @abc.abstractmethod
     def copy(self) -> PackedWork:
         """Copy all work, which stays on the device."""
-        busy, most = self._held()[0], self._most_units()
-        pieces = (self._unload(busy[at : at + most], False) for at in range(0, len(busy), most))
-        return PackedWork.join(self._task.space, map(PackedWork.of, pieces))
 
+    @abc.abstractmethod
     def sample(self, units: int) -> tuple[Work, np.ndarray]:
-        """Copy up to so many units, and return with them how many each stands for.
-
-        The shallowest hold most of the work, so they are all taken, and the others evenly.
-        """
-        busy, rows = self._held()
-        busy = busy[np.argsort(rows, kind="stable")]
-        count = min(units, self._most_units(), len(busy))
-        certain, others = busy[: count // 2], busy[count // 2 :]
-        stride = len(others) / max(1, count - len(certain))
-        drawn = others[(stride * (np.arange(count - len(certain)) + 0.5)).astype(int)]
-        weights = np.repeat([1.0, stride], [len(certain), len(drawn)])
-        return self._unload(np.concatenate([certain, drawn]), remove=False), weights
+        """Copy up to so many units, and return with them how many each stands for."""
 
     def close(self) -> None:
         """Give back the device."""
         self._device.close()
-
-    @abc.abstractmethod
-    def _run(self, seconds: float) -> None:
-        """Run the explorers, and leave the device's control words in `_control`."""
-
-    def _launch(self, *kernels: Callable[[], None]) -> None:
-        """Send the control words, run kernels, and fetch the control words again."""
-        self._control[layout.GIVEN], self._control[layout.DIAL] = self._limit, self._dial
-        self._device.upload(self._arrays.control, self._control)
-        for kernel in kernels:
-            kernel()
-        self._control[:] = self._device.download(self._arrays.control, 0, layout.CONTROL_WORDS)
-
-    def _newly_listed(self) -> tuple[tuple[int, ...], ...]:
-        before, self._listed = self._listed, min(int(self._control[layout.LISTED]), self._task.room)
-        if before == self._listed:
-            return ()
-        new = self._device.download(self._arrays.listed, before, self._listed - before)
-        return tuple(map(tuple, new["of"].tolist()))
-
-    def _solution_of(self, explorer: int) -> tuple[int, ...]:
-        store = self._device.download(self._arrays.stores, int(explorer), 1)[0]
-        return spaces.canonical(self._task.space, tuple(store["best"].tolist()))
-
-    @staticmethod
-    def _holds_work(explorers: np.ndarray) -> np.ndarray:
-        return np.asarray(explorers["top"] > explorers["bottom"])
-
-    def _held(self) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers by which `_unload` knows the units on the device, and their first rows."""
-        explorers = self._device.download(self._arrays.explorers)
-        busy = np.flatnonzero(self._holds_work(explorers))
-        return busy, explorers["offer"][busy]
-
-    def _most_units(self) -> int:
-        return max(1, _TRANSFER_BYTES // unit_type(self._task.space).itemsize)
-
-    def _load(self, work: Work, indices: np.ndarray) -> None:
-        if len(work):
-            with self._sent(work, indices) as pairs:
-                self._kernels[transfer.load].bind(len(work), self._data, self._arrays, *pairs)()
-
-    def _unload(self, indices: np.ndarray, remove: bool) -> Work:
-        work = Work.blank(self._task.space, len(indices))
-        if not len(work):
-            return work
-        with self._sent(work, indices) as (units, which):
-            unload = self._kernels[transfer.unload]
-            unload.bind(len(work), self._arrays, units, which, int(remove))()
-            return Work(work.space, self._device.download(units))
-
-    @contextmanager
-    def _sent(self, work: Work, indices: np.ndarray) -> Iterator[tuple[Any, Any]]:
-        """Upload units and an explorer's index for each. After a failure, `close` frees them."""
-        device = self._device
-        units = device.allocate(len(work), work.units.dtype)
-        which = device.allocate(len(work), _INDEX)
-        device.upload(units, work.units)
-        device.upload(which, indices.astype(_INDEX))
-        yield units, which
-        device.release(units)
-        device.release(which)

@@ -184,6 +184,10 @@ class GpuIntrinsics(intrinsics.Intrinsics):
     def _store(self, builder: Any, pointer: Any, value: Any) -> None:
         builder.atomic_rmw("xchg", pointer, value, self._ordering)
 
+    def _exchange(self, builder: Any, pointer: Any, expected: Any, value: Any) -> Any:
+        before = self._vendor.publish(builder, pointer, expected, value)
+        return builder.icmp_signed("==", before, expected)
+
     def _reading(self, read: Callable[[Any, Callable[[str], Any]], Any]) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             number = read(builder, lambda name: self._vendor.position(builder, name))

@@ -76,11 +76,7 @@ class Intrinsics(IntrinsicTable):
         return self._atomic(types.int64, array, 1, self._updater("min"))
 
     def compare_exchange(self, typing: Any, array: Any, index: Any, old: Any, new: Any) -> Typed:
-        def exchange(builder: Any, pointer: Any, expected: Any, value: Any) -> Any:
-            outcome = builder.cmpxchg(pointer, expected, value, self._ordering, self._ordering)
-            return builder.extract_value(outcome, 1)
-
-        return self._atomic(types.boolean, array, 2, exchange)
+        return self._atomic(types.boolean, array, 2, self._exchange)
 
     def is_least_nearby(self, typing: Any, first: Any, second: Any) -> Typed:
         return types.boolean(types.int64, types.int64), lambda *_: cgutils.true_bit
@@ -269,6 +265,10 @@ class Intrinsics(IntrinsicTable):
 
     def _store(self, builder: Any, pointer: Any, value: Any) -> None:
         builder.store_atomic(value, pointer, "release", 8)
+
+    def _exchange(self, builder: Any, pointer: Any, expected: Any, value: Any) -> Any:
+        outcome = builder.cmpxchg(pointer, expected, value, self._ordering, self._ordering)
+        return builder.extract_value(outcome, 1)
 
     def _updater(self, operation: str) -> Callable[..., Any]:
         return lambda builder, *operands: builder.atomic_rmw(operation, *operands, self._ordering)

@@ -79,6 +79,12 @@ class Nvptx:
         signature = ir.FunctionType(I64, [pointer.type])
         return builder.asm(signature, "ld.volatile.u64 $0, [$1];", "=l,l", [pointer], True)
 
+    def publish(self, builder: Any, pointer: Any, expected: Any, value: Any) -> Any:
+        """Compare and swap an int64 after all earlier writes. A fence would empty the L1 cache."""
+        signature = ir.FunctionType(I64, [pointer.type, I64, I64])
+        text = "atom.release.gpu.cas.b64 $0, [$1], $2, $3;"
+        return builder.asm(signature, text, "=l,l,l,l,~{memory}", [pointer, expected, value], True)
+
     def rough_log_over(self, builder: Any, number: Any, divisor: Any) -> Any:
         """Compute `log2(number) / divisor` of float32s, to about six digits."""
         logarithm = call(builder, "llvm.nvvm.lg2.approx.ftz.f", number.type, number)

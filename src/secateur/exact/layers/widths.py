@@ -1,0 +1,42 @@
+"""When to dive, and how wide. This only spends time well, and has no bearing on proofs.
+
+A better solution makes all later layers narrower, but once the best is known every dive is wasted.
+So dives get a share of what the proof is expected to take, which shrinks with each that is in vain.
+"""
+
+from collections.abc import Sequence
+
+_FIRST_STEPS = 1 << 16  # that each core may try in the first dive
+_FIRST_WIDTH = 64  # for each core, at most
+_SHARES = 1, 1 / 4, 1 / 8  # after one dive in vain, two, and more
+_LOOK_AHEAD = 6  # layers, over which the frontier is expected to grow as it last did
+_CHEAP = 16  # times the first width, below which a dive's launches cost as much as its nodes
+
+
+class Widths:
+    """The schedule of one worker's dives, which lasts from one set of roots to the next."""
+
+    def __init__(self, steps: int, choices: int, cores: int, last: int | None) -> None:
+        """With a `last` width, no layer is wider than that, and so every dive is due."""
+        self._first = cores * min(1 + _FIRST_STEPS // (steps * choices), _FIRST_WIDTH)
+        self._steps, self._last = steps, last
+        self.next = min(self._first, last or self._first)
+        self._in_vain = self._spent = self._cost = 0
+
+    def is_due(self, sizes: Sequence[int], depth: int, expanded: int) -> bool:
+        """Whether to dive, given the sizes of the layers down to a frontier at this depth."""
+        if sizes[-1] <= self.next:
+            return False
+        if self._last or not self._in_vain:
+            return True
+        growth = sizes[-1] / sizes[-2:][0]
+        ahead = sum(growth**layers for layers in range(min(_LOOK_AHEAD, self._steps - depth)))
+        proof = expanded - self._spent + sizes[-1] * ahead
+        return bool(self._spent + self._cost <= _SHARES[: self._in_vain][-1] * proof)
+
+    def record(self, width: int, nodes: int, was_in_vain: bool) -> None:
+        """Learn from a dive, and choose the next width."""
+        growth = 4 if width < _CHEAP * self._first else 2
+        self.next = min(growth * width, self._last or growth * width)
+        self._in_vain = self._in_vain + 1 if was_in_vain else 0
+        self._spent, self._cost = self._spent + nodes, growth * nodes

@@ -1,0 +1,177 @@
+"""The worker that searches by layers.
+
+Its work waits on the host, as units. It takes a *part* of them, all of one depth, and makes passes
+below those roots until the frontier is empty. If the frontier outgrows the memory, a layer at or
+above it becomes units again, and those are searched in smaller parts. States of different parts are
+not merged, so work is cut or given away only if it must be, or if few states merge anyway.
+"""
+
+import time
+
+import numpy as np
+
+from secateur.exact.layers.passes import Passes, Resumable
+from secateur.exact.layers.paths import Paths
+from secateur.exact.layers.widths import Widths
+from secateur.exact.packed_work import PackedWork
+from secateur.exact.pool import Pool
+from secateur.exact.work import Work
+from secateur.exact.workers.worker import Effort, SliceReport, Worker
+from secateur.model import spaces
+from secateur.model.scale import WORST
+from secateur.model.task import Layering, Task
+from secateur.targets.device import Device, Notify
+
+_PARTS = 4  # that a layer is cut into
+_SHARED_UNITS = 1 << 14  # the most that a layer is cut into for the sake of other workers
+_TELLING = 1 << 16  # states, from which it shows whether they merge
+_FEW_MERGE = 0.25
+_THREADS_A_CORE = 512  # of a GPU, that do about the work of a CPU thread
+
+
+class LayerWorker(Worker):
+    """Searches by layers on a GPU, or on so many CPU threads."""
+
+    merges_work = True
+
+    def __init__(self, task: Task, device: Device, notify: Notify, threads: int = 1) -> None:
+        super().__init__(task, device)
+        self._passes = passes = Passes(task, device, notify, threads)
+        self.explorers = self.width = passes.capacity.threads
+        self._layering, space = task.layering or Layering(), task.space
+        cores = threads if device.lockstep == 1 else 1 + self.width // _THREADS_A_CORE
+        self._widths = Widths(space.size, spaces.item_count(space), cores, self._layering.width)
+        self._backlog, self._portion = Pool(space), passes.capacity.layer
+        self._part: Resumable[None] | None = None
+        self._gives_up = self._has_overflowed = False
+
+    def accept(self, packed: PackedWork) -> PackedWork:
+        self._backlog.add(packed)
+        return packed[:0]
+
+    def explore(self, seconds: float, ranked_rows: int) -> SliceReport:
+        passes, began = self._passes, time.perf_counter()
+        expanded, best = passes.expanded, passes.best
+        while self._step() and not self._gives_up:
+            is_over = self._interrupted.is_set() or time.perf_counter() > began + seconds
+            if passes.best is not best or (is_over and passes.depth > 0):
+                break  # but not before the root's children have given a bound
+        self._interrupted.clear()
+        self._effort += Effort(seconds=time.perf_counter() - began)
+        busy, bound = len(self._backlog), self._backlog.bound
+        if self._part:
+            busy, bound = busy + max(self._sizes[-1:], default=0) + 1, min(bound, passes.bound)
+        nodes = passes.expanded - expanded
+        return SliceReport(nodes, passes.best, bound, busy, gives_up=self._gives_up)
+
+    def has_spare(self) -> bool:
+        if self._layering.width:
+            return False
+        return len(self._backlog) > (not self._part) or self._is_worth_sharing
+
+    def donate(self, units: int, takers: int = 1) -> PackedWork:
+        """Give the takers their share of the waiting units, however many those are."""
+        if not self.has_spare():
+            return PackedWork.empty(self._task.space)
+        if not len(self._backlog):
+            self._cut(_SHARED_UNITS)
+        parts = len(self._backlog) + (self._part is not None)
+        share = parts * takers // (takers + 1)
+        self._backlog.hasten(share)
+        return self._backlog.take(share)
+
+    def drain(self) -> PackedWork:
+        """Explorers get few units, as they must go down from the roots to fill their table."""
+        work = self._outstanding(0 if self._gives_up else self._spare_units)
+        self._backlog, self._part = Pool(self._task.space), None
+        return work
+
+    def copy(self) -> PackedWork:
+        """A frontier that is too large is stood for by a layer above it."""
+        return self._outstanding(self._spare_units)
+
+    def sample(self, units: int) -> tuple[Work, np.ndarray]:
+        """Return nothing, since no unit says how many states the others will come to."""
+        return Work.blank(self._task.space), np.zeros(0)
+
+    def close(self) -> None:
+        self._part = None
+        self._passes.close()
+        super().close()
+
+    @property
+    def _sizes(self) -> list[int]:
+        return [layer.size for layer in self._passes.chain]
+
+    @property
+    def _spare_units(self) -> int:
+        """How many nodes may become units. Parts of parts get ever fewer, so all of them fit."""
+        least = spaces.item_count(self._task.space)
+        return max(least, self._passes.capacity.units - len(self._backlog))
+
+    @property
+    def _is_worth_sharing(self) -> bool:
+        """Whether few states merge, and little would be lost by cutting the part."""
+        passes, sizes = self._passes, self._sizes
+        is_growing = self._part is not None and len(sizes) > 1 and sizes[-1] > sizes[-2]
+        can_cut = any(1 < size <= min(_SHARED_UNITS, self._spare_units) for size in sizes)
+        few_merge = passes.undominated > max(_TELLING, (1 - _FEW_MERGE) * passes.made)
+        return few_merge and is_growing and can_cut
+
+    def _outstanding(self, most: int) -> PackedWork:
+        space = self._task.space
+        part = [self._passes.paths(most).as_work(space)] if self._part else []
+        return PackedWork.join(space, [*part, *self._backlog.contents()])
+
+    def _step(self) -> bool:
+        """Make about one launch, and return whether work is left."""
+        passes = self._passes
+        passes.limit = min(passes.limit, self._limit)
+        if self._part is None:
+            self._part = self._search(Paths.taken(self._backlog, self._portion))
+        if next(self._part, self) is self or passes.bound >= passes.limit:
+            self._part = None
+        return bool(self._part or len(self._backlog))
+
+    def _search(self, roots: Paths) -> Resumable[None]:
+        """Search below the roots, or leave what is left of that in the backlog."""
+        passes, widths = self._passes, self._widths
+        yield from passes.begin(roots)
+        while passes.chain[-1].size:
+            is_due = widths.is_due(self._sizes, passes.depth, passes.expanded)
+            if is_due and widths.next <= passes.widest:
+                yield from self._dive(widths.next)
+            elif not (yield from passes.advance()):
+                yield from self._make_room()
+                return
+        if _PARTS * max(self._sizes) < passes.capacity.layer:
+            self._portion = min(2 * self._portion, passes.capacity.layer)
+
+    def _dive(self, width: int) -> Resumable[None]:
+        passes = self._passes
+        expanded, limit = passes.expanded, passes.limit
+        yield from passes.dive(width)
+        self._widths.record(width, passes.expanded - expanded, limit == passes.limit < WORST)
+        if width == self._layering.width:
+            yield from self._give_up()
+
+    def _make_room(self) -> Resumable[None]:
+        """The frontier can go no further. First get the best solution that the memory allows."""
+        passes, widths = self._passes, self._widths
+        while not self._has_overflowed and (width := min(widths.next, passes.widest)):
+            self._has_overflowed = width == passes.widest
+            yield from self._dive(width)
+        if self._layering.gives_way:
+            yield from self._give_up()
+        self._cut(self._spare_units)
+
+    def _give_up(self) -> Resumable[None]:
+        self._gives_up = True
+        while True:
+            yield
+
+    def _cut(self, most: int) -> None:
+        """Put the part's deepest layer of so few nodes at the front of the backlog."""
+        paths = self._passes.paths(min(most, self._spare_units))
+        self._backlog.put_back(paths.as_work(self._task.space))
+        self._portion, self._part = max(1, len(paths) // _PARTS), None

@@ -1,0 +1,250 @@
+"""Search by layers against brute force, with so little room that layers overflow all the time."""
+
+import dataclasses
+import itertools
+import random
+from contextlib import closing
+
+import backends
+import numpy as np
+import pytest
+from state_models import (
+    chase,
+    clique,
+    fares,
+    has_caught_up,
+    lengths,
+    most_punctual,
+    punctuality,
+    shortest,
+    solve,
+    tour,
+    trusted,
+)
+
+import secateur as sc
+from secateur.exact.layers import kernels, widths, worker
+from secateur.exact.layers.capacity import Capacity
+from secateur.exact.layers.layout import memory_type
+from secateur.exact.layers.paths import Paths
+from secateur.exact.layers.worker import LayerWorker
+from secateur.exact.packed_work import PackedWork
+from secateur.exact.pool import Pool
+from secateur.exact.work import Work
+from secateur.model import bitset
+from secateur.model.scale import WORST
+from secateur.model.task import Layering, Task
+from secateur.targets.gpu_code import program_for
+
+everywhere = pytest.mark.parametrize("where", backends.COMPILED)
+
+
+@pytest.fixture
+def narrow(monkeypatch):
+    """Dives begin at a width of 1, so that small problems have them too."""
+    monkeypatch.setattr(widths, "_FIRST_WIDTH", 1)
+    monkeypatch.setattr(worker, "_THREADS_A_CORE", 10**9)
+
+
+def layers(problem, kind="cpu", room=1 << 20, threads=1, **layering):
+    task = Task(problem, layering=Layering(**layering), state_bytes=room)
+    return closing(LayerWorker(task, backends.device(kind), backends.silent, threads))
+
+
+@everywhere
+@pytest.mark.parametrize("room", [1, 1 << 14, 1 << 24])
+@pytest.mark.parametrize("method", ["beam", "auto"])
+def test_tours_agree_with_brute_force(narrow, where, room, method):
+    for seed in range(12):
+        problem = trusted(tour(seed, width=8 + 2 * seed))
+        costs = lengths(problem.data)
+        result = solve(problem, method, all=True, device=where, threads=3, memory=room)
+        best = min(costs, default=None)
+        assert (result.objective, result.count) == (best, costs.count(best)), seed
+
+
+@everywhere
+@pytest.mark.parametrize("room", [1 << 20, 1 << 26])
+def test_larger_tours_agree_with_a_dynamic_programme(narrow, where, room):
+    for seed in range(6):
+        problem = trusted(tour(seed, size=16, width=30))
+        result = solve(problem, "beam", device=where, threads=4, memory=room)
+        assert (result.stop_reason, result.objective) == ("completed", shortest(problem.data)), seed
+
+
+@everywhere
+def test_of_equal_states_exactly_one_survives(where):
+    """All steps are free, so every set of jobs is reached in many equal ways, by racing threads."""
+    problem = punctuality(0, 18)
+    problem = dataclasses.replace(problem, data=problem.data._replace(weight=np.zeros(18, int)))
+    with layers(problem, where, 1 << 28, threads=4 if where == "cpu" else 1) as search:
+        passes = search._passes
+        passes.limit = 0
+        list(passes.begin(Paths(np.zeros((1, 0), np.int16), -1)))
+        while passes.chain[-1].size:
+            list(passes.advance())
+    assert passes.expanded == 2**18 - 1
+
+
+def test_the_kernels_need_no_memory_that_is_clean(narrow):
+    problem = tour(5, size=6, width=30)
+    with layers(problem, "simulator", room=1 << 13) as search:
+        search.accept(backends.whole(problem.space))
+        while (report := search.explore(1, 0)).busy:
+            pass
+    assert report.best.cost == problem.evaluate(report.best.order) == min(lengths(problem.data))
+
+
+@everywhere
+def test_a_pass_of_any_width_has_a_true_bound(where):
+    statuses = set()
+    for seed, width in itertools.product(range(4), (1, 2, 7, 60, 10**4)):
+        problem = trusted(tour(seed, size=16, width=40))
+        optimum = solve(problem).objective
+        result = solve(problem, sc.Beam(width=width), device=where, memory=1 << 26)
+        assert all(
+            bound is None or bound <= optimum
+            for _, _, bound in map(dataclasses.astuple, result.history)
+        )
+        assert result.bound <= optimum <= (result.objective or optimum)
+        assert result.stop_reason == ("completed" if result.status == "optimal" else "width_limit")
+        assert result.nodes < 4 * 16 * width
+        statuses.add(result.status)
+    assert statuses >= {"optimal", "feasible"}
+
+
+@everywhere
+@pytest.mark.parametrize("room", [1, 1 << 24])
+def test_goals_floats_and_maximising(narrow, where, room):
+    for seed in range(2):
+        problem, best = clique(seed)
+        result = solve(trusted(problem), "beam", device=where, memory=room)
+        assert (result.status, result.solution) == ("optimal", best)
+
+
+@pytest.mark.parametrize("room", [1, 1 << 20])
+def test_solutions_that_end_at_different_depths_without_a_bound(narrow, room):
+    for seed in range(100):
+        problem = chase(seed, is_goal=has_caught_up)
+        best = min(fares(problem, itertools.product(range(3), repeat=5)), default=None)
+        assert solve(problem, "beam", memory=room).objective == best, seed
+
+
+def test_the_first_state_may_be_a_goal():
+    result = solve(chase(0, is_goal=lambda chase, state: True), "beam")
+    assert (result.status, result.objective, result.solution) == ("optimal", 0, ())
+
+
+def test_a_cutoff_a_first_solution_and_no_time():
+    problem = trusted(tour(1, size=16, width=40))
+    best = solve(problem, "beam")
+    assert solve(problem, "beam", cutoff=best.objective).status == "cutoff"
+    assert solve(problem, "beam", cutoff=best.objective + 1).objective == best.objective
+    assert solve(problem, "beam", initial=best.solution).solution == best.solution
+    assert solve(problem, "beam", time_limit=0).bound <= best.objective
+
+
+@everywhere
+def test_auto_goes_on_depth_first_when_layers_outgrow_the_memory(where, capsys):
+    problem = punctuality(2, 14)
+    result = solve(problem, "auto", device=where, memory=1 << 19, progress=True)
+    assert (result.status, result.objective) == ("optimal", most_punctual(problem.data))
+    assert "going on depth first" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "where", ["cpu,cpu", pytest.param("gpu:0,gpu:0,cpu", marks=pytest.mark.gpu)]
+)
+@pytest.mark.parametrize("method", ["beam", "auto"])
+def test_several_devices(where, method):
+    problem = punctuality(3, 14)
+    result = solve(problem, method, device=where, memory=1 << 20)
+    assert (result.status, result.objective) == ("optimal", most_punctual(problem.data))
+
+
+@pytest.mark.parametrize("kind", backends.COMPILED)
+@pytest.mark.parametrize("seed", range(6))
+def test_work_passes_between_layers_and_explorers_at_any_moment(narrow, monkeypatch, kind, seed):
+    monkeypatch.setattr(worker, "_TELLING", 0)
+    problem, chance = punctuality(seed, 7), random.Random(seed)
+    pool, limit, donated = Pool(problem.space), WORST, 0
+    pool.add(backends.whole(problem.space))
+    with (
+        layers(problem, kind, room=1) as cramped,
+        layers(problem, kind) as roomy,
+        closing(backends.worker("stepped", problem, 2)) as explorers,
+    ):
+        while len(pool):
+            search = chance.choice([cramped, roomy, explorers])
+            search.tighten(limit)
+            search.accept(pool.take(chance.randint(1, 2 if search is explorers else 50)))
+            for _ in range(chance.randint(1, 40)):
+                report = search.explore(0, 0)
+                limit = min(limit, report.best.cost if report.best else WORST)
+                if not report.busy:
+                    break
+                assert report.bound <= search.copy().bound
+                if chance.random() < 0.1:
+                    pool.add(donation := search.donate(1, chance.randint(1, 3)))
+                    donated += len(donation)
+            pool.add(search.drain())
+    assert limit == most_punctual(problem.data)
+    assert donated
+
+
+def test_states_that_merge_stay_together_and_others_are_shared():
+    for key, is_shared in ({"done": sc.Set(20)}, False), ({}, True):
+        other = {"time": np.int32} | ({} if key else {"done": sc.Set(20)})
+        problem = punctuality(0, 20, key=key, other=other)
+        with layers(problem, room=1 << 28) as search:
+            search.accept(backends.whole(problem.space))
+            while search._passes.undominated < 200_000:
+                search.explore(0, 0)
+            assert bool(len(search.donate(1))) == is_shared
+
+
+@pytest.mark.parametrize("first", backends.COMPILED)
+def test_short_runs_with_a_checkpoint_come_to_a_proof(tmp_path, first):
+    problem, options = punctuality(4, 19), {"checkpoint": tmp_path / "saved", "memory": 1 << 30}
+    solve(problem, sc.Beam(width=2000), device=first, **options)
+    runs = (solve(problem, "beam", time_limit=run / 100, **options) for run in itertools.count())
+    result = next(each for each in runs if each.status == "optimal")
+    assert result.objective == most_punctual(problem.data)
+
+
+def test_paths_are_the_units_that_they_came_from():
+    space = sc.Integers([70] * 3)
+    pool, found = Pool(space), []
+    pool.add(PackedWork.of(Work.interval(space, 4000, 20_003)))
+    while len(pool):
+        paths = Paths.taken(pool, 25)
+        assert 0 < len(paths) <= 25
+        for unit in paths.as_work(space).unpack().units:
+            (last,) = bitset.members(unit["open"][paths.depth])
+            path = [*unit["items"][1 : paths.depth].tolist(), last]
+            first = sum(choice * 70 ** (2 - at) for at, choice in enumerate(path))
+            found += range(first, first + 70 ** (3 - paths.depth))
+    assert sorted(found) == list(range(4000, 20_003))
+
+
+@pytest.mark.parametrize("room", [1 << 20, 1 << 30, 1 << 36])
+@pytest.mark.parametrize("is_gpu", [False, True])
+def test_all_arrays_fit_in_the_memory(room, is_gpu):
+    task = Task(tour(0), state_bytes=room)
+    counts = Capacity.of(task, 200_000 if is_gpu else 8, is_gpu).counts
+    used = sum(count * kind.itemsize for count, kind in zip(counts, memory_type(task), strict=True))
+    assert room / 2 < used < room
+
+
+def test_a_gpu_publishes_a_state_only_after_writing_it():
+    program = program_for(kernels.source(Task(tour(0))), "sm_70", backends.silent)
+    assert "atom.release.gpu.cas" in program.kernels["expand"]
+
+
+def test_beam_says_what_it_needs():
+    with pytest.raises(sc.InputError, match="needs a StateProblem"):
+        sc.solve(sc.queens(4), "beam")
+    with pytest.raises(sc.InputError, match="width"):
+        sc.Beam(width=0)
+    with pytest.raises(sc.InputError, match="one machine"):
+        sc.solve(tour(0), sc.Beam(width=5), cluster="local:1")
