@@ -141,9 +141,13 @@ def test_an_entry_that_is_half_overwritten_is_passed_over():
     state = np.arange(-2, task.steps.state[0] - 2)
     for torn in range(2, size):
         arrays = layout.ExplorerMemory(control, *[None] * 5, np.zeros(table.WAYS * size, np.int64))
-        assert [is_dominated(arrays, state, depth) for depth in (1, 1, 2)] == [False, True, False]
+        assert [is_dominated(arrays, state, None, depth) for depth in (1, 1, 2)] == [
+            False,
+            True,
+            False,
+        ]
         arrays.table[torn] += 1 << 32
-        assert not is_dominated(arrays, state, 1)
+        assert not is_dominated(arrays, state, None, 1)
 
 
 def test_the_explorer_with_a_table_compiles_for_a_gpu():

@@ -76,6 +76,11 @@ class Path:
         shown = [self.decided.get(position, "_") for position in range(self._space.size)]
         return (brief(shown) if self.decided else "the root") + dialled(self._settings)
 
+    @property
+    def node(self) -> tuple[np.ndarray, np.ndarray]:
+        """The state and the free items at the end of the path."""
+        return self._state, self._free
+
     def expand(self, towards: Items | None = None) -> dict[tuple[int, int], int | None]:
         """Map each child's (position, item) to its bound, or to None if `branch` removes it."""
         call, steps, depth = self._call, self._steps, len(self.decided)

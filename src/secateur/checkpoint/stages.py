@@ -34,7 +34,9 @@ def pruner_of(task: Task) -> str:
     codes = (getattr(each, "__code__", None) for each in functions if each is not None)
     if not task.prune or all(code and not is_users(code.co_filename) for code in codes):
         return ""
-    declared = given and (given.state, given.scratch, given.screened, given.parts)
+    declared: object = given and (given.state, given.scratch, given.screened, given.parts)
+    if given and given.key is not None:
+        declared = declared, given.key, given.less, given.more
     tables = task.data[len(problem.data) :]  # `prepare` may have read them from a file
     return digest((functions, declared, tables), opens_fileless=True)
 

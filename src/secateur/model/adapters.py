@@ -6,11 +6,12 @@ the search is the solution itself, filled from left to right.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from secateur.model import bitset, enumeration, spaces
+from secateur.model.dominance import Dominance, dominance_of
 from secateur.model.moves import terms_of
 from secateur.model.problem import ArraySpec, Node, Problem, checked_data, joined
 from secateur.model.scale import UNBOUNDED, Scale
@@ -73,16 +74,6 @@ def part_of(problem: Problem) -> Function:
     return part
 
 
-class Dominance(NamedTuple):
-    """How the words of two states compare. The key comes first, and the cost so far last."""
-
-    key_words: int
-    so_far: int
-    """The index of the word with the key of the cost so far."""
-    no_worse: Function
-    """Whether one state is as good as another in the words between those."""
-
-
 @dataclass(frozen=True)
 class Steps:
     """An `Incremental` as the engine and the checker call it: with scratch, and in keys.
@@ -137,6 +128,7 @@ def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
             given.part and _part_in_keys(with_scratch(takes, given.part), keys, scale.real),
             int(given.parts),
             int(given.dial),
+            dominance=dominance_of(given, problem.space),
             has_rules=bool(given.branch or given.weight),
         )
     distinct, state = spaces.is_distinct(problem.space), (problem.space.size, np.int64)

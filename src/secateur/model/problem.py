@@ -114,6 +114,11 @@ class Incremental:
     prepare
         `prepare(data)` runs once before a search, as plain Python, and returns a named tuple of
         tables. These functions then find its fields in `data`, beside the instance's own.
+    key, less, more
+        Indices into a state of one dimension. With a `key`, even an empty one, the search keeps a
+        table of states and skips those that are dominated: a state dominates another with the same
+        items placed, if its `key` entries are equal, and its `less` and `more` entries no worse.
+        The cost so far must be among those. It cannot go with `branch` or `weight`.
     scratch
         Shape and dtype of a working array for these functions alone, in a problem that has none.
     """
@@ -131,6 +136,9 @@ class Incremental:
     dial: int = 0
     weight: Callable[..., int] | None = None
     prepare: Callable[[Any], Any] | None = None
+    key: Sequence[int] | None = None
+    less: Sequence[int] = ()
+    more: Sequence[int] = ()
     scratch: ArraySpec | None = None
 
     def __post_init__(self) -> None:
@@ -143,6 +151,25 @@ class Incremental:
             raise InputError("a dial is for branch to read, but there is none")
         if (self.part is None) != (whole_number("parts", self.parts, 0, MAX_PARTS) == 0):
             raise InputError("part and parts go together: the function, and how many there are")
+        if self.key is not None:
+            self._check_key()
+        elif len(self.less) or len(self.more):
+            raise InputError("less and more need a key, even an empty one")
+
+    def _check_key(self) -> None:
+        if self.branch or self.weight:
+            raise InputError(
+                "a key cannot go with branch or weight, whose rules might leave out the very "
+                "solutions that the table has kept; let bounds rule out children instead"
+            )
+        shape, kind = np.atleast_1d(self.state[0]), np.dtype(self.state[1])
+        if len(shape) > 1 or (kind == np.uint64 and (len(self.less) or len(self.more))):
+            raise InputError("a key needs a state of one dimension, and less or more a signed one")
+        for name in ("key", "less", "more"):
+            if not isinstance(indices := getattr(self, name), Sequence | np.ndarray):
+                raise InputError(f"{name} must be a list of indices into the state")
+            checked = (whole_number(f"an index in {name}", at, 0, shape[0] - 1) for at in indices)
+            vars(self)[name] = tuple(checked)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,8 @@ import numpy as np
 from secateur.common.arguments import plain_function, whole_number
 from secateur.common.errors import InputError
 from secateur.model import bitset, spaces
-from secateur.model.adapters import Dominance, Function, Steps, with_scratch
+from secateur.model.adapters import Function, Steps, with_scratch
+from secateur.model.dominance import Dominance
 from secateur.model.fields import AT_GOAL, Layout, Set
 from secateur.model.problem import Incremental, Node, Problem, scratch_of
 from secateur.model.scale import INFEASIBLE, UNBOUNDED, WORST, Scale
@@ -175,7 +176,11 @@ def steps_of_states(problem: StateProblem, scale: Scale) -> Steps:
             extend(data, child, choice, position, scratch)
             out[choice] = bound_below(data, child, position, scratch)
 
-    dominance = Dominance(layout.key_words, so_far, _no_worse(problem)) if problem.key else None
+    def as_words(words: np.ndarray, free: np.ndarray, compared: np.ndarray) -> None:
+        for word in range(so_far + 1):
+            compared[word] = words[word]
+
+    dominance = Dominance(layout.key_words, so_far, _no_worse(problem), as_words)
     state = layout.words, np.int64
     return Steps(
         state,
@@ -185,7 +190,7 @@ def steps_of_states(problem: StateProblem, scale: Scale) -> Steps:
         bounds,
         False,
         True,
-        dominance=dominance,
+        dominance=dominance if problem.key else None,
         has_rules=has_options,
         bound_below=bound_below,
     )

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from secateur.checking.bounds import look_for_contradictions
 from secateur.checking.dominance import look_for_wrong_dominance
+from secateur.checking.keys import look_for_wrong_key
 from secateur.checking.moves import look_for_wrong_moves
 from secateur.common.arguments import real_number, whole_number
 from secateur.common.signals import noting_signals
@@ -142,7 +143,7 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     delta with the full cost, every index with its array, and the compiled cost and bound with the
     plain ones. A space of up to 720 solutions is tried whole, if there is time, and only there are
     the rules of `branch` and weights tested. A larger one is sampled, so check small instances too.
-    The dominance of a `StateProblem` is tested at any size.
+    A `key`, with its `less` and `more`, is tested at any size.
 
     Parameters
     ----------
@@ -168,6 +169,7 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     task, began = Task(problem, with_noise(probe.scale(), problem)), time.perf_counter()
     look_for_wrong_moves(HeuristicTask.of(problem, task.scale), seconds / 2, 5000, seed)
     look_for_wrong_dominance(task, seconds / 4, seed)
+    look_for_wrong_key(task, seconds / 4, seed)
     seconds -= time.perf_counter() - began
     is_whole = look_for_contradictions(task, probe.value, seconds, math.inf, seed)
     return "whole" if is_whole else "sampled"

@@ -11,6 +11,7 @@ from secateur.checking.bounds import (
     look_for_contradictions,
 )
 from secateur.checking.dominance import look_for_wrong_dominance
+from secateur.checking.keys import look_for_wrong_key
 from secateur.checking.moves import QUICK_CHECK_MOVES, look_for_wrong_moves
 from secateur.checkpoint.checkpointer import Checkpointer
 from secateur.checkpoint.identity import difference, identity_of
@@ -147,6 +148,7 @@ class Job:
         most = QUICK_CHECK_SOLUTIONS if decisions.prunes or task.problem.overall_bound else 3
         is_whole = look_for_contradictions(task, compiled, QUICK_CHECK_SECONDS, most, seed)
         look_for_wrong_dominance(task, QUICK_CHECK_SECONDS / 2, seed)
+        look_for_wrong_key(task, QUICK_CHECK_SECONDS, seed)
         look_for_wrong_moves(self.heuristic_task, QUICK_CHECK_SECONDS, QUICK_CHECK_MOVES, seed)
         if (decisions.is_exact or task.problem.overall_bound) and not is_whole:
             device = Python() if decisions.obstacle else Cpu()

@@ -112,7 +112,7 @@ def _search(
             elif is_tally or bound < limit:
                 if row > 0:
                     descend(data, state, free, item, as_integer(position), scratch)
-                    if hooks.remembers and hooks.is_dominated(arrays, state, as_integer(row)):
+                    if hooks.is_dominated(arrays, state, free, as_integer(row)):
                         continue
                 ranks = arrays.ranks[np.uint32(base + row + 1)].of
                 branching, ranked, bound, weight = hooks.expand(

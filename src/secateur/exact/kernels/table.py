@@ -31,7 +31,7 @@ def slot_words(so_far: int) -> int:
     return 2 + 2 * (so_far + 1)
 
 
-def is_dominated(arrays: ExplorerMemory, state: np.ndarray, depth: int) -> bool:
+def is_dominated(arrays: ExplorerMemory, own: np.ndarray, free: np.ndarray, depth: int) -> bool:
     """Whether the table has a state that dominates this one. If not, this one is entered.
 
     Where every optimum is wanted, only a state of a strictly lower cost dominates.
@@ -39,11 +39,13 @@ def is_dominated(arrays: ExplorerMemory, state: np.ndarray, depth: int) -> bool:
     table, control = arrays.table, arrays.control
     if control[TABLE_BUCKETS] == 0:
         return False
+    state, other = new_record(hooks.state_record).words, new_record(hooks.state_record).words
+    hooks.as_words(own, free, state)
     tag, mixed = control[ERA] * hooks.rows + depth, depth
     for word in range(hooks.key_words):
         mixed = random.scramble(mixed ^ state[word])
     first, size = (mixed & control[TABLE_BUCKETS] - 1) * WAYS, slot_words(hooks.so_far)
-    cost, other, victim = state[hooks.so_far], new_record(hooks.state_record).words, -1
+    cost, victim = state[hooks.so_far], -1
     for slot in range(first, first + WAYS):
         head = atomic_load(table, slot * size + 1)
         if head & _HALF == tag and _read(table, slot * size, head >> 32, state, other):
@@ -84,10 +86,10 @@ def _write(table: Any, start: int, tag: int, state: np.ndarray) -> None:
 def hooks_for(task: Task) -> dict[str, Any]:
     """Return the hooks through which an explorer reaches the table, if its problem has one."""
     if (dominance := task.steps.dominance) is None:
-        return {"remembers": False, "is_dominated": _never}
-    own = {"is_dominated": is_dominated, "state_record": record(words=task.steps.state)}
-    return {"remembers": True, **own, **dominance._asdict()}
+        return {"is_dominated": _never}
+    words = record(words=(dominance.so_far + 1, np.int64))
+    return {"is_dominated": is_dominated, "state_record": words, **dominance._asdict()}
 
 
-def _never(arrays: ExplorerMemory, state: np.ndarray, depth: int) -> bool:
+def _never(arrays: ExplorerMemory, own: np.ndarray, free: np.ndarray, depth: int) -> bool:
     return False

@@ -33,7 +33,7 @@ class Capacity:
     """The paths that pass to or from the device at a time."""
     draws: int
     slab: int
-    """The nodes that a thread reserves at a time. Those of a GPU do so together anyway."""
+    """The nodes that a CPU thread reserves at a time."""
     threads: int
     rows: int
 
@@ -56,7 +56,7 @@ class Capacity:
             units=max(choices, int(for_paths) // unit_bytes(task.space)),
             paths=max(1, int(min(for_paths, _TRANSFER_BYTES)) // (4 * rows)),
             draws=max(1, min(int(for_paths) // (3 * 8), _MOST_DRAWS)),
-            slab=1 if is_gpu else min(1 + layer // (16 * threads), _LARGEST_SLAB),
+            slab=min(1 + layer // (16 * threads), _LARGEST_SLAB),
             threads=threads,
             rows=rows,
         )

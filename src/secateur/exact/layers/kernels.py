@@ -84,7 +84,8 @@ def expand(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
     scratch = private(arrays.stores[thread + thread_index()].scratch)
     parent, child = new_record(hooks.node_record).words, new_record(hooks.node_record).words
     sets, buckets = new_record(hooks.sets_record), merging.buckets_of(arrays)
-    start, depth, limit, slab = control[START], control[DEPTH], control[LIMIT], control[SLAB]
+    start, depth, limit = control[START], control[DEPTH], control[LIMIT]
+    slab = 1 if in_lockstep() else control[SLAB]  # a group adds a constant with one operation
     bitset.fill(sets.free, hooks.items)
     branching = Node(depth, hooks.value_of(limit), sets.free, sets.children, False, 0)
     place = end = expanded = made = 0
