@@ -1,4 +1,4 @@
-"""Pack items into the fewest bins. In a solution, each item that does not fit opens a new bin."""
+"""Pack items, numbered from the largest, into the fewest bins. One that does not fit opens one."""
 
 from collections import namedtuple
 
@@ -19,23 +19,29 @@ def step(items, state, item):
     return opened
 
 
-def bound(items, state):
-    """At best, no more room is wasted."""
+def options(items, state, out):
+    """One item of each size that fits, or a perfect fit alone. If none fits, the largest."""
+    most, largest = state.room, len(items.size)
+    for item, size in enumerate(items.size):
+        if not sc.bitset.has(state.packed, item):
+            largest = min(largest, item)
+            if size <= most:
+                sc.bitset.add(out, item)
+                most = -1 if size == state.room else size - 1
+    if sc.bitset.is_empty(out):
+        sc.bitset.add(out, largest)
+
+
+def bound(items, state):  # at best, no more room is wasted
     return max(0, items.total - state.volume - state.room + items.capacity - 1) // items.capacity
 
 
 def bin_packing(size, capacity):
-    return sc.StateProblem(
-        data=Items(np.asarray(size), capacity, np.sum(size)),
-        key={"packed": sc.Set(len(size))},
-        more={"room": np.int64},  # in the bin that is open
-        other={"volume": np.int64},
-        choices=len(size),
-        steps=len(size),
-        step=step,
-        bound=bound,
-    )
+    count, items = len(size), Items(-np.sort(np.negative(size)), capacity, np.sum(size))
+    fields = {"key": {"packed": sc.Set(count)}, "more": {"room": int}, "other": {"volume": int}}
+    functions = {"step": step, "options": options, "bound": bound}
+    return sc.StateProblem(data=items, choices=count, steps=count, **fields, **functions)
 
 
 if __name__ == "__main__":
-    print(sc.solve(bin_packing(np.random.default_rng(0).integers(20, 100, 14), 150)))
+    print(sc.solve(bin_packing(np.random.default_rng(0).integers(20, 100, 60), 150)))

@@ -5,39 +5,45 @@ from collections import namedtuple
 import numpy as np
 
 import secateur as sc
+from secateur import bitset
 
 Graph = namedtuple("Graph", "later")  # for each vertex, the set of its higher neighbours
 
 
-def start(graph, state):
-    for vertex in range(len(graph.later)):
-        sc.bitset.add(state.candidates, vertex)
-
-
 def step(graph, state, vertex):
-    if not sc.bitset.has(state.candidates, vertex):
+    if not bitset.has(state.candidates, vertex):
         return sc.INFEASIBLE
-    for word in range(len(state.candidates)):
-        state.candidates[word] &= graph.later[vertex, word]
+    bitset.intersect(state.candidates, graph.later[vertex])
     return 1
 
 
+def colours(graph, state):
+    """Colour the candidates greedily. A clique has at most one vertex of each colour."""
+    count, plain, rest = 0, bitset.empty_like(state.candidates), bitset.empty_like(state.candidates)
+    bitset.assign(plain, state.candidates)
+    while not bitset.is_empty(plain):
+        count += 1
+        bitset.clear(rest)  # those that cannot have this colour
+        for vertex in bitset.members(plain):
+            if not bitset.has(rest, vertex):
+                bitset.remove(plain, vertex)
+                bitset.unite(rest, graph.later[vertex])
+    return count
+
+
 def largest_clique(joined):
-    later = [sc.bitset.from_members(np.flatnonzero(row), len(row)) for row in np.triu(joined, 1)]
     return sc.StateProblem(
-        data=Graph(np.array(later)),
+        data=Graph(bitset.from_flags(np.triu(joined, 1))),
         key={"candidates": sc.Set(len(joined))},
         choices=len(joined),
         steps=len(joined),
-        start=start,
+        start=lambda graph, state: bitset.fill(state.candidates, len(graph.later)),
         step=step,
-        bound=lambda graph, state: sc.bitset.count(state.candidates),
-        options=lambda graph, state, out: sc.bitset.assign(out, state.candidates),
-        is_goal=lambda graph, state: sc.bitset.is_empty(state.candidates),
+        bound=colours,
+        is_goal=lambda graph, state: bitset.is_empty(state.candidates),
         maximize=True,
     )
 
 
 if __name__ == "__main__":
-    edges = np.triu(np.random.default_rng(0).random((60, 60)) < 0.5, 1)
-    print(sc.solve(largest_clique(edges | edges.T)))
+    print(sc.solve(largest_clique(np.random.default_rng(0).random((60, 60)) < 0.5)))

@@ -5,43 +5,42 @@ from collections import namedtuple
 import numpy as np
 
 import secateur as sc
+from secateur import bitset
 
-Film = namedtuple("Film", "plays pay days scenes")
+Film = namedtuple("Film", "cast scenes pay days least")  # least: a scene's cost if nobody waits
 
 
 def step(film, state, scene):
-    if sc.bitset.has(state.shot, scene):
+    if bitset.has(state.shot, scene):
         return sc.INFEASIBLE
-    sc.bitset.add(state.shot, scene)
-    daily = 0
-    for actor in range(len(film.pay)):
-        if film.plays[actor, scene] or 0 < state.played[actor] < film.scenes[actor]:
-            daily += film.pay[actor]
-        state.played[actor] += film.plays[actor, scene]
+    bitset.add(state.shot, scene)
+    bitset.unite(state.present, film.cast[scene])
+    daily, state.earned = 0, state.earned + film.least[scene]
+    for actor in bitset.members(state.present):
+        daily += film.pay[actor]
+        if bitset.is_subset(film.scenes[actor], state.shot):
+            bitset.remove(state.present, actor)
     return daily * film.days[scene]
 
 
-def bound(film, state):
-    """At best, no actor waits any more."""
-    total = 0
-    for scene in range(len(film.days)):
-        if not sc.bitset.has(state.shot, scene):
-            for actor in range(len(film.pay)):
-                total += film.plays[actor, scene] * film.pay[actor] * film.days[scene]
-    return total
+def options(film, state, out):
+    """A scene that needs just the actors who are present is shot at once."""
+    for scene, cast in enumerate(film.cast):
+        if not bitset.has(state.shot, scene):
+            if bitset.is_subset(cast, state.present) and bitset.is_subset(state.present, cast):
+                bitset.clear(out)
+                bitset.add(out, scene)
+                return
+            bitset.add(out, scene)
 
 
 def talent_scheduling(plays, pay, days):
-    plays = np.asarray(plays, np.int64)  # zeros and ones: a row an actor, a column a scene
-    return sc.StateProblem(
-        data=Film(plays, np.asarray(pay), np.asarray(days), plays.sum(axis=1)),
-        key={"shot": sc.Set(len(days))},
-        other={"played": (len(pay), np.int16)},  # how many of each actor's scenes are shot
-        choices=len(days),
-        steps=len(days),
-        step=step,
-        bound=bound,
-    )
+    plays, pay, days = np.asarray(plays, bool), np.asarray(pay), np.asarray(days)  # [actor, scene]
+    film = Film(bitset.from_flags(plays.T), bitset.from_flags(plays), pay, days, pay @ plays * days)
+    key, other = {"shot": sc.Set(len(days))}, {"present": sc.Set(len(pay)), "earned": int}
+    model = {"key": key, "other": other, "step": step, "options": options}
+    model["bound"] = lambda film, state: film.least.sum() - state.earned  # nobody waits any more
+    return sc.StateProblem(data=film, choices=len(days), steps=len(days), **model)
 
 
 if __name__ == "__main__":

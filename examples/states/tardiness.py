@@ -1,4 +1,4 @@
-"""Order jobs on one machine so that the weighted sum of their tardiness is least."""
+"""Order jobs on one machine for the least weighted tardiness. A solution lists them last first."""
 
 from collections import namedtuple
 
@@ -6,43 +6,43 @@ import numpy as np
 
 import secateur as sc
 
-Jobs = namedtuple("Jobs", "duration due weight")
+Jobs = namedtuple("Jobs", "duration due weight may_follow")
 
 
 def start(jobs, state):
-    for job in range(len(jobs.due)):
-        sc.bitset.add(state.left, job)
+    sc.bitset.fill(state.left, len(jobs.due))
+    state.end = jobs.duration.sum()
 
 
 def step(jobs, state, job):
     if not sc.bitset.has(state.left, job):
         return sc.INFEASIBLE
     sc.bitset.remove(state.left, job)
-    state.time += jobs.duration[job]
-    return jobs.weight[job] * max(0, state.time - jobs.due[job])
+    state.end -= jobs.duration[job]
+    return jobs.weight[job] * max(0, state.end + jobs.duration[job] - jobs.due[job])
 
 
-def bound(jobs, state):
-    """Each job that is left could at best come next."""
-    total = 0
+def options(jobs, state, out):
     for job in sc.bitset.members(state.left):
-        total += jobs.weight[job] * max(0, state.time + jobs.duration[job] - jobs.due[job])
-    return total
+        if jobs.due[job] >= state.end:  # it is on time even if it comes last, so let it
+            sc.bitset.clear(out)
+            sc.bitset.add(out, job)
+            return
+        if sc.bitset.is_subset(state.left, jobs.may_follow[job]):
+            sc.bitset.add(out, job)
 
 
 def tardiness(duration, due, weight):
-    return sc.StateProblem(
-        data=Jobs(np.asarray(duration), np.asarray(due), np.asarray(weight)),
-        key={"left": sc.Set(len(due))},
-        other={"time": np.int64},  # it follows from the key, so it need not be compared
-        choices=len(due),
-        steps=len(due),
-        start=start,
-        step=step,
-        bound=bound,
-    )
+    """By Emmons's rule, a job need never follow one that is longer, due later and lighter."""
+    count, marks = len(due), np.column_stack([duration, due, np.negative(weight)])
+    no_worse = (marks[:, None] <= marks).all(axis=2)
+    may_follow = ~no_worse | (no_worse.T & np.tri(count, dtype=bool))  # twins go by number
+    jobs = Jobs(*map(np.asarray, (duration, due, weight)), sc.bitset.from_flags(may_follow))
+    fields = {"key": {"left": sc.Set(count)}, "other": {"end": int}}  # the key implies the end
+    functions = {"start": start, "step": step, "options": options, "bound": lambda jobs, state: 0}
+    return sc.StateProblem(data=jobs, choices=count, steps=count, **fields, **functions)
 
 
 if __name__ == "__main__":
     draw = np.random.default_rng(0).integers
-    print(sc.solve(tardiness(draw(1, 100, 16), draw(0, 600, 16), draw(1, 10, 16))))
+    print(sc.solve(tardiness(draw(1, 100, 30), draw(0, 1200, 30), draw(1, 10, 30))))

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import secateur as sc
+from secateur.model.task import Task
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "states"
 SIZE = 7
@@ -17,7 +18,8 @@ SIZE = 7
 def tardiness(draw):
     duration, due, weight = draw(1, 20, SIZE), draw(0, 50, SIZE), draw(1, 10, SIZE)
 
-    def cost(order):
+    def cost(backwards):
+        order = backwards[::-1]
         return weight[order] @ np.maximum(0, duration[order].cumsum() - due[order])
 
     return (duration, due, weight), cost, least_of_all_orders(cost)
@@ -39,7 +41,7 @@ def bin_packing(draw):
 
     def cost(order):
         bins = [0]
-        for size in sizes[order]:
+        for size in np.sort(sizes)[::-1][order]:
             bins += [size] if bins[-1] + size > capacity else [bins.pop() + size]
         return len(bins)
 
@@ -92,6 +94,19 @@ def test_an_example_of_states_proves_what_brute_force_finds(case, device):
 @pytest.mark.parametrize("case", CASES)
 def test_an_example_of_states_passes_the_check(case):
     sc.check(instance(case, 0)[0], time_limit=1)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_example_of_states_compiles_for_a_gpu(case):
+    backends.explorers_ptx(Task(instance(case, 0)[0]))
+
+
+def test_bin_packing_does_not_try_every_order_of_its_bins():
+    build = runpy.run_path(str(EXAMPLES / "bin_packing.py"))["bin_packing"]
+    problem = build(np.random.default_rng(0).integers(20, 101, 120), 150)
+    result = sc.solve(problem, "exact", device="cpu", threads=1, time_limit=60)
+    assert result.status == "optimal"
+    assert result.nodes < 100_000
 
 
 def test_every_example_of_states_is_tested_and_short():
