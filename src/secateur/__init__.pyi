@@ -36,6 +36,7 @@ from .problems.qap.model import qap as qap
 from .problems.queens.model import queens as queens
 from .problems.reading import read as read
 from .problems.tsp.model import tsp as tsp
+from .problems.tsptw.model import tsptw as tsptw
 from .results.report import Report as Report
 from .results.result import Result as Result
 from .solver.api import check as check

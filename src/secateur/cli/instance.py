@@ -32,7 +32,8 @@ class InstanceOptions:
         ),
     ]
     problem: Annotated[
-        str | None, option("KIND", "flowshop, qap, tsp or knapsack, if the file does not say.")
+        str | None,
+        option("KIND", "flowshop, qap, tsp, tsptw or knapsack, if the file does not say."),
     ] = None
     rows: Annotated[
         str | None, option("jobs|machines", "What a row of a table of times stands for.")
@@ -61,6 +62,9 @@ class InstanceOptions:
     open: Annotated[
         bool, typer.Option("--open", help="TSP: the route does not return to its start.")
     ] = False
+    objective: Annotated[
+        str | None, option("NAME", "Time windows: distance (default) or makespan.")
+    ] = None
     bound: Annotated[
         str | None,
         option(

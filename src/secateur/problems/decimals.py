@@ -108,6 +108,15 @@ def scaled(name: str, values: Any, dimensions: int = 2) -> Scaled:
     return _one_by_one(name, table)
 
 
+def side_by_side(*tables: Scaled) -> Scaled:
+    """Join tables that have as many rows into one, in the finest of their units."""
+    decimals = max(table.decimals for table in tables)
+    whole = [table.whole.astype(object) * 10 ** (decimals - table.decimals) for table in tables]
+    marks = [np.zeros(t.whole.shape, bool) if t.computed is None else t.computed for t in tables]
+    computed, rounded_to = np.hstack(marks), max(table.rounded_to for table in tables)
+    return Scaled(np.hstack(whole), decimals, computed if computed.any() else None, rounded_to)
+
+
 def as_floats(name: str, values: Any) -> np.ndarray:
     """Convert a table that `scaled` has checked to floats, with all the digits that they keep."""
     table = as_array(values)

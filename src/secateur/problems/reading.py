@@ -28,6 +28,7 @@ def read(
     columns: Mapping[str, str] | None = None,
     ignore: Sequence[str] | None = None,
     machines: Sequence[str] | None = None,
+    objective: str | None = None,
     bound: str | None = None,
     branching: str | None = None,
     start: int | str | None = None,
@@ -48,8 +49,8 @@ def read(
         `atsp-flow:N` or `atsp-coin:N`, each with an optional `:SEED`. The last two are our
         reconstruction of published families, not the published instances.
     problem
-        `flowshop`, `qap`, `tsp` or `knapsack`. By default the file's headings or first lines say
-        which.
+        `flowshop`, `qap`, `tsp`, `tsptw` or `knapsack`. By default the file's headings or first
+        lines say which.
     rows
         `jobs` or `machines`: what a row of a flow shop's times stands for. Needed for a square
         table without names or Taillard's header, and for a spreadsheet with a row for each machine
@@ -62,6 +63,8 @@ def read(
         The headings of columns, or the names of rows, to leave out.
     machines
         The headings of all of a flow shop's machines, in the order that jobs pass them.
+    objective
+        See `tsptw`.
     bound, branching
         See `flowshop` and, for `bound`, `tsp`.
     start, end, open
@@ -87,7 +90,7 @@ def read(
     for key, flag in ("open", open), ("symmetry", symmetry):
         if flag not in (True, False, None):
             raise InputError(f"{key} must be True or False, not {flag!r}")
-    given: Options = {"rows": rows, "bound": bound, "branching": branching}
+    given: Options = {"rows": rows, "objective": objective, "bound": bound, "branching": branching}
     given |= {"start": start, "end": end, "capacity": capacity, "granularity": granularity}
     options = {key: value for key, value in given.items() if value is not None}
     options |= {"open": True} if open else {}
@@ -151,7 +154,7 @@ def _kind_of_sheets(sheets: Sheets) -> Kind:
         kinds = [kind for kind in kinds or KINDS.values() if sheets.options.keys() & kind.hints]
     if len(kinds) != 1:
         check_no_legs(grid)
-        *others, last = _IN_FILES
+        *others, last = (name for name, kind in KINDS.items() if kind.from_sheets)
         raise grid.error(
             f"the headings do not say which problem this is; give --problem {', '.join(others)} "
             f"or {last} (problem= in Python)"

@@ -6,6 +6,7 @@ from secateur.problems.kind import Kind
 
 _FOLDERS = (
     "flowshop",  # a text that suits no other kind is read as the first
+    "tsptw",  # before the QAP, whose files also begin with a count
     "qap",
     "queens",
     "tsp",

@@ -101,6 +101,10 @@ class Report:
         order = reader.permutation(rows, names[0])
         return Claim(order, None, reader.figures(rows, range(len(rows)), *figures))
 
+    def read_list(self, items: list[int]) -> list[int]:
+        """Recover a solution from a plain list of items, which may by custom differ from it."""
+        return items
+
     def fits(self, space: spaces.Space) -> bool:
         """Whether the report suits this space, as a copy of its problem may have another."""
         return True

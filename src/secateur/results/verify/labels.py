@@ -58,11 +58,13 @@ def _solution(path: Path, lines: Lines, view: ProblemView) -> list[int]:
         returns = is_round and len(found) > 1 and found[0][1] == found[-1][1]
         items = claims.distinct(found[: -1 if returns else None], view.labels, "")
         return claims.complete(f"{path}:", items, view.labels, "label")
-    if len(found) != space.size:
+    values = view.report.read_list([value for _, value in found])
+    if len(values) != space.size:
         count = counted(len(found), "value")
         raise claims.WrongSolutionError(f"{path}: has {count}, not {space.size:,}")
-    each = zip(found, space.sizes, strict=True)
-    return [claims.within(where, value, size, "a value") for (where, value), size in each]
+    wheres = [at for at, _ in found] if len(found) == len(values) else [str(path)] * len(values)
+    each = zip(wheres, values, space.sizes, strict=True)
+    return [claims.within(where, value, size, "a value") for where, value, size in each]
 
 
 def _words(path: Path, lines: Lines, names: Names) -> Iterator[tuple[str, str]]:
