@@ -10,7 +10,7 @@ import oracles
 import pytest
 import toy
 from checking.test_checker import incremental
-from exact.test_deepening import TA030, after_each_slice, assert_deepened_to, deepen, header, solve
+from deepening import TA030, after_each_slice, assert_deepened_to, deepen, header, solve
 from hypothesis import given, settings
 
 import secateur as sc

@@ -16,6 +16,7 @@ from state_models import (
     lengths,
     most_punctual,
     punctuality,
+    run_next,
     shortest,
     solve,
     tour,
@@ -23,7 +24,7 @@ from state_models import (
 )
 
 import secateur as sc
-from secateur.exact.layers import kernels, widths, worker
+from secateur.exact.layers import launcher, widths, worker
 from secateur.exact.layers.capacity import Capacity
 from secateur.exact.layers.layout import memory_type
 from secateur.exact.layers.paths import Paths
@@ -43,12 +44,18 @@ everywhere = pytest.mark.parametrize("where", backends.COMPILED)
 def narrow(monkeypatch):
     """Dives begin at a width of 1, so that small problems have them too."""
     monkeypatch.setattr(widths, "_FIRST_WIDTH", 1)
-    monkeypatch.setattr(worker, "_THREADS_A_CORE", 10**9)
+    monkeypatch.setattr(launcher, "_THREADS_A_CORE", 10**9)
 
 
 def layers(problem, kind="cpu", room=1 << 20, threads=1, **layering):
     task = Task(problem, layering=Layering(**layering), state_bytes=room)
-    return closing(LayerWorker(task, backends.device(kind), backends.silent, threads))
+    place = (
+        task,
+        backends.device(kind, **{"lockstep": 4} if kind == "simulator" else {}),
+        backends.silent,
+    )
+    on_device = launcher.OnThreads(*place, threads) if kind == "cpu" else launcher.OnGpu(*place)
+    return closing(LayerWorker(task, on_device))
 
 
 @everywhere
@@ -77,7 +84,7 @@ def test_of_equal_states_exactly_one_survives(where):
     """All steps are free, so every set of jobs is reached in many equal ways, by racing threads."""
     problem = punctuality(0, 18)
     problem = dataclasses.replace(problem, data=problem.data._replace(weight=np.zeros(18, int)))
-    with layers(problem, where, 1 << 28, threads=4 if where == "cpu" else 1) as search:
+    with layers(problem, where, 1 << 28, threads=4) as search:
         passes = search._passes
         passes.limit = 0
         list(passes.begin(Paths(np.zeros((1, 0), np.int16), -1)))
@@ -86,7 +93,7 @@ def test_of_equal_states_exactly_one_survives(where):
     assert passes.expanded == 2**18 - 1
 
 
-def test_the_kernels_need_no_memory_that_is_clean(narrow):
+def test_the_kernels_run_in_lockstep_and_need_no_clean_memory(narrow):
     problem = tour(5, size=6, width=30)
     with layers(problem, "simulator", room=1 << 13) as search:
         search.accept(backends.whole(problem.space))
@@ -237,8 +244,18 @@ def test_all_arrays_fit_in_the_memory(room, is_gpu):
 
 
 def test_a_gpu_publishes_a_state_only_after_writing_it():
-    program = program_for(kernels.source(Task(tour(0))), "sm_70", backends.silent)
+    program = program_for(launcher.gpu_source(Task(tour(0))), "sm_70", backends.silent)
     assert "atom.release.gpu.cas" in program.kernels["expand"]
+
+
+def test_an_error_on_any_thread_ends_the_search():
+    def step(jobs, state, job):
+        if state.time > 90:
+            raise ValueError("too late")
+        return run_next(jobs, state, job)
+
+    with pytest.raises(sc.VerificationError, match="too late"):
+        solve(dataclasses.replace(punctuality(0, 18), step=step), "beam", threads=4)
 
 
 def test_beam_says_what_it_needs():

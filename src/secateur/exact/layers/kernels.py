@@ -4,6 +4,8 @@ Each covers a range of indices, in grains that its threads claim. A layer is mad
 also drops dominated states, then `rate`, which bounds the others, and `keep`, which packs the best.
 """
 
+from typing import Any
+
 import numpy as np
 
 from secateur.exact.layers import layout, merging
@@ -28,7 +30,6 @@ from secateur.exact.layers.layout import (
     NO_LAYER,
     PIECE,
     ROOM,
-    SLAB,
     START,
     STOP,
     TARGET,
@@ -46,8 +47,7 @@ from secateur.model.states import StateProblem
 from secateur.model.task import Task
 from secateur.targets import random
 from secateur.targets.capture import hooks
-from secateur.targets.device import Source
-from secateur.targets.lockstep import in_lockstep
+from secateur.targets.lockstep import in_lockstep, least_of_group, meet
 from secateur.targets.primitives import (
     atomic_add,
     atomic_load,
@@ -80,46 +80,46 @@ def plant(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
 
 def expand(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
     """Add the children of each node to the target, unless a child that is there dominates them."""
-    data, control, nodes = unpack(packed), arrays.control, arrays.nodes
+    data, control = unpack(packed), arrays.control
     scratch = private(arrays.stores[thread + thread_index()].scratch)
-    parent, child = new_record(hooks.node_record).words, new_record(hooks.node_record).words
-    sets, buckets = new_record(hooks.sets_record), merging.buckets_of(arrays)
+    parent, sets = new_record(hooks.node_record).words, new_record(hooks.sets_record)
+    batch, target = new_record(hooks.batch_record).words, merging.target_of(arrays)
     start, depth, limit = control[START], control[DEPTH], control[LIMIT]
-    slab = 1 if in_lockstep() else control[SLAB]  # a group adds a constant with one operation
     bitset.fill(sets.free, hooks.items)
     branching = Node(depth, hooks.value_of(limit), sets.free, sets.children, False, 0)
-    place = end = expanded = made = 0
-    dropped = WORST
+    slab = merging.Slab(0, 0, WORST)
+    held = expanded = made = 0
 
-    first, stop = _claim(control, -1)
-    while first < stop:
-        for index in range(first, stop):
-            copy(parent, nodes[start + index].words)
-            if parent[hooks.rank] >= limit:
-                continue
-            expanded += 1
+    index, stop = _claim(control, -1)
+    while _is_any(index < stop):
+        choice = -1
+        if index < stop and arrays.nodes[start + index].words[hooks.rank] < limit:
+            copy(parent, arrays.nodes[start + index].words)
             copy(sets.children, sets.free)
             hooks.branch(data, parent, branching, scratch)
-            for choice in bitset.members(sets.children):
+            expanded, choice = expanded + 1, bitset.first(sets.children)
+        while _is_any(choice >= 0):
+            if choice >= 0:
+                child = new_record(hooks.node_record).words
                 copy(child, parent)
                 hooks.extend(data, child, choice, depth, scratch)
-                if child[hooks.so_far] == WORST:
-                    continue
-                made, child[hooks.origin] = made + 1, index << CHOICE_BITS | choice
-                if place == end:
-                    place = atomic_add(control, FILLED, slab)
-                    end = place + slab
-                if place >= len(nodes):
-                    dropped = min(dropped, parent[hooks.rank])
-                elif hooks.enter(buckets, child, place):
-                    place += 1
-        first, stop = _claim(control, first)
+                if child[hooks.so_far] < WORST:
+                    child[hooks.origin] = index << CHOICE_BITS | choice
+                    for word in range(len(child)):
+                        batch[held if len(batch) > 1 else 0, word] = child[word]
+                    held, made = held + 1, made + 1
+                choice = bitset.after(sets.children, choice)
+            meet()
+            if held == len(batch):
+                slab, held = merging.store(target, slab, batch, len(batch)), 0
+        index, stop = (index + 1, stop) if index + 1 < stop else _claim(control, index)
 
-    for gap in range(place, min(end, len(nodes))):
-        nodes[gap].words[hooks.origin] = DEAD
+    if len(batch) > 1:
+        slab = merging.store(target, slab, batch, held)
+    merging.give_back(target, slab)
     _add(control, EXPANDED, expanded)
     _add(control, MADE, made)
-    _lower(control, DROPPED, dropped)
+    _lower(control, DROPPED, slab.dropped)
 
 
 def rate(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
@@ -237,6 +237,11 @@ def _claim(control: np.ndarray, last: int) -> tuple[int, int]:
     return first, min(first + control[GRAIN], control[STOP])
 
 
+def _is_any(flag: bool) -> bool:
+    """Whether it holds for any thread of a group. A GPU's would else drift apart for good."""
+    return least_of_group(int(not flag)) == 0
+
+
 def _reserve(control: np.ndarray, count: int) -> int:
     """Reserve places in the target. A GPU's threads, which want one at most, do so together."""
     return atomic_add(control, FILLED, 1 if in_lockstep() else count) if count else 0
@@ -272,8 +277,11 @@ def _lower(control: np.ndarray, word: int, value: int) -> None:
         atomic_min(control, word, value)
 
 
-def source(task: Task) -> Source:
-    """Return all kernels for a task, whose problem must be one of states."""
+KERNELS = plant, expand, rate, find, draw, keep, trace, clear
+
+
+def hooks_for(task: Task, is_gpu: bool) -> dict[str, Any]:
+    """Return the hooks of all kernels, for a task whose problem must be one of states."""
     assert isinstance(task.problem, StateProblem)
     fields, arrays = task.problem._layout, layout.memory_type(task)
     own = {
@@ -285,6 +293,4 @@ def source(task: Task) -> Source:
         "node_record": arrays.nodes,
         "sets_record": layout.sets_type(task),
     }
-    kernels = plant, expand, rate, find, draw, keep, trace, clear
-    typed = dict.fromkeys(kernels, (task.packed.dtype, arrays, int))
-    return Source(typed, {**task.hooks(), **own, **merging.hooks_for(task)}, proves=True)
+    return {**task.hooks(), **own, **merging.hooks_for(task, is_gpu)}

@@ -10,37 +10,93 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.exact.layers.layout import BASE, BUCKETS, DEAD, LayerMemory
+from secateur.exact.layers.layout import BASE, BUCKETS, DEAD, FILLED, SLAB, LayerMemory, state_words
 from secateur.model.task import Task
 from secateur.targets import random
 from secateur.targets.capture import hooks
-from secateur.targets.primitives import atomic_load, compare_exchange, copy, new_record
+from secateur.targets.lockstep import in_lockstep
+from secateur.targets.primitives import atomic_add, atomic_load, compare_exchange, copy, new_record
+from secateur.targets.records import record
+
+_BATCH, _BATCH_WORDS = 32, 1024  # the most states that a CPU thread enters together, and their size
 
 
-class Buckets(NamedTuple):
-    """What `enter` needs, with copies of the control words."""
+class Target(NamedTuple):
+    """The layer that is being made, with copies of the control words that describe it."""
 
+    control: np.ndarray
     heads: np.ndarray
     nodes: Any
     mask: int
     base: int
 
 
-def buckets_of(arrays: LayerMemory) -> Buckets:
-    return Buckets(arrays.heads, arrays.nodes, arrays.control[BUCKETS] - 1, arrays.control[BASE])
+class Slab(NamedTuple):
+    """The places that a thread has reserved and not used, and a bound for what found no place."""
+
+    place: int
+    end: int
+    dropped: int
 
 
-def enter(buckets: Buckets, child: np.ndarray, place: int) -> bool:
+def target_of(arrays: LayerMemory) -> Target:
+    control = arrays.control
+    return Target(control, arrays.heads, arrays.nodes, control[BUCKETS] - 1, control[BASE])
+
+
+def store(target: Target, slab: Slab, batch: np.ndarray, count: int) -> Slab:
+    """Enter the first states of a batch, which still have their parents' ranks."""
+    place, end, dropped = slab
+    size = 1 if in_lockstep() else target.control[SLAB]  # a group adds a constant in one operation
+    if len(batch) > 1:
+        _fetch(target, batch, count)
+    for at in range(count):
+        child = new_record(hooks.node_record).words
+        for word in range(len(child)):
+            child[word] = batch[at, word]
+        if place == end:
+            place = atomic_add(target.control, FILLED, size)
+            end = place + size
+        if place >= len(target.nodes):
+            dropped = min(dropped, child[hooks.rank])
+        elif hooks.enter(target, child, place):
+            place += 1
+    return Slab(place, end, dropped)
+
+
+def give_back(target: Target, slab: Slab) -> None:
+    """Mark the places that a thread has not used."""
+    for gap in range(slab.place, min(slab.end, len(target.nodes))):
+        target.nodes[gap].words[hooks.origin] = DEAD
+
+
+def _fetch(target: Target, batch: np.ndarray, count: int) -> None:
+    """Load what `_enter` will need first. Without branches, a CPU waits for all of it at once."""
+    for at in range(count):
+        atomic_load(target.heads, _bucket(target, batch[at]))
+    for at in range(count):
+        link = atomic_load(target.heads, _bucket(target, batch[at]))
+        known = target.nodes[max(0, link - target.base)].words
+        atomic_load(known, 0)
+        atomic_load(known, hooks.rank)
+
+
+def _bucket(target: Target, state: np.ndarray) -> int:
+    mixed = 0
+    for word in range(hooks.key_words):
+        mixed = random.scramble(mixed ^ state[word])
+    return mixed & target.mask
+
+
+def _enter(target: Target, child: np.ndarray, place: int) -> bool:
     """Store a node at a place, and mark those that it dominates. False if it is dominated itself.
 
     A node that is marked may still dominate others, since so does the node that marked it.
     """
-    heads, nodes, mask, base = buckets
-    mixed, other = 0, new_record(hooks.node_record).words
-    for word in range(hooks.key_words):
-        mixed = random.scramble(mixed ^ child[word])
+    _, heads, nodes, _, base = target
+    bucket, other = _bucket(target, child), new_record(hooks.node_record).words
     while True:
-        link = head = child[hooks.rank] = atomic_load(heads, mixed & mask)
+        link = head = child[hooks.rank] = atomic_load(heads, bucket)
         while link >= base:
             known = nodes[link - base].words
             for word in range(hooks.so_far + 1):
@@ -55,7 +111,7 @@ def enter(buckets: Buckets, child: np.ndarray, place: int) -> bool:
                         child[hooks.rank] = onward
             link = onward
         copy(nodes[place].words, child)
-        if compare_exchange(heads, mixed & mask, head, base + place):
+        if compare_exchange(heads, bucket, head, base + place):
             return True
 
 
@@ -70,12 +126,18 @@ def _is_as_good(one: np.ndarray, other: np.ndarray) -> bool:
     return bool(one[hooks.so_far] <= other[hooks.so_far] and hooks.no_worse(one, other))
 
 
-def _append(buckets: Buckets, child: np.ndarray, place: int) -> bool:
-    copy(buckets.nodes[place].words, child)
+def _append(target: Target, child: np.ndarray, place: int) -> bool:
+    copy(target.nodes[place].words, child)
     return True
 
 
-def hooks_for(task: Task) -> dict[str, Any]:
-    """Return the hook `enter` and what it needs. Without a key, every state is stored."""
-    dominance = task.steps.dominance
-    return {"enter": enter, **dominance._asdict()} if dominance else {"enter": _append}
+def hooks_for(task: Task, is_gpu: bool) -> dict[str, Any]:
+    """Return the hooks of this module. Without a key, every state is stored as it comes."""
+    dominance, words = task.steps.dominance, state_words(task) + 2
+    count = 1 if is_gpu or not dominance else max(1, min(_BATCH, _BATCH_WORDS // words))
+    own = (
+        {"enter": _enter, **dominance._asdict()}
+        if dominance
+        else {"enter": _append, "key_words": 0}
+    )
+    return {**own, "batch_record": record(words=((count, words), np.int64))}

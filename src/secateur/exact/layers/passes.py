@@ -13,13 +13,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from secateur.exact.layers import kernels, layout
-from secateur.exact.layers.capacity import Capacity
 from secateur.exact.layers.launcher import Launcher
 from secateur.exact.layers.paths import Paths
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
-from secateur.model.task import Task
-from secateur.targets.device import Device, Notify
 
 Outcome = TypeVar("Outcome")
 Resumable = Generator[None, None, Outcome]
@@ -43,17 +40,13 @@ class Layer(NamedTuple):
 class Passes:
     """The layers on one device, and the best solution that they have led to."""
 
-    def __init__(self, task: Task, device: Device, notify: Notify, threads: int) -> None:
-        compiled, types = device.compile(kernels.source(task), notify), layout.memory_type(task)
-        at_once = threads * max(kernel.resident_threads for kernel in compiled.values())
-        self.capacity = Capacity.of(task, at_once, is_gpu=device.lockstep > 1)
-        self._device, self._size = device, task.space.size
-        self._arrays = layout.LayerMemory._make(map(device.allocate, self.capacity.counts, types))
-        data = device.allocate(1, task.packed.dtype)
-        device.upload(data, task.packed)
-        self._launcher = Launcher(device, compiled, (data, self._arrays), threads)
-        self._control = self._launcher.control
-        self._control[layout.SLAB] = self.capacity.slab
+    def __init__(self, launcher: Launcher, steps: int) -> None:
+        self._launcher, self._size, self.capacity = launcher, steps, launcher.capacity
+        self._device, self._arrays, self._control = (
+            launcher.device,
+            launcher.arrays,
+            launcher.control,
+        )
         self._roots = Paths(np.zeros((0, 0), np.int16), WORST)
         self._clean_heads, self._fan_out = 0, 1.0
         self.limit, self.bound = WORST, WORST

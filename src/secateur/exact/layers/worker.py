@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 
+from secateur.exact.layers.launcher import Launcher
 from secateur.exact.layers.passes import Passes, Resumable
 from secateur.exact.layers.paths import Paths
 from secateur.exact.layers.widths import Widths
@@ -20,26 +21,24 @@ from secateur.exact.workers.worker import Effort, SliceReport, Worker
 from secateur.model import spaces
 from secateur.model.scale import WORST
 from secateur.model.task import Layering, Task
-from secateur.targets.device import Device, Notify
 
 _PARTS = 4  # that a layer is cut into
 _SHARED_UNITS = 1 << 14  # the most that a layer is cut into for the sake of other workers
 _TELLING = 1 << 16  # states, from which it shows whether they merge
 _FEW_MERGE = 0.25
-_THREADS_A_CORE = 512  # of a GPU, that do about the work of a CPU thread
 
 
 class LayerWorker(Worker):
-    """Searches by layers on a GPU, or on so many CPU threads."""
+    """Searches by layers on a launcher's device."""
 
     merges_work = True
 
-    def __init__(self, task: Task, device: Device, notify: Notify, threads: int = 1) -> None:
-        super().__init__(task, device)
-        self._passes = passes = Passes(task, device, notify, threads)
+    def __init__(self, task: Task, launcher: Launcher) -> None:
+        super().__init__(task, launcher.device)
+        self._passes = passes = Passes(launcher, task.space.size)
         self.explorers = self.width = passes.capacity.threads
         self._layering, space = task.layering or Layering(), task.space
-        cores = threads if device.lockstep == 1 else 1 + self.width // _THREADS_A_CORE
+        cores = launcher.cores
         self._widths = Widths(space.size, spaces.item_count(space), cores, self._layering.width)
         self._backlog, self._portion = Pool(space), passes.capacity.layer
         self._part: Resumable[None] | None = None

@@ -7,6 +7,7 @@ import functools
 from dataclasses import replace
 
 from secateur.common.errors import GpuError, InputError
+from secateur.exact.layers import launcher
 from secateur.exact.layers.worker import LayerWorker
 from secateur.exact.settings import ON_GPUS, ON_THREADS, Exact, policies, policy
 from secateur.exact.worker_group import WorkerFactory, WorkerPlan
@@ -84,7 +85,8 @@ def _spare(hardware: Hardware) -> list[Card]:
 def on_device(task: Task, device: Device, notify: Notify, exact: Exact, sharers: int = 1) -> Worker:
     """Make the scheme's worker that runs its kernels on this device, whatever that is."""
     if task.layering:
-        return LayerWorker(memory.on_gpu(task, device, sharers), device, notify)
+        task = memory.on_gpu(task, device, sharers)
+        return LayerWorker(task, launcher.OnGpu(task, device, notify))
     tuning = Tuning(exact.explorers, policy(exact, ON_GPUS), exact.trigger, sharers)
     if exact.scheme == "active-set":
         from secateur.exact.schemes.active_set import GpuRoots
@@ -108,7 +110,8 @@ def on_device(task: Task, device: Device, notify: Notify, exact: Exact, sharers:
 def on_threads(task: Task, count: int, notify: Notify, exact: Exact) -> Worker:
     """Make the scheme's worker for CPU threads, where it has one."""
     if task.layering:
-        return LayerWorker(memory.on_threads(task, count), Cpu(), notify, count)
+        task = memory.on_threads(task, count)
+        return LayerWorker(task, launcher.OnThreads(task, Cpu(), notify, count))
     if exact.scheme == "active-set":
         from secateur.exact.schemes.active_set import ThreadRoots
 
