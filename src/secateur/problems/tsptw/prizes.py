@@ -80,11 +80,12 @@ def _graph_of(network: Network, neighbours: np.ndarray, counts_time: bool) -> Gr
 
 
 def _first_prizes(graph: Graph) -> np.ndarray:
-    """Return the least costs of leaving and of entering each place. No cycle gains by those."""
-    costs, arcs, most = graph.costs, graph.arcs, graph.costs.max()
-    leaving = np.min(costs, axis=1, where=arcs, initial=most)
-    entering = np.min(costs - leaving[:, None], axis=0, where=arcs, initial=most)
-    limit = MOST_PRIZES // len(costs)
+    """Return the least legs out of and into each place, together. No cycle gains by those."""
+    arcs = graph.arcs
+    legs = np.where(arcs, graph.travel, 0) << graph.finer >> graph.coarser
+    leaving = np.min(legs, axis=1, where=arcs, initial=legs.max())
+    entering = np.min(legs - leaving[:, None], axis=0, where=arcs, initial=legs.max())
+    limit = MOST_PRIZES // len(legs)
     return np.array([0, *np.minimum(leaving + entering, limit)[1:-1]], np.int32)
 
 

@@ -127,7 +127,7 @@ def count_visits(graph: Graph, work: Any) -> None:
 
 def _cost_home(graph: Graph, place: int, time: int) -> int:
     end = len(graph.opens) - 1
-    back = time + graph.travel[place, end]
+    back = max(time + graph.travel[place, end], graph.opens[end])
     if not graph.arcs[place, end] or back > graph.closes[end]:
         return NO_WALK
     charge = back << graph.finer >> graph.coarser if graph.counts_time else 0
