@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from secateur.checking import audit_kernels as kernels
-from secateur.checking.bounds import explain
+from secateur.checking.bounds import explain, usual_cause
 from secateur.checking.plain import Caller, Items, Path, brief
 from secateur.common.errors import VerificationError
 from secateur.exact.kernels import confinement, layout
@@ -155,7 +155,7 @@ class Audit:
                 solution,
                 f"the search found that {'nothing is feasible' if self._bound == WORST else claim}"
                 f", but {brief(solution)} costs {scale.shown(int(memory['best_key']))}; "
-                "the usual cause is a rule of dominance or symmetry in branch",
+                f"{usual_cause(self._task, solution)}",
             )
 
     def _repeat_in_python(self, kernel: Any) -> None:

@@ -15,10 +15,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from secateur.checking.plain import Caller, Items, OutOfTimeError, Path, brief, dialled
+from secateur.checking.states import PlainStates
 from secateur.common.arguments import real_number
 from secateur.common.errors import VerificationError
 from secateur.model import adapters, spaces
 from secateur.model.scale import UNBOUNDED, WORST
+from secateur.model.states import StateProblem
 from secateur.model.task import Task
 from secateur.targets.primitives import read_only
 
@@ -44,6 +46,8 @@ def look_for_contradictions(
     checker = _Checker(task, time.perf_counter() + seconds, seed)
     is_whole = False
     with np.errstate(over="raise"), contextlib.suppress(OutOfTimeError):
+        if checker.states:
+            checker.states.try_out(checker.random)
         for count, solution in enumerate(checker.solutions(), 1):
             checker.follow(solution, 0 if checker.is_small else checker.any_setting())
             if count >= most and not (task.prune and checker.is_small):
@@ -74,11 +78,20 @@ def explain(task: Task, solution: Items) -> None:
         _Checker(task, math.inf, 0).follow(spaces.canonical(task.space, solution), 0)
 
 
+def usual_cause(task: Task, solution: Items) -> str:
+    """Say which rule may have lost a solution whose bounds are right."""
+    if not isinstance(task.problem, StateProblem):
+        return "the usual cause is a rule of dominance or symmetry in branch"
+    omission = PlainStates(task.problem, Caller(task, math.inf)).left_out(solution)
+    return omission or "the usual cause is a field that is missing from the key, less or more"
+
+
 class _Checker:
     def __init__(self, task: Task, deadline: float, seed: int) -> None:
         problem, prune = task.problem, task.prune
         self.space, self.scale, self.random = task.space, task.scale, random.Random(seed)
         self.call, self._cost = Caller(task, deadline), adapters.cost_of(problem)
+        self.states = PlainStates(problem, self.call) if isinstance(problem, StateProblem) else None
         self.is_small = spaces.has_at_most(self.space, EXHAUSTIVE)
         self._overall = problem.overall_bound
         self._floor: int | None = None
@@ -115,11 +128,13 @@ class _Checker:
 
     def follow(self, solution: Items, setting: int | None) -> None:
         """Raise for the deepest node that misjudges the solution: it has the least left open."""
+        if self.states:
+            self.states.follow(solution)
         key, finding = self._key(solution), None
         self._reverse(solution, key)
         self._rotate(solution, key)
         self._compare_overall(solution, key)
-        if not self._has_bounds:
+        if self.states or not self._has_bounds:
             return
         path = self._path(self._past(key), setting)
         fate = "is infeasible" if key == WORST else f"costs {self._say(key)}"
@@ -158,6 +173,9 @@ class _Checker:
             leaves = list(self._path(limit, setting, exhaustive=False).leaves(limit))
             dial = _MIXED if setting is None else dialled((setting,))
             if optima and not any(keys[spaces.canonical(self.space, x)] < limit for x, _ in leaves):
+                if self.states:
+                    omission = self.states.left_out(optima[0])
+                    raise VerificationError(f"options rules out every optimal solution: {omission}")
                 raise VerificationError(
                     "branch rules out every optimal solution when node.exhaustive is False, "
                     f"such as {brief(optima[0])}{dial}"
