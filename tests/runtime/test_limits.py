@@ -1,6 +1,7 @@
 """A process uses only the cores that its container or service manager allows."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
 
@@ -47,4 +48,13 @@ def test_the_tightest_limit_on_memory_counts(groups, files, slurm, allowed, tmp_
         monkeypatch.setenv(f"SLURM_MEM_PER_{unit}", megabytes)
     monkeypatch.setattr(limits, "_OWN_GROUPS", tmp_path / "groups")
     monkeypatch.setattr(limits, "_MOUNT", tmp_path)
-    assert limits.available_memory() == allowed
+    used = SimpleNamespace(rss=1000, vms=0)
+    monkeypatch.setattr(limits.psutil.Process, "memory_info", lambda process: used)
+    assert limits.available_memory() == allowed - 1000
+
+
+def test_a_container_on_a_large_machine_shares_its_memory_among_its_own_cores(monkeypatch):
+    monkeypatch.setattr(limits.os, "cpu_count", lambda: 128)
+    monkeypatch.setattr(limits, "core_quota", lambda: 2)
+    monkeypatch.setattr(limits, "available_memory", lambda: 4000)
+    assert [limits.memory_for(threads) for threads in (1, 2, 8)] == [2000, 4000, 4000]

@@ -32,15 +32,27 @@ def core_quota() -> float:
 
 
 def available_memory() -> int:
-    """Return the bytes that the machine, control groups and Slurm allow this process."""
-    limits = [psutil.virtual_memory().available]
+    """Return the bytes that the machine, control groups, Slurm and ulimit leave this process."""
+    process, allowed = psutil.Process(), []
     for kind, folder in _groups(_MEMORY_FILES):
         with contextlib.suppress(OSError, ValueError):  # no such group, or the limit is "max"
-            limits.append(int((folder / _MEMORY_FILES[kind]).read_text()))
+            allowed.append(int((folder / _MEMORY_FILES[kind]).read_text()))
     for name, count in ("SLURM_MEM_PER_NODE", 1), ("SLURM_MEM_PER_CPU", available_cores()):
         with contextlib.suppress(KeyError, ValueError):
-            limits.append(int(os.environ[name]) * count << 20)
-    return int(min(limit for limit in limits if limit > 0))  # to Slurm, 0 means all
+            allowed.append(int(os.environ[name]) * count << 20)
+    used = process.memory_info()
+    left = [limit - used.rss for limit in allowed if limit > 0]  # to Slurm, 0 means all
+    if psutil.LINUX and (addresses := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        left.append(addresses - used.vms)
+    return int(max(0, min([psutil.virtual_memory().available, *left])))
+
+
+def memory_for(threads: int) -> int:
+    """Return the share of that memory that goes with so many cores. Others may have the rest."""
+    cores = os.cpu_count() or 1
+    of_the_job = min(cores, core_quota(), int(os.environ.get("SLURM_CPUS_ON_NODE") or cores))
+    of_the_machine = psutil.virtual_memory().available * threads / cores
+    return int(min(of_the_machine, available_memory() * min(1, threads / of_the_job)))
 
 
 def _groups(controllers: Collection[str]) -> Iterator[tuple[str, Path]]:

@@ -1,7 +1,5 @@
 """How much memory a worker gets for the states that it remembers, in a table or in layers."""
 
-import os
-
 from secateur.model.task import Task
 from secateur.runtime import limits
 from secateur.runtime.hardware import MEMORY_SHARE
@@ -12,12 +10,11 @@ _MOST = 0.5  # whatever the user allows
 
 
 def on_threads(task: Task, count: int) -> Task:
-    """Give memory to the task of so many threads. Other processes may have the other cores."""
+    """Give memory to the task of so many threads."""
     if not (task.layering or task.steps.dominance):
         return task
-    allowed = limits.available_memory()
-    usual = _ON_THREADS * allowed * min(1.0, count / (os.cpu_count() or 1))
-    return task.but(state_bytes=int(min(task.memory or usual, _MOST * allowed)))
+    wanted = task.memory or _ON_THREADS * limits.memory_for(count)
+    return task.but(state_bytes=int(min(wanted, _MOST * limits.available_memory())))
 
 
 def on_gpu(task: Task, device: Device, sharers: int) -> Task:
