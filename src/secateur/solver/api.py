@@ -168,7 +168,7 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     probe = Probe(checked_problem(problem), Monitor().notice, with_bound=True)
     task, began = Task(problem, with_noise(probe.scale(), problem)), time.perf_counter()
     look_for_wrong_moves(HeuristicTask.of(problem, task.scale), seconds / 2, 5000, seed)
-    look_for_wrong_dominance(task, seconds / 4, seed)
+    look_for_wrong_dominance(task, seconds / 2, seed)
     look_for_wrong_key(task, seconds / 4, seed)
     seconds -= time.perf_counter() - began
     is_whole = look_for_contradictions(task, probe.value, seconds, math.inf, seed)

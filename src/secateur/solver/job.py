@@ -17,6 +17,7 @@ from secateur.checkpoint.checkpointer import Checkpointer
 from secateur.checkpoint.identity import difference, identity_of
 from secateur.common.arguments import real_number
 from secateur.common.errors import InputError, VerificationError
+from secateur.heuristics import over_choices
 from secateur.heuristics.search import HeuristicSearch, Stops
 from secateur.heuristics.task import HeuristicTask
 from secateur.model import spaces
@@ -65,6 +66,8 @@ class Job:
             self.checkpointer.bind(problem, task.scale)
             self.initial = self.checkpointer.start(self.initial, self.limit)
         self.heuristic_task = HeuristicTask.of(problem, task.scale, request.heuristic)
+        if not decisions.is_exact:
+            self.heuristic_task = over_choices.suited(self.heuristic_task, self.initial)
         self.heuristic_task.searched  # noqa: B018 (refuses a neighbourhood that does not suit)
 
         if decisions.is_exact:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from secateur.exact.schemes import choice
+from secateur.heuristics import over_choices
 from secateur.heuristics.runners import factories
 from secateur.heuristics.task import HeuristicTask
 from secateur.model.noise import with_noise
@@ -43,8 +44,8 @@ def _starts(request: Request, notify: Notify) -> Iterator[Start]:
     if (decisions := decide(request)).is_exact:
         task = Task(problem, scale, decisions.prunes, layering=decisions.layering)
         yield functools.partial(choice.on_device, task, notify=notify, exact=exact)
-    if not request.wants_proof:
-        heuristic = HeuristicTask.of(problem, scale, request.heuristic)
+    if decisions.heuristic_share or not decisions.is_exact:
+        heuristic = over_choices.suited(HeuristicTask.of(problem, scale, request.heuristic))
         if heuristic.suits_gpu:
             yield functools.partial(factories.on_device, heuristic, seed=(0,), notify=notify)
 
