@@ -9,7 +9,7 @@ from secateur.model.task import Task
 from secateur.targets.device import BLOCK
 
 _NODES = 4  # for each of the widest layer: its children take room before they are bounded
-_DEPTHS = 16  # layers of the greatest width, that the trail has room for
+_DEPTHS = 16  # layers of the greatest width, that the lineage has room for
 _FOR_SCRATCH, _FOR_PATHS = 1 / 4, 1 / 32  # shares of the memory
 _COPIES = 6  # of paths, on their way from the device to a checkpoint. A sample takes one more
 _MOST_PATH_BYTES = 256 << 20
@@ -26,7 +26,7 @@ class Capacity:
     """The nodes of the frontier, or of a dive's layer."""
     nodes: int
     heads: int
-    trail: int
+    lineage: int
     units: int
     """The nodes that may become units of work on the host."""
     paths: int
@@ -52,7 +52,7 @@ class Capacity:
             layer=layer,
             nodes=_NODES * layer,
             heads=1 << (_NODES * layer).bit_length() - 1,
-            trail=max(depths * layer, rows + choices),
+            lineage=max(depths * layer, rows + choices),
             units=max(choices, int(for_paths) // unit_bytes(task.space)),
             paths=max(1, int(min(for_paths, _TRANSFER_BYTES)) // (4 * rows)),
             draws=max(1, min(int(for_paths) // (3 * 8), _MOST_DRAWS)),
@@ -63,12 +63,12 @@ class Capacity:
 
     @property
     def counts(self) -> layout.LayerMemory:
-        """The length of each array. The trail has a last word for the origin of a solution."""
+        """The length of each array. The lineage has a last word for the origin of a solution."""
         return layout.LayerMemory(
-            control=layout.TRAILS + self.rows,
+            control=layout.LINEAGES + self.rows,
             nodes=self.nodes,
             heads=self.heads,
-            trail=self.trail + 1,
+            lineage=self.lineage + 1,
             paths=self.paths * self.rows,
             sample=3 * self.draws,
             stores=self.threads,

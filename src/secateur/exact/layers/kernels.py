@@ -26,6 +26,8 @@ from secateur.exact.layers.layout import (
     GRAIN,
     LEAST,
     LIMIT,
+    LINEAGE,
+    LINEAGES,
     MADE,
     NO_LAYER,
     PIECE,
@@ -35,8 +37,6 @@ from secateur.exact.layers.layout import (
     TARGET,
     THRESHOLD,
     TRACED,
-    TRAIL,
-    TRAILS,
     UNDOMINATED,
     LayerMemory,
 )
@@ -180,7 +180,7 @@ def draw(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
 
 
 def keep(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
-    """Copy the nodes that are alive and within the threshold to the target, and to the trail."""
+    """Copy the nodes that are alive and within the threshold to the target, and to the lineage."""
     control, nodes = arrays.control, arrays.nodes
     start, limit, room = control[START], control[LIMIT], control[ROOM]
     threshold = control[THRESHOLD], control[THRESHOLD + 1], control[THRESHOLD + 2]
@@ -196,7 +196,7 @@ def keep(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
             node = nodes[start + index].words
             if place < room and _is_kept(node, index, limit, threshold):
                 copy(nodes[control[TARGET] + place].words, node)
-                arrays.trail[control[TRAIL] + place] = node[hooks.origin]
+                arrays.lineage[control[LINEAGE] + place] = node[hooks.origin]
                 place += 1
             elif node[hooks.rank] < limit:
                 dropped = min(dropped, node[hooks.rank])
@@ -211,8 +211,8 @@ def trace(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
     while first < stop:
         for index in range(first, stop):
             row, depth, place = (index - control[PIECE]) * hooks.rows, control[TRACED], index
-            while depth >= 0 and control[TRAILS + depth] != NO_LAYER:
-                origin = arrays.trail[control[TRAILS + depth] + place]
+            while depth >= 0 and control[LINEAGES + depth] != NO_LAYER:
+                origin = arrays.lineage[control[LINEAGES + depth] + place]
                 arrays.paths[row + depth] = origin & (1 << CHOICE_BITS) - 1
                 place, depth = origin >> CHOICE_BITS, depth - 1
             arrays.paths[row] = place

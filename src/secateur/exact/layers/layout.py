@@ -1,7 +1,7 @@
 """The memory of a device that searches by layers.
 
 A node is the words of a state, then its rank and its origin. Only the latest layers have nodes. Of
-all others the *trail* keeps the origins, from which any node's path can be traced.
+all others the *lineage* keeps the origins, from which any node's path can be traced.
 """
 
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ LIMIT = 4
 DEPTH = 5  # of the nodes that are read
 START, COUNT = 6, 7  # those nodes
 TARGET, ROOM = 8, 9  # the nodes that may be written
-TRAIL = 10  # where their origins go
+LINEAGE = 10  # where their origins go
 BUCKETS = 11  # the heads in use: a power of two
 BASE = 12  # a link is this plus a node's index. It rises with each layer, which voids all links
 DRAWS = 13  # the size of a sample
@@ -35,7 +35,9 @@ EXPANDED, MADE, UNDOMINATED, ALIVE = range(40, 44)
 LEAST = 44  # the least bound of the nodes that are alive
 DROPPED = 45  # the least bound of what was dropped for want of room
 FOUND, FINDER = 46, 47  # the least cost of a solution, and its origin
-TRAILS = 48  # from here on, for each depth, where its origins start in the trail, or else NO_LAYER
+LINEAGES = (
+    48  # from here on, for each depth, where its origins start in the lineage, or else NO_LAYER
+)
 
 NO_LAYER = DEAD = -1  # the second is the origin of a dominated node, and of a gap between slabs
 CHOICE_BITS = 16  # an origin is the parent's place in its layer, above the choice that was taken
@@ -48,7 +50,7 @@ class LayerMemory(NamedTuple):
     nodes: Any
     heads: Any
     """For each bucket of keys, a link to its newest node, whose rank links to the one before."""
-    trail: Any
+    lineage: Any
     paths: Any
     """Rows on their way to or from the host: a root's number, then a choice for each step."""
     sample: Any

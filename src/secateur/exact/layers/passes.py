@@ -33,7 +33,7 @@ class Layer(NamedTuple):
     size: int
     alive: int
     """At most so many are worth going on from. The others are dead, or no better than the limit."""
-    trail: int = layout.NO_LAYER
+    lineage: int = layout.NO_LAYER
     """Where its origins start, once it has been kept."""
 
 
@@ -74,7 +74,7 @@ class Passes:
         """The width of the widest dive that there is room for."""
         frontier, room = self.chain[-1], self.capacity
         depths = max(1, (self.deepest or self._size) - frontier.depth)
-        return int(min(room.layer, (room.trail - _end(frontier)) // depths) / _SLACK)
+        return int(min(room.layer, (room.lineage - _end(frontier)) // depths) / _SLACK)
 
     def begin(self, roots: Paths) -> Resumable[None]:
         """Make these nodes the frontier. They must fit in a layer."""
@@ -89,7 +89,7 @@ class Passes:
             return False
         children, least = yield from self._rate(children, self.chain)
         self.bound = max(self.bound, least)
-        if children.alive > min(room.layer, room.trail - _end(frontier)):
+        if children.alive > min(room.layer, room.lineage - _end(frontier)):
             return False
         layer, _ = yield from self._keep(children, children.alive, 0, _end(frontier))
         self.chain.append(layer)
@@ -98,16 +98,16 @@ class Passes:
     def dive(self, width: int) -> Resumable[None]:
         """Search on from the frontier with about so many nodes in a layer, at most `widest`."""
         *chain, candidates = self.chain
-        start, trail, least = candidates.size, _end(candidates), WORST
+        start, lineage, least = candidates.size, _end(candidates), WORST
         beyond = max(self.capacity.layer, start + int(_SLACK * width))
         while candidates.alive:
             fitting = (self.capacity.nodes - beyond) / self._fan_out / _SLACK**2
             wanted = min(width, max(1, int(fitting)))
-            layer, cut = yield from self._keep(candidates, wanted, start, trail)
+            layer, cut = yield from self._keep(candidates, wanted, start, lineage)
             chain.append(layer)
             children, dropped = yield from self._expand(layer, beyond, is_whole=False)
             candidates, _ = yield from self._rate(children, chain)
-            trail, least = _end(layer), min(least, cut, dropped)
+            lineage, least = _end(layer), min(least, cut, dropped)
             self.deepest = max(self.deepest, candidates.depth)
         self.bound = max(self.bound, least)
 
@@ -164,26 +164,28 @@ class Passes:
         self.made, self.undominated = int(control[layout.MADE]), int(control[layout.UNDOMINATED])
         if (cost := int(control[layout.FOUND])) < self.limit:
             self._launcher.run(kernels.find, 0, new.size)
-            self._device.upload(self._arrays.trail, control[[layout.FINDER]], self.capacity.trail)
-            last = new._replace(size=1, trail=self.capacity.trail)
+            self._device.upload(
+                self._arrays.lineage, control[[layout.FINDER]], self.capacity.lineage
+            )
+            last = new._replace(size=1, lineage=self.capacity.lineage)
             (choices,) = self._trace([*chain, last]).tolist()
             self.best = Solution(cost, (*choices, *[0] * (self._size - len(choices))))
             self.limit = cost
         return new._replace(alive=int(control[layout.ALIVE])), int(control[layout.LEAST])
 
     def _keep(
-        self, candidates: Layer, width: int, start: int, trail: int
+        self, candidates: Layer, width: int, start: int, lineage: int
     ) -> Resumable[tuple[Layer, int]]:
         """Pack the best candidates from `start` on. Return with them a bound for the others."""
-        control, room = self._control, min(int(_SLACK * width), self.capacity.trail - trail)
+        control, room = self._control, min(int(_SLACK * width), self.capacity.lineage - lineage)
         self._read(candidates)
         threshold = self._threshold(candidates, width) if candidates.alive > width else WORST
         control[layout.THRESHOLD : layout.THRESHOLD + 3] = threshold
-        control[layout.TARGET], control[layout.ROOM], control[layout.TRAIL] = start, room, trail
+        control[layout.TARGET], control[layout.ROOM], control[layout.LINEAGE] = start, room, lineage
         control[layout.FILLED] = 0
         yield from self._launcher.launches(kernels.keep, 0, candidates.size)
         size = min(int(control[layout.FILLED]), room)
-        return Layer(candidates.depth, start, size, size, trail), int(control[layout.DROPPED])
+        return Layer(candidates.depth, start, size, size, lineage), int(control[layout.DROPPED])
 
     def _threshold(self, layer: Layer, width: int) -> list[int]:
         """Return the standing of the last of the best nodes, exactly if they are few."""
@@ -202,8 +204,8 @@ class Passes:
     def _trace(self, chain: list[Layer]) -> np.ndarray:
         """Return the choices that lead to each node of the chain's last layer."""
         control, last, known = self._control, chain[-1], self._roots.depth
-        control[layout.TRAILS :], control[layout.TRACED] = layout.NO_LAYER, last.depth
-        control[layout.TRAILS + known :][: len(chain)] = [layer.trail for layer in chain]
+        control[layout.LINEAGES :], control[layout.TRACED] = layout.NO_LAYER, last.depth
+        control[layout.LINEAGES + known :][: len(chain)] = [layer.lineage for layer in chain]
         choices = np.empty((last.size, last.depth), np.int16)
         for first, stop in self._pieces(last.size):
             self._launcher.run(kernels.trace, first, stop)
@@ -228,5 +230,5 @@ class Passes:
 
 
 def _end(layer: Layer) -> int:
-    """Return the place in the trail that follows a layer's origins."""
-    return layer.trail + layer.size
+    """Return the place in the lineage that follows a layer's origins."""
+    return layer.lineage + layer.size

@@ -23,6 +23,7 @@ _REMEDIES = (
         "write the generator as a for loop",
     ),
     (r"\breversed\(", "count down with range(n - 1, -1, -1)"),
+    (r"^while\b.*:=", "assign the variable before the loop and at its end, without :="),
     (r"\bprint\(", "compiled code cannot print; leave this out"),
     (r"^(raise|assert)\b", "give the exception only constants as its arguments"),
     (r"\bdot\(|@", "write the product as a loop"),
