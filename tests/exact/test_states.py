@@ -49,6 +49,19 @@ def test_threads_that_overwrite_each_other_lose_no_optimum(where, room):
         assert (result.status, result.objective) == ("optimal", solve(forgetful).objective), seed
 
 
+def elapsed(trip, state, place):
+    before = state.time
+    return sc.INFEASIBLE if step(trip, state, place) == sc.INFEASIBLE else state.time - before
+
+
+def test_optima_are_counted_though_an_earlier_state_ties_by_waiting():
+    orders = list(itertools.permutations(range(1, 7)))
+    for seed in range(6):
+        problem = trusted(tour(seed, size=7, width=30, step=elapsed, bound=None))
+        costs = fares(problem, orders)
+        assert solve(problem, all=True).count == costs.count(min(costs, default=None)), seed
+
+
 def test_a_table_saves_nodes():
     problem = trusted(tour(1, size=16, width=40))
     forgetful = dataclasses.replace(problem, key={}, other=problem.key)

@@ -34,7 +34,8 @@ def slot_words(so_far: int) -> int:
 def is_dominated(arrays: ExplorerMemory, own: np.ndarray, free: np.ndarray, depth: int) -> bool:
     """Whether the table has a state that dominates this one. If not, this one is entered.
 
-    Where every optimum is wanted, only a state of a strictly lower cost dominates.
+    Where every optimum is wanted, only a state that is cheaper and otherwise equal dominates. One
+    that is also earlier, say, may have to wait, and so tie in the end.
     """
     table, control = arrays.table, arrays.control
     if control[TABLE_BUCKETS] == 0:
@@ -50,10 +51,11 @@ def is_dominated(arrays: ExplorerMemory, own: np.ndarray, free: np.ndarray, dept
         head = atomic_load(table, slot * size + 1)
         if head & _HALF == tag and _read(table, slot * size, head >> 32, state, other):
             known = other[hooks.so_far]
-            is_cheaper = known < cost or (known == cost and control[EXHAUSTIVE] == 0)
-            if is_cheaper and hooks.no_worse(other, state):
+            is_no_worse, is_no_better = hooks.no_worse(other, state), hooks.no_worse(state, other)
+            is_cheaper = known < cost and is_no_better if control[EXHAUSTIVE] else known <= cost
+            if is_cheaper and is_no_worse:
                 return True
-            if cost <= known and hooks.no_worse(state, other):
+            if cost <= known and is_no_better:
                 victim = slot
         elif victim < 0 and head & _HALF < tag - depth:  # empty, or of an earlier era
             victim = slot
