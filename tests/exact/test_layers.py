@@ -1,14 +1,18 @@
 """Search by layers against brute force, with so little room that layers overflow all the time."""
 
 import dataclasses
+import functools
+import gc
 import itertools
 import random
+import weakref
 from contextlib import closing
 
 import backends
 import numpy as np
 import pytest
 from state_models import (
+    bound,
     chase,
     clique,
     fares,
@@ -31,10 +35,18 @@ from secateur.exact.layers.paths import Paths
 from secateur.exact.layers.worker import LayerWorker
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.pool import Pool
+from secateur.exact.schemes.choice import make_plan
+from secateur.exact.search import ExactSearch
+from secateur.exact.search_settings import SearchSettings
 from secateur.exact.work import Work
+from secateur.exact.worker_group import WorkerPlan
 from secateur.model import bitset
 from secateur.model.scale import WORST
 from secateur.model.task import Layering, Task
+from secateur.runtime.hardware import choose_hardware
+from secateur.runtime.monitor import Monitor
+from secateur.solver.request import Request
+from secateur.solver.run import run
 from secateur.targets.gpu_code import program_for
 
 everywhere = pytest.mark.parametrize("where", backends.COMPILED)
@@ -153,20 +165,34 @@ def test_a_cutoff_a_first_solution_and_no_time():
 
 @everywhere
 def test_auto_goes_on_depth_first_when_layers_outgrow_the_memory(where, capsys):
-    problem = punctuality(2, 14)
-    result = solve(problem, "auto", device=where, memory=1 << 19, progress=True)
+    problem = punctuality(2, 13)
+    result = solve(problem, "auto", device=where, memory=1 << 18, progress=True)
     assert (result.status, result.objective) == ("optimal", most_punctual(problem.data))
     assert "going on depth first" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    "where", ["cpu,cpu", pytest.param("gpu:0,gpu:0,cpu", marks=pytest.mark.gpu)]
-)
-@pytest.mark.parametrize("method", ["beam", "auto"])
-def test_several_devices(where, method):
+@pytest.mark.parametrize("cards", [0, pytest.param(2, marks=pytest.mark.gpu)])
+def test_several_devices_share_the_parts_of_a_layer(cards):
     problem = punctuality(3, 14)
-    result = solve(problem, method, device=where, memory=1 << 20)
+    task = Task(problem, layering=Layering(), memory=1 << 19)
+    devices = make_plan(choose_hardware("gpu:0" if cards else "cpu", 1), sc.Exact()).chosen * 2
+    settings = SearchSettings(backends.whole(problem.space))
+    outcome = ExactSearch(task, settings, WorkerPlan(devices), Monitor()).run()
+    assert (outcome.progress.closed, outcome.progress.objective) == (
+        True,
+        most_punctual(problem.data),
+    )
+    assert all(each.nodes for each in outcome.ledger.contributions())
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("device", ["auto", "gpu,cpu"])
+def test_a_card_takes_the_layers_over_from_threads(device):
+    problem = punctuality(0, 22)
+    solve(problem, "auto", device="gpu", time_limit=0, memory=1 << 30)
+    result = solve(problem, "auto", device=device, memory=1 << 31)
     assert (result.status, result.objective) == ("optimal", most_punctual(problem.data))
+    assert any(each.device != "cpu" and each.nodes for each in result.workers)
 
 
 @pytest.mark.parametrize("kind", backends.COMPILED)
@@ -210,12 +236,27 @@ def test_states_that_merge_stay_together_and_others_are_shared():
             assert bool(len(search.donate(1))) == is_shared
 
 
+def stop_after(signals, seen, progress, forecast):
+    """Interrupt a run once it has had the nodes for a few of the widest layers."""
+    seen.append(progress.nodes)
+    if seen[-1] - seen[0] > 300_000:
+        signals.append(2)
+
+
 @pytest.mark.parametrize("first", backends.COMPILED)
 def test_short_runs_with_a_checkpoint_come_to_a_proof(tmp_path, first):
-    problem, options = punctuality(4, 19), {"checkpoint": tmp_path / "saved", "memory": 1 << 30}
+    problem, options = punctuality(4, 19), {"checkpoint": tmp_path / "saved", "memory": 1 << 27}
     solve(problem, sc.Beam(width=2000), device=first, **options)
-    runs = (solve(problem, "beam", time_limit=run / 100, **options) for run in itertools.count())
-    result = next(each for each in runs if each.status == "optimal")
+    for _ in range(19):
+        signals = []
+        monitor = Monitor(signals)
+        monitor.update = functools.partial(stop_after, signals, [])
+        result = run(
+            Request(problem=problem, method="beam", device="cpu", threads=1, **options), monitor
+        )
+        if result.status == "optimal":
+            break
+    assert result.status == "optimal"
     assert result.objective == most_punctual(problem.data)
 
 
@@ -256,6 +297,39 @@ def test_an_error_on_any_thread_ends_the_search():
 
     with pytest.raises(sc.VerificationError, match="too late"):
         solve(dataclasses.replace(punctuality(0, 18), step=step), "beam", threads=4)
+
+
+def test_a_solution_that_beats_a_bound_above_it_is_an_error():
+    def too_high(trip, state):
+        return bound(trip, state) + 2 * sc.bitset.count(state.left)
+
+    with pytest.raises(sc.VerificationError, match="wrong bound"):
+        solve(trusted(tour(1, size=16, width=40, bound=too_high)), "beam")
+
+
+def test_a_width_that_does_not_fit_shrinks():
+    result = solve(punctuality(0, 19), sc.Beam(width=10**6), memory=1 << 20)
+    assert (result.status, result.stop_reason) == ("feasible", "width_limit")
+
+
+def test_a_deep_and_narrow_search_has_the_memory_for_its_lineage():
+    def wander(data, state, choice):
+        state.at = (3 * state.at + choice) % 500
+        return state.at
+
+    problem = sc.StateProblem(key={"at": np.int16}, choices=3, steps=400, step=wander, trusted=True)
+    result = solve(problem, "beam", memory=4 << 20)
+    assert (result.status, result.objective) == ("optimal", 0)
+    assert result.nodes < 2 * 400 * 500
+
+
+def test_a_worker_that_is_closed_holds_no_layers():
+    with layers(punctuality(0, 7)) as search:
+        nodes = weakref.ref(search._passes._arrays.nodes)
+        search.accept(backends.whole(sc.Integers([7] * 7)))
+        search.explore(0, 0)
+    gc.collect()
+    assert nodes() is None
 
 
 def test_beam_says_what_it_needs():

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from contextlib import closing
 
 import backends
 import numpy as np
@@ -20,7 +21,11 @@ from state_models import (
 )
 
 import secateur as sc
+from secateur.cluster.exact.messages import Demands, Order
+from secateur.cluster.exact.remote_ledger import RemoteWorkLedger
 from secateur.exact.kernels import layout, table
+from secateur.exact.pool import Pool
+from secateur.model.scale import WORST
 from secateur.model.task import Task
 from secateur.targets.device import Source
 from secateur.targets.python import Python
@@ -76,7 +81,7 @@ def test_a_sound_problem_passes_the_check_and_the_audit():
     assert problem.evaluate(result.solution) == result.objective
 
 
-def test_rising_cutoffs_and_resuming_void_the_table(tmp_path):
+def test_the_optimum_survives_rising_cutoffs_and_resuming(tmp_path):
     problem = trusted(tour(2, size=16, width=40))
     optimum = solve(problem).objective
     assert solve(problem, "bound", time_limit=30).objective == optimum
@@ -86,6 +91,28 @@ def test_rising_cutoffs_and_resuming_void_the_table(tmp_path):
             break
     assert limit > 0
     assert result.objective == optimum
+
+
+def test_a_lease_voids_the_table_since_its_work_may_have_been_here_before():
+    problem = tour(1, size=16, width=40)
+    task, whole = Task(problem, state_bytes=1 << 24), backends.whole(problem.space)
+    session = RemoteWorkLedger(pool=Pool(problem.space))
+    with closing(backends.worker("stepped", task, 1)) as worker:
+        session.join(worker)
+        worker.accept(whole)
+        for _ in range(5):
+            worker.explore(0, 0)
+        worker.drain()  # as if it were donated to a session that is then lost
+        session.receive(Order(1, WORST, 0, 0, Demands(), whole))
+        worker.accept(session.pool.take(1))
+        nodes = 0
+        while (report := worker.explore(0, 0)).busy:
+            nodes += report.nodes
+    with closing(backends.worker("stepped", task, 1)) as fresh:
+        fresh.accept(whole)
+        while (report := fresh.explore(0, 0)).busy:
+            nodes -= report.nodes
+    assert nodes == 0
 
 
 def test_a_checkpoint_knows_the_step_and_the_dominance(tmp_path):

@@ -67,6 +67,7 @@ class ExactSearch:
             "keeps_work": settings.keep is not None,
         }
         start, dial = settings.deepening_start, Dial(task.steps.dial, task.dial)
+        assert not (start and task.layering), "layers cannot take a limit that rises"
         self._deepening = start and IterativeDeepening(**fields, deepening_start=start, dial=dial)
         if plan.group and not self._deepening:
             self._group: WorkerGroup = plan.group(task, plan, fields, self._ranked_rows, monitor)

@@ -116,8 +116,8 @@ class Beam:
     Attributes
     ----------
     width
-        Stop after a pass that keeps about so many states of each layer, with its solution and its
-        bound. By default the search runs to the proof.
+        Stop after a pass that keeps about so many states of each layer, or as many as the memory
+        holds, with its solution and its bound. By default the search runs to the proof.
     """
 
     width: int | None = None

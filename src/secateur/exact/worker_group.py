@@ -75,11 +75,11 @@ class LocalWorkerGroup:
             threads.spawn(functools.partial(self._drive, threads, factory, optional=True))
 
     def _drive(self, threads: ThreadGroup, factory: WorkerFactory, optional: bool = False) -> None:
-        """Run a device's worker. If its layers give up, explorers follow or the search ends."""
+        """Run a device's worker. If its layers retire, explorers follow or the search ends."""
         task = self._task
         if not self._serve(threads, factory, task, optional):
             return
-        if task.layering and task.layering.gives_way:
+        if task.layering and task.layering.then_depth_first:
             self._monitor.notice("the layers have outgrown the memory, so going on depth first")
             self._serve(threads, factory, task.but(layering=None), optional=False)
         else:
@@ -88,7 +88,7 @@ class LocalWorkerGroup:
     def _serve(
         self, threads: ThreadGroup, factory: WorkerFactory, task: Task, optional: bool
     ) -> bool:
-        """Make a worker and keep it at work until the search ends. Return whether it gave up."""
+        """Make a worker and keep it at work until the search ends. Return whether it retired."""
         worker, ledger, notify = None, self.ledger, self._monitor.notice
         with doing_without("a GPU", notify) if optional else nullcontext():
             try:
@@ -110,7 +110,7 @@ class LocalWorkerGroup:
         return False
 
     def _explore(self, record: WorkerRecord) -> bool:
-        """Run slices for as long as the worker holds work. Return whether it gave up."""
+        """Run slices for as long as the worker holds work. Return whether it has retired."""
         ledger, worker = self.ledger, record.worker
         while True:
             ledger.attend(record)
@@ -126,9 +126,9 @@ class LocalWorkerGroup:
                     ledger.give(record, worker.copy(), emptied=True)
                 return False
             thief = ledger.largest_waiting()
-            if report.gives_up or (thief and outclasses(thief, worker)):
+            if report.retires or (thief and outclasses(thief, worker)):
                 ledger.give(record, worker.drain(), emptied=True)
-                return report.gives_up
+                return report.retires
             if thief and not (worker.merges_work and outclasses(worker, thief)):
                 takers = max(1, len(ledger.takers()))
                 ledger.give(record, worker.donate(thief.width, takers), emptied=False)

@@ -19,8 +19,8 @@ class Layering:
     """When a search by layers ends without a proof."""
 
     width: int | None = None
-    """It ends after a pass of this width."""
-    gives_way: bool = False
+    """It ends after a pass of this width, or of the widest that the memory allows."""
+    then_depth_first: bool = False
     """Whether to go on depth first once a layer has outgrown the memory, instead of cutting it."""
 
 

@@ -93,7 +93,7 @@ def _for_states(request: Request) -> Decisions:
     return Decisions(
         is_exact=True,
         prunes=True,
-        layering=Layering(gives_way=True),
+        layering=Layering(then_depth_first=True),
         walks_early=request.problem.heuristic is not None,
         gives_up=_has_no_limit(request),
     )

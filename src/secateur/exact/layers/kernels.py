@@ -23,6 +23,7 @@ from secateur.exact.layers.layout import (
     FINDER,
     FIRST,
     FOUND,
+    FOUND_LAYER,
     GRAIN,
     LEAST,
     LIMIT,
@@ -196,7 +197,8 @@ def keep(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
             node = nodes[start + index].words
             if place < room and _is_kept(node, index, limit, threshold):
                 copy(nodes[control[TARGET] + place].words, node)
-                arrays.lineage[control[LINEAGE] + place] = node[hooks.origin]
+                holder, word = _in_lineage(nodes, control[LINEAGE] + place)
+                nodes[holder].words[word] = node[hooks.origin]
                 place += 1
             elif node[hooks.rank] < limit:
                 dropped = min(dropped, node[hooks.rank])
@@ -212,7 +214,10 @@ def trace(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
         for index in range(first, stop):
             row, depth, place = (index - control[PIECE]) * hooks.rows, control[TRACED], index
             while depth >= 0 and control[LINEAGES + depth] != NO_LAYER:
-                origin = arrays.lineage[control[LINEAGES + depth] + place]
+                origin = control[FINDER]
+                if control[LINEAGES + depth] != FOUND_LAYER:
+                    holder, word = _in_lineage(arrays.nodes, control[LINEAGES + depth] + place)
+                    origin = arrays.nodes[holder].words[word]
                 arrays.paths[row + depth] = origin & (1 << CHOICE_BITS) - 1
                 place, depth = origin >> CHOICE_BITS, depth - 1
             arrays.paths[row] = place
@@ -245,6 +250,12 @@ def _is_any(flag: bool) -> bool:
 def _reserve(control: np.ndarray, count: int) -> int:
     """Reserve places in the target. A GPU's threads, which want one at most, do so together."""
     return atomic_add(control, FILLED, 1 if in_lockstep() else count) if count else 0
+
+
+def _in_lineage(nodes: Any, index: int) -> tuple[int, int]:
+    """Return the node and the word that hold an entry of the lineage."""
+    words = len(nodes[0].words)
+    return len(nodes) - 1 - index // words, index % words
 
 
 def _is_solution(node: np.ndarray, depth: int) -> bool:
@@ -289,6 +300,7 @@ def hooks_for(task: Task, is_gpu: bool) -> dict[str, Any]:
         "has_ended": fields.has_ended,
         "so_far": fields.so_far,
         "rank": fields.words,
+        "link": fields.words,
         "origin": fields.words + 1,
         "node_record": arrays.nodes,
         "sets_record": layout.sets_type(task),

@@ -1,7 +1,9 @@
 """The memory of a device that searches by layers.
 
-A node is the words of a state, then its rank and its origin. Only the latest layers have nodes. Of
-all others the *lineage* keeps the origins, from which any node's path can be traced.
+A node is the words of a state, then its rank and its origin. The rank is a bound, except while the
+layer is being made, when that word is a link. Only the latest layers have nodes. Of all others the
+*lineage* keeps the origins, from which any node's path can be traced. It fills the array of nodes
+from the far end, so that a search may be either wide or deep.
 """
 
 from typing import Any, NamedTuple
@@ -28,6 +30,7 @@ DRAWS = 13  # the size of a sample
 THRESHOLD = 14  # three words: the standing of the worst node to keep
 PIECE = 17  # the index of the node whose path is in the first row of `paths`
 TRACED = 18  # the depth of the nodes whose paths are traced
+END = 19  # of the nodes that the lineage leaves free
 # Threads write these often, so each has a cache line of its own:
 CLAIMED, FILLED = 24, 32
 # And these at the end of a launch:
@@ -35,11 +38,10 @@ EXPANDED, MADE, UNDOMINATED, ALIVE = range(40, 44)
 LEAST = 44  # the least bound of the nodes that are alive
 DROPPED = 45  # the least bound of what was dropped for want of room
 FOUND, FINDER = 46, 47  # the least cost of a solution, and its origin
-LINEAGES = (
-    48  # from here on, for each depth, where its origins start in the lineage, or else NO_LAYER
-)
+LINEAGES = 48  # from here on, for each depth, where its origins start, or else NO_LAYER
 
-NO_LAYER = DEAD = -1  # the second is the origin of a dominated node, and of a gap between slabs
+NO_LAYER, FOUND_LAYER = -1, -2  # the second has only the node whose origin is in FINDER
+DEAD = -1  # the origin of a dominated node, and of a gap between slabs
 CHOICE_BITS = 16  # an origin is the parent's place in its layer, above the choice that was taken
 
 
@@ -49,8 +51,7 @@ class LayerMemory(NamedTuple):
     control: Any
     nodes: Any
     heads: Any
-    """For each bucket of keys, a link to its newest node, whose rank links to the one before."""
-    lineage: Any
+    """For each bucket of keys, a link to its newest node, whose link leads to the one before."""
     paths: Any
     """Rows on their way to or from the host: a root's number, then a choice for each step."""
     sample: Any
@@ -65,9 +66,8 @@ def memory_type(task: Task) -> LayerMemory:
         word,
         record(words=(words + 2, word)),
         word,
-        word,
         np.dtype(np.int32),
-        np.dtype(word),
+        word,
         record(scratch=scratch_of(task.problem), gap=(128, np.uint8)),
     )
 

@@ -10,7 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.exact.layers.layout import BASE, BUCKETS, DEAD, FILLED, SLAB, LayerMemory, state_words
+from secateur.exact.layers.layout import (
+    BASE,
+    BUCKETS,
+    DEAD,
+    END,
+    FILLED,
+    SLAB,
+    LayerMemory,
+    state_words,
+)
 from secateur.model.task import Task
 from secateur.targets import random
 from secateur.targets.capture import hooks
@@ -29,6 +38,7 @@ class Target(NamedTuple):
     nodes: Any
     mask: int
     base: int
+    end: int
 
 
 class Slab(NamedTuple):
@@ -41,7 +51,9 @@ class Slab(NamedTuple):
 
 def target_of(arrays: LayerMemory) -> Target:
     control = arrays.control
-    return Target(control, arrays.heads, arrays.nodes, control[BUCKETS] - 1, control[BASE])
+    return Target(
+        control, arrays.heads, arrays.nodes, control[BUCKETS] - 1, control[BASE], control[END]
+    )
 
 
 def store(target: Target, slab: Slab, batch: np.ndarray, count: int) -> Slab:
@@ -57,7 +69,7 @@ def store(target: Target, slab: Slab, batch: np.ndarray, count: int) -> Slab:
         if place == end:
             place = atomic_add(target.control, FILLED, size)
             end = place + size
-        if place >= len(target.nodes):
+        if place >= target.end:
             dropped = min(dropped, child[hooks.rank])
         elif hooks.enter(target, child, place):
             place += 1
@@ -66,7 +78,7 @@ def store(target: Target, slab: Slab, batch: np.ndarray, count: int) -> Slab:
 
 def give_back(target: Target, slab: Slab) -> None:
     """Mark the places that a thread has not used."""
-    for gap in range(slab.place, min(slab.end, len(target.nodes))):
+    for gap in range(slab.place, min(slab.end, target.end)):
         target.nodes[gap].words[hooks.origin] = DEAD
 
 
@@ -78,7 +90,7 @@ def _fetch(target: Target, batch: np.ndarray, count: int) -> None:
         link = atomic_load(target.heads, _bucket(target, batch[at]))
         known = target.nodes[max(0, link - target.base)].words
         atomic_load(known, 0)
-        atomic_load(known, hooks.rank)
+        atomic_load(known, hooks.link)
 
 
 def _bucket(target: Target, state: np.ndarray) -> int:
@@ -93,22 +105,22 @@ def _enter(target: Target, child: np.ndarray, place: int) -> bool:
 
     A node that is marked may still dominate others, since so does the node that marked it.
     """
-    _, heads, nodes, _, base = target
+    heads, nodes, base = target.heads, target.nodes, target.base
     bucket, other = _bucket(target, child), new_record(hooks.node_record).words
     while True:
-        link = head = child[hooks.rank] = atomic_load(heads, bucket)
+        link = head = child[hooks.link] = atomic_load(heads, bucket)
         while link >= base:
             known = nodes[link - base].words
             for word in range(hooks.so_far + 1):
                 other[word] = atomic_load(known, word)
-            onward = atomic_load(known, hooks.rank)
+            onward = atomic_load(known, hooks.link)
             if _is_alike(other, child):
                 if _is_as_good(other, child):
                     return False
                 if _is_as_good(child, other):
                     known[hooks.origin] = DEAD
-                    if link == child[hooks.rank]:  # so that nobody need look at it again
-                        child[hooks.rank] = onward
+                    if link == child[hooks.link]:  # so that nobody need look at it again
+                        child[hooks.link] = onward
             link = onward
         copy(nodes[place].words, child)
         if compare_exchange(heads, bucket, head, base + place):

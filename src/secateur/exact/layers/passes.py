@@ -12,16 +12,19 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from secateur.common.errors import VerificationError
 from secateur.exact.layers import kernels, layout
 from secateur.exact.layers.launcher import Launcher
 from secateur.exact.layers.paths import Paths
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
+from secateur.model.task import Task
 
 Outcome = TypeVar("Outcome")
 Resumable = Generator[None, None, Outcome]
 
 _SLACK = 1.25  # the room for a dive's layer, in widths, since its threshold comes from a sample
+_CHILDREN = 2  # nodes for each of a layer, that a dive needs at its end
 _KEPT_DRAWS = 512  # the draws that should fall within the threshold: it is then right to about 5%
 
 
@@ -40,14 +43,15 @@ class Layer(NamedTuple):
 class Passes:
     """The layers on one device, and the best solution that they have led to."""
 
-    def __init__(self, launcher: Launcher, steps: int) -> None:
-        self._launcher, self._size, self.capacity = launcher, steps, launcher.capacity
+    def __init__(self, launcher: Launcher, task: Task) -> None:
+        self._launcher, self._size, self.capacity = launcher, task.space.size, launcher.capacity
         self._device, self._arrays, self._control = (
             launcher.device,
             launcher.arrays,
             launcher.control,
         )
         self._roots = Paths(np.zeros((0, 0), np.int16), WORST)
+        self._last_tie = task.scale.last_tie
         self._clean_heads, self._fan_out = 0, 1.0
         self.limit, self.bound = WORST, WORST
         """Only what beats the limit is sought, and nothing under the roots beats the bound."""
@@ -74,7 +78,8 @@ class Passes:
         """The width of the widest dive that there is room for."""
         frontier, room = self.chain[-1], self.capacity
         depths = max(1, (self.deepest or self._size) - frontier.depth)
-        return int(min(room.layer, (room.lineage - _end(frontier)) // depths) / _SLACK)
+        free = room.end(_end(frontier)) - room.layer - frontier.size
+        return max(1, int(min(room.layer, free / (depths / room.words + _CHILDREN)) / _SLACK))
 
     def begin(self, roots: Paths) -> Resumable[None]:
         """Make these nodes the frontier. They must fit in a layer."""
@@ -89,9 +94,10 @@ class Passes:
             return False
         children, least = yield from self._rate(children, self.chain)
         self.bound = max(self.bound, least)
-        if children.alive > min(room.layer, room.lineage - _end(frontier)):
+        if children.alive > room.layer:
             return False
-        layer, _ = yield from self._keep(children, children.alive, 0, _end(frontier))
+        layer, dropped = yield from self._keep(children, children.alive, 0, _end(frontier))
+        assert dropped == WORST
         self.chain.append(layer)
         return True
 
@@ -101,7 +107,7 @@ class Passes:
         start, lineage, least = candidates.size, _end(candidates), WORST
         beyond = max(self.capacity.layer, start + int(_SLACK * width))
         while candidates.alive:
-            fitting = (self.capacity.nodes - beyond) / self._fan_out / _SLACK**2
+            fitting = (self.capacity.end(lineage) - beyond) / self._fan_out / _SLACK**2
             wanted = min(width, max(1, int(fitting)))
             layer, cut = yield from self._keep(candidates, wanted, start, lineage)
             chain.append(layer)
@@ -145,12 +151,13 @@ class Passes:
         self._clean_heads = max(self._clean_heads, buckets)
         self._read(layer)
         control[layout.BUCKETS], control[layout.FILLED] = buckets, start
+        end = control[layout.END] = max(start, room.end(_end(layer)))
         control[layout.BASE] += room.nodes
         for _ in self._launcher.launches(kernels.expand, 0, layer.size):
             if is_whole and control[layout.DROPPED] < WORST:
                 break
             yield
-        size = min(int(control[layout.FILLED]), room.nodes) - start
+        size = min(int(control[layout.FILLED]), end) - start
         self._fan_out = max(1.0, size / max(1, layer.size))
         return Layer(layer.depth + 1, start, size, size), int(control[layout.DROPPED])
 
@@ -164,11 +171,13 @@ class Passes:
         self.made, self.undominated = int(control[layout.MADE]), int(control[layout.UNDOMINATED])
         if (cost := int(control[layout.FOUND])) < self.limit:
             self._launcher.run(kernels.find, 0, new.size)
-            self._device.upload(
-                self._arrays.lineage, control[[layout.FINDER]], self.capacity.lineage
-            )
-            last = new._replace(size=1, lineage=self.capacity.lineage)
+            last = new._replace(size=1, lineage=layout.FOUND_LAYER)
             (choices,) = self._trace([*chain, last]).tolist()
+            if self._last_tie(cost) < self.bound:
+                raise VerificationError(
+                    f"the problem has a wrong bound: {choices} is better than a bound above it; "
+                    "check(problem) looks for a small counterexample"
+                )
             self.best = Solution(cost, (*choices, *[0] * (self._size - len(choices))))
             self.limit = cost
         return new._replace(alive=int(control[layout.ALIVE])), int(control[layout.LEAST])
@@ -177,7 +186,9 @@ class Passes:
         self, candidates: Layer, width: int, start: int, lineage: int
     ) -> Resumable[tuple[Layer, int]]:
         """Pack the best candidates from `start` on. Return with them a bound for the others."""
-        control, room = self._control, min(int(_SLACK * width), self.capacity.lineage - lineage)
+        control, room = self._control, min(int(_SLACK * width), self.capacity.layer)
+        in_use = max(candidates.start + candidates.size, start + room)
+        room = min(room, self.capacity.origins(lineage, in_use))
         self._read(candidates)
         threshold = self._threshold(candidates, width) if candidates.alive > width else WORST
         control[layout.THRESHOLD : layout.THRESHOLD + 3] = threshold

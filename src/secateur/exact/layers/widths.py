@@ -2,9 +2,12 @@
 
 A better solution makes all later layers narrower, but once the best is known every dive is wasted.
 So dives get a share of what the proof is expected to take, which shrinks with each that is in vain.
+Without a bound no solution narrows anything, and they get the least share.
 """
 
 from collections.abc import Sequence
+
+from secateur.model.states import StateProblem
 
 _FIRST_STEPS = 1 << 16  # that each core may try in the first dive
 _FIRST_WIDTH = 64  # for each core, at most
@@ -16,8 +19,9 @@ _CHEAP = 16  # times the first width, below which a dive's launches cost as much
 class Widths:
     """The schedule of one worker's dives, which lasts from one set of roots to the next."""
 
-    def __init__(self, steps: int, choices: int, cores: int, last: int | None) -> None:
+    def __init__(self, problem: StateProblem, cores: int, last: int | None) -> None:
         """With a `last` width, no layer is wider than that, and so every dive is due."""
+        steps, choices, self._prunes = problem.steps, problem.choices, problem.bound is not None
         self._first = cores * min(1 + _FIRST_STEPS // (steps * choices), _FIRST_WIDTH)
         self._steps, self._last = steps, last
         self.next = min(self._first, last or self._first)
@@ -34,9 +38,12 @@ class Widths:
         proof = expanded - self._spent + sizes[-1] * ahead
         return bool(self._spent + self._cost <= _SHARES[: self._in_vain][-1] * proof)
 
-    def record(self, width: int, nodes: int, was_in_vain: bool) -> None:
+    def record(self, width: int, nodes: int, has_improved: bool, has_solution: bool) -> None:
         """Learn from a dive, and choose the next width."""
         growth = 4 if width < _CHEAP * self._first else 2
         self.next = min(growth * width, self._last or growth * width)
-        self._in_vain = self._in_vain + 1 if was_in_vain else 0
+        if has_solution and not self._prunes:
+            self._in_vain = len(_SHARES)
+        elif has_solution:
+            self._in_vain = 0 if has_improved else self._in_vain + 1
         self._spent, self._cost = self._spent + nodes, growth * nodes

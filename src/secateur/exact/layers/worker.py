@@ -10,9 +10,10 @@ import time
 
 import numpy as np
 
+from secateur.exact.layers.capacity import MOST_PATH_BYTES, PATH_COPIES
 from secateur.exact.layers.launcher import Launcher
 from secateur.exact.layers.passes import Passes, Resumable
-from secateur.exact.layers.paths import Paths
+from secateur.exact.layers.paths import Paths, unit_bytes
 from secateur.exact.layers.widths import Widths
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.pool import Pool
@@ -20,7 +21,9 @@ from secateur.exact.work import Work
 from secateur.exact.workers.worker import Effort, SliceReport, Worker
 from secateur.model import spaces
 from secateur.model.scale import WORST
+from secateur.model.states import StateProblem
 from secateur.model.task import Layering, Task
+from secateur.runtime import limits
 
 _PARTS = 4  # that a layer is cut into
 _SHARED_UNITS = 1 << 14  # the most that a layer is cut into for the sake of other workers
@@ -35,14 +38,14 @@ class LayerWorker(Worker):
 
     def __init__(self, task: Task, launcher: Launcher) -> None:
         super().__init__(task, launcher.device)
-        self._passes = passes = Passes(launcher, task.space.size)
+        self._passes = passes = Passes(launcher, task)
         self.explorers = self.width = passes.capacity.threads
         self._layering, space = task.layering or Layering(), task.space
-        cores = launcher.cores
-        self._widths = Widths(space.size, spaces.item_count(space), cores, self._layering.width)
+        assert isinstance(task.problem, StateProblem)
+        self._widths = Widths(task.problem, launcher.cores, self._layering.width)
         self._backlog, self._portion = Pool(space), passes.capacity.layer
         self._part: Resumable[None] | None = None
-        self._gives_up = self._has_overflowed = False
+        self._retires = self._has_overflowed = False
 
     def accept(self, packed: PackedWork) -> PackedWork:
         self._backlog.add(packed)
@@ -51,7 +54,7 @@ class LayerWorker(Worker):
     def explore(self, seconds: float, ranked_rows: int) -> SliceReport:
         passes, began = self._passes, time.perf_counter()
         expanded, best = passes.expanded, passes.best
-        while self._step() and not self._gives_up:
+        while self._step() and not self._retires:
             is_over = self._interrupted.is_set() or time.perf_counter() > began + seconds
             if passes.best is not best or (is_over and passes.depth > 0):
                 break  # but not before the root's children have given a bound
@@ -61,7 +64,7 @@ class LayerWorker(Worker):
         if self._part:
             busy, bound = busy + max(self._sizes[-1:], default=0) + 1, min(bound, passes.bound)
         nodes = passes.expanded - expanded
-        return SliceReport(nodes, passes.best, bound, busy, gives_up=self._gives_up)
+        return SliceReport(nodes, passes.best, bound, busy, retires=self._retires)
 
     def has_spare(self) -> bool:
         if self._layering.width:
@@ -81,21 +84,24 @@ class LayerWorker(Worker):
 
     def drain(self) -> PackedWork:
         """Explorers get few units, as they must go down from the roots to fill their table."""
-        work = self._outstanding(0 if self._gives_up else self._spare_units)
+        work = self._outstanding(0 if self._retires else self._spare_units)
         self._backlog, self._part = Pool(self._task.space), None
         return work
 
     def copy(self) -> PackedWork:
-        """A frontier that is too large is stood for by a layer above it."""
-        return self._outstanding(self._spare_units)
+        """A layer above the frontier stands for it, if the host has no room for its paths."""
+        room = min(limits.available_memory() // (2 * PATH_COPIES), MOST_PATH_BYTES)
+        fit = room // unit_bytes(self._task.space) - len(self._backlog)
+        return self._outstanding(max(fit, self._spare_units))
 
     def sample(self, units: int) -> tuple[Work, np.ndarray]:
         """Return nothing, since no unit says how many states the others will come to."""
         return Work.blank(self._task.space), np.zeros(0)
 
     def close(self) -> None:
-        self._part = None
+        """Free the layers too, as the ledger keeps this worker while others take its place."""
         self._passes.close()
+        del self._part, self._passes
         super().close()
 
     @property
@@ -128,7 +134,11 @@ class LayerWorker(Worker):
         passes.limit = min(passes.limit, self._limit)
         if self._part is None:
             self._part = self._search(Paths.taken(self._backlog, self._portion))
-        if next(self._part, self) is self or passes.bound >= passes.limit:
+        try:
+            next(self._part)
+        except StopIteration:
+            self._part = None
+        if passes.bound >= passes.limit:
             self._part = None
         return bool(self._part or len(self._backlog))
 
@@ -150,9 +160,11 @@ class LayerWorker(Worker):
         passes = self._passes
         expanded, limit = passes.expanded, passes.limit
         yield from passes.dive(width)
-        self._widths.record(width, passes.expanded - expanded, limit == passes.limit < WORST)
+        self._widths.record(
+            width, passes.expanded - expanded, passes.limit < limit, passes.limit < WORST
+        )
         if width == self._layering.width:
-            yield from self._give_up()
+            yield from self._retire()
 
     def _make_room(self) -> Resumable[None]:
         """The frontier can go no further. First get the best solution that the memory allows."""
@@ -160,14 +172,14 @@ class LayerWorker(Worker):
         while not self._has_overflowed and (width := min(widths.next, passes.widest)):
             self._has_overflowed = width == passes.widest
             yield from self._dive(width)
-        if self._layering.gives_way:
-            yield from self._give_up()
+        if self._layering.then_depth_first or self._layering.width:
+            yield from self._retire()
         self._cut(self._spare_units)
 
-    def _give_up(self) -> Resumable[None]:
-        self._gives_up = True
-        while True:
-            yield
+    def _retire(self) -> Resumable[None]:
+        """Stop here, with the part still held. The worker is drained and closed next."""
+        self._retires = True
+        yield
 
     def _cut(self, most: int) -> None:
         """Put the part's deepest layer of so few nodes at the front of the backlog."""

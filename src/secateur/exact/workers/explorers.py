@@ -13,7 +13,7 @@ from secateur.exact.kernels.layout import ExplorerMemory
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.work import Work, unit_type
 from secateur.exact.workers.table import StateTable
-from secateur.exact.workers.worker import SliceReport, Worker
+from secateur.exact.workers.worker import TRANSFER_BYTES, SliceReport, Worker
 from secateur.model import spaces
 from secateur.model.scale import WORST
 from secateur.model.solution import Solution
@@ -21,7 +21,6 @@ from secateur.model.task import Task
 from secateur.targets.device import Device, Notify, Source
 
 _INDEX = np.dtype(np.int64)
-_TRANSFER_BYTES = 16 << 20  # the most that moves to or from a device at a time
 
 
 def source(task: Task, kernels: Mapping[Any, Any], hooks: Mapping[str, Any]) -> Source:
@@ -192,7 +191,7 @@ class ExplorerWorker(Worker):
         return busy, explorers["offer"][busy]
 
     def _most_units(self) -> int:
-        return max(1, _TRANSFER_BYTES // unit_type(self._task.space).itemsize)
+        return max(1, TRANSFER_BYTES // unit_type(self._task.space).itemsize)
 
     def _load(self, work: Work, indices: np.ndarray) -> None:
         if len(work):

@@ -19,6 +19,8 @@ from secateur.model.solution import Solution
 from secateur.model.task import Task
 from secateur.targets.device import Device
 
+TRANSFER_BYTES = 16 << 20  # the most that moves to or from a device at a time
+
 
 @dataclass(frozen=True)
 class SliceReport:
@@ -34,7 +36,7 @@ class SliceReport:
     counted: int = 0
     listed: tuple[tuple[int, ...], ...] = ()
     """Solutions that were counted, as far as there was room for them."""
-    gives_up: bool = False
+    retires: bool = False
     """Whether the worker will search no more, so that its work must be taken from it."""
 
 
