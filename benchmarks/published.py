@@ -24,11 +24,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("pattern", help="a regular expression for the start of the names")
+    parser.add_argument("--optima", default="optima.csv", help="another such file in the folder")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--time-limit", type=float, default=60)
     options = parser.parse_args()
-    with open(options.folder / "optima.csv") as file:
+    with open(options.folder / options.optima) as file:
         rows = [row for row in csv.DictReader(file) if re.match(options.pattern, row["instance"])]
     for row in rows:
         path = options.folder / row["file"]

@@ -28,6 +28,7 @@ def parsed():
     parser.add_argument("--method", default="auto")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--memory")
     parser.add_argument("--seconds", type=float, default=LONGEST, help="for each search")
     parser.add_argument("--peer-threads", type=int, default=1)
     parser.add_argument("--no-peer", action="store_true", help="do not run DIDPPy")
@@ -36,7 +37,7 @@ def parsed():
 
 def solve(instance, options):
     problem = getattr(states_models, options.model)(instance)
-    where = {"device": options.device, "threads": options.threads}
+    where = {"device": options.device, "threads": options.threads, "memory": options.memory}
     sc.solve(problem, options.method, time_limit=WARM_UP_SECONDS, **where)
     result = sc.solve(problem, options.method, time_limit=options.seconds, **where)
     return states_instances.Run(

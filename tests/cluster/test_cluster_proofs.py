@@ -121,11 +121,11 @@ def test_each_node_counts_once_as_workers_are_killed_frozen_and_added(tree, monk
 @pytest.mark.parametrize("method", ["beam", "auto", "exact"])
 def test_the_optimum_of_states_survives_a_lost_worker(method):
     """The memory is short, so that layers are cut into parts and the table forgets."""
-    problem = punctuality(1, 17)
+    problem = punctuality(1, 16)
     options = {"device": "cpu", "threads": 1, "memory": 4 << 20}
     with Cluster() as cluster:
         first, _ = (cluster.add(sees_tests=True) for _ in range(2))
-        script = Script((200_000, first.kill))
+        script = Script((50_000, first.kill))
         result = run(
             Request(problem=problem, method=method, cluster=cluster.address, **options), script
         )

@@ -12,6 +12,7 @@ import backends
 import numpy as np
 import pytest
 from state_models import (
+    Jobs,
     bound,
     chase,
     clique,
@@ -28,7 +29,7 @@ from state_models import (
 )
 
 import secateur as sc
-from secateur.exact.layers import launcher, widths, worker
+from secateur.exact.layers import launcher, layout, widths, worker
 from secateur.exact.layers.capacity import Capacity
 from secateur.exact.layers.layout import memory_type
 from secateur.exact.layers.paths import Paths
@@ -41,7 +42,7 @@ from secateur.exact.search_settings import SearchSettings
 from secateur.exact.work import Work
 from secateur.exact.worker_group import WorkerPlan
 from secateur.model import bitset
-from secateur.model.scale import WORST
+from secateur.model.scale import WORST, Scale
 from secateur.model.task import Layering, Task
 from secateur.runtime.hardware import choose_hardware
 from secateur.runtime.monitor import Monitor
@@ -59,8 +60,8 @@ def narrow(monkeypatch):
     monkeypatch.setattr(launcher, "_THREADS_A_CORE", 10**9)
 
 
-def layers(problem, kind="cpu", room=1 << 20, threads=1, **layering):
-    task = Task(problem, layering=Layering(**layering), state_bytes=room)
+def layers(problem, kind="cpu", room=1 << 20, threads=1):
+    task = problem if isinstance(problem, Task) else Task(problem, state_bytes=room)
     place = (
         task,
         backends.device(kind, **{"lockstep": 4} if kind == "simulator" else {}),
@@ -231,7 +232,7 @@ def test_states_that_merge_stay_together_and_others_are_shared():
         problem = punctuality(0, 20, key=key, other=other)
         with layers(problem, room=1 << 28) as search:
             search.accept(backends.whole(problem.space))
-            while search._passes.undominated < 200_000:
+            while search._passes.expanded < 30_000:
                 search.explore(0, 0)
             assert bool(len(search.donate(1))) == is_shared
 
@@ -330,6 +331,37 @@ def test_a_worker_that_is_closed_holds_no_layers():
         search.explore(0, 0)
     gc.collect()
     assert nodes() is None
+
+
+@everywhere
+@pytest.mark.parametrize("has_profits", [False, True])
+def test_a_key_with_very_many_states_takes_few_comparisons_for_each(where, has_profits):
+    def pack(items, state, taken):
+        state.load += taken * items.duration[state.item]
+        state.item += 1
+        return sc.INFEASIBLE if state.load > items.due else taken * items.weight[state.item - 1]
+
+    draw = np.random.default_rng(0).integers
+    sizes = draw(10**5, 10**7, 18)
+    items = Jobs(sizes, int(sizes.sum() // 2), sizes + has_profits * draw(0, 3000, 18))
+    fields = {"key": {"item": np.int16}, "less": {"load": np.int32}}
+    problem = sc.StateProblem(data=items, choices=2, steps=18, step=pack, maximize=True, **fields)
+    loads = np.array(list(itertools.product((0, 1), repeat=18)))
+    best = (loads @ items.weight)[loads @ sizes <= items.due].max()
+    task, compared = Task(problem, Scale(maximize=True), state_bytes=1 << 27), 0
+    with layers(task, where) as search:
+        search.accept(backends.whole(problem.space))
+        while (report := search.explore(0, 0)).busy:
+            compared = max(compared, search._passes._control[layout.COMPARED])
+    assert -report.best.cost == best
+    assert compared < 100 * len(loads)
+
+
+def test_auto_goes_on_depth_first_where_no_states_merge(capsys):
+    problem = punctuality(0, 10, key={}, other={"done": sc.Set(10), "time": np.int32})
+    result = solve(problem, "auto", progress=True)
+    assert (result.status, result.objective) == ("optimal", most_punctual(problem.data))
+    assert "going on depth first" in capsys.readouterr().err
 
 
 def test_beam_says_what_it_needs():

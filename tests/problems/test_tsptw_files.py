@@ -1,5 +1,6 @@
 """The files of tours with time windows: instances, timetables and plots."""
 
+import numpy as np
 import pytest
 from made_results import result_of
 
@@ -112,3 +113,13 @@ def test_the_plot_names_the_objective_and_shows_waits(read, tmp_path):
     result_of(read(FILE, objective="makespan"), TOUR).plot(tmp_path / "tour.svg")
     drawn = (tmp_path / "tour.svg").read_text()
     assert all(text in drawn for text in ("Makespan 20", "Window", "Wait"))
+
+
+def test_a_file_from_savetxt_has_the_decimals_that_were_meant(tmp_path):
+    travel = np.array([[0, 16.6, 7.1], [16.6, 0, 9.3], [7.1, 9.3, 0]])
+    with (tmp_path / "saved.txt").open("w") as file:
+        file.write("3\n")
+        np.savetxt(file, travel)
+        np.savetxt(file, [[0, 99.9]] * 3)
+    problem = sc.read(tmp_path / "saved.txt")
+    assert (problem.decimals, problem.evaluate([0, 1, 2])) == (1, 33.0)

@@ -80,8 +80,13 @@ class LocalWorkerGroup:
         if not self._serve(threads, factory, task, optional):
             return
         if task.layering and task.layering.then_depth_first:
-            self._monitor.notice("the layers have outgrown the memory, so going on depth first")
-            self._serve(threads, factory, task.but(layering=None), optional=False)
+            self._monitor.notice("layers no longer pay, or no longer fit, so going on depth first")
+
+            def follower(task: Task, notify: Notify) -> Worker:
+                with self.ledger.holding_clock():  # as it may have to be compiled
+                    return factory(task, notify)
+
+            self._serve(threads, follower, task.but(layering=None), optional=False)
         else:
             self.ledger.give_up()
 

@@ -9,6 +9,7 @@ import random
 from secateur.common.errors import InputError
 from secateur.heuristics.task import HeuristicTask
 from secateur.model import spaces
+from secateur.model.methods import Colony
 from secateur.model.problem import Problem, bare_cost
 from secateur.model.scale import INFEASIBLE
 from secateur.model.solution import Solution
@@ -27,9 +28,9 @@ def suited(task: HeuristicTask, initial: Solution | None = None) -> HeuristicTas
     orders = [chance.sample(choices, steps) for _ in range(_DRAWS * (steps == problem.choices))]
     repeats = (each for each in vectors if len(set(each)) < steps or not orders)
     if any(bare_cost(problem, each) != INFEASIBLE for each in repeats):
-        return task
+        return _as_vectors(task)
     if initial and sorted(initial.order) != list(choices):
-        return task
+        return _as_vectors(task)
     if not (initial or any(bare_cost(problem, each) != INFEASIBLE for each in orders)):
         raise InputError(
             f"{task.method.name} changes a few choices of a whole solution, and nearly all that it "
@@ -38,3 +39,11 @@ def suited(task: HeuristicTask, initial: Solution | None = None) -> HeuristicTas
     kept = "data", "cost", "maximize", "scratch", "decimals", "is_rounded", "summary"
     fields = {name: getattr(problem, name) for name in kept}
     return HeuristicTask(Problem(spaces.Permutation(steps), **fields), task.scale, task.method)
+
+
+def _as_vectors(task: HeuristicTask) -> HeuristicTask:
+    if isinstance(task.method, Colony):
+        raise InputError(
+            f"{task.method.name} needs each choice to be taken once; use auto, beam or tabu"
+        )
+    return task

@@ -21,7 +21,7 @@ class Layering:
     width: int | None = None
     """It ends after a pass of this width, or of the widest that the memory allows."""
     then_depth_first: bool = False
-    """Whether to go on depth first once a layer has outgrown the memory, instead of cutting it."""
+    """Whether to go on depth first if few states merge, or once a layer outgrows the memory."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from secateur.problems.arguments import as_array
 from secateur.toolkit import DIGITS, MAX_DECIMALS, counted
 
 SHORT = 9  # decimals
+_FLOAT_DIGITS = 17  # that Python prints at most
 _TYPED_DIGITS = 12  # if no more are left of 15, the rest was noise
 _LARGEST = Decimal(10) ** 40
 _PARTS = 10**9  # `fitted` may move an entry by one part in so many
@@ -210,7 +211,10 @@ def _one_by_one(name: str, table: np.ndarray) -> Scaled:
 
 
 def _is_float(number: Decimal) -> bool:
-    return Decimal(repr(float(number))) == number
+    """Whether it is a float as Python prints one, or with more digits, as `np.savetxt` does."""
+    digits = len(number.as_tuple().digits)
+    form = f".{digits - 1}e" if digits > _FLOAT_DIGITS else ""
+    return Decimal(format(float(number), form)) == number
 
 
 def _decimals(number: Decimal) -> int:

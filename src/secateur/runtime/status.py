@@ -1,8 +1,11 @@
 """The incumbent, the bound and the clock of a run, which all of its threads share."""
 
+import math
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from secateur.common.errors import VerificationError
@@ -57,6 +60,7 @@ class SearchStatus:
     stopping: bool = False
     _bound: int = UNBOUNDED
     _started: float = field(default_factory=time.perf_counter)
+    _held_at: float = math.inf
     _changed: threading.Condition = field(default_factory=threading.Condition)
 
     def start_clock(self, initial: Solution | None = None) -> None:
@@ -69,7 +73,22 @@ class SearchStatus:
 
     @property
     def seconds(self) -> float:
-        return time.perf_counter() - self._started
+        return min(time.perf_counter(), self._held_at) - self._started
+
+    @contextmanager
+    def holding_clock(self) -> Iterator[None]:
+        """Leave the time of this block out, unless another thread is doing so already."""
+        with self._changed:
+            is_first, self._held_at = (
+                self._held_at == math.inf,
+                min(self._held_at, time.perf_counter()),
+            )
+        try:
+            yield
+        finally:
+            if is_first:
+                self._started += time.perf_counter() - self._held_at
+                self._held_at = math.inf
 
     @property
     def reach(self) -> int:

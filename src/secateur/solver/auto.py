@@ -89,7 +89,7 @@ def _for_proof(request: Request) -> Decisions:
 
 
 def _for_states(request: Request) -> Decisions:
-    """Layers come first, as they merge every state that can be merged and are a heuristic too."""
+    """Layers come first, as they merge more states than a table does, and are a heuristic too."""
     return Decisions(
         is_exact=True,
         prunes=True,

@@ -11,10 +11,13 @@ import numpy as np
 from secateur.exact.layers import layout, merging
 from secateur.exact.layers.layout import (
     ALIVE,
+    CHEAPEST,
     CHOICE_BITS,
     CLAIMED,
+    COMPARED,
     COUNT,
     DEAD,
+    DEAREST,
     DEPTH,
     DRAWS,
     DROPPED,
@@ -88,7 +91,7 @@ def expand(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
     start, depth, limit = control[START], control[DEPTH], control[LIMIT]
     bitset.fill(sets.free, hooks.items)
     branching = Node(depth, hooks.value_of(limit), sets.free, sets.children, False, 0)
-    slab = merging.Slab(0, 0, WORST)
+    slab = merging.Slab(0, 0, WORST, 0)
     held = expanded = made = 0
 
     index, stop = _claim(control, -1)
@@ -120,6 +123,7 @@ def expand(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
     merging.give_back(target, slab)
     _add(control, EXPANDED, expanded)
     _add(control, MADE, made)
+    _add(control, COMPARED, slab.compared)
     _lower(control, DROPPED, slab.dropped)
 
 
@@ -130,7 +134,7 @@ def rate(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
     node = new_record(hooks.node_record).words
     start, depth, limit = control[START], control[DEPTH], control[LIMIT]
     undominated = alive = 0
-    least = found = WORST
+    least = found = cheapest = dearest = WORST
 
     first, stop = _claim(control, -1)
     while first < stop:
@@ -144,12 +148,18 @@ def rate(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
                     found = min(found, bound)
                 elif bound < limit:
                     alive, least = alive + 1, min(least, bound)
+                    cheapest, dearest = (
+                        min(cheapest, node[hooks.so_far]),
+                        min(dearest, ~node[hooks.so_far]),
+                    )
             arrays.nodes[index].words[hooks.rank] = bound
         first, stop = _claim(control, first)
 
     _add(control, UNDOMINATED, undominated)
     _add(control, ALIVE, alive)
     _lower(control, LEAST, least)
+    _lower(control, CHEAPEST, cheapest)
+    _lower(control, DEAREST, dearest)
     _lower(control, FOUND, found)
 
 

@@ -31,14 +31,16 @@ THRESHOLD = 14  # three words: the standing of the worst node to keep
 PIECE = 17  # the index of the node whose path is in the first row of `paths`
 TRACED = 18  # the depth of the nodes whose paths are traced
 END = 19  # of the nodes that the lineage leaves free
+CELL = 20  # see `crowding`
 # Threads write these often, so each has a cache line of its own:
 CLAIMED, FILLED = 24, 32
 # And these at the end of a launch:
-EXPANDED, MADE, UNDOMINATED, ALIVE = range(40, 44)
-LEAST = 44  # the least bound of the nodes that are alive
-DROPPED = 45  # the least bound of what was dropped for want of room
-FOUND, FINDER = 46, 47  # the least cost of a solution, and its origin
-LINEAGES = 48  # from here on, for each depth, where its origins start, or else NO_LAYER
+EXPANDED, MADE, COMPARED, UNDOMINATED, ALIVE = range(40, 45)
+LEAST = 45  # the least bound of the nodes that are alive
+CHEAPEST, DEAREST = 46, 47  # their least cost so far, and the complement of the greatest
+DROPPED = 48  # the least bound of what was dropped for want of room
+FOUND, FINDER = 49, 50  # the least cost of a solution, and its origin
+LINEAGES = 56  # from here on, for each depth, where its origins start, or else NO_LAYER
 
 NO_LAYER, FOUND_LAYER = -1, -2  # the second has only the node whose origin is in FINDER
 DEAD = -1  # the origin of a dominated node, and of a gap between slabs

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from secateur.exact.layers.crowding import ALIKE, WHOLE
 from secateur.exact.layers.layout import (
     BASE,
     BUCKETS,
+    CELL,
     DEAD,
     END,
     FILLED,
@@ -39,26 +41,27 @@ class Target(NamedTuple):
     mask: int
     base: int
     end: int
+    cell_bits: int
 
 
 class Slab(NamedTuple):
-    """The places that a thread has reserved and not used, and a bound for what found no place."""
+    """The places that a thread has reserved, a bound for what found none, and its comparisons."""
 
     place: int
     end: int
     dropped: int
+    compared: int
 
 
 def target_of(arrays: LayerMemory) -> Target:
     control = arrays.control
-    return Target(
-        control, arrays.heads, arrays.nodes, control[BUCKETS] - 1, control[BASE], control[END]
-    )
+    words = control[BUCKETS] - 1, control[BASE], control[END], control[CELL]
+    return Target(control, arrays.heads, arrays.nodes, *words)
 
 
 def store(target: Target, slab: Slab, batch: np.ndarray, count: int) -> Slab:
     """Enter the first states of a batch, which still have their parents' ranks."""
-    place, end, dropped = slab
+    place, end, dropped, compared = slab
     size = 1 if in_lockstep() else target.control[SLAB]  # a group adds a constant in one operation
     if len(batch) > 1:
         _fetch(target, batch, count)
@@ -71,9 +74,10 @@ def store(target: Target, slab: Slab, batch: np.ndarray, count: int) -> Slab:
             end = place + size
         if place >= target.end:
             dropped = min(dropped, child[hooks.rank])
-        elif hooks.enter(target, child, place):
-            place += 1
-    return Slab(place, end, dropped)
+        else:
+            is_stored, others = hooks.enter(target, child, place)
+            place, compared = place + is_stored, compared + others
+    return Slab(place, end, dropped, compared)
 
 
 def give_back(target: Target, slab: Slab) -> None:
@@ -97,26 +101,33 @@ def _bucket(target: Target, state: np.ndarray) -> int:
     mixed = 0
     for word in range(hooks.key_words):
         mixed = random.scramble(mixed ^ state[word])
+    if target.cell_bits == ALIKE:
+        for word in range(hooks.key_words, hooks.so_far):
+            mixed = random.scramble(mixed ^ state[word])
+    elif target.cell_bits < WHOLE:
+        mixed = random.scramble(mixed ^ state[hooks.so_far] >> target.cell_bits)
     return mixed & target.mask
 
 
-def _enter(target: Target, child: np.ndarray, place: int) -> bool:
-    """Store a node at a place, and mark those that it dominates. False if it is dominated itself.
+def _enter(target: Target, child: np.ndarray, place: int) -> tuple[bool, int]:
+    """Store a node at a place unless it is dominated, and mark those that it dominates.
 
-    A node that is marked may still dominate others, since so does the node that marked it.
+    Return whether it was stored, and with how many it was compared. A node that is marked may
+    still dominate others, since so does the node that marked it.
     """
     heads, nodes, base = target.heads, target.nodes, target.base
     bucket, other = _bucket(target, child), new_record(hooks.node_record).words
+    compared = 0
     while True:
         link = head = child[hooks.link] = atomic_load(heads, bucket)
         while link >= base:
-            known = nodes[link - base].words
+            known, compared = nodes[link - base].words, compared + 1
             for word in range(hooks.so_far + 1):
                 other[word] = atomic_load(known, word)
             onward = atomic_load(known, hooks.link)
             if _is_alike(other, child):
                 if _is_as_good(other, child):
-                    return False
+                    return False, compared
                 if _is_as_good(child, other):
                     known[hooks.origin] = DEAD
                     if link == child[hooks.link]:  # so that nobody need look at it again
@@ -124,7 +135,7 @@ def _enter(target: Target, child: np.ndarray, place: int) -> bool:
             link = onward
         copy(nodes[place].words, child)
         if compare_exchange(heads, bucket, head, base + place):
-            return True
+            return True, compared
 
 
 def _is_alike(one: np.ndarray, other: np.ndarray) -> bool:
@@ -138,9 +149,9 @@ def _is_as_good(one: np.ndarray, other: np.ndarray) -> bool:
     return bool(one[hooks.so_far] <= other[hooks.so_far] and hooks.no_worse(one, other))
 
 
-def _append(target: Target, child: np.ndarray, place: int) -> bool:
+def _append(target: Target, child: np.ndarray, place: int) -> tuple[bool, int]:
     copy(target.nodes[place].words, child)
-    return True
+    return True, 0
 
 
 def hooks_for(task: Task, is_gpu: bool) -> dict[str, Any]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from secateur.common.errors import VerificationError
 from secateur.exact.layers import kernels, layout
+from secateur.exact.layers.crowding import Crowding
 from secateur.exact.layers.launcher import Launcher
 from secateur.exact.layers.paths import Paths
 from secateur.model.scale import WORST
@@ -36,6 +37,10 @@ class Layer(NamedTuple):
     size: int
     alive: int
     """At most so many are worth going on from. The others are dead, or no better than the limit."""
+    spread: int = 0
+    """The difference between the keys of their greatest and least costs so far."""
+    saving: float = 1.0
+    """How many times wider it might be if no states had merged since the roots."""
     lineage: int = layout.NO_LAYER
     """Where its origins start, once it has been kept."""
 
@@ -52,6 +57,7 @@ class Passes:
         )
         self._roots = Paths(np.zeros((0, 0), np.int16), WORST)
         self._last_tie = task.scale.last_tie
+        self._crowding = Crowding()
         self._clean_heads, self._fan_out = 0, 1.0
         self.limit, self.bound = WORST, WORST
         """Only what beats the limit is sought, and nothing under the roots beats the bound."""
@@ -60,8 +66,8 @@ class Passes:
         """The layers from the roots down to the frontier."""
         self.deepest = 0
         """The depth that a dive has reached."""
-        self.made = self.undominated = 0
-        """The states that steps have led to, in all whole layers, and those that none dominated."""
+        self.saving = 1.0
+        """The greatest of any layer so far."""
 
     @property
     def expanded(self) -> int:
@@ -135,7 +141,6 @@ class Passes:
             rows[:, 1 : roots.depth + 1] = roots.choices[first:stop]
             self._device.upload(self._arrays.paths, rows.ravel())
             yield from self._launcher.launches(kernels.plant, first, stop)
-        control[layout.MADE] += len(roots)
         planted, least = yield from self._rate(Layer(roots.depth, start, len(roots), 0), [])
         layer, _ = yield from self._keep(planted, planted.alive, 0, 0)
         self.chain, self.bound = [layer], max(self.bound, least)
@@ -153,11 +158,14 @@ class Passes:
         control[layout.BUCKETS], control[layout.FILLED] = buckets, start
         end = control[layout.END] = max(start, room.end(_end(layer)))
         control[layout.BASE] += room.nodes
+        control[layout.CELL] = self._crowding.cell_bits(layer.size, layer.spread)
+        control[layout.MADE] = control[layout.COMPARED] = 0
         for _ in self._launcher.launches(kernels.expand, 0, layer.size):
             if is_whole and control[layout.DROPPED] < WORST:
                 break
             yield
         size = min(int(control[layout.FILLED]), end) - start
+        self._crowding.record(int(control[layout.MADE]), int(control[layout.COMPARED]))
         self._fan_out = max(1.0, size / max(1, layer.size))
         return Layer(layer.depth + 1, start, size, size), int(control[layout.DROPPED])
 
@@ -165,10 +173,9 @@ class Passes:
         """Bound the children of a chain's last layer. Return the least bound that is left, too."""
         control = self._control
         self._read(new)
-        control[layout.ALIVE] = 0
-        control[layout.LEAST] = control[layout.FOUND] = control[layout.FINDER] = WORST
+        control[layout.UNDOMINATED] = control[layout.ALIVE] = 0
+        control[layout.LEAST : layout.FINDER + 1] = WORST
         yield from self._launcher.launches(kernels.rate, 0, new.size)
-        self.made, self.undominated = int(control[layout.MADE]), int(control[layout.UNDOMINATED])
         if (cost := int(control[layout.FOUND])) < self.limit:
             self._launcher.run(kernels.find, 0, new.size)
             last = new._replace(size=1, lineage=layout.FOUND_LAYER)
@@ -180,7 +187,11 @@ class Passes:
                 )
             self.best = Solution(cost, (*choices, *[0] * (self._size - len(choices))))
             self.limit = cost
-        return new._replace(alive=int(control[layout.ALIVE])), int(control[layout.LEAST])
+        alive, least, cheapest, dearest = control[layout.ALIVE : layout.DEAREST + 1].tolist()
+        merging = int(control[layout.MADE]) / max(1, int(control[layout.UNDOMINATED]))
+        saving = min(merging * chain[-1].saving, WORST) if chain else 1.0
+        self.saving = max(self.saving, saving)
+        return new._replace(alive=alive, spread=max(0, ~dearest - cheapest), saving=saving), least
 
     def _keep(
         self, candidates: Layer, width: int, start: int, lineage: int
@@ -196,7 +207,8 @@ class Passes:
         control[layout.FILLED] = 0
         yield from self._launcher.launches(kernels.keep, 0, candidates.size)
         size = min(int(control[layout.FILLED]), room)
-        return Layer(candidates.depth, start, size, size, lineage), int(control[layout.DROPPED])
+        layer = candidates._replace(start=start, size=size, alive=size, lineage=lineage)
+        return layer, int(control[layout.DROPPED])
 
     def _threshold(self, layer: Layer, width: int) -> list[int]:
         """Return the standing of the last of the best nodes, exactly if they are few."""

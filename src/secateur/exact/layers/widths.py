@@ -27,6 +27,11 @@ class Widths:
         self.next = min(self._first, last or self._first)
         self._in_vain = self._spent = self._cost = 0
 
+    @property
+    def have_stalled(self) -> bool:
+        """Whether dives seem to have found all that they will."""
+        return self._in_vain >= 2
+
     def is_due(self, sizes: Sequence[int], depth: int, expanded: int) -> bool:
         """Whether to dive, given the sizes of the layers down to a frontier at this depth."""
         if sizes[-1] <= self.next:

@@ -27,8 +27,9 @@ from secateur.runtime import limits
 
 _PARTS = 4  # that a layer is cut into
 _SHARED_UNITS = 1 << 14  # the most that a layer is cut into for the sake of other workers
-_TELLING = 1 << 16  # states, from which it shows whether they merge
-_FEW_MERGE = 0.25
+_TELLING = 1 << 14  # nodes, from which it shows whether states merge
+_TRIAL = 1 << 18  # nodes for each core, before layers in which few merge give way to explorers
+_LITTLE_SAVING = 4  # times fewer nodes: explorers make up for that with their speed
 
 
 class LayerWorker(Worker):
@@ -44,6 +45,7 @@ class LayerWorker(Worker):
         assert isinstance(task.problem, StateProblem)
         self._widths = Widths(task.problem, launcher.cores, self._layering.width)
         self._backlog, self._portion = Pool(space), passes.capacity.layer
+        self._trial = _TRIAL * launcher.cores
         self._part: Resumable[None] | None = None
         self._retires = self._has_overflowed = False
 
@@ -117,11 +119,14 @@ class LayerWorker(Worker):
     @property
     def _is_worth_sharing(self) -> bool:
         """Whether few states merge, and little would be lost by cutting the part."""
-        passes, sizes = self._passes, self._sizes
+        sizes = self._sizes
         is_growing = self._part is not None and len(sizes) > 1 and sizes[-1] > sizes[-2]
         can_cut = any(1 < size <= min(_SHARED_UNITS, self._spare_units) for size in sizes)
-        few_merge = passes.undominated > max(_TELLING, (1 - _FEW_MERGE) * passes.made)
-        return few_merge and is_growing and can_cut
+        return self._few_merge(_TELLING) and is_growing and can_cut
+
+    def _few_merge(self, nodes: int) -> bool:
+        """Whether merging has saved little in at least so many nodes."""
+        return self._passes.expanded > nodes and self._passes.saving < _LITTLE_SAVING
 
     def _outstanding(self, most: int) -> PackedWork:
         space = self._task.space
@@ -147,6 +152,12 @@ class LayerWorker(Worker):
         passes, widths = self._passes, self._widths
         yield from passes.begin(roots)
         while passes.chain[-1].size:
+            if (
+                self._layering.then_depth_first
+                and widths.have_stalled
+                and self._few_merge(self._trial)
+            ):
+                yield from self._retire()
             is_due = widths.is_due(self._sizes, passes.depth, passes.expanded)
             if is_due and widths.next <= passes.widest:
                 yield from self._dive(widths.next)
