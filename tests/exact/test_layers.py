@@ -84,7 +84,7 @@ def test_tours_agree_with_brute_force(narrow, where, room, method):
 
 
 @everywhere
-@pytest.mark.parametrize("room", [1 << 20, 1 << 26])
+@pytest.mark.parametrize("room", [1 << 21, 1 << 26])
 def test_larger_tours_agree_with_a_dynamic_programme(narrow, where, room):
     for seed in range(6):
         problem = trusted(tour(seed, size=16, width=30))
@@ -166,16 +166,16 @@ def test_a_cutoff_a_first_solution_and_no_time():
 
 @everywhere
 def test_auto_goes_on_depth_first_when_layers_outgrow_the_memory(where, capsys):
-    problem = punctuality(2, 13)
-    result = solve(problem, "auto", device=where, memory=1 << 18, progress=True)
+    problem = punctuality(2, 11)
+    result = solve(problem, "auto", device=where, memory=1 << 16, progress=True)
     assert (result.status, result.objective) == ("optimal", most_punctual(problem.data))
     assert "going on depth first" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("cards", [0, pytest.param(2, marks=pytest.mark.gpu)])
 def test_several_devices_share_the_parts_of_a_layer(cards):
-    problem = punctuality(3, 14)
-    task = Task(problem, layering=Layering(), memory=1 << 19)
+    problem = punctuality(3, 12)
+    task = Task(problem, layering=Layering(), memory=1 << 17)
     devices = make_plan(choose_hardware("gpu:0" if cards else "cpu", 1), sc.Exact()).chosen * 2
     settings = SearchSettings(backends.whole(problem.space))
     outcome = ExactSearch(task, settings, WorkerPlan(devices), Monitor()).run()

@@ -11,28 +11,36 @@ import math
 WHOLE = 64  # a cell is the cost without so many of its lowest bits, so this makes one cell
 ALIKE = -1  # in place of that: a cell is the fields in `less` and `more`
 
+MOST_COMPARISONS = 128  # for one state, which bounds a launch whose cells are far too large
+
 _USUAL = 2  # comparisons for each state, which come of sharing buckets and of merging
-_CROWDED, _WANTED = 48, 16  # comparisons, from which on cells are made, and to how many
+_FEW, _WANTED, _CROWDED = 4, 16, 48
 
 
 class Crowding:
-    """Chooses each layer's cells, from how many comparisons the last one took."""
+    """Chooses the cells, from the comparisons that states have lately taken."""
 
     def __init__(self) -> None:
-        self._cells, self._parents, self._per_parent = 1, 1, 0.0
+        self._cells = 1
 
-    def cell_bits(self, parents: int, spread: int) -> int:
-        """Return the bits of a cell for the children of so many nodes, with costs so far apart."""
-        expected = self._per_parent * parents
-        self._cells = 1 if expected < _CROWDED else 2 ** math.ceil(math.log2(expected / _WANTED))
-        self._parents = max(1, parents)
+    def cell_bits(self, spread: int) -> int:
+        """Return the bits of a cell, for costs that are so far apart."""
         if self._cells == 1:
             return WHOLE
         if self._cells > _WANTED * (1 + spread):
             return ALIKE
         return min(WHOLE - 1, max(0, spread.bit_length() - self._cells.bit_length() + 1))
 
-    def record(self, made: int, compared: int) -> None:
-        """Learn from a layer how long its chains would have been without cells."""
-        excess = max(0.0, compared / max(1, made) - _USUAL)
-        self._per_parent = excess * self._cells / self._parents
+    def narrow(self, made: int, compared: int) -> None:
+        """Make more cells if chains are long. This may be done within a layer."""
+        if compared > _CROWDED * made:
+            self._rescale(compared / made)
+
+    def widen(self, made: int, compared: int) -> None:
+        """Make fewer cells if a whole layer's chains were short."""
+        if compared < _FEW * made:
+            self._rescale(compared / made)
+
+    def _rescale(self, comparisons: float) -> None:
+        wanted = self._cells * (comparisons - _USUAL) / _WANTED
+        self._cells = 2 ** math.ceil(math.log2(min(max(1, wanted), 2**WHOLE)))

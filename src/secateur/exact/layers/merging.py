@@ -3,14 +3,15 @@
 The nodes of a bucket of keys form a chain, newest first. A thread compares its state with the whole
 chain, and then puts it at the head, unless the head has changed meanwhile. So the later of any two
 nodes has seen the earlier one complete, and of two equal states exactly one survives. No thread
-waits for another, and whole keys are compared.
+waits for another, and whole keys are compared. Only in a crowded bucket does a thread stop early,
+and keep its state unchecked: see `crowding`.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.exact.layers.crowding import ALIKE, WHOLE
+from secateur.exact.layers.crowding import ALIKE, MOST_COMPARISONS, WHOLE
 from secateur.exact.layers.layout import (
     BASE,
     BUCKETS,
@@ -120,7 +121,7 @@ def _enter(target: Target, child: np.ndarray, place: int) -> tuple[bool, int]:
     compared = 0
     while True:
         link = head = child[hooks.link] = atomic_load(heads, bucket)
-        while link >= base:
+        while link >= base and compared < MOST_COMPARISONS:
             known, compared = nodes[link - base].words, compared + 1
             for word in range(hooks.so_far + 1):
                 other[word] = atomic_load(known, word)
@@ -134,7 +135,7 @@ def _enter(target: Target, child: np.ndarray, place: int) -> tuple[bool, int]:
                         child[hooks.link] = onward
             link = onward
         copy(nodes[place].words, child)
-        if compare_exchange(heads, bucket, head, base + place):
+        if compare_exchange(heads, bucket, head, base + place) or compared == MOST_COMPARISONS:
             return True, compared
 
 

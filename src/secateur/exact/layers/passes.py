@@ -158,14 +158,17 @@ class Passes:
         control[layout.BUCKETS], control[layout.FILLED] = buckets, start
         end = control[layout.END] = max(start, room.end(_end(layer)))
         control[layout.BASE] += room.nodes
-        control[layout.CELL] = self._crowding.cell_bits(layer.size, layer.spread)
-        control[layout.MADE] = control[layout.COMPARED] = 0
+        control[layout.CELL] = self._crowding.cell_bits(layer.spread)
+        control[layout.MADE] = control[layout.COMPARED] = made = compared = 0
         for _ in self._launcher.launches(kernels.expand, 0, layer.size):
             if is_whole and control[layout.DROPPED] < WORST:
                 break
+            self._crowding.narrow(control[layout.MADE] - made, control[layout.COMPARED] - compared)
+            made, compared = int(control[layout.MADE]), int(control[layout.COMPARED])
+            control[layout.CELL] = self._crowding.cell_bits(layer.spread)
             yield
         size = min(int(control[layout.FILLED]), end) - start
-        self._crowding.record(int(control[layout.MADE]), int(control[layout.COMPARED]))
+        self._crowding.widen(made, compared)
         self._fan_out = max(1.0, size / max(1, layer.size))
         return Layer(layer.depth + 1, start, size, size), int(control[layout.DROPPED])
 
