@@ -24,7 +24,7 @@ from scheme_studies import STUDIES
 import secateur as sc
 from secateur.common.errors import GpuError
 from secateur.runtime import limits
-from secateur.targets import cpu, gpu
+from secateur.targets import cpu_code, gpu
 
 
 @functools.cache
@@ -120,7 +120,13 @@ def run(options):
     kernels = {case.kernels(): case for cases in studies.values() for case in cases}
     with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
         list(pool.map(functools.partial(warm_up, options.folder), kernels.values()))
-    report = {"cpu": cpu.model_name(), "cores": cores, "gpu": gpu, "studies": {}, "failures": 0}
+    report = {
+        "cpu": cpu_code.model_name(),
+        "cores": cores,
+        "gpu": gpu,
+        "studies": {},
+        "failures": 0,
+    }
     for name, cases in studies.items():
         print(name)
         rows = report["studies"][name] = []

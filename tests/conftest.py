@@ -13,6 +13,7 @@ from secateur.results.verify.files import read_solution
 
 ROOT = Path(__file__).parent.parent
 os.environ.setdefault("SECATEUR_CACHE", str(ROOT / ".pytest_cache" / "code"))
+os.environ.setdefault("SECATEUR_COMPILE", "exact")  # or small problems would test no compiled code
 gc.set_threshold(200_000)  # the compiler makes many small objects, and most of the time is its
 
 settings.register_profile(

@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 import secateur as sc
 from secateur.checking.bounds import look_for_contradictions
 from secateur.model.probe import Probe
-from secateur.model.problem import bare_cost
 from secateur.model.task import Task
 from secateur.problems.knapsack import twins
 from secateur.results.report import ProblemView
@@ -55,10 +54,7 @@ def test_the_smallest_sizes_pass_the_checker(items):
     problem = sc.knapsack(*items, sum(items[1]) / 2)
     scale = Probe(problem, backends.silent).scale()
 
-    def plain(solution, fixed):  # spares a compilation for each size
-        return bare_cost(problem, solution)
-
-    assert look_for_contradictions(Task(problem, scale), plain, 60, 8, 0)
+    assert look_for_contradictions(Task(problem, scale), 60, 8, 0).is_whole
 
 
 @pytest.mark.parametrize("giant", [1e7, 1e12, 1e15])

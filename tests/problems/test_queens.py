@@ -37,7 +37,7 @@ def boards(size):
 
 
 def check(problem):
-    look_for_contradictions(Task(problem), lambda x, _: problem.evaluate(x), 60, math.inf, 0)
+    look_for_contradictions(Task(problem), 60, math.inf, 0)
 
 
 @pytest.mark.parametrize("size", range(1, 12))

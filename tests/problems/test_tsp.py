@@ -78,9 +78,7 @@ def test_no_bound_cuts_off_a_route_and_the_cost_keeps_the_rules(bound, instance)
     for order in all_routes(np.nan_to_num(table, posinf=0) + np.eye(len(table), k=1), **options):
         written = canonical(problem.space, order)
         assert problem.evaluate(order) == pytest.approx(allowed.get(written, sc.INFEASIBLE))
-    assert look_for_contradictions(
-        task_of(problem), lambda order, _: problem.evaluate(order), 60, math.inf, 0
-    )
+    assert look_for_contradictions(task_of(problem), 60, math.inf, 0).is_whole
 
 
 @pytest.mark.parametrize("bound", BOUNDS)

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from secateur.targets import cache, cpu
+from secateur.targets import cache, cpu, cpu_code
 from secateur.targets.capture import capture
 from secateur.targets.device import Source
 
@@ -67,7 +67,7 @@ def define(old="", new=""):
 
 def run(kernel):
     """Return the kernel's result, and whether it had to be compiled."""
-    cpu._programs.clear()
+    cpu_code._exact_engines.clear()
     notices, out = [], np.zeros(1, np.int64)
     source = Source({kernel: (out.dtype,)}, {})
     cpu.Cpu().compile(source, notices.append)[kernel].bind(1, out)()
@@ -136,7 +136,7 @@ def test_code_that_holds_an_address_is_not_kept(folder):
 
 
 def test_only_the_entries_used_last_are_kept(folder, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_FILES", 2)
+    monkeypatch.setattr(cache, "MAX_BYTES", 2 * len(b"code" + bytes(32)))
     for age, name in enumerate("abc"):
         cache.fetch(name, lambda: (b"code", True))
         os.utime(folder / f"{name}.code", (age, age))

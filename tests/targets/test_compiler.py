@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from secateur.targets import cpu
+from secateur.targets import cpu_code
 from secateur.targets.capture import capture
 from secateur.targets.compiler import cpu as cpu_back_end
 from secateur.targets.compiler import frontend
@@ -51,7 +51,7 @@ def compiler(monkeypatch):
 
 def code(compiler, kernel):
     captured = capture(Source({kernel: (np.dtype(np.int64),)}, {}))
-    return compiler.build(captured, cpu.target_machine(), cpu.vector_unit()[1], False)
+    return compiler.build(captured, cpu_code.target_machine(), cpu_code.vector_unit()[1], False)
 
 
 def test_neither_shortcuts_nor_reuse_change_a_byte(compiler, monkeypatch):

@@ -11,6 +11,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,18 +32,17 @@ _MIXED = " (node.dial changes from node to node)"
 _COMPARED = 1000  # values that compiled code must agree on
 
 
-def look_for_contradictions(
-    task: Task,
-    compiled: Callable[[Items, int], float] | None,
-    seconds: float,
-    most: float,
-    seed: int,
-) -> bool:
-    """Follow up to `most` solutions, within so many seconds, and compile only if they all pass.
+class Findings(NamedTuple):
+    """What a check that found no fault has seen."""
 
-    Return whether those were all. `compiled(solution, fixed)` gives the cost, or the bound of a
-    prefix, from compiled code.
-    """
+    is_whole: bool
+    """Whether it has followed every solution."""
+    values: dict[tuple[Items, int], float]
+    """Some costs and bounds in plain Python, by solution and fixed positions."""
+
+
+def look_for_contradictions(task: Task, seconds: float, most: float, seed: int) -> Findings:
+    """Follow up to `most` solutions, within so many seconds."""
     checker = _Checker(task, time.perf_counter() + seconds, seed)
     is_whole = False
     with np.errstate(over="raise"), contextlib.suppress(OutOfTimeError):
@@ -58,8 +58,15 @@ def look_for_contradictions(
                 for solution in checker.solutions():
                     checker.follow(solution, setting)
             is_whole = True
-    for (solution, fixed), plain in checker.values.items():
-        value = compiled(solution, fixed) if compiled else plain
+    return Findings(is_whole, checker.values)
+
+
+def compare_compiled(
+    task: Task, findings: Findings, compiled: Callable[[Items, int], float]
+) -> None:
+    """Raise unless `compiled(solution, fixed)` gives the costs and bounds of plain Python."""
+    for (solution, fixed), plain in findings.values.items():
+        value = compiled(solution, fixed)
         is_float = isinstance(value, float) or isinstance(plain, float)
         if value != plain and not (is_float and abs(value - plain) <= task.scale.allowance(plain)):
             what = "cost" if fixed == len(solution) else f"bound with {fixed} fixed"
@@ -69,7 +76,6 @@ def look_for_contradictions(
                     "plain Python; the usual cause is adding booleans, which NumPy takes for `or`: "
                     "convert them with int()"
                 )
-    return is_whole
 
 
 def explain(task: Task, solution: Items) -> None:

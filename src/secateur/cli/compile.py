@@ -1,6 +1,7 @@
 """The command `secateur compile`."""
 
 import sys
+from dataclasses import dataclass
 from typing import Annotated
 
 import typer
@@ -14,9 +15,16 @@ from secateur.common.errors import GpuError
 _COLUMNS = {"registers": "registers", "shared": "shared bytes", "stack": "local bytes"}
 
 
+@dataclass(frozen=True)
+class _AnyInstance(InstanceOptions):
+    instance: Annotated[
+        str, typer.Argument(metavar="[INSTANCE]", help="As for solve.", show_default=False)
+    ] = ""
+
+
 @with_groups
 def compile(
-    instance: InstanceOptions,
+    instance: _AnyInstance,
     architectures: Annotated[
         list[str] | None,
         typer.Option(
@@ -29,11 +37,18 @@ def compile(
     *,
     method: MethodOptions,
 ) -> None:
-    """Compile an instance's GPU code into the cache. No card is needed.
+    """Compile code into the cache, so that no later solve has to.
 
-    A later solve with the same method finds it there, also for another instance of the same size.
+    Without an instance: the built-in problems, at every size, for this machine's processor. With
+    one: its GPU code for the method, which also serves other instances of that size. No card is
+    needed.
     """
     end_on_signals()
+    if not instance.instance:
+        if architectures or method != MethodOptions() or instance != _AnyInstance():
+            fail("these options need an instance", BAD_INPUT)
+        _compile_built_ins()
+        return
 
     from secateur.solver.precompile import precompile
     from secateur.solver.request import Request
@@ -50,6 +65,16 @@ def compile(
             print("\n".join(_table(architecture, kernels)), flush=True)
     except GpuError as error:
         fail(error, BAD_INPUT)
+    print(f"kept in {cache.directory()}")
+
+
+def _compile_built_ins() -> None:
+    from secateur.solver.samples import compile_built_ins
+    from secateur.targets import cache
+
+    cache.require_writable()
+    for noun in compile_built_ins():
+        print(f"compiled for {noun}", flush=True)
     print(f"kept in {cache.directory()}")
 
 

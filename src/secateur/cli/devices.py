@@ -25,10 +25,10 @@ def devices(
     """
     end_on_signals()
 
-    from secateur.targets import cache, cpu, gpu
+    from secateur.targets import cache, cpu_code, gpu
 
     cores = counted(limits.available_cores(), "thread")
-    _show("cpu", f"usable: {cpu.model_name()}, {cores}, {cpu.vector_unit()[0]}")
+    _show("cpu", f"usable: {cpu_code.model_name()}, {cores}, {cpu_code.vector_unit()[0]}")
     try:
         are_usable = [_report(card, test) for card in gpu.cards()]
     except GpuError as error:

@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
+import math
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 
 from secateur.common.errors import BreakdownError, VerificationError
-from secateur.exact import walking
+from secateur.exact import prelude, walking
 from secateur.exact.deepening.dial import Dial
 from secateur.exact.deepening.ledger import IterativeDeepening
 from secateur.exact.forecasting import forecast
@@ -31,9 +32,12 @@ from secateur.model.task import Task
 from secateur.runtime.monitor import Closing, Forecast, Monitor, doing_without
 from secateur.runtime.status import Progress
 from secateur.runtime.thread_group import ThreadGroup
+from secateur.targets import compilers
+from secateur.targets.uncompiled import Uncompiled
 
 TICK = 0.02  # seconds between looks at the clock and for signals
 LATE = 1.0  # seconds, before a heuristic that is not the problem's own is compiled
+_FINAL = "completed", "target"  # reasons to stop that leave nothing for compiled code to do
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Outcome:
     compile_seconds: float
     ledger: WorkLedger
     closing: Closing | None = None
+    is_compiled: bool = True
+    """False if the first try, in plain Python, was all that it took."""
 
 
 class ExactSearch:
@@ -64,7 +70,7 @@ class ExactSearch:
             "scale": task.scale,
             "floor": settings.floor,
             "enough": settings.enough,
-            "keeps_work": settings.keep is not None,
+            "keeps_work": settings.keep is not None or settings.is_prelude,
         }
         start, dial = settings.deepening_start, Dial(task.steps.dial, task.dial)
         assert not (start and task.layering), "layers cannot take a limit that rises"
@@ -77,6 +83,7 @@ class ExactSearch:
         self._ledger = self._group.ledger
         self._threads = ThreadGroup(self._ledger)
         self._forecaster = forecast.Forecaster(task, self._ledger, SLICE)
+        self._prelude: Outcome | None = None
         self._step_estimator: StepEstimator | None = None
         self._budget = TimeBudget(settings, self._ledger, monitor, self._forecast)
 
@@ -84,7 +91,13 @@ class ExactSearch:
         """Search until the work is done, time is up or the monitor is interrupted."""
         keep = self._settings.keep
         with keep.following(self._ledger) if keep else nullcontext():
-            return self._run()
+            outcome = self._run()
+        if not (self._prelude and self._prelude.stop_reason in _FINAL):
+            return outcome
+        ledger = self._prelude.ledger
+        if keep:
+            keep(ledger.global_snapshot(), ledger)
+        return dataclasses.replace(self._prelude, is_compiled=False)
 
     def _run(self) -> Outcome:
         ledger, began, metered = self._ledger, time.perf_counter(), ExitStack()
@@ -95,6 +108,7 @@ class ExactSearch:
             compile_seconds = time.perf_counter() - began
             metered.enter_context(self._monitor.searching())
             ledger.start_clock(self._settings.initial)
+            ledger.offer(self._prelude.progress.incumbent if self._prelude else None)
             reason = self._supervise() if ready else self._monitor.stop_reason
             ended = ledger.seconds
         finally:
@@ -114,8 +128,8 @@ class ExactSearch:
         if progress.closed and ledger.history:  # giving back the devices is no part of the search
             progress = dataclasses.replace(progress, seconds=max(ended, ledger.history[-1][0]))
         reason = "completed" if progress.closed else reason
-        closing = self._step_estimator.closing(progress) if self._step_estimator else None
-        return Outcome(progress, reason, compile_seconds, ledger, closing)
+        left = self._step_estimator.closing(progress) if self._step_estimator else None
+        return Outcome(progress, reason, compile_seconds, ledger, left)
 
     def _prepare(self) -> bool:
         if self._monitor.interrupted:
@@ -126,10 +140,44 @@ class ExactSearch:
         if make := self._settings.heuristic:
             for number in range(self._plan.walks):
                 self._threads.spawn(functools.partial(self._walk, make, number), awaited=True)
+        if late := self._settings.late_heuristic:
+            is_awaited = self._settings.time_limit < math.inf  # or compiling would eat into that
+            self._threads.spawn(functools.partial(self._walk_late, late, is_awaited), is_awaited)
+        if preflight := self._settings.preflight:
+            self._threads.spawn(functools.partial(self._check, preflight), awaited=True)
+        may_try = self._plan.uncompiled is not None and prelude.suits(self._task, self._settings)
         while not self._threads.is_ready(TICK):
+            if may_try and compilers.is_awaited():
+                may_try, self._prelude = False, self._try_uncompiled()
+                if self._prelude and self._prelude.stop_reason in _FINAL:
+                    return False
             if self._monitor.interrupted or self._ledger.stopping:
                 return False
         return True
+
+    def _check(self, preflight: Callable[[], None]) -> None:
+        preflight()
+        with self._threads.running():
+            pass
+
+    def _try_uncompiled(self) -> Outcome | None:
+        """Search in plain Python for a moment. Compiled code is left to report what goes wrong."""
+        make, device = self._plan.uncompiled, Uncompiled()
+        assert make is not None
+
+        def is_over() -> bool:
+            return self._monitor.interrupted or self._ledger.stopping or self._threads.is_ready(0)
+
+        plan = WorkerPlan([lambda task, notify: make(task, device)])
+        settings, monitor = prelude.settings_for(self._settings), prelude.PreludeMonitor(is_over)
+        try:
+            return ExactSearch(self._task, settings, plan, monitor).run()
+        except VerificationError:
+            raise
+        except Exception:
+            return None
+        finally:
+            device.give_up()
 
     def _supervise(self) -> str:
         ledger, monitor, settings = self._ledger, self._monitor, self._settings
@@ -139,8 +187,6 @@ class ExactSearch:
         self._threads.spawn(functools.partial(self._group.add_late_workers, self._threads))
         if settings.keep:
             self._threads.spawn(functools.partial(self._save_snapshots, settings.keep))
-        if settings.late_heuristic:
-            self._threads.spawn(functools.partial(self._walk_late, settings.late_heuristic))
         if self._deepening and self._deepening.is_deepening:
             self._deepen(self._deepening)
         elif self._task.layering:
@@ -222,20 +268,25 @@ class ExactSearch:
         """Run a walk of the heuristic. The first one also decides when the proof starts."""
         task, settings = self._task, self._settings
         walk = make(number)
-        with self._threads.running():
+        with self._threads.running(), closing(walk):
             if number == 0:
                 walking.lead(walk, self._ledger, task.space.size, settings.time_limit)
             walking.accompany(walk, self._ledger, self._plan.walks_share_cores)
 
-    def _walk_late(self, make: Callable[[int], Walker]) -> None:
-        self._ledger.wait(LATE)
-        walk = None
-        with doing_without("a heuristic", self._monitor.notice):
-            if not self._ledger.stopping:
-                walk = make(0)
-        if walk is not None:
+    def _walk_late(self, make: Callable[[int], Walker], is_awaited: bool) -> None:
+        """Walk once the search has lasted a while. Unless awaited, compile only then."""
+        ledger, walk = self._ledger, None
+        if not is_awaited:
             with self._threads.running():
-                walking.accompany(walk, self._ledger, self._plan.walks_share_cores)
+                ledger.wait(LATE)
+        with doing_without("a heuristic", self._monitor.notice):
+            if not ledger.stopping:
+                walk = make(0)
+        with self._threads.running():
+            ledger.wait(LATE * is_awaited)
+            if walk is not None:
+                with closing(walk):
+                    walking.accompany(walk, ledger, self._plan.walks_share_cores)
 
     def _save_snapshots(self, keep: ProgressSaver) -> None:
         with self._threads.running():

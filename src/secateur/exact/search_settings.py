@@ -62,3 +62,7 @@ class SearchSettings:
     initial: Solution | None = None
     enough: float = math.inf
     """Stop once so many solutions are listed."""
+    preflight: Callable[[], None] | None = None
+    """Checks that compiled code must pass before it searches. They may have to compile, too."""
+    is_prelude: bool = False
+    """Whether this is the first try, in plain Python."""

@@ -21,6 +21,9 @@ class Walker(Protocol):
     def advance(self, steps: int, incumbent: Solution | None) -> Solution | None:
         """Return a solution only if it beats both the incumbent and all of this walker's."""
 
+    def close(self) -> None:
+        """Give back the device."""
+
 
 def lead(walk: Walker, ledger: WorkLedger, size: int, time_limit: float) -> None:
     """Walk alone until progress stalls, and for at least one step. Then start the proof."""

@@ -14,7 +14,7 @@ from secateur.model.task import Task
 from secateur.runtime.hardware import DevicePlan
 from secateur.runtime.monitor import Monitor, doing_without
 from secateur.runtime.thread_group import ThreadGroup
-from secateur.targets.device import Notify
+from secateur.targets.device import Device, Notify
 
 WorkerFactory = Callable[[Task, Notify], Worker]
 
@@ -43,6 +43,8 @@ class WorkerPlan(DevicePlan[WorkerFactory]):
     walks: int = 1
     walks_share_cores: bool = True
     """Whether the heuristic's threads take time from explorers."""
+    uncompiled: Callable[[Task, Device], Worker] | None = None
+    """Makes a worker for the interpreter, if that may try while the others are being compiled."""
     group: "GroupFactory | None" = None
     """Makes the group, unless it is of this machine's devices."""
 

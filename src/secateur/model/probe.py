@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from secateur.common.errors import CompileError, InputError
-from secateur.model import adapters
+from secateur.model import adapters, evident
 from secateur.model.problem import Problem, scratch_of
 from secateur.model.scale import Scale
-from secateur.targets import records
+from secateur.targets import compilers, records
 from secateur.targets.capture import hooks
 from secateur.targets.cpu import Cpu
 from secateur.targets.device import Notify, Source
@@ -50,14 +50,24 @@ class Probe:
         self._trials = records.zeros(1, trial)
         self._run: Any = None
 
+    @property
+    def is_evident(self) -> bool:
+        """Whether the cost and the bound are sure to give the same values when compiled."""
+        return compilers.mode() == "auto" and evident.is_alike_when_compiled(self._problem)
+
     def scale(self) -> Scale:
-        """Find the scale from the cost's annotation, or else from its compiled type.
+        """Find the scale from the cost's annotation or its code, or else from its compiled type.
 
         Calling it would not do: a function that returns 0 for one solution and 0.5 for another
         returns floats once it is compiled.
         """
         if declared := declared_scale(self._problem):
             return declared
+        if compilers.mode() == "auto":
+            if evident.has_integer_cost(self._problem):
+                return scale_of(self._problem, real=False)
+            if evident.has_float_cost(self._problem):
+                return scale_of(self._problem, real=True)
         nothing = [0] * self._problem.space.size
         return scale_of(self._problem, isinstance(self.value(nothing, _TYPE_ONLY), float))
 

@@ -1,11 +1,13 @@
 """What `read` knows of a kind of problem, and the files that it hands to that kind's reader."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from secateur import InputError, Problem
 from secateur.toolkit import LeftOut, tables
@@ -132,6 +134,9 @@ class Kind:
         Whether a file bears a sure sign of this kind. They are asked before anything else.
     suits_table, suits_text
         Whether a table or a text looks like this kind. A table must suit only one.
+    samples
+        Makes instances from a random generator, one for each form that the problem's code commonly
+        takes. `secateur compile` compiles those.
     """
 
     name: str
@@ -146,6 +151,7 @@ class Kind:
     from_text: Callable[[Text], Problem] | None = None
     owns_text: Callable[[Text], bool] = _never
     suits_text: Callable[[Text], bool] = _never
+    samples: Callable[[np.random.Generator], Iterable[Problem]] = lambda chance: ()
 
 
 def built(

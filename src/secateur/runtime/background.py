@@ -1,7 +1,8 @@
 """Threads that may outlast a search: a compiler cannot be interrupted, nor can an endless cost.
 
-They are daemons, so that none keeps the program from ending. Those that are known to be compiling
-are waited for before the program forks or exits, since they hold locks and run native code.
+They are daemons, so that none keeps the program from ending. One that waits for another process
+to compile is ended. One that compiles itself is waited for before the program forks or exits,
+since it holds locks and runs native code.
 """
 
 import atexit
@@ -14,7 +15,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
 from typing import Any, TypeVar
 
-from secateur.targets import cache
+from secateur.targets import cache, compilers
 
 LOOK = 0.02  # seconds between looks for a signal
 _LONGEST_COMPILE = 60.0  # seconds
@@ -69,7 +70,9 @@ def in_background(job: Callable[[], Answer]) -> Future[Answer]:
 def leave_behind(threads: Iterable[threading.Thread]) -> None:
     """Note threads that will end by themselves, once they have finished compiling."""
     _left_behind.difference_update([each for each in _left_behind.copy() if not each.is_alive()])
-    _left_behind.update(threads)
+    for thread in threads:
+        _left_behind.add(thread)
+        compilers.abandon(thread)
 
 
 def wait_for_compilers(seconds: float = _LONGEST_COMPILE) -> bool:

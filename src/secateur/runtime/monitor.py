@@ -16,7 +16,7 @@ from secateur.runtime.energy.coverage import Coverage
 from secateur.runtime.energy.meter import Meter
 from secateur.runtime.energy.reading import Reading
 from secateur.runtime.status import Progress
-from secateur.targets import cache
+from secateur.targets import cache, compilers
 from secateur.targets.device import Notify
 
 BLIND_SECONDS = 5.0  # for which a sensor may fail, or a cluster send no reading, under a limit
@@ -87,7 +87,8 @@ class Monitor:
             return None
         future, since = in_background(job), time.perf_counter()
         while not wait([future], LOOK).done:
-            since = time.perf_counter() if cache.is_compiling() else since
+            if cache.is_compiling() or compilers.is_awaited():
+                since = time.perf_counter()
             if self.interrupted or gives_up(time.perf_counter() - since):
                 return None
         return future.result()

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 
 from secateur.runtime import background
 from secateur.runtime.status import SearchStatus
+from secateur.targets.compilers import AbandonedError
 
 
 class ThreadGroup:
     """Threads whose first job is to compile, which can take long and cannot be interrupted.
 
-    So a search that ends waits only for threads that have entered `running`. Any other finishes
-    compiling in the background, which fills the cache, and then finds the search over.
+    So a search that ends waits only for threads that have entered `running`. Any other is left
+    behind, and its code still goes to the cache.
     """
 
     def __init__(self, status: SearchStatus) -> None:
@@ -78,5 +79,7 @@ class ThreadGroup:
     def _reporting_failure(self) -> Iterator[None]:
         try:
             yield
+        except AbandonedError:
+            pass
         except BaseException as error:
             self._status.stop(error)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from secateur.checking.bounds import look_for_contradictions
+from secateur.checking.bounds import compare_compiled, look_for_contradictions
 from secateur.checking.dominance import look_for_wrong_dominance
 from secateur.checking.keys import look_for_wrong_key
 from secateur.checking.moves import look_for_wrong_moves
@@ -171,5 +171,7 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     look_for_wrong_dominance(task, seconds / 2, seed)
     look_for_wrong_key(task, seconds / 4, seed)
     seconds -= time.perf_counter() - began
-    is_whole = look_for_contradictions(task, probe.value, seconds, math.inf, seed)
-    return "whole" if is_whole else "sampled"
+    findings = look_for_contradictions(task, seconds, math.inf, seed)
+    if not probe.is_evident:
+        compare_compiled(task, findings, probe.value)
+    return "whole" if findings.is_whole else "sampled"

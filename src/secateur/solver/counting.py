@@ -65,6 +65,7 @@ class OptimaCounter:
             gives_up=self.settings.gives_up,
             sort_children=False,
             enough=enough,
+            preflight=self.settings.preflight,
         )
         task = self.task.to_count(room).but(optimum=optimum)
         if self.checkpointer:

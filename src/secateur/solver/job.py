@@ -2,12 +2,15 @@
 
 import dataclasses
 import math
+import threading
 import time
 
 from secateur.checking.audit import Audit
 from secateur.checking.bounds import (
     QUICK_CHECK_SECONDS,
     QUICK_CHECK_SOLUTIONS,
+    Findings,
+    compare_compiled,
     look_for_contradictions,
 )
 from secateur.checking.dominance import look_for_wrong_dominance
@@ -55,6 +58,10 @@ class Job:
         self._is_trusted = is_trusted(problem)
         self._probe = Probe(problem, monitor.notice, with_bound=decisions.prunes)
         self._audit: Audit | None = None
+        self._findings: Findings | None = None  # until compiled code has been checked too
+        self._checking = threading.Lock()
+        self.is_compiled = True
+        """Whether compiled code has had a part in the result."""
 
         self.work = request.work() if decisions.is_exact else None
         self.task = task = self._task()
@@ -73,6 +80,8 @@ class Job:
         if decisions.is_exact:
             monitor.unless_interrupted(lambda: task.packed)  # once, for all workers
         monitor.waiting_for(self._check)
+        if not decisions.is_exact:
+            monitor.waiting_for(self.check_compiled)
         floor = monitor.unless_interrupted(self._overall_bound)
         self.floor = UNBOUNDED if floor is None else floor
         monitor.improved = self._call_back
@@ -91,12 +100,14 @@ class Job:
         monitor, searched = self.monitor, earlier + result.search_seconds
 
         def look() -> None:
+            self.check_compiled()
             if result.solution and not self.decisions.obstacle:  # NumPy too lets arrays wrap
                 self._probe.value(result.solution, len(result.solution))
             if self._audit:
                 self._audit.run(result, searched, lambda: monitor.interrupted)
 
-        if not self._is_trusted:
+        is_sure = not self.is_compiled and self._findings and self._findings.is_whole
+        if not (self._is_trusted or is_sure):
             monitor.unless_interrupted(look, lambda waited: monitor.gives_up(waited, searched))
 
     def _task(self) -> Task:
@@ -140,22 +151,34 @@ class Job:
         return Solution(key, items)
 
     def _check(self) -> None:
-        """Run the quick check. If that cannot try everything, make an audit ready."""
+        """Run the part of the quick check that needs no compiler."""
         task, decisions, seed = self.task, self.decisions, self.request.seed
         for number, rival in enumerate(self.request.exact.rivals or (), 1):
             if isinstance(rival, Problem):
                 _check_rival(task, rival, number)
         if self._is_trusted:
             return
-        compiled = None if decisions.obstacle else self._probe.value
         most = QUICK_CHECK_SOLUTIONS if decisions.prunes or task.problem.overall_bound else 3
-        is_whole = look_for_contradictions(task, compiled, QUICK_CHECK_SECONDS, most, seed)
-        look_for_wrong_dominance(task, QUICK_CHECK_SECONDS / 2, seed)
+        self._findings = look_for_contradictions(task, QUICK_CHECK_SECONDS, most, seed)
         look_for_wrong_key(task, QUICK_CHECK_SECONDS, seed)
         look_for_wrong_moves(self.heuristic_task, QUICK_CHECK_SECONDS, QUICK_CHECK_MOVES, seed)
-        if (decisions.is_exact or task.problem.overall_bound) and not is_whole:
-            device = Python() if decisions.obstacle else Cpu()
-            self._audit = Audit(task, device, self.monitor.notice, seed)
+        if self._findings.is_whole:
+            look_for_wrong_dominance(task, QUICK_CHECK_SECONDS / 2, seed)
+
+    def check_compiled(self) -> None:
+        """Run the part of the quick check that compiles, once, and make an audit ready."""
+        task, decisions, seed = self.task, self.decisions, self.request.seed
+        with self._checking:
+            if (findings := self._findings) is None:
+                return
+            if not decisions.obstacle:
+                compare_compiled(task, findings, self._probe.value)
+            if not findings.is_whole:
+                look_for_wrong_dominance(task, QUICK_CHECK_SECONDS / 2, seed)
+            if (decisions.is_exact or task.problem.overall_bound) and not findings.is_whole:
+                device = Python() if decisions.obstacle else Cpu()
+                self._audit = Audit(task, device, self.monitor.notice, seed)
+            self._findings = None
 
     def _overall_bound(self) -> int | None:
         problem = self.request.problem
@@ -179,6 +202,6 @@ def _check_rival(task: Task, rival: Problem, number: int) -> None:
     variant = dataclasses.replace(task, problem=rival)
     try:
         if not is_trusted(rival):
-            look_for_contradictions(variant, None, QUICK_CHECK_SECONDS, QUICK_CHECK_SOLUTIONS, 0)
+            look_for_contradictions(variant, QUICK_CHECK_SECONDS, QUICK_CHECK_SOLUTIONS, 0)
     except VerificationError as error:
         raise VerificationError(f"in rival {number}, {error}") from error

@@ -23,7 +23,7 @@ from secateur.common.files import lock_on, write_whole
 from secateur.targets import extensions
 from secateur.targets.capture import CapturedCode
 
-MAX_FILES = 2000  # beyond this, the entries unused for longest go
+MAX_BYTES = 1 << 30  # beyond this, the entries unused for longest go
 PATIENCE = 120.0  # seconds to wait for another process's code: that process may be suspended
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
@@ -83,6 +83,11 @@ def name_for(*facts: str) -> str:
     """Return a hash of these strings, and of the compilers with their settings."""
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     return hashlib.sha256(repr((facts, _toolchain(), settings)).encode()).hexdigest()
+
+
+def has(name: str) -> bool:
+    """Return whether there is an entry that `fetch` would take."""
+    return _read(name) is not None
 
 
 def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> tuple[bytes, bool]:
@@ -157,12 +162,13 @@ def _read(name: str) -> bytes | None:
 
 def _write(name: str, code: bytes) -> None:
     folder = directory()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_whole(folder / f"{name}.code", [_checksum(name, code), code], new_mode=0o644)
-    entries = list(folder.glob("?" * len(name) + ".code"))
-    if len(entries) > MAX_FILES:
-        for entry in sorted(entries, key=lambda path: path.stat().st_mtime)[:-MAX_FILES]:
-            entry.unlink(missing_ok=True)
+    entries = [(path.stat(), path) for path in folder.glob("?" * len(name) + ".code")]
+    kept = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        kept += status.st_size
+        if kept > MAX_BYTES:
+            path.unlink(missing_ok=True)
 
 
 @functools.cache

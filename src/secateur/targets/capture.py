@@ -25,6 +25,7 @@ from secateur.targets.device import Source
 from secateur.targets.lanes import Width
 from secateur.targets.maths import STAND_INS
 from secateur.targets.primitives import PRIMITIVES
+from secateur.targets.sizes import Constant, Place, Sizes
 
 _NO_FILE = "<dynamic-code>"  # what cloudpickle makes of a function's file name
 
@@ -62,11 +63,12 @@ class CapturedCode:
     kernels: list[tuple[Function, tuple[Any, ...]]]
     functions: list[Function]
     """Every function that the kernels reach."""
+    is_general: bool = False
 
     def fingerprint(self) -> str | None:
         """Return a hash of all that was captured, or None if a value cannot be described."""
         try:
-            description = _describe(self.kernels, {})
+            description = self.is_general, _describe(self.kernels, {})
         except _IndescribableError:
             return None
         return hashlib.sha256(repr(description).encode()).hexdigest()
@@ -99,7 +101,7 @@ class CapturedCode:
             clone = types.FunctionType(
                 original.__code__, names, original.__name__, original.__defaults__, cells
             )
-            vars(clone)["is_jitted"] = value.is_jitted
+            vars(clone).update(is_jitted=value.is_jitted, reads_sizes=self.is_general)
             built[value] = decorate(clone)  # before its references, which may lead back to it
             names.update({name: build(content) for name, content in value.names.items()})
             for cell, content in zip(cells, value.cells, strict=True):
@@ -109,17 +111,25 @@ class CapturedCode:
         return [build(kernel) for kernel, _ in self.kernels]
 
 
-def capture(source: Source, into_users: bool = True) -> CapturedCode:
-    """Follow every reference from the kernels of `source`, or stop at users' functions."""
+def capture(source: Source, into_users: bool = True, sizes: Sizes | None = None) -> CapturedCode:
+    """Follow every reference from the kernels of `source`, or stop at users' functions.
+
+    With `sizes`, the code is general, and its sizes go there.
+    """
     seen: dict[Any, Any] = {}
+    given = (
+        {name: sizes.taken_from(v) for name, v in source.hooks.items()} if sizes else source.hooks
+    )
 
     def visit(value: Any, attributes: tuple[str, ...], in_jitted: bool = False) -> Any:
         if value is hooks:
-            return namespace(hooks, source.hooks, attributes)
+            return namespace(hooks, given, attributes)
         if isinstance(value, np.ndarray) and not value.flags.forc:
             return value.copy()  # or else Numba would only point to it
         if isinstance(value, types.BuiltinFunctionType) and not in_jitted:
             value = STAND_INS.get(value, value)
+        if isinstance(value, Constant):
+            return int(value)
         if is_per_target(value) or (_is_known_to_numba(value) and (in_jitted or value is not math)):
             return value
         if isinstance(value, types.ModuleType):
@@ -132,12 +142,17 @@ def capture(source: Source, into_users: bool = True) -> CapturedCode:
             return value
         if in_jitted and not is_jitted and extensions.has_overload(value):
             return value  # in plain Python, too, a jitted caller gets the overload
+        value = vars(value).get("general", value) if sizes else value
         if (value, is_jitted) not in seen:
             function = seen[value, is_jitted] = Function(_with_its_file(value), is_jitted)
             (loaded, used), scope = _references(value.__code__), value.__globals__
             follow = functools.partial(visit, attributes=used, in_jitted=is_jitted)
             function.names = {name: follow(scope[name]) for name in loaded if name in scope}
-            function.cells = [follow(cell.cell_contents) for cell in value.__closure__ or ()]
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            is_opened = sizes and not is_users(_file_of(value))
+            function.cells = [
+                follow(sizes.taken_from(c) if sizes and is_opened else c) for c in cells
+            ]
         return seen[value, is_jitted]
 
     def namespace(owner: Any, scope: Mapping[str, Any], used: tuple[str, ...]) -> Any:
@@ -146,8 +161,12 @@ def capture(source: Source, into_users: bool = True) -> CapturedCode:
             result.attributes = {key: visit(scope[key], used) for key in used if key in scope}
         return seen[owner, used]
 
-    kernels = [(visit(kernel, ()), types_) for kernel, types_ in source.kernels.items()]
-    return CapturedCode(kernels, [value for value in seen.values() if isinstance(value, Function)])
+    kernels = [
+        (visit(kernel, ()), tuple(map(sizes.type_of, kinds)) if sizes else kinds)
+        for kernel, kinds in source.kernels.items()
+    ]
+    functions = [value for value in seen.values() if isinstance(value, Function)]
+    return CapturedCode(kernels, functions, is_general=sizes is not None)
 
 
 def _file_of(function: types.FunctionType) -> str:
@@ -251,7 +270,7 @@ def _describe_leaf(value: Any) -> Any:
     if isinstance(value, enum.Enum):
         return _describe_leaf(type(value)), value.name
     is_literal = type(value) in (bool, int, float, complex, str, bytes)
-    if is_literal or value is None or value is ... or isinstance(value, np.dtype | slice):
+    if is_literal or value is None or value is ... or isinstance(value, np.dtype | slice | Place):
         return repr(value)
     if isinstance(value, type) and issubclass(value, enum.Enum):
         return value.__name__, [(n, _describe_leaf(m.value)) for n, m in value.__members__.items()]

@@ -2,23 +2,23 @@
 
 import ctypes
 import functools
+import math
 import pickle
-import platform
 import threading
+import time
 from collections.abc import Callable
-from pathlib import Path
+from concurrent.futures import Future
 from typing import Any
 
-import llvmlite.binding as llvm
 import numpy as np
 
 from secateur.common.errors import RAISED, VerificationError
-from secateur.targets import cache, records
-from secateur.targets.capture import CapturedCode, capture
+from secateur.targets import compilers, records
+from secateur.targets.cpu_code import Code
 from secateur.targets.device import Notify, Source
 
-_programs: dict[str, Any] = {}
-_loading = threading.Lock()
+# Seconds in general code, after which exact code is worth compiling for the next run, and for this.
+_REPAYS_LATER, _REPAYS_NOW = 0.15, 1.5
 
 
 class HostMemory:
@@ -50,24 +50,80 @@ class HostMemory:
         pass
 
 
+class _Program:
+    """The code of one source. General code gives way to exact code once it has run for long.
+
+    The two work on the same memory, so that can happen between any two calls.
+    """
+
+    def __init__(self, source: Source, notify: Notify) -> None:
+        exact, mode = Code(source, is_general=False), compilers.mode()
+        self._exact: Code | None = None
+        self._job: Future[None] | None = None
+        self._first_call, self._seconds, self._lock = math.inf, 0.0, threading.Lock()
+        if mode == "general":
+            self.engine = Code(source, is_general=True).load(notify)
+        elif mode == "exact" or exact.is_at_hand:
+            self.engine = exact.load(notify)
+        elif (general := Code(source, is_general=True)).await_elsewhere(notify):
+            self.engine, self._exact = general.load(notify), exact
+        else:
+            self.engine = exact.load(notify)
+
+    @property
+    def is_final(self) -> bool:
+        return self._exact is None
+
+    def note_call(self, began: float) -> None:
+        """Count a call that has just ended, and take the next step towards exact code if due."""
+        now = time.perf_counter()
+        with self._lock:
+            self._first_call, self._seconds = (
+                min(self._first_call, began),
+                self._seconds + now - began,
+            )
+            if self._exact and self._job and self._job.done():
+                exact, self._exact = self._exact, None
+                if exact.is_at_hand:
+                    self.engine = exact.load(lambda notice: None)
+            elif (
+                self._exact
+                and not self._job
+                and min(self._seconds, now - self._first_call) > _REPAYS_NOW
+            ):
+                self._job = self._exact.order()
+                self._exact = self._exact if self._job else None
+
+    def close(self) -> None:
+        if self._exact and not self._job and self._seconds > _REPAYS_LATER:
+            self._exact.order_for_later()
+        self._exact = None
+
+
 class CpuKernel:
     """A kernel that runs to its end on the calling thread."""
 
     resident_threads, agrees_with_host = 1, True
 
-    def __init__(self, engine: Any, symbol: str) -> None:
-        self._engine = engine  # owns the code
-        self._address = engine.get_function_address(symbol)
+    def __init__(self, program: _Program, symbol: str) -> None:
+        self._program, self._symbol = program, symbol
 
     def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
         outputs = (ctypes.c_int64 * 2)()  # Numba's slots for a return value and an exception
-        start = ctypes.addressof(outputs)
+        start, program = ctypes.addressof(outputs), self._program
         words = [start, start + 8, *records.flatten(arguments)]
-        function = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * len(words))(self._address)
+        prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * len(words))
 
-        def call(_alive: Any = (self, outputs, arguments)) -> None:
-            if function(*words) > 0:
+        @functools.cache  # which also keeps alive the engines, and so their code
+        def function_in(engine: Any) -> Any:
+            return prototype(engine.get_function_address(self._symbol))
+
+        def call(_alive: Any = (outputs, arguments)) -> None:
+            began = time.perf_counter()
+            if function_in(program.engine)(*words) > 0:
                 raise VerificationError(_raised(outputs[1]))
+            if not program.is_final:
+                program.note_call(began)
 
         return call
 
@@ -77,17 +133,16 @@ class Cpu(HostMemory):
 
     name = "cpu"
 
+    def __init__(self) -> None:
+        self._programs: list[_Program] = []
+
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], CpuKernel]:
-        captured = capture(source)
-        key = cache.key(captured, repr((host(), vector_unit(), source.is_checked)))
-        engine = _programs.get(key or "")
-        if engine is None:
-            code, portable = cache.fetch(key, lambda: _build(captured, source.is_checked, notify))
-            engine = _load(code)
-            engine.captured = captured  # keeps alive the arrays that the code may point to
-            if key and portable:
-                _programs[key] = engine
-        return {kernel: CpuKernel(engine, kernel.__name__) for kernel in source.kernels}
+        self._programs.append(program := _Program(source, notify))
+        return {kernel: CpuKernel(program, kernel.__name__) for kernel in source.kernels}
+
+    def close(self) -> None:
+        while self._programs:
+            self._programs.pop().close()
 
 
 class _Exception(ctypes.Structure):
@@ -110,69 +165,3 @@ def _raised(address: int) -> str:
     kind, arguments, place = pickle.loads(ctypes.string_at(record.pickle, record.size))
     said = ": ".join([getattr(kind, "__name__", "raise"), *map(str, arguments or ())])
     return f"{RAISED} ({said}{f', in {place[0]}' if place else ''})"
-
-
-@functools.cache
-def host() -> tuple[str, str, str]:
-    """Return this machine's triple, processor and features, as LLVM names them."""
-    try:
-        features = llvm.get_host_cpu_features().flatten()
-    except RuntimeError:  # LLVM cannot ask every operating system
-        features = ""
-    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
-
-
-def vector_unit() -> tuple[str, int]:
-    """Return the name of this CPU's widest vector instructions, and their width in bits."""
-    triple, _, features = host()
-    for feature, name, bits in (("+avx512bw", "AVX-512", 512), ("+avx2", "AVX2", 256)):
-        if feature in features.split(","):
-            return name, bits
-    return "NEON" if triple.startswith(("aarch64", "arm64")) else "128-bit vectors", 128
-
-
-def model_name() -> str:
-    """Return the processor's name, for display."""
-    try:
-        lines = Path("/proc/cpuinfo").read_text().splitlines()
-    except OSError:
-        lines = []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.machine())
-
-
-def target_machine() -> Any:
-    """Create an LLVM code generator for this machine."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    triple, processor, features = host()
-    return llvm.Target.from_triple(triple).create_target_machine(
-        cpu=processor,
-        features=features,
-        opt=3,
-        reloc="static" if triple.startswith("x86") else "default",
-        codemodel="jitdefault",
-        jit=True,
-    )
-
-
-def _build(captured: CapturedCode, is_checked: bool, notify: Notify) -> tuple[bytes, bool]:
-    notify("compiling for the CPU (once for each size of problem)")
-    from secateur.targets.compiler import cpu
-
-    bits = vector_unit()[1]
-    code, needs_runtime, portable = cpu.build(captured, target_machine(), bits, is_checked)
-    return bytes([needs_runtime]) + code, portable
-
-
-def _load(entry: bytes) -> Any:
-    needs_runtime, code = entry[0], entry[1:]
-    if needs_runtime:
-        from secateur.targets.compiler import cpu
-
-        cpu.start_runtime()
-    with _loading:
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        engine.finalize_object()
-    return engine

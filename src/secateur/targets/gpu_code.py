@@ -1,11 +1,12 @@
 """Provides the code of kernels for a GPU architecture, from the cache or else the compiler."""
 
+import functools
 import hashlib
 import json
 
 from secateur.common.errors import LastBitError
-from secateur.targets import cache, cuda
-from secateur.targets.capture import capture
+from secateur.targets import cache, compilers, cuda
+from secateur.targets.capture import CapturedCode, capture
 from secateur.targets.device import Notify, Program, Source
 
 
@@ -13,14 +14,13 @@ def program_for(source: Source, architecture: str, notify: Notify) -> Program:
     """Return the code for an architecture such as `sm_90`. It suits any host and any driver."""
     captured, nearest = capture(source), cuda.architecture_for(architecture)
 
-    def build() -> tuple[bytes, bool]:
-        notify("compiling for the GPU (once for each size of problem)")
-        from secateur.targets.compiler import gpu
-
-        return json.dumps(gpu.build(captured, nearest)).encode(), True
-
     target = f"GPU {nearest} {hashlib.sha256(cuda.maths_library()).hexdigest()}"
-    program = Program(*json.loads(cache.fetch(cache.key(captured, target), build)[0]))
+    name, build = cache.key(captured, target), functools.partial(_build, captured, nearest)
+    if not (name and cache.has(name)):
+        notify("compiling for the GPU (once for each size of problem)")
+        if name and (job := compilers.order(name, build)):
+            compilers.wait_for(job)
+    program = Program(*json.loads(cache.fetch(name, build)[0]))
     if source.proves and program.inexact_decision:
         raise LastBitError(
             "a GPU could prove a wrong optimum: its log, exp, powers and trigonometry differ from "
@@ -29,3 +29,9 @@ def program_for(source: Source, architecture: str, notify: Notify) -> Program:
             "constants, or use max, min, math.sqrt, math.hypot and products, which are exact"
         )
     return program
+
+
+def _build(captured: CapturedCode, architecture: int) -> tuple[bytes, bool]:
+    from secateur.targets.compiler import gpu
+
+    return json.dumps(gpu.build(captured, architecture)).encode(), True

@@ -18,11 +18,13 @@ class PythonKernel:
 
     resident_threads, agrees_with_host = 1, True
 
-    def __init__(self, function: Callable[..., None]) -> None:
+    def __init__(self, function: Callable[..., None], view: Callable[[Any], Any]) -> None:
+        """`view` turns each argument into what the function gets."""
+        self._view = view
         self._function = np.errstate(over="ignore")(function)  # as random numbers need
 
     def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
-        views = [with_attributes(argument) for argument in arguments]
+        views = list(map(self._view, arguments))
         return lambda: self._function(*views)
 
 
@@ -34,7 +36,8 @@ class Python(HostMemory):
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], PythonKernel]:
         captured = capture(source, into_users=False)
         functions = captured.rebuild(lambda f: f, lambda value: PLAIN.get(value, value))
-        return dict(zip(source.kernels, map(PythonKernel, functions), strict=True))
+        kernels = (PythonKernel(function, with_attributes) for function in functions)
+        return dict(zip(source.kernels, kernels, strict=True))
 
 
 def failure_of(error: BaseException) -> VerificationError:

@@ -47,6 +47,7 @@ def make_plan(hardware: Hardware, exact: Exact, rivals: int = 1) -> WorkerPlan:
         [*gpus, *_on_cpu(threads, exact)],
         lambda: [_on_gpu(card, exact, rivals) for card in hardware.spare_cards()],
         walks_share_cores=not hardware.has_spare_core,
+        uncompiled=_uncompiled if exact.scheme == "auto" else None,
     )
 
 
@@ -123,6 +124,13 @@ def on_threads(task: Task, count: int, notify: Notify, exact: Exact) -> Worker:
     return ThreadWorker(memory.on_threads(task, count), count, notify, policy(exact, ON_THREADS))
 
 
+def _uncompiled(task: Task, device: Device) -> Worker:
+    task = memory.on_threads(task, 1)
+    if task.layering:
+        return LayerWorker(task, launcher.OnThreads(task, device, lambda notice: None, 1))
+    return ThreadWorker(task, 1, lambda notice: None, device=device)
+
+
 def _on_cpu(count: int, exact: Exact) -> list[WorkerFactory]:
     if exact.scheme in _IN_ROUNDS:
         return [lambda task, notify: on_device(task, Cpu(), notify, exact)] * count
@@ -150,4 +158,5 @@ def _portfolio(hardware: Hardware, exact: Exact) -> WorkerPlan:
         rivals.append(
             RivalPlan(make_plan(own, settings, len(given)), settings.sort_children, problem)
         )
-    return replace(make_plan(hardware, Exact()), group=functools.partial(Portfolio, rivals))
+    group = functools.partial(Portfolio, rivals)
+    return replace(make_plan(hardware, Exact()), group=group, uncompiled=None)

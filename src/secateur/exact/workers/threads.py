@@ -11,7 +11,7 @@ from secateur.model.task import Task
 from secateur.runtime.background import DaemonPool
 from secateur.targets import random
 from secateur.targets.cpu import Cpu
-from secateur.targets.device import Notify, Source
+from secateur.targets.device import Device, Notify, Source
 
 PARAMETERS = "data", "arrays", int, np.dtype(np.uint64)  # of a thread's kernel
 _NAP = 1e-4  # seconds, for a thread that has long found no work
@@ -22,8 +22,15 @@ class ThreadWorker(ExplorerWorker):
 
     _kernel = staticmethod(threads.run_thread)
 
-    def __init__(self, task: Task, count: int, notify: Notify, stealing: str = "random") -> None:
-        super().__init__(task, Cpu(), self._source(task), notify)
+    def __init__(
+        self,
+        task: Task,
+        count: int,
+        notify: Notify,
+        stealing: str = "random",
+        device: Device | None = None,
+    ) -> None:
+        super().__init__(task, device or Cpu(), self._source(task), notify)
         self._lay_out(count)
         self._control[layout.POLICY] = threads.POLICIES[stealing]
         words = self._arrays.control[layout.CONTROL_WORDS : threads.mailbox(count)]

@@ -30,6 +30,9 @@ class Walk:
         walker.work(steps)
         return walker.best() if walker.stats["cost"].min() < before else None
 
+    def close(self) -> None:
+        self._walker.close()
+
 
 class _Walker(WalkerBatch):
     def __init__(self, task: HeuristicTask, seed: Seed, notify: Notify) -> None:

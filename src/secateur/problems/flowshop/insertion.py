@@ -17,7 +17,7 @@ import numpy as np
 from secateur import bitset, lanes
 from secateur.problems.flowshop.data import Shop
 from secateur.toolkit import WORST
-from secateur.toolkit.kernels import private
+from secateur.toolkit.kernels import Constant, private
 
 _EVEN = 0x55555555
 _ALL = 0xFFFFFFFF
@@ -52,7 +52,7 @@ def mover(machines: int, width: int, by_slack: bool) -> Callable[..., tuple[int,
     the moved job on a machine, summed over the machines. The most wins. Its negative is called
     the strain.
     """
-    count = width // 2
+    width, count = Constant(width), Constant(width // 2)
     fetches_early = width == 2  # a GPU thread waits for each load, and the rows outgrow its cache
 
     def durations_of(shop: Shop, job: int, k: int) -> Any:

@@ -77,11 +77,13 @@ def flowshop(
         if isinstance(table, np.ndarray):
             table.flags.writeable = False  # the tables must go on agreeing with each other
     jobs, stages = shop.times.shape
-    has_pairs = bound == "auto" and pairs.pay(shop)
     branch, bounds = one_machine.screen(shop, choose), one_machine.bounder(shop)
     scratch = max(stages, pairs.PAIRS), pairs.dtype_of(shop)
-    if has_pairs:
-        branch, bounds = pairs.before(shop, branch), pairs.floored(bounds)
+    prepare = None
+    if bound == "auto":
+        count = pairs.PAIRS * pairs.pay(shop)
+        branch, bounds = pairs.before(shop, branch, count), pairs.floored(bounds, count)
+        prepare = pairs.prepare if count else pairs.prepare_none
     elif bound in ("johnson", "both"):
         bounds, scratch = johnson.bounds, (johnson.scratch_size(shop), np.int64)
     if bound == "johnson":
@@ -100,7 +102,7 @@ def flowshop(
             screened=bound != "both",
             part=johnson.part if bound == "both" else None,
             parts=johnson.parts(shop) if bound == "both" else 0,
-            prepare=pairs.prepare if has_pairs else None,
+            prepare=prepare,
             any_prefix=True,
             tree="ends",
             dial=partial.NOTCHES if branching == "adaptive" else 0,

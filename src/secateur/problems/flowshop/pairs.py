@@ -87,14 +87,22 @@ def prepare(shop: Shop) -> Pairs:
     )
 
 
-def before(shop: Shop, screen: Callable[..., int]) -> Callable[..., int]:
-    """Wrap a `branch` so that it first prunes the node if a pair's bound reaches the limit."""
-    jobs, has_two_words = len(shop.times), _words(shop) == 2
+def prepare_none(shop: Shop) -> Pairs:
+    """Return tables of the usual types, for a shop that does without pairs."""
+    return Pairs(0.0, 0, np.zeros((0, 3), np.int16), np.zeros((0, 1), dtype_of(shop)))
+
+
+def before(shop: Shop, screen: Callable[..., int], pairs: int) -> Callable[..., int]:
+    """Wrap a `branch` so that it first prunes the node if a pair's bound reaches the limit.
+
+    `pairs` is `PAIRS` or 0. Shops with and without them then share their general code.
+    """
+    jobs, words = len(shop.times), _words(shop)
 
     def with_rank(rank: int, longest: Any, given: tuple[Any, Any]) -> Any:
         step, free = given[0].pair_steps[rank], given[1]
         is_free = lanes.load(step, 2 * PAIRS, PAIRS) & free
-        if has_two_words:
+        if words == 2:
             is_free |= lanes.load(step, 3 * PAIRS, PAIRS) & free >> np.uint64(32)
         longer = longest + lanes.load(step, 0, PAIRS)
         return lanes.where(is_free, lanes.maximum(longer, lanes.load(step, PAIRS, PAIRS)), longest)
@@ -107,17 +115,20 @@ def before(shop: Shop, screen: Callable[..., int]) -> Callable[..., int]:
         return bool(longest + lanes.load(scratch, 0, PAIRS) >= limit)
 
     def branch(shop: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
-        # The room is made here: the compiler would let a helper's share memory with the screen's.
-        lanes.either(_gather, _gather_from_a_copy)(shop, state, on_chip(zeros_like(state)), scratch)
-        if rule_out(shop, node, scratch):
-            bitset.clear(node.children)
-            return position_at(shop, state, node, FRONT)
+        if pairs:
+            # The room is made here, or the compiler would let it share memory with the screen's.
+            lanes.either(_gather, _gather_from_a_copy)(
+                shop, state, on_chip(zeros_like(state)), scratch
+            )
+            if rule_out(shop, node, scratch):
+                bitset.clear(node.children)
+                return position_at(shop, state, node, FRONT)
         return screen(shop, state, node, scratch)
 
     return branch
 
 
-def floored(given: Callable[..., None]) -> Callable[..., None]:
+def floored(given: Callable[..., None], pairs: int) -> Callable[..., None]:
     """Wrap a `bounds` so that the root's children have at least the pairs' bound.
 
     That helps a search that stops early. Further down it would only make the children look alike.
@@ -127,7 +138,7 @@ def floored(given: Callable[..., None]) -> Callable[..., None]:
         shop: Any, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: Any
     ) -> None:
         given(shop, state, node, position, out, scratch)
-        job = bitset.first(node.children) if node.depth == 0 else -1
+        job = bitset.first(node.children) if pairs and node.depth == 0 else -1
         while job >= 0:
             out[job] = max(out[job], shop.pair_floor)
             job = bitset.after(node.children, job)

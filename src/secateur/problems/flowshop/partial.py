@@ -15,6 +15,7 @@ import numpy as np
 
 from secateur import Node, lanes
 from secateur.problems.flowshop.data import Shop, half_of
+from secateur.toolkit.kernels import with_general
 
 FRONT, BACK = 0, 1
 NOTCHES = 5  # of the dial; at the last one, an end counts double
@@ -53,7 +54,7 @@ def extender(machines: int) -> Callable[..., None]:
         times = lanes.load(shop.by_job[np.uint16(job)], 0, folded)
         lanes.store(state, size, lanes.load(state, size, folded) - times)
 
-    across = at_once if size <= lanes.MAX_WIDTH else _extend_in_turn
+    across = with_general(at_once, _extend_in_turn) if size <= lanes.MAX_WIDTH else _extend_in_turn
 
     def extend(shop: Shop, state: np.ndarray, job: int, position: int, scratch: np.ndarray) -> None:
         end = end_of(state, position)
@@ -88,7 +89,7 @@ def rests_of(machines: int) -> Callable[..., None]:
         rest = lanes.keep(work, (1 << folded) - 1) + lanes.reverse(mirrored)
         lanes.store(out, 0, rest + -amount)
 
-    across = at_once if size <= lanes.MAX_WIDTH else rests_in_turn
+    across = with_general(at_once, rests_in_turn) if size <= lanes.MAX_WIDTH else rests_in_turn
 
     def rests(shop: Shop, state: np.ndarray, amount: int, out: np.ndarray) -> None:
         lanes.either(across, rests_in_turn)(shop, state, amount, out)

@@ -1,5 +1,10 @@
 """Reading a flow shop: from a spreadsheet, from a benchmark file, or from Taillard's generator."""
 
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
 from secateur import InputError, Problem
 from secateur.problems.flowshop import layouts, taillard
 from secateur.problems.flowshop.model import BOUNDS, flowshop
@@ -44,6 +49,11 @@ def _taillard(name: str, options: Options) -> Problem:
     return built(f"ta{number:03}", flowshop, taillard.times(number), **options)
 
 
+def _samples(chance: np.random.Generator) -> Iterator[Problem]:
+    for jobs, longest in itertools.product((20, 40), (100, 100_000)):
+        yield flowshop(chance.integers(1, longest, (jobs, 5)))
+
+
 KIND = Kind(
     name="flowshop",
     noun="a flow shop",
@@ -54,4 +64,5 @@ KIND = Kind(
     from_sheets=_from_sheets,
     suits_table=holds_times,
     from_text=_from_text,
+    samples=_samples,
 )

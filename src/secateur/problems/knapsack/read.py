@@ -1,6 +1,9 @@
 """Reading a knapsack, from a spreadsheet or from a benchmark file."""
 
+from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from secateur import InputError, Problem
 from secateur.problems.decimals import exact
@@ -50,6 +53,11 @@ def _capacity(name: str, stated: Any, options: Options, *, has_point: bool) -> t
     return capacity, remark
 
 
+def _samples(chance: np.random.Generator) -> Iterator[Problem]:
+    profits, weights = chance.integers(1, 100, (2, 30)).tolist()
+    yield knapsack(profits, weights, 500)
+
+
 KIND = Kind(
     name="knapsack",
     noun="a knapsack",
@@ -61,4 +69,5 @@ KIND = Kind(
     from_text=_from_text,
     owns_text=lambda text: layouts.is_pisingers(text.content),
     suits_text=lambda text: "capacity" in text.options or layouts.looks_like_items(text.lines),
+    samples=_samples,
 )

@@ -11,6 +11,7 @@ from secateur.problems.arguments import as_array
 from secateur.problems.decimals import Scaled, TooFineError, fitted, scaled
 from secateur.problems.qap import assignment
 from secateur.toolkit import MAX_DECIMALS
+from secateur.toolkit.kernels import Constant
 
 MAX_SIZE = 256
 MAX_COST = 2**60  # over the size; leaves room for the duals of an assignment
@@ -128,7 +129,7 @@ def check_size(size: int) -> None:
 def blocks_of(size: int) -> tuple[int, int]:
     """Return the number of SIMD blocks in a row, and the lanes in each."""
     blocks = -(-size // _MOST_LANES)
-    return blocks, 4 * -(-size // (4 * blocks))
+    return blocks, Constant(4 * -(-size // (4 * blocks)))
 
 
 def _fits(a: np.ndarray, b: np.ndarray) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +95,12 @@ def _from_sheets(sheets: Sheets) -> Problem:
     return built(sheets.name, qap, flows.values, distances.values, **details)
 
 
+def _samples(chance: np.random.Generator) -> Iterator[Problem]:
+    for size in (12, 16, 20):
+        matrices = chance.integers(0, 10, (2, size, size)) * (1 - np.eye(size, dtype=int))
+        yield qap(*(matrices + matrices.transpose(0, 2, 1)))
+
+
 KIND = Kind(
     name="qap",
     noun="a QAP",
@@ -101,4 +108,5 @@ KIND = Kind(
     owns_sheets=_has_flows,
     from_text=_from_text,
     suits_text=lambda text: looks_like_matrices(text.path, text.lines),
+    samples=_samples,
 )

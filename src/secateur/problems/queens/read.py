@@ -1,6 +1,9 @@
 """Boards for queens, from names such as `queens:8`."""
 
 import re
+from collections.abc import Iterator
+
+import numpy as np
 
 from secateur import InputError, Problem
 from secateur.problems.kind import Generator, Kind, Options, naming
@@ -14,9 +17,14 @@ def _queens(name: str, options: Options) -> Problem:
         return queens(int(parts[1]), **options)
 
 
+def _samples(chance: np.random.Generator) -> Iterator[Problem]:
+    yield queens(12)
+
+
 KIND = Kind(
     name="queens",
     noun="a board for queens",
     options={"symmetry": None, "granularity": None},
     generator=Generator(r"queens(:.*)?", ("queens:N",), _queens),
+    samples=_samples,
 )

@@ -2,8 +2,10 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from secateur import InputError, Problem
 from secateur.problems.kind import Generator, Kind, Options, Sheets, Text, built, naming
@@ -79,6 +81,13 @@ def _city(name: str, labels: Sequence[Any], key: str, given: Any) -> int:
     raise InputError(f"{name}: {key} is {given!r}, which is no city; {hint}")
 
 
+def _samples(chance: np.random.Generator) -> Iterator[Problem]:
+    points = chance.random((30, 2))
+    yield tsp(points=points)
+    yield tsp(points=1000 * points, metric="EUC_2D")
+    yield tsp(chance.integers(1, 1000, (30, 30)))
+
+
 KIND = Kind(
     name="tsp",
     noun="a TSP",
@@ -94,4 +103,5 @@ KIND = Kind(
     suits_table=tables.holds_places,
     from_text=_from_text,
     owns_text=_is_tsplib,
+    samples=_samples,
 )

@@ -1,5 +1,9 @@
 """Reading a tour with time windows: a count, a matrix, and when each place opens and closes."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from secateur import InputError, Problem
 from secateur.problems.kind import Kind, Text, built
 from secateur.problems.tsptw.model import OBJECTIVES, tsptw
@@ -52,10 +56,15 @@ def _first_misfit(lines: list[Line], places: int) -> Line:
     return lines[-1]
 
 
+def _samples(chance: np.random.Generator) -> Iterator[Problem]:
+    yield tsptw(chance.integers(1, 50, (20, 20)), [[0, 1000]] * 20)
+
+
 KIND = Kind(
     name="tsptw",
     noun="a tour with time windows",
     options={"objective": OBJECTIVES},
     from_text=_from_text,
     suits_text=_has_windows,
+    samples=_samples,
 )

@@ -12,9 +12,11 @@ from numba.core.runtime import rtsys
 from secateur.targets.capture import CapturedCode
 from secateur.targets.compiler import forms, frontend, modules
 from secateur.targets.compiler.diagnosis import explained, unresolved
+from secateur.targets.compiler.general import GeneralIntrinsics
 from secateur.targets.compiler.intrinsics import Intrinsics
 from secateur.targets.compiler.lanes import LaneIntrinsics
 from secateur.targets.lanes import MAX_WIDTH, Width
+from secateur.targets.sizes import TABLE
 
 _REGISTERS_AT_ONCE = 4  # independent chains that hide latency, yet leave no register to spill
 
@@ -24,7 +26,9 @@ def build(
 ) -> tuple[bytes, bool, bool]:
     """Return the object code, whether it needs Numba's runtime, and whether it may be cached."""
     with global_compiler_lock, explained(captured, "CPU"):
-        units = frontend.lower(captured, _dialect(register_bits), is_checked=is_checked)
+        units = frontend.lower(
+            captured, _dialect(register_bits, captured.is_general), is_checked=is_checked
+        )
         module = _joined(units)
         modules.optimise(module, machine)
         outside = [name for name in modules.undefined(module) if not name.startswith("llvm.")]
@@ -51,15 +55,17 @@ def _joined(units: list[frontend.Unit]) -> Any:
         module.link_in(unit.module, preserve=True)
     for unit in units:
         module.get_function(unit.symbol).name = unit.name
-    modules.export_only(module, [unit.name for unit in units])
+    module.link_in(llvm.parse_assembly(f"@{TABLE} = global ptr null"))
+    modules.export_only(module, [TABLE, *(unit.name for unit in units)])
     return module
 
 
 @functools.cache
-def _dialect(register_bits: int) -> frontend.Dialect:
+def _dialect(register_bits: int, is_general: bool) -> frontend.Dialect:
     lanes = LaneIntrinsics(forms.Style(register_bits=register_bits))
     width = functools.partial(_width, register_bits=register_bits)
-    return frontend.Dialect(Intrinsics().table() | lanes.table(), width)
+    own = GeneralIntrinsics() if is_general else Intrinsics()
+    return frontend.Dialect(own.table() | lanes.table(), width)
 
 
 def _width(width: Width, register_bits: int) -> int:

@@ -19,15 +19,17 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import NumbaError, UnsupportedError
 from numba.core.typed_passes import NativeLowering, NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 
 from secateur.targets import maths
 from secateur.targets.capture import CapturedCode, is_users
-from secateur.targets.compiler import shortcuts
+from secateur.targets.compiler import general, shortcuts
 from secateur.targets.compiler.arithmetic import PythonArithmetic
 from secateur.targets.compiler.listing import Listing, ListingLower
 from secateur.targets.compiler.overflow import CheckedArithmetic
 from secateur.targets.compiler.reuse import Lowered
 from secateur.targets.lanes import Width
+from secateur.targets.sizes import Layout
 
 
 class _Mode(NamedTuple):
@@ -161,6 +163,9 @@ class _LowerOnly(Compiler):
     def define_pipelines(self) -> list[Any]:
         (manager,) = super().define_pipelines()
         function = self.state.func_id.func
+        if function.reads_sizes:
+            manager.add_pass_after(general.ReadSizes, InlineClosureLikes)
+            manager.finalize()
         if is_users(function.__code__.co_filename):
             is_checked = bool(self.state.flags.boundscheck)
             lowering = _lowering(is_checked, function.is_jitted)
@@ -201,6 +206,8 @@ def _numba_type(parameter: Any) -> Any:
     """Translate one entry of `Source.kernels`."""
     if parameter is int or parameter is float:
         return numba.typeof(parameter())
+    if isinstance(parameter, Layout):
+        return general.array_of(parameter)
     if isinstance(parameter, np.dtype):
         return types.Array(numba.from_dtype(parameter), 1, "C")
     return types.BaseTuple.from_types([_numba_type(part) for part in parameter], type(parameter))

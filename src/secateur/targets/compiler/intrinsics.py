@@ -138,8 +138,8 @@ class Intrinsics(IntrinsicTable):
         return (types.void(source, source), generate) if fits else None
 
     def copy_words(self, typing: Any, destination: Any, source: Any) -> Typed:
-        if whole := self.copy(typing, destination, source):
-            return whole
+        if isinstance(source, types.NestedArray) and source == destination:
+            return self.copy(typing, destination, source)
         fits = _is_words(destination) and _is_words(source) and destination.mutable
         return (types.void(destination, source), _copy_words) if fits else None
 

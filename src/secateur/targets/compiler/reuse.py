@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from secateur.targets.capture import CapturedCode, Function, Namespace, is_per_target
+from secateur.targets.sizes import Place
 
 MAX_REBUILDS = 24  # after so many, all dispatchers are dropped, as each can add 30 MB
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
@@ -80,7 +81,7 @@ class Lowered:
             return np.dtype, repr(value)
         elif isinstance(value, np.number | np.bool_):
             return value.dtype, value.tobytes()
-        elif type(value) in _SCALARS or isinstance(value, enum.Enum):
+        elif type(value) in _SCALARS or isinstance(value, enum.Enum | Place):
             return type(value), repr(value)
         elif isinstance(value, _BY_IDENTITY):
             return "itself", value

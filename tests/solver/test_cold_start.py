@@ -1,0 +1,181 @@
+"""Runs that begin with an empty cache."""
+
+import itertools
+import math
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import Future
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from clusters import wait_until
+from state_models import lengths, tour, trusted
+
+import secateur as sc
+from secateur.exact import prelude
+from secateur.model import evident
+from secateur.solver import samples
+from secateur.targets import compilers, cpu_code
+
+SCALE = 3
+
+
+class Prices(NamedTuple):
+    price: np.ndarray
+
+
+def cost(data, solution):
+    total = 0
+    for position, item in enumerate(solution):
+        total += SCALE * data.price[position, item]
+    return total
+
+
+def assignment(size, **changes):
+    data = Prices(np.random.default_rng(size).integers(1, 50, (size, size)))
+    return sc.Problem(sc.Permutation(size), data=data, **{"cost": cost} | changes)
+
+
+def optimum(problem):
+    return min(map(problem.evaluate, itertools.permutations(range(problem.space.size))))
+
+
+@pytest.fixture
+def cold(monkeypatch, tmp_path):
+    monkeypatch.setenv("SECATEUR_COMPILE", "auto")
+    monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path / "code"))
+    monkeypatch.setattr(cpu_code, "_exact_engines", {})
+    return tmp_path / "code"
+
+
+@pytest.fixture
+def never_compiled(cold, monkeypatch):
+    monkeypatch.setattr(compilers, "order", lambda name, build: Future())
+    monkeypatch.setattr(prelude, "SECONDS", 200)
+
+
+def test_a_small_problem_is_proved_without_a_compiler_and_its_code_comes_later(cold):
+    program = """
+        import os, sys, secateur as sc
+        from secateur.exact import prelude
+        prelude.SECONDS = 200
+        result = sc.solve(sc.knapsack([6, 5, 5], [4, 3, 3], 6), "exact", device="cpu")
+        if (child := os.fork()) == 0:
+            os._exit(0)
+        os.waitpid(child, 0)
+        entries = [name for name in os.listdir(os.environ["SECATEUR_CACHE"]) if ".code" in name]
+        print(result.status, result.objective, "numba" in sys.modules, len(entries))
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(program)], capture_output=True, text=True, check=True
+    )
+    assert (done.stdout, done.stderr) == ("optimal 10 False 0\n", "")
+    wait_until(lambda: any(cold.glob("*.code")), 200)
+
+
+def test_every_kind_of_small_problem_is_proved_uncompiled(never_compiled):
+    draw = np.random.default_rng(0).integers
+    for problem in (
+        sc.flowshop(draw(1, 99, (6, 4))),
+        sc.tsp(draw(1, 99, (6, 6))),
+        sc.tsp(points=draw(1, 99, (6, 2))),
+        sc.qap(*draw(0, 9, (2, 5, 5))),
+        assignment(4),
+    ):
+        result = sc.solve(problem, device="cpu")
+        assert (result.status, result.objective) == ("optimal", pytest.approx(optimum(problem)))
+    assert sc.solve(sc.queens(6), device="cpu").count == 4
+    states = trusted(tour(3))
+    result, costs = sc.solve(states, device="cpu", all=True), lengths(states.data)
+    assert (result.objective, result.count) == (min(costs), costs.count(min(costs)))
+
+
+def test_an_uncompiled_proof_calls_back_and_is_stored(never_compiled, tmp_path):
+    problem, seen = assignment(5), []
+    options = {"device": "cpu", "checkpoint": tmp_path / "saved"}
+    first = sc.solve(problem, callback=lambda found: seen.append(found.objective), **options)
+    assert seen[-1] == first.objective == optimum(problem)
+    again = sc.solve(
+        sc.Problem(problem.space, data=problem.data, cost=cost, trusted=True), **options
+    )
+    assert (again.status, again.objective, again.nodes) == ("optimal", first.objective, first.nodes)
+
+
+def test_a_narrow_state_is_read_as_compiled_code_reads_it(never_compiled):
+    def root(data, state):
+        state[0], state[1] = 0, 1000
+
+    def extend(data, state, item, position):
+        state[0] += data.price[position, item]
+
+    def bounds(data, state, node, position, out):
+        for item in sc.bitset.members(node.children):
+            out[item] = state[0] * state[1] // 1000 + data.price[position, item]
+
+    steps = sc.Incremental(state=(2, np.int16), root=root, extend=extend, bounds=bounds)
+    problem = assignment(
+        6, cost=lambda data, order: cost(data, order) // SCALE, incremental=steps, trusted=True
+    )
+    assert sc.solve(problem, device="cpu").objective == optimum(problem)
+
+
+def test_a_larger_search_goes_on_compiled_with_the_same_tree_and_all_its_time(cold):
+    result = sc.solve(sc.read("ta030"), "exact", cutoff=2178, device="cpu", time_limit=30)
+    assert (result.status, result.nodes) == ("cutoff", 2_341_353)
+    assert result.search_seconds < result.compile_seconds
+
+
+def test_what_another_process_cannot_compile_is_reported_here(cold):
+    def uncompilable(data, solution) -> int:
+        return len({str(item) for item in solution} - {object()})
+
+    with pytest.raises(sc.InputError, match="uncompilable cannot be compiled"):
+        sc.solve(assignment(12, cost=uncompilable), "exact", device="cpu")
+
+
+def halves(data, solution):
+    return cost(data, solution) / 2
+
+
+def sometimes_a_float(data, solution):
+    return 0.5 if solution[0] == 3 else 1
+
+
+def with_a_root(data, solution):
+    return int(math.sqrt(cost(data, solution)))
+
+
+def adds_booleans(data, solution):
+    return (solution[0] > 1) + (solution[1] > 1)
+
+
+def averages(data, solution):
+    return data.price.mean()
+
+
+def compares(data, solution):
+    return cost(data, solution[1:]) if solution[0] < 2 else sc.INFEASIBLE
+
+
+@pytest.mark.parametrize(
+    ("function", "is_evident"),
+    [(cost, True), (compares, True)]
+    + [(each, False) for each in (halves, sometimes_a_float, with_a_root, adds_booleans, averages)],
+)
+def test_only_plain_arithmetic_is_taken_for_integers_without_compiling(function, is_evident):
+    problem = assignment(4, cost=function)
+    assert (
+        evident.has_integer_cost(problem) == evident.is_alike_when_compiled(problem) == is_evident
+    )
+    real = sc.Problem(problem.space, data=Prices(problem.data.price / 2), cost=function)
+    assert not evident.has_integer_cost(real)
+
+
+def test_the_command_compiles_the_built_in_problems_for_every_size(cold, monkeypatch):
+    monkeypatch.setattr(samples, "KINDS", {"knapsack": samples.KINDS["knapsack"]})
+    assert list(samples.compile_built_ins()) == ["a knapsack"]
+    monkeypatch.setattr(compilers, "order", lambda name, build: pytest.fail("it compiles again"))
+    result = sc.solve(sc.knapsack(range(1, 80), range(1, 80), 1000), device="cpu", time_limit=30)
+    assert (result.status, result.objective) == ("optimal", 1000)

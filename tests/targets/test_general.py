@@ -1,0 +1,109 @@
+"""General code, which serves every size, against exact code and plain oracles."""
+
+import itertools
+
+import numpy as np
+import pytest
+from backends import silent
+from state_models import lengths, solve, tour, trusted
+
+import secateur as sc
+from secateur.targets import cpu, cpu_code, records
+from secateur.targets.capture import hooks
+from secateur.targets.device import Source
+from secateur.targets.primitives import copy, new_record, zeros_like
+
+
+@pytest.fixture
+def general(monkeypatch):
+    """Make all code general, and collect the names of its entries in the cache."""
+    names, load = set(), cpu_code.Code.load
+    monkeypatch.setenv("SECATEUR_COMPILE", "general")
+    monkeypatch.setattr(
+        cpu_code.Code, "load", lambda code, notify: names.add(code._name) or load(code, notify)
+    )
+    return names
+
+
+def total(data, out):
+    """Add up a record's cells through copies on the stack, and a constant."""
+    for _ in range(10**5):  # which must not take more stack each time
+        own, other = new_record(hooks.kind), zeros_like(data[1].cells)
+        copy(own.cells, data[1].cells)
+        copy(other, own.cells)
+    out[0] = other.sum() + data[1].inner.last[-1] + hooks.more + hooks.table[-1] + hooks.pair[1]
+
+
+def total_for(size):
+    kind = records.record(cells=((size, 50), np.int16), inner=records.record(last=(size, np.int8)))
+    data, out = records.zeros(2, kind), np.zeros(1, np.int64)
+    data["cells"][1], data["inner"]["last"][1, -1] = 2, 7
+    given = {"kind": kind, "more": size, "table": np.arange(size), "pair": (0, -size)}
+    source = Source({total: (kind, out.dtype)}, given)
+    return cpu.Cpu().compile(source, silent)[total].bind(1, data, out), out
+
+
+def test_records_and_constants_of_every_size_have_one_code(general):
+    for size in (1, 2, 9, 40):
+        call, out = total_for(size)
+        call()
+        assert out[0] == 100 * size + 7 + size - 1
+    assert len(general) == 1
+
+
+def test_exact_code_takes_over_once_general_code_has_run_for_long(monkeypatch, tmp_path):
+    monkeypatch.setenv("SECATEUR_COMPILE", "auto")
+    monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path))
+    monkeypatch.setattr(cpu, "_REPAYS_NOW", 0)
+    programs, make = [], cpu._Program
+    monkeypatch.setattr(
+        cpu, "_Program", lambda *given: programs.append(make(*given)) or programs[-1]
+    )
+    (call, out), engines = total_for(3), set()
+    while len(engines) < 2:
+        engines.add(programs[0].engine)
+        out[0] = 0
+        call()
+        assert out[0] == 309
+    assert programs[0].is_final
+    assert len(list(tmp_path.glob("*.code"))) == 2
+
+
+def test_flow_shops_share_their_code_and_keep_their_trees(general):
+    assert solve(sc.read("ta030"), cutoff=2178).nodes == 2_341_353  # with pairs of machines
+    draw = np.random.default_rng(0).integers
+    for jobs, machines in (1, 1), (5, 2), (6, 5), (7, 4):
+        problem = sc.flowshop(draw(1, 100, (jobs, machines)))
+        best = min(map(problem.evaluate, itertools.permutations(range(jobs))))
+        assert solve(problem, cutoff=best + 1).objective == best
+    assert solve(sc.read("ta061"), cutoff=5494).objective == 5493
+    assert len(general) == 1
+
+
+@pytest.mark.parametrize("name", ["ta011", "ta051"])
+def test_a_seeded_heuristic_takes_the_same_steps(monkeypatch, name):
+    runs = []
+    for mode in ("exact", "general"):
+        monkeypatch.setenv("SECATEUR_COMPILE", mode)
+        runs.append(solve(sc.read(name), "iterated-greedy", iterations=30).solution)
+    assert runs[0] == runs[1]
+
+
+def test_other_built_in_problems(general):
+    assert [solve(sc.queens(size)).count for size in (4, 8, 9)] == [2, 92, 352]
+    draw = np.random.default_rng(1).integers
+    for size in (5, 7):
+        for problem in sc.tsp(draw(1, 99, (size, size))), sc.qap(*draw(0, 9, (2, size, size))):
+            best = min(map(problem.evaluate, itertools.permutations(range(size))))
+            assert solve(problem, cutoff=best + 1).objective == best
+
+
+def test_states_in_layers_and_in_a_table(general):
+    entries = []
+    for size in (5, 8):
+        problem = trusted(tour(3, size=size))
+        result = solve(problem, "beam", all=True, threads=2)
+        costs = lengths(problem.data)
+        assert (result.objective, result.count) == (min(costs), costs.count(min(costs)))
+        entries.append(len(general))
+    assert entries[0] == entries[1]
