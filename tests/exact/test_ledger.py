@@ -18,7 +18,12 @@ from secateur.runtime import status
 def worker(explorers):
     limits = []
     return SimpleNamespace(
-        explorers=explorers, width=explorers, limits=limits, tighten=limits.append, interrupt=list
+        merges_work=False,
+        explorers=explorers,
+        width=explorers,
+        limits=limits,
+        tighten=limits.append,
+        interrupt=list,
     )
 
 

@@ -149,7 +149,7 @@ def test_pairs_rule_out_just_the_nodes_that_reach_the_limit(size, largest, scale
         times = oracles.random_table(*size, seed, largest) * scale + np.eye(*size, dtype=int)
         problem = sc.flowshop(times)
         hooks, shop = problem.incremental, interpreted.data_of(Task(problem).data)
-        branch = pairs.before(problem.data, lambda *_: 0)
+        branch = pairs.before(problem.data, lambda *_: 0, pairs.PAIRS)
         chosen = [(k // 2, machines - 1 - back // 2) for k, _, back in shop.pair_places.tolist()]
         state, free = interpreted.junk(*hooks.state), sc.bitset.from_members(range(jobs), jobs)
         front, back = (), ()
@@ -201,7 +201,7 @@ def test_the_bound_of_the_pairs_holds_for_the_children_of_the_root():
 def test_pairs_are_used_where_the_jobs_differ_in_length():
     times = taillard.times(51)
     uneven = times + 4 * times[:, :1]
-    assert sc.flowshop(times).incremental.prepare is None
+    assert sc.flowshop(times).incremental.prepare is pairs.prepare_none
     assert sc.flowshop(uneven).incremental.prepare is pairs.prepare
     assert sc.flowshop(uneven, bound="one-machine").incremental.prepare is None
 

@@ -4,7 +4,9 @@ import itertools
 import math
 import subprocess
 import sys
+import tempfile
 import textwrap
+import threading
 from concurrent.futures import Future
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from state_models import lengths, tour, trusted
 import secateur as sc
 from secateur.exact import prelude
 from secateur.model import evident
+from secateur.runtime import monitor
 from secateur.solver import samples
 from secateur.targets import compilers, cpu_code
 
@@ -133,6 +136,32 @@ def test_what_another_process_cannot_compile_is_reported_here(cold):
 
     with pytest.raises(sc.InputError, match="uncompilable cannot be compiled"):
         sc.solve(assignment(12, cost=uncompilable), "exact", device="cpu")
+
+
+def test_an_uncompiled_proof_waits_for_the_checks_that_only_compiled_code_can_make(cold):
+    def wraps(data, solution) -> int:
+        return (data.price[solution] * data.price).sum()
+
+    problem = sc.Problem(sc.Permutation(4), data=Prices(np.int32([60000, 10, 20, 30])), cost=wraps)
+    with pytest.raises(sc.VerificationError):
+        sc.solve(problem, "exact", device="cpu")
+
+
+def test_an_endless_cost_without_a_type_does_not_outlast_the_time_limit(cold, monkeypatch):
+    def endless(data, solution):
+        released.wait()
+        return 0.5
+
+    released = threading.Event()
+    monkeypatch.setattr(monitor, "PATIENCE", 0.2)
+    with pytest.raises(sc.VerificationError, match="may loop for ever"):
+        sc.solve(assignment(4, cost=endless), time_limit=0.1)
+    released.set()
+
+
+def test_jobs_that_cannot_be_sent_end_at_once(cold, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    assert all(compilers.order(str(number), bytes).done() for number in range(8))
 
 
 def halves(data, solution):

@@ -1,5 +1,6 @@
 """General code, which serves every size, against exact code and plain oracles."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -8,6 +9,7 @@ from backends import silent
 from state_models import lengths, solve, tour, trusted
 
 import secateur as sc
+from secateur.model.probe import Probe
 from secateur.targets import cpu, cpu_code, records
 from secateur.targets.capture import hooks
 from secateur.targets.device import Source
@@ -107,3 +109,11 @@ def test_states_in_layers_and_in_a_table(general):
         assert (result.objective, result.count) == (min(costs), costs.count(min(costs)))
         entries.append(len(general))
     assert entries[0] == entries[1]
+
+
+def test_a_field_that_overflows_is_found_in_general_code(general):
+    problem = tour(3, less={"time": np.int8})
+    late = problem.data._replace(opens=problem.data.opens + 200, closes=problem.data.closes + 200)
+    probe = Probe(dataclasses.replace(problem, data=late), silent)
+    with pytest.raises(sc.VerificationError):
+        probe.value(range(1, 8), 7)

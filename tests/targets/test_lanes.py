@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from secateur import lanes
-from secateur.targets import cpu
+from secateur.targets import cpu_code
 from secateur.targets.capture import capture
 from secateur.targets.device import Source
 
@@ -81,7 +81,7 @@ def test_lanes_agree_with_numpy(kind, dtype, count):
 
 @pytest.mark.parametrize("bits", [128, 256, 512])
 def test_every_register_width_gives_the_same_lanes(bits, monkeypatch):
-    monkeypatch.setattr(cpu, "vector_unit", lambda: ("any", bits))
+    monkeypatch.setattr(cpu_code, "vector_unit", lambda: ("any", bits))
     check("cpu", np.int16, 40)
 
 

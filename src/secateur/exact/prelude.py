@@ -6,7 +6,10 @@ milliseconds of compiled search. So only its best solution is kept, and its time
 
 from collections.abc import Callable
 
+import numpy as np
+
 from secateur.exact.search_settings import SearchSettings
+from secateur.model.problem import scratch_of
 from secateur.model.task import Task
 from secateur.runtime.monitor import Monitor
 
@@ -16,7 +19,10 @@ _PATIENCE = 0.05  # seconds, for the last node
 
 
 def suits(task: Task, settings: SearchSettings) -> bool:
-    return settings.time_limit > 0 and task.packed.nbytes <= _LARGEST_DATA
+    """Whether to try. NumPy computes as compiled code does only with some types of numbers."""
+    kinds = (np.dtype(kind) for _, kind in (task.steps.state, scratch_of(task.problem)))
+    is_alike = all(kind.kind == "i" or kind.itemsize == 8 for kind in kinds)
+    return is_alike and settings.time_limit > 0 and task.packed.nbytes <= _LARGEST_DATA
 
 
 def settings_for(settings: SearchSettings) -> SearchSettings:

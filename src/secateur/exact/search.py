@@ -49,8 +49,6 @@ class Outcome:
     compile_seconds: float
     ledger: WorkLedger
     closing: Closing | None = None
-    is_compiled: bool = True
-    """False if the first try, in plain Python, was all that it took."""
 
 
 class ExactSearch:
@@ -84,6 +82,7 @@ class ExactSearch:
         self._threads = ThreadGroup(self._ledger)
         self._forecaster = forecast.Forecaster(task, self._ledger, SLICE)
         self._prelude: Outcome | None = None
+        self._accepts_prelude, self._is_checked = False, settings.vouches
         self._step_estimator: StepEstimator | None = None
         self._budget = TimeBudget(settings, self._ledger, monitor, self._forecast)
 
@@ -92,12 +91,15 @@ class ExactSearch:
         keep = self._settings.keep
         with keep.following(self._ledger) if keep else nullcontext():
             outcome = self._run()
-        if not (self._prelude and self._prelude.stop_reason in _FINAL):
+        if not (self._prelude and self._accepts_prelude):
             return outcome
         ledger = self._prelude.ledger
         if keep:
             keep(ledger.global_snapshot(), ledger)
-        return dataclasses.replace(self._prelude, is_compiled=False)
+        return dataclasses.replace(
+            self._prelude,
+            compile_seconds=max(0, outcome.compile_seconds - self._prelude.progress.seconds),
+        )
 
     def _run(self) -> Outcome:
         ledger, began, metered = self._ledger, time.perf_counter(), ExitStack()
@@ -149,14 +151,16 @@ class ExactSearch:
         while not self._threads.is_ready(TICK):
             if may_try and compilers.is_awaited():
                 may_try, self._prelude = False, self._try_uncompiled()
-                if self._prelude and self._prelude.stop_reason in _FINAL:
-                    return False
+            if self._prelude and self._prelude.stop_reason in _FINAL and self._is_checked:
+                self._accepts_prelude = True
+                return False
             if self._monitor.interrupted or self._ledger.stopping:
                 return False
         return True
 
     def _check(self, preflight: Callable[[], None]) -> None:
         preflight()
+        self._is_checked = True
         with self._threads.running():
             pass
 

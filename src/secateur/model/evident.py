@@ -37,26 +37,39 @@ def has_float_cost(problem: Problem) -> bool:
 def has_integer_cost(problem: Problem) -> bool:
     """Whether no float can arise in the cost. False means no more than a doubt."""
     if not isinstance(problem, StateProblem):
-        return _are_plain(problem, [problem.cost], "iub")
+        return _are_plain(problem, [problem.cost], _is_signed)
     fields = problem._layout.places
     has_floats = any(kind.base.kind == "f" for kind, _ in fields.values())
-    return not has_floats and _are_plain(problem, [problem.step], "iub", {*fields, *_OF_SETS})
+    return not has_floats and _are_plain(problem, [problem.step], _is_signed, {*fields, *_OF_SETS})
 
 
 def is_alike_when_compiled(problem: Problem) -> bool:
     """Whether the cost and the bound are sure to give the same values as in plain Python."""
-    return _are_plain(problem, filter(None, (problem.cost, problem._prefix_bound)), "i")
+    return _are_plain(problem, filter(None, (problem.cost, problem._prefix_bound)), _is_wide)
+
+
+def _is_signed(kind: np.dtype[Any]) -> bool:
+    """Numba makes a float of a variable that holds both signed and unsigned numbers."""
+    return kind.kind in "ib"
+
+
+def _is_wide(kind: np.dtype[Any]) -> bool:
+    """NumPy lets whole arrays of narrower numbers overflow in silence."""
+    return bool(kind == np.int64)
 
 
 def _are_plain(
-    problem: Problem, functions: Iterable[Callable[..., Any]], kinds: str, names: Iterable[str] = ()
+    problem: Problem,
+    functions: Iterable[Callable[..., Any]],
+    is_safe: Callable[[np.dtype[Any]], bool],
+    names: Iterable[str] = (),
 ) -> bool:
-    """Whether functions only add, multiply and compare data of these kinds and fields so named."""
+    """Whether functions only add, multiply and compare data of safe types and fields so named."""
     arrays = [*problem.data, np.zeros(0, problem.scratch[1] if problem.scratch else int)]
     reached = capture(Source(dict.fromkeys(functions, ()), {})).functions
     attributes = {*problem.data._fields, *_ATTRIBUTES, *names}
     own = (each for each in reached if each.original.__module__ != bitset.__name__ or not names)
-    return all(np.asarray(each).dtype.kind in kinds for each in arrays) and all(
+    return all(is_safe(np.asarray(each).dtype) for each in arrays) and all(
         _is_plain(function, attributes) for function in own
     )
 
@@ -89,5 +102,5 @@ def _is_integral(value: Any) -> bool:
     if isinstance(value, Namespace):
         return value.name in ("secateur", bitset.__name__)  # few of whose attributes may be named
     if isinstance(value, np.ndarray):
-        return bool(value.dtype.kind == "i")
+        return _is_wide(value.dtype)
     return isinstance(value, Function) or (type(value) is int and abs(value) < _WIDEST_CONSTANT)

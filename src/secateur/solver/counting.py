@@ -66,6 +66,7 @@ class OptimaCounter:
             sort_children=False,
             enough=enough,
             preflight=self.settings.preflight,
+            vouches=self.settings.vouches,
         )
         task = self.task.to_count(room).but(optimum=optimum)
         if self.checkpointer:

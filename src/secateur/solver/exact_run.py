@@ -37,7 +37,6 @@ def run_exact(job: Job, work: PackedWork) -> Result:
         if share := job.decisions.heuristic_share:
             settings = dataclasses.replace(settings, heuristic_phase=phase, heuristic_share=share)
         outcome = ExactSearch(task, settings, plan, monitor).run()
-        job.is_compiled = outcome.is_compiled
         result = phase.credited(conclude(job.task, outcome, settings))
     if left := outcome.closing:
         nodes, seconds = left.nodes_left, left.seconds_left(outcome.progress)
@@ -70,6 +69,7 @@ def _settings(job: Job, work: PackedWork) -> SearchSettings:
         seed=request.seed,
         initial=job.initial,
         preflight=job.check_compiled,
+        vouches=job.is_vouched_for,
     )
 
 

@@ -60,8 +60,6 @@ class Job:
         self._audit: Audit | None = None
         self._findings: Findings | None = None  # until compiled code has been checked too
         self._checking = threading.Lock()
-        self.is_compiled = True
-        """Whether compiled code has had a part in the result."""
 
         self.work = request.work() if decisions.is_exact else None
         self.task = task = self._task()
@@ -87,6 +85,11 @@ class Job:
         monitor.improved = self._call_back
         self.seconds = time.perf_counter() - began
 
+    @property
+    def is_vouched_for(self) -> bool:
+        """Whether a search in plain Python needs none of the checks that are still to compile."""
+        return self._findings is None or (self._findings.is_whole and self._probe.is_evident)
+
     def heuristic_search(self, stops: Stops, seed: int) -> HeuristicSearch:
         """Start the heuristic on all devices. A run that resumes draws other random numbers."""
         runs = self.checkpointer.runs if self.checkpointer else 0
@@ -106,15 +109,14 @@ class Job:
             if self._audit:
                 self._audit.run(result, searched, lambda: monitor.interrupted)
 
-        is_sure = not self.is_compiled and self._findings and self._findings.is_whole
-        if not (self._is_trusted or is_sure):
+        if not (self._is_trusted or (self._findings and self.is_vouched_for)):
             monitor.unless_interrupted(look, lambda waited: monitor.gives_up(waited, searched))
 
     def _task(self) -> Task:
         problem, monitor = self.request.problem, self.monitor
         scale = declared_scale(problem)
         if scale is None and not self.decisions.obstacle:
-            scale = monitor.unless_interrupted(self._probe.scale)
+            scale = monitor.waiting_for(self._probe.scale)
         if scale is None and monitor.interrupted:
             self.checkpointer = None  # without the type of the cost, the file cannot be judged
         guess = scale or scale_of(problem, real=not problem.decimals)

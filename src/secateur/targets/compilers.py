@@ -14,6 +14,7 @@ import threading
 import weakref
 from collections import deque
 from concurrent.futures import Future, wait
+from pathlib import Path
 from typing import Literal
 
 from secateur.common.arguments import one_of
@@ -24,7 +25,7 @@ Mode = Literal["auto", "exact", "general"]
 
 _MOST = 4  # processes
 _QUEUE = 16  # jobs that wait for one. The newest goes first, and the oldest are dropped
-_LOOK = 0.02  # seconds
+_LOOK, _PATIENCE = 0.02, 600  # seconds; a process may have been suspended
 
 
 class AbandonedError(BaseException):
@@ -52,8 +53,9 @@ def wait_for(job: Future[None]) -> None:
     thread = threading.current_thread()
     _waiting.add(thread)
     try:
-        while not wait([job], _LOOK).done and thread not in _abandoned:
-            pass
+        for _ in range(int(_PATIENCE / _LOOK)):
+            if wait([job], _LOOK).done or thread in _abandoned:
+                break
         if thread in _abandoned:
             raise AbandonedError
     finally:
@@ -108,26 +110,27 @@ class _Pool:
         """Give the newest jobs to the processes that are idle, or yet to be started."""
         self._all = [each for each in self._all if each.poll() is None]
         self._idle = [each for each in self._idle if each in self._all]
-        most = min(_MOST, max(2, os.cpu_count() or 1))
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        most = min(_MOST, max(2, cores))
         while self._queue and (self._idle or len(self._all) < most):
             name, job = self._queue.pop()
             try:
                 if not self._idle:
                     self._all.append(_start())
                     self._idle.append(self._all[-1])
-                _send(process := self._idle.pop(), job)
+                path = _send(self._idle[-1], job)
             except OSError:
                 self._finish(name)
             else:
-                threading.Thread(
-                    None, self._attend, "secateur-host", (process, name), daemon=True
-                ).start()
+                told = self._idle.pop(), name, path
+                threading.Thread(None, self._attend, "secateur-host", told, daemon=True).start()
 
-    def _attend(self, process: "subprocess.Popen[bytes]", name: str) -> None:
+    def _attend(self, process: "subprocess.Popen[bytes]", name: str, path: Path) -> None:
         assert process.stdout
         is_alive = os.read(process.stdout.fileno(), 1)
         if not is_alive:
             process.wait()
+            path.unlink(missing_ok=True)
         with self._lock:
             self._idle.append(process)
             self._finish(name)
@@ -146,17 +149,23 @@ def _start(*arguments: str) -> "subprocess.Popen[bytes]":
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env={**os.environ, "PYTHONPATH": jobs.import_path(), "OPENBLAS_NUM_THREADS": "1"},
-        cwd=tempfile.gettempdir(),
+        cwd=Path(__file__).parent,  # Numba reads settings from there
         start_new_session=True,
     )
 
 
-def _send(process: "subprocess.Popen[bytes]", job: bytes) -> None:
+def _send(process: "subprocess.Popen[bytes]", job: bytes) -> Path:
     """Send a job by way of a file, since a pipe would make this process wait for the other."""
     assert process.stdin
-    with tempfile.NamedTemporaryFile(prefix="secateur-", suffix=".job", delete=False) as file:
-        file.write(job)
-    process.stdin.write(os.fsencode(file.name) + b"\n")
+    descriptor, name = tempfile.mkstemp(prefix="secateur-", suffix=".job")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(job)
+        process.stdin.write(os.fsencode(name) + b"\n")
+    except OSError:
+        os.unlink(name)
+        raise
+    return Path(name)
 
 
 def _let_go(process: "subprocess.Popen[bytes]") -> None:

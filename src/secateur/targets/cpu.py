@@ -1,5 +1,6 @@
 """The host processor as a device. Kernels are called through ctypes, which releases the GIL."""
 
+import contextlib
 import ctypes
 import functools
 import math
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.common.errors import RAISED, VerificationError
+from secateur.common.errors import RAISED, CompileError, VerificationError
 from secateur.targets import compilers, records
 from secateur.targets.cpu_code import Code
 from secateur.targets.device import Notify, Source
@@ -91,13 +92,29 @@ class _Program:
                 and not self._job
                 and min(self._seconds, now - self._first_call) > _REPAYS_NOW
             ):
-                self._job = self._exact.order()
-                self._exact = self._exact if self._job else None
+                if self._exact.is_unchanged:
+                    self._job = self._exact.order() or _on_a_thread(self._exact)
+                else:
+                    self._exact = None
 
     def close(self) -> None:
-        if self._exact and not self._job and self._seconds > _REPAYS_LATER:
-            self._exact.order_for_later()
-        self._exact = None
+        with self._lock:
+            exact, self._exact = self._exact, None
+        if exact and not self._job and self._seconds > _REPAYS_LATER and exact.is_unchanged:
+            exact.order_for_later()
+
+
+def _on_a_thread(code: Code) -> Future[None]:
+    """Compile within this process, as where the cache cannot be written."""
+    job: Future[None] = Future()
+
+    def compile() -> None:
+        with contextlib.suppress(CompileError):  # the general code does no worse than before
+            code.load(lambda notice: None)
+        job.set_result(None)
+
+    threading.Thread(target=compile, name="secateur-host", daemon=True).start()
+    return job
 
 
 class CpuKernel:

@@ -28,12 +28,18 @@ class Code:
     def __init__(self, source: Source, is_general: bool) -> None:
         self._sizes = Sizes() if is_general else None
         self._captured = capture(source, sizes=self._sizes)
-        self._name = cache.key(self._captured, repr((host(), vector_unit(), source.is_checked)))
+        self._target = repr((host(), vector_unit(), source.is_checked))
+        self._name = cache.key(self._captured, self._target)
         self._build = functools.partial(_build, self._captured, source.is_checked)
 
     @property
     def is_at_hand(self) -> bool:
         return self._name is not None and (self._name in _exact_engines or cache.has(self._name))
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the global arrays that it refers to still hold what they held."""
+        return self._name is not None and self._name == cache.key(self._captured, self._target)
 
     def order(self) -> Future[None] | None:
         """Have another process compile it, if one can."""

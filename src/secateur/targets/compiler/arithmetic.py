@@ -15,6 +15,7 @@ from numba.core.errors import UnsupportedError
 from numba.core.lowering import Lower
 
 from secateur.targets.compiler import decimals, reductions
+from secateur.targets.compiler.general import OpenRecord
 from secateur.targets.compiler.intrinsics import call_c
 
 POWERS = operator.pow, operator.ipow, pow, math.pow
@@ -36,7 +37,11 @@ class Lowering(Lower):
     def _field_of(self, assignment: Any) -> Any:
         """Return the type of the record's field that is assigned to, if it is one."""
         record = self.typeof(assignment.target.name)
-        return record.typeof(assignment.attr) if isinstance(record, types.Record) else None
+        return (
+            record.typeof(assignment.attr)
+            if isinstance(record, types.Record | OpenRecord)
+            else None
+        )
 
     def _constant(self, variable: Any) -> Any:
         return ir_utils.guard(ir_utils.find_const, self.func_ir, variable)

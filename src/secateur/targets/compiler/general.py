@@ -39,6 +39,10 @@ class OpenRecord(types.Type):
     def key(self) -> sizes.Layout:
         return self.layout
 
+    def typeof(self, name: str) -> Any:
+        """Return the type of a field, as Numba's own records do."""
+        return _type_of(self.places[name])
+
 
 @register_model(OpenRecord)
 class _OpenRecordModel(models.PrimitiveModel):
@@ -59,18 +63,18 @@ class _Fields(AttributeTemplate):
     key = OpenRecord
 
     def generic_resolve(self, record: OpenRecord, name: str) -> Any:
-        return _type_of(record.places[name]) if name in record.places else None
+        return record.typeof(name) if name in record.places else None
 
 
 @lower_getattr_generic(OpenRecord)
 def _get(context: Any, builder: Any, record: OpenRecord, start: Any, name: str) -> Any:
-    return _field(context, builder, start, record.places[name], _type_of(record.places[name]))
+    return _field(context, builder, start, record.places[name], record.typeof(name))
 
 
 @lower_setattr_generic(OpenRecord)
 def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
     (record, given), (start, value) = signature.args, values
-    kind = _type_of(record.places[name])
+    kind = record.typeof(name)
     if not isinstance(kind, types.Number | types.Boolean):
         raise NotImplementedError(f"assigning to the array {name}")
     pointer = _pointer(context, builder, start, record.places[name], kind)
