@@ -50,7 +50,9 @@ def cold(monkeypatch, tmp_path):
     monkeypatch.setenv("SECATEUR_COMPILE", "auto")
     monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path / "code"))
     monkeypatch.setattr(cpu_code, "_exact_engines", {})
-    return tmp_path / "code"
+    monkeypatch.setattr(compilers, "_pool", pool := compilers._Pool())  # with no job of another test
+    yield tmp_path / "code"
+    pool.let_go()
 
 
 @pytest.fixture
