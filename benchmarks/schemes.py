@@ -22,8 +22,8 @@ from pathlib import Path
 from scheme_studies import STUDIES
 
 import secateur as sc
+from secateur.common import limits
 from secateur.common.errors import GpuError
-from secateur.runtime import limits
 from secateur.targets import cpu_code, gpu
 
 

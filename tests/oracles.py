@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from secateur.model import bitset, spaces
-from secateur.model.problem import decision
+from secateur.model.incremental import decision
 
 
 def tables(jobs, machines, largest=30):

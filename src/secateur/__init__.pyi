@@ -5,6 +5,8 @@ from .exact.settings import Beam as Beam
 from .exact.settings import Exact as Exact
 from .model import bitset as bitset
 from .model.fields import Set as Set
+from .model.incremental import Incremental as Incremental
+from .model.incremental import Node as Node
 from .model.methods import GRASP as GRASP
 from .model.methods import ILS as ILS
 from .model.methods import MMAS as MMAS
@@ -20,8 +22,6 @@ from .model.moves import Neighbourhood as Neighbourhood
 from .model.moves import Summary as Summary
 from .model.moves import sum_of as sum_of
 from .model.problem import Heuristic as Heuristic
-from .model.problem import Incremental as Incremental
-from .model.problem import Node as Node
 from .model.problem import Problem as Problem
 from .model.scale import INFEASIBLE as INFEASIBLE
 from .model.spaces import Binary as Binary

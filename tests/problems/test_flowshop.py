@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import secateur as sc
 from secateur.heuristics.runners.walk import Walk
-from secateur.model.problem import Node
+from secateur.model.incremental import Node
 from secateur.model.scale import WORST, Scale
 from secateur.model.task import Task
 from secateur.problems.flowshop import greedy, insertion, pairs, taillard

@@ -18,7 +18,7 @@ from secateur.checkpoint.stages import for_count
 from secateur.cli.app import app
 from secateur.exact.search_settings import SearchSettings
 from secateur.model import bitset
-from secateur.model.problem import decision
+from secateur.model.incremental import decision
 from secateur.model.task import Task
 from secateur.problems.queens import model as queens
 from secateur.targets import steering

@@ -16,7 +16,7 @@ from clusters import wait_until
 from state_models import lengths, tour, trusted
 
 import secateur as sc
-from secateur.exact import prelude
+from secateur.exact import first_try
 from secateur.model import evident
 from secateur.runtime import monitor
 from secateur.solver import samples
@@ -50,7 +50,9 @@ def cold(monkeypatch, tmp_path):
     monkeypatch.setenv("SECATEUR_COMPILE", "auto")
     monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path / "code"))
     monkeypatch.setattr(cpu_code, "_exact_engines", {})
-    monkeypatch.setattr(compilers, "_pool", pool := compilers._Pool())  # with no job of another test
+    monkeypatch.setattr(
+        compilers, "_pool", pool := compilers._Pool()
+    )  # with no job of another test
     yield tmp_path / "code"
     pool.let_go()
 
@@ -58,14 +60,14 @@ def cold(monkeypatch, tmp_path):
 @pytest.fixture
 def never_compiled(cold, monkeypatch):
     monkeypatch.setattr(compilers, "order", lambda name, build: Future())
-    monkeypatch.setattr(prelude, "SECONDS", 200)
+    monkeypatch.setattr(first_try, "SECONDS", 200)
 
 
 def test_a_small_problem_is_proved_without_a_compiler_and_its_code_comes_later(cold):
     program = """
         import os, sys, secateur as sc
-        from secateur.exact import prelude
-        prelude.SECONDS = 200
+        from secateur.exact import first_try
+        first_try.SECONDS = 200
         result = sc.solve(sc.knapsack([6, 5, 5], [4, 3, 3], 6), "exact", device="cpu")
         if (child := os.fork()) == 0:
             os._exit(0)

@@ -22,7 +22,7 @@ def general(monkeypatch):
     names, load = set(), cpu_code.Code.load
     monkeypatch.setenv("SECATEUR_COMPILE", "general")
     monkeypatch.setattr(
-        cpu_code.Code, "load", lambda code, notify: names.add(code._name) or load(code, notify)
+        cpu_code.Code, "load", lambda code, *rest: names.add(code.name) or load(code, *rest)
     )
     return names
 

@@ -104,7 +104,9 @@ def test_lanes_become_vector_instructions(triple, processor, bits, instruction):
     except RuntimeError:
         pytest.skip(f"this LLVM has no code generator for {triple}")
     types = tuple(map(np.dtype, (np.int16, np.int64, np.int16, np.uint64)))
-    (unit,) = frontend.lower(capture(Source({every_operation(32): types}, {})), cpu._dialect(bits))
+    (unit,) = frontend.lower(
+        capture(Source({every_operation(32): types}, {})), cpu._dialect(bits, False)
+    )
     module = unit.module
     module.triple, module.data_layout = triple, str(machine.target_data)
     modules.optimise(module, machine)

@@ -18,7 +18,8 @@ from secateur.checking.plain import Caller, Items, Path, brief
 from secateur.common.errors import VerificationError
 from secateur.exact.kernels import confinement, layout
 from secateur.model import spaces
-from secateur.model.problem import bare_cost, decision
+from secateur.model.incremental import decision
+from secateur.model.problem import bare_cost
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.task import Task
 from secateur.results.result import Result

@@ -7,7 +7,7 @@ import numpy as np
 from secateur.exact.kernels.expansion import Workspace, descend, expand, rules_of
 from secateur.exact.kernels.layout import CONTROL_WORDS, TURN, workspace_fields
 from secateur.model import bitset, spaces
-from secateur.model.problem import decision
+from secateur.model.incremental import decision
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.task import Task
 from secateur.targets import random, records

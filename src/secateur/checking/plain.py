@@ -10,7 +10,8 @@ import numpy as np
 
 from secateur.common.errors import VerificationError
 from secateur.model import bitset, spaces
-from secateur.model.problem import Node, decision, scratch_of
+from secateur.model.incremental import Node, decision
+from secateur.model.problem import scratch_of
 from secateur.model.task import Task
 from secateur.targets import interpreted
 from secateur.targets.capture import is_users

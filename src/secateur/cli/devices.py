@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from secateur.cli.exits import FAILURE, end_on_signals
+from secateur.common import limits
 from secateur.common.errors import GpuError
 from secateur.common.wording import counted
-from secateur.runtime import limits
 
 if TYPE_CHECKING:
     from secateur.targets.device import Card

@@ -40,6 +40,14 @@ class LocalWorkLedger(ledger.WorkLedger):
     records: list[WorkerRecord] = field(default_factory=list)
     _reported: bool = False
     _snapshot: ledger.GlobalSnapshot | None = None
+    _inherited: dict[str, int] = field(default_factory=dict)
+
+    def take_over(self, left: ledger.GlobalSnapshot, parts: list[ledger.Contribution]) -> None:
+        """Before opening, replace the work by what another search of it has left."""
+        with self._changed:
+            self.pool.take(len(self.pool))
+            self.pool.add(left.work())
+            self.tally, self._inherited = left.tally, {part.name: part.nodes for part in parts}
 
     def join(self, worker: Worker) -> WorkerRecord:
         """Add a worker, at any time."""
@@ -151,7 +159,11 @@ class LocalWorkLedger(ledger.WorkLedger):
         devices: defaultdict[object, list[WorkerRecord]] = defaultdict(list)
         for record in list(self.records):
             devices[record.worker.name if record.worker.shares_device else record].append(record)
-        return list(map(_contribution, devices.values()))
+        inherited = self._inherited.copy()
+        return [
+            _contribution(records, inherited.pop(records[0].worker.name, 0))
+            for records in devices.values()
+        ]
 
     def _portion(self, record: WorkerRecord) -> int:
         """The units that a worker takes from the pool at a time: its share among those waiting."""
@@ -206,13 +218,15 @@ class LocalWorkLedger(ledger.WorkLedger):
             record.worker.interrupt()
 
 
-def _contribution(records: list[WorkerRecord]) -> ledger.Contribution:
+def _contribution(records: list[WorkerRecord], inherited: int) -> ledger.Contribution:
     first = records[0].worker
     efforts = tuple(
         replace(each.worker.effort(), nodes=each.nodes) + Effort(steals=each.steals)
         for each in records
     )
     effort = Effort.of(efforts) if first.shares_device else efforts[0]
+    if inherited:
+        effort += Effort.of((Effort(nodes=inherited),))
     explorers = sum(each.worker.explorers for each in records)
     return ledger.Contribution(first.name, explorers, effort.nodes, effort)
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 
 from secateur.common.errors import BreakdownError, VerificationError
-from secateur.exact import prelude, walking
+from secateur.exact import walking
 from secateur.exact.deepening.dial import Dial
 from secateur.exact.deepening.ledger import IterativeDeepening
 from secateur.exact.forecasting import forecast
@@ -28,16 +28,14 @@ from secateur.exact.worker_group import (
     rows_to_rank,
 )
 from secateur.model.scale import WORST
+from secateur.model.solution import Solution
 from secateur.model.task import Task
 from secateur.runtime.monitor import Closing, Forecast, Monitor, doing_without
 from secateur.runtime.status import Progress
 from secateur.runtime.thread_group import ThreadGroup
-from secateur.targets import compilers
-from secateur.targets.uncompiled import Uncompiled
 
 TICK = 0.02  # seconds between looks at the clock and for signals
 LATE = 1.0  # seconds, before a heuristic that is not the problem's own is compiled
-_FINAL = "completed", "target"  # reasons to stop that leave nothing for compiled code to do
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ class ExactSearch:
             "scale": task.scale,
             "floor": settings.floor,
             "enough": settings.enough,
-            "keeps_work": settings.keep is not None or settings.is_prelude,
+            "keeps_work": settings.keep is not None,
         }
         start, dial = settings.deepening_start, Dial(task.steps.dial, task.dial)
         assert not (start and task.layering), "layers cannot take a limit that rises"
@@ -81,8 +79,8 @@ class ExactSearch:
         self._ledger = self._group.ledger
         self._threads = ThreadGroup(self._ledger)
         self._forecaster = forecast.Forecaster(task, self._ledger, SLICE)
-        self._prelude: Outcome | None = None
-        self._accepts_prelude, self._is_checked = False, settings.vouches
+        self._initial, self._is_checked = settings.initial, False
+        self._in_reserve: Solution | None = None  # counts in the result, but prunes nothing
         self._step_estimator: StepEstimator | None = None
         self._budget = TimeBudget(settings, self._ledger, monitor, self._forecast)
 
@@ -90,16 +88,7 @@ class ExactSearch:
         """Search until the work is done, time is up or the monitor is interrupted."""
         keep = self._settings.keep
         with keep.following(self._ledger) if keep else nullcontext():
-            outcome = self._run()
-        if not (self._prelude and self._accepts_prelude):
-            return outcome
-        ledger = self._prelude.ledger
-        if keep:
-            keep(ledger.global_snapshot(), ledger)
-        return dataclasses.replace(
-            self._prelude,
-            compile_seconds=max(0, outcome.compile_seconds - self._prelude.progress.seconds),
-        )
+            return self._run()
 
     def _run(self) -> Outcome:
         ledger, began, metered = self._ledger, time.perf_counter(), ExitStack()
@@ -109,11 +98,11 @@ class ExactSearch:
             ready = self._prepare()
             compile_seconds = time.perf_counter() - began
             metered.enter_context(self._monitor.searching())
-            ledger.start_clock(self._settings.initial)
-            ledger.offer(self._prelude.progress.incumbent if self._prelude else None)
+            ledger.start_clock(self._initial)
             reason = self._supervise() if ready else self._monitor.stop_reason
             ended = ledger.seconds
         finally:
+            ledger.offer(self._in_reserve)
             ledger.stop()
             ledger.open()  # the heuristic that would have done so may still be compiling
             self._threads.join(functools.partial(self._monitor.gives_up, searched=ledger.seconds))
@@ -147,41 +136,23 @@ class ExactSearch:
             self._threads.spawn(functools.partial(self._walk_late, late, is_awaited), is_awaited)
         if preflight := self._settings.preflight:
             self._threads.spawn(functools.partial(self._check, preflight), awaited=True)
-        may_try = self._plan.uncompiled is not None and prelude.suits(self._task, self._settings)
+        return self._await_workers()
+
+    def _await_workers(self) -> bool:
+        """Wait until all are compiled, and return whether they should search."""
         while not self._threads.is_ready(TICK):
-            if may_try and compilers.is_awaited():
-                may_try, self._prelude = False, self._try_uncompiled()
-            if self._prelude and self._prelude.stop_reason in _FINAL and self._is_checked:
-                self._accepts_prelude = True
-                return False
-            if self._monitor.interrupted or self._ledger.stopping:
+            if self._is_called_off():
                 return False
         return True
+
+    def _is_called_off(self) -> bool:
+        return self._monitor.interrupted or self._ledger.stopping
 
     def _check(self, preflight: Callable[[], None]) -> None:
         preflight()
         self._is_checked = True
         with self._threads.running():
             pass
-
-    def _try_uncompiled(self) -> Outcome | None:
-        """Search in plain Python for a moment. Compiled code is left to report what goes wrong."""
-        make, device = self._plan.uncompiled, Uncompiled()
-        assert make is not None
-
-        def is_over() -> bool:
-            return self._monitor.interrupted or self._ledger.stopping or self._threads.is_ready(0)
-
-        plan = WorkerPlan([lambda task, notify: make(task, device)])
-        settings, monitor = prelude.settings_for(self._settings), prelude.PreludeMonitor(is_over)
-        try:
-            return ExactSearch(self._task, settings, plan, monitor).run()
-        except VerificationError:
-            raise
-        except Exception:
-            return None
-        finally:
-            device.give_up()
 
     def _supervise(self) -> str:
         ledger, monitor, settings = self._ledger, self._monitor, self._settings

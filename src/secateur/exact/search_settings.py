@@ -64,7 +64,3 @@ class SearchSettings:
     """Stop once so many solutions are listed."""
     preflight: Callable[[], None] | None = None
     """Checks that compiled code must pass before it searches. They may have to compile, too."""
-    vouches: bool = True
-    """Whether a proof in plain Python stands without those checks."""
-    is_prelude: bool = False
-    """Whether this is the first try, in plain Python."""

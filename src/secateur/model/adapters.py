@@ -12,8 +12,9 @@ import numpy as np
 
 from secateur.model import bitset, enumeration, spaces
 from secateur.model.dominance import Dominance, dominance_of
+from secateur.model.incremental import ArraySpec, Node
 from secateur.model.moves import terms_of
-from secateur.model.problem import ArraySpec, Node, Problem, checked_data, joined
+from secateur.model.problem import Problem, checked_data, joined
 from secateur.model.scale import UNBOUNDED, Scale
 from secateur.targets.primitives import read_only
 

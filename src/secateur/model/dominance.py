@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.model import bitset, spaces
-from secateur.model.problem import Incremental
+from secateur.model.incremental import Incremental
 from secateur.model.scale import Scale
 
 

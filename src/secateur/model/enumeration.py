@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from secateur.model import bitset, spaces
-from secateur.model.problem import Node
+from secateur.model.incremental import Node
 from secateur.model.scale import WORST, Scale
 
 MOST_LEAVES = 120  # in one step; a stop waits for them

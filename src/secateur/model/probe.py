@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ class Probe:
         self._trials = records.zeros(1, trial)
         self._run: Any = None
 
-    @property
+    @cached_property
     def is_evident(self) -> bool:
         """Whether the cost and the bound are sure to give the same values when compiled."""
         return compilers.mode() == "auto" and evident.is_alike_when_compiled(self._problem)

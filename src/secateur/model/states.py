@@ -16,7 +16,8 @@ from secateur.model import bitset, spaces
 from secateur.model.adapters import Function, Steps, with_scratch
 from secateur.model.dominance import Dominance
 from secateur.model.fields import AT_GOAL, Layout, Set
-from secateur.model.problem import Incremental, Node, Problem, scratch_of
+from secateur.model.incremental import Incremental, Node
+from secateur.model.problem import Problem, scratch_of
 from secateur.model.scale import INFEASIBLE, UNBOUNDED, WORST, Scale
 from secateur.targets import interpreted
 from secateur.targets.primitives import as_record, copy, new_record, read_only

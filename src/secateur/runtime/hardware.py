@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
+from secateur.common import limits
 from secateur.common.arguments import whole_number
 from secateur.common.errors import GpuError, InputError
 from secateur.common.wording import counted
-from secateur.runtime import limits
 from secateur.runtime.monitor import doing_without
 from secateur.targets import gpu
 from secateur.targets.device import Card, Notify

@@ -2,13 +2,13 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from secateur.checkpoint.checkpointer import Checkpointer
 from secateur.common.errors import VerificationError
-from secateur.exact.search import ExactSearch, Outcome
+from secateur.exact.search import Outcome
 from secateur.exact.search_settings import SearchSettings
-from secateur.exact.worker_group import WorkerPlan
 from secateur.model.problem import bare_cost
 from secateur.model.solution import Solution
 from secateur.model.task import Task
@@ -26,7 +26,7 @@ class OptimaCounter:
 
     task: Task
     settings: SearchSettings
-    plan: WorkerPlan
+    search: Callable[[Task, SearchSettings], Outcome]
     monitor: Monitor
     checkpointer: Checkpointer | None = None
 
@@ -66,12 +66,11 @@ class OptimaCounter:
             sort_children=False,
             enough=enough,
             preflight=self.settings.preflight,
-            vouches=self.settings.vouches,
         )
         task = self.task.to_count(room).but(optimum=optimum)
         if self.checkpointer:
             task, settings = self.checkpointer.counting(task, settings)
-        outcome = ExactSearch(task, settings, self.plan, self.monitor).run()
+        outcome = self.search(task, settings)
         has_enough = len(outcome.ledger.tally.listed) >= enough
         result = dataclasses.replace(
             so_far,

@@ -6,14 +6,16 @@ from collections.abc import Callable
 from contextlib import closing
 
 from secateur.exact.deepening.ledger import DeepeningStart
+from secateur.exact.first_try import SearchWithFirstTry
 from secateur.exact.ledger import WorkLedger
 from secateur.exact.packed_work import PackedWork
-from secateur.exact.search import ExactSearch
+from secateur.exact.search import Outcome
 from secateur.exact.search_settings import SearchSettings
 from secateur.exact.time_budget import AUTO_SECONDS
 from secateur.heuristics.runners.walk import Walk
 from secateur.heuristics.search import HeuristicSearch
 from secateur.model.scale import Scale
+from secateur.model.task import Task
 from secateur.results.result import Result
 from secateur.runtime.monitor import Monitor
 from secateur.solver.conclusion import conclude
@@ -27,6 +29,10 @@ _LOADING = 0.2  # seconds to wait for a heuristic whose code is in the cache
 def run_exact(job: Job, work: PackedWork) -> Result:
     """Search the work, or what a checkpoint has left of it."""
     request, monitor, plan = job.request, job.monitor, job.backend.plan()
+
+    def search(task: Task, settings: SearchSettings) -> Outcome:
+        return SearchWithFirstTry(task, settings, plan, monitor, job.is_vouched_for).run()
+
     task, settings = job.task, (whole := _settings(job, work))
     if job.checkpointer:
         task, settings = job.checkpointer.proving(task, settings, request.exact.interval)
@@ -36,13 +42,13 @@ def run_exact(job: Job, work: PackedWork) -> Result:
     with closing(HeuristicPhase(start_heuristic, task.scale, monitor)) as phase:
         if share := job.decisions.heuristic_share:
             settings = dataclasses.replace(settings, heuristic_phase=phase, heuristic_share=share)
-        outcome = ExactSearch(task, settings, plan, monitor).run()
+        outcome = search(task, settings)
         result = phase.credited(conclude(job.task, outcome, settings))
     if left := outcome.closing:
         nodes, seconds = left.nodes_left, left.seconds_left(outcome.progress)
         result = dataclasses.replace(result, nodes_to_close=nodes, seconds_to_close=seconds)
     if request.counts and result.stop_reason == "completed":
-        counter = OptimaCounter(job.task, whole, plan, monitor, job.checkpointer)
+        counter = OptimaCounter(job.task, whole, search, monitor, job.checkpointer)
         return counter.count(result, request.keep)
     return result
 
@@ -69,7 +75,6 @@ def _settings(job: Job, work: PackedWork) -> SearchSettings:
         seed=request.seed,
         initial=job.initial,
         preflight=job.check_compiled,
-        vouches=job.is_vouched_for,
     )
 
 

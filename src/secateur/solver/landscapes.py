@@ -12,6 +12,7 @@ import numpy as np
 from secateur.checking.bounds import QUICK_CHECK_SECONDS
 from secateur.checking.moves import QUICK_CHECK_MOVES, look_for_wrong_moves
 from secateur.common.arguments import whole_number
+from secateur.common.limits import available_cores
 from secateur.heuristics.kernels import layout
 from secateur.heuristics.runners.walkers import ThreadRunner
 from secateur.heuristics.task import HeuristicTask
@@ -21,7 +22,6 @@ from secateur.model.moves import Neighbourhood
 from secateur.model.probe import Probe
 from secateur.model.problem import Problem, is_trusted
 from secateur.model.scale import UNBOUNDED, WORST
-from secateur.runtime.limits import available_cores
 from secateur.runtime.monitor import Monitor
 from secateur.solver.request import checked_problem
 

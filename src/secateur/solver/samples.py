@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from secateur.common import limits
 from secateur.model.problem import Problem
 from secateur.problems.registry import KINDS
-from secateur.runtime import limits
 from secateur.runtime.monitor import Monitor
 from secateur.solver.request import Request
 from secateur.solver.run import run

@@ -85,20 +85,15 @@ def name_for(*facts: str) -> str:
     return hashlib.sha256(repr((facts, _toolchain(), settings)).encode()).hexdigest()
 
 
-def has(name: str) -> bool:
-    """Return whether there is an entry that `fetch` would take."""
-    return _read(name) is not None
-
-
 def fetch(name: str | None, build: Callable[[], tuple[bytes, bool]]) -> tuple[bytes, bool]:
     """Return the code stored under `name`, or else build it; and whether it may be reused."""
-    if name and (code := _read(name)) is not None:
+    if name and (code := read(name)) is not None:
         return code, True
     with _compiling, contextlib.ExitStack() as stack:
         if name:
             with contextlib.suppress(OSError):  # without a lock, or after a timeout, each compiles
                 _lock_or_wait(directory() / f"{name}.lock", stack)
-        if name and (code := _read(name)) is not None:
+        if name and (code := read(name)) is not None:
             return code, True
         code, portable = build()
         # The compilers are imported late, and may have been upgraded or extended since the key.
@@ -145,7 +140,8 @@ def _is_safe(status: os.stat_result) -> bool:
     return status.st_uid in (0, os.geteuid()) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 
-def _read(name: str) -> bytes | None:
+def read(name: str) -> bytes | None:
+    """Return the code stored under `name`, if it is whole and safe to run."""
     path = directory() / f"{name}.code"
     try:
         with path.open("rb") as file:

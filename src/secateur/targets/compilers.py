@@ -17,6 +17,7 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Literal
 
+from secateur.common import limits
 from secateur.common.arguments import one_of
 from secateur.targets import jobs
 from secateur.targets.jobs import Build
@@ -110,8 +111,7 @@ class _Pool:
         """Give the newest jobs to the processes that are idle, or yet to be started."""
         self._all = [each for each in self._all if each.poll() is None]
         self._idle = [each for each in self._idle if each in self._all]
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        most = min(_MOST, max(2, cores))
+        most = min(_MOST, max(2, limits.available_cores()))
         while self._queue and (self._idle or len(self._all) < most):
             name, job = self._queue.pop()
             try:

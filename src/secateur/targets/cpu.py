@@ -18,6 +18,7 @@ from secateur.targets import compilers, records
 from secateur.targets.cpu_code import Code
 from secateur.targets.device import Notify, Source
 
+_COMPILING = "compiling for the CPU (once for each kind of problem)"
 # Seconds in general code, after which exact code is worth compiling for the next run, and for this.
 _REPAYS_LATER, _REPAYS_NOW = 0.15, 1.5
 
@@ -58,18 +59,16 @@ class _Program:
     """
 
     def __init__(self, source: Source, notify: Notify) -> None:
-        exact, mode = Code(source, is_general=False), compilers.mode()
         self._exact: Code | None = None
         self._job: Future[None] | None = None
         self._first_call, self._seconds, self._lock = math.inf, 0.0, threading.Lock()
-        if mode == "general":
-            self.engine = Code(source, is_general=True).load(notify)
-        elif mode == "exact" or exact.is_at_hand:
-            self.engine = exact.load(notify)
-        elif (general := Code(source, is_general=True)).await_elsewhere(notify):
-            self.engine, self._exact = general.load(notify), exact
-        else:
-            self.engine = exact.load(notify)
+        mode, announce = compilers.mode(), functools.partial(notify, _COMPILING)
+        code = Code(source, is_general=mode == "general")
+        if mode == "auto" and not code.is_at_hand:
+            general = Code(source, is_general=True)
+            if general.await_elsewhere(announce):
+                code, self._exact = general, code
+        self.engine = code.load(announce)
 
     @property
     def is_final(self) -> bool:
@@ -86,7 +85,7 @@ class _Program:
             if self._exact and self._job and self._job.done():
                 exact, self._exact = self._exact, None
                 if exact.is_at_hand:
-                    self.engine = exact.load(lambda notice: None)
+                    self.engine = exact.load()
             elif (
                 self._exact
                 and not self._job
@@ -110,7 +109,7 @@ def _on_a_thread(code: Code) -> Future[None]:
 
     def compile() -> None:
         with contextlib.suppress(CompileError):  # the general code does no worse than before
-            code.load(lambda notice: None)
+            code.load()
         job.set_result(None)
 
     threading.Thread(target=compile, name="secateur-host", daemon=True).start()

@@ -4,76 +4,48 @@ import ctypes
 import functools
 import platform
 import threading
-from concurrent.futures import Future
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 
-from secateur.targets import cache, compilers
 from secateur.targets.capture import CapturedCode, capture
-from secateur.targets.device import Notify, Source
+from secateur.targets.compilation import Compilation
+from secateur.targets.device import Source
 from secateur.targets.sizes import TABLE, Sizes
-
-_COMPILING = "compiling for the CPU (once for each kind of problem)"
 
 _exact_engines: dict[str, Any] = {}
 _loading = threading.Lock()
 
 
-class Code:
+class Code(Compilation):
     """The kernels of a source, for its exact sizes or for all."""
 
     def __init__(self, source: Source, is_general: bool) -> None:
         self._sizes = Sizes() if is_general else None
-        self._captured = capture(source, sizes=self._sizes)
-        self._target = repr((host(), vector_unit(), source.is_checked))
-        self._name = cache.key(self._captured, self._target)
-        self._build = functools.partial(_build, self._captured, source.is_checked)
+        captured = capture(source, sizes=self._sizes)
+        target = repr((host(), vector_unit(), source.is_checked))
+        super().__init__(captured, target, functools.partial(_build, captured, source.is_checked))
 
     @property
     def is_at_hand(self) -> bool:
-        return self._name is not None and (self._name in _exact_engines or cache.has(self._name))
+        return self.name in _exact_engines or self.is_stored
 
-    @property
-    def is_unchanged(self) -> bool:
-        """Whether the global arrays that it refers to still hold what they held."""
-        return self._name is not None and self._name == cache.key(self._captured, self._target)
-
-    def order(self) -> Future[None] | None:
-        """Have another process compile it, if one can."""
-        return compilers.order(self._name, self._build) if self._name else None
-
-    def order_for_later(self) -> None:
-        if self._name:
-            compilers.order_for_later(self._name, self._build)
-
-    def await_elsewhere(self, notify: Notify) -> bool:
-        """Wait for another process to compile it, if need be. Return whether it is at hand."""
-        if not self.is_at_hand and (job := self.order()):
-            notify(_COMPILING)
-            compilers.wait_for(job)
-        return self.is_at_hand
-
-    def load(self, notify: Notify) -> Any:
+    def load(self, announce: Callable[[], None] = lambda: None) -> Any:
         """Return an engine that holds the code, which is compiled here if it is not at hand."""
-        if engine := _exact_engines.get(self._name or ""):
+        if engine := _exact_engines.get(self.name or ""):
             return engine
-
-        def build() -> tuple[bytes, bool]:
-            notify(_COMPILING)
-            return self._build()
-
-        entry, portable = cache.fetch(self._name, build)
+        entry, portable = self.fetch(announce)
         engine = _load(entry)
         engine.captured = self._captured  # keeps alive the arrays that the code may point to
         if self._sizes:
             engine.sizes, engine.table = self._sizes, np.array([*self._sizes.words, 0], np.int64)
             pointer = ctypes.c_int64.from_address(engine.get_global_value_address(TABLE))
             pointer.value = engine.table.ctypes.data
-        elif self._name and portable:
-            _exact_engines[self._name] = engine
+        elif self.name and portable:
+            _exact_engines[self.name] = engine
         return engine
 
 

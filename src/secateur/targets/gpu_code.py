@@ -5,8 +5,9 @@ import hashlib
 import json
 
 from secateur.common.errors import LastBitError
-from secateur.targets import cache, compilers, cuda
+from secateur.targets import cuda
 from secateur.targets.capture import CapturedCode, capture
+from secateur.targets.compilation import Compilation
 from secateur.targets.device import Notify, Program, Source
 
 
@@ -15,12 +16,10 @@ def program_for(source: Source, architecture: str, notify: Notify) -> Program:
     captured, nearest = capture(source), cuda.architecture_for(architecture)
 
     target = f"GPU {nearest} {hashlib.sha256(cuda.maths_library()).hexdigest()}"
-    name, build = cache.key(captured, target), functools.partial(_build, captured, nearest)
-    if not (name and cache.has(name)):
-        notify("compiling for the GPU (once for each size of problem)")
-        if name and (job := compilers.order(name, build)):
-            compilers.wait_for(job)
-    program = Program(*json.loads(cache.fetch(name, build)[0]))
+    compilation = Compilation(captured, target, functools.partial(_build, captured, nearest))
+    announce = functools.partial(notify, "compiling for the GPU (once for each size of problem)")
+    compilation.await_elsewhere(announce)
+    program = Program(*json.loads(compilation.fetch(announce)[0]))
     if source.proves and program.inexact_decision:
         raise LastBitError(
             "a GPU could prove a wrong optimum: its log, exp, powers and trigonometry differ from "

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from secateur.runtime import limits
+from secateur.common import limits
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ import numpy as np
 from secateur.exact.kernels import sets
 from secateur.exact.kernels.layout import BY_WEIGHT, COUNTING, DIAL, EXHAUSTIVE, RANKED_ROWS
 from secateur.model import bitset
-from secateur.model.problem import Node, decision
+from secateur.model.incremental import Node, decision
 from secateur.model.scale import WORST
 from secateur.targets.capture import hooks
 from secateur.targets.primitives import copy

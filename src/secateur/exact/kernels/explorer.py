@@ -26,7 +26,7 @@ from secateur.exact.kernels.layout import (
     ExplorerMemory,
 )
 from secateur.model import bitset
-from secateur.model.problem import decision
+from secateur.model.incremental import decision
 from secateur.model.scale import WORST
 from secateur.targets.capture import hooks
 from secateur.targets.primitives import (

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.model.problem import ArraySpec
+from secateur.model.incremental import ArraySpec
 from secateur.targets import records
 from secateur.targets.lockstep import in_lockstep
 from secateur.targets.primitives import as_integer, copy, zeros_like

@@ -12,7 +12,8 @@ import numpy as np
 
 from secateur.exact.kernels.frames import frame_type
 from secateur.model import bitset, spaces
-from secateur.model.problem import ArraySpec, scratch_of
+from secateur.model.incremental import ArraySpec
+from secateur.model.problem import scratch_of
 from secateur.model.task import Task
 from secateur.targets.records import record
 

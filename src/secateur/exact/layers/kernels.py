@@ -45,7 +45,7 @@ from secateur.exact.layers.layout import (
     LayerMemory,
 )
 from secateur.model import bitset
-from secateur.model.problem import Node
+from secateur.model.incremental import Node
 from secateur.model.scale import UNBOUNDED, WORST
 from secateur.model.states import StateProblem
 from secateur.model.task import Task

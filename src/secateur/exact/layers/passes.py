@@ -90,7 +90,16 @@ class Passes:
     def begin(self, roots: Paths) -> Resumable[None]:
         """Make these nodes the frontier. They must fit in a layer."""
         self._roots, self.bound, self.chain = roots, roots.bound, []
-        return self._plant(roots)
+        control, start = self._control, self.capacity.layer
+        control[layout.DEPTH], control[layout.TARGET] = roots.depth, start
+        for first, stop in self._pieces(len(roots)):
+            rows = np.zeros((stop - first, self._size + 1), np.int32)
+            rows[:, 1 : roots.depth + 1] = roots.choices[first:stop]
+            self._device.upload(self._arrays.paths, rows.ravel())
+            yield from self._launcher.launches(kernels.plant, first, stop)
+        planted, least = yield from self._rate(Layer(roots.depth, start, len(roots), 0), [])
+        layer, _ = yield from self._keep(planted, planted.alive, 0, 0)
+        self.chain, self.bound = [layer], max(self.bound, least)
 
     def advance(self) -> Resumable[bool]:
         """Move the frontier down a layer. Return False, and leave it, if there is no room."""
@@ -132,18 +141,6 @@ class Passes:
 
     def close(self) -> None:
         self._launcher.close()
-
-    def _plant(self, roots: Paths) -> Resumable[None]:
-        control, start = self._control, self.capacity.layer
-        control[layout.DEPTH], control[layout.TARGET] = roots.depth, start
-        for first, stop in self._pieces(len(roots)):
-            rows = np.zeros((stop - first, self._size + 1), np.int32)
-            rows[:, 1 : roots.depth + 1] = roots.choices[first:stop]
-            self._device.upload(self._arrays.paths, rows.ravel())
-            yield from self._launcher.launches(kernels.plant, first, stop)
-        planted, least = yield from self._rate(Layer(roots.depth, start, len(roots), 0), [])
-        layer, _ = yield from self._keep(planted, planted.alive, 0, 0)
-        self.chain, self.bound = [layer], max(self.bound, least)
 
     def _expand(self, layer: Layer, start: int, is_whole: bool) -> Resumable[tuple[Layer, int]]:
         """Make the children from `start` on, and return with them a bound for any that do not fit.

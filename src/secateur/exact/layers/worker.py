@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 
+from secateur.common import limits
 from secateur.exact.layers.capacity import MOST_PATH_BYTES, PATH_COPIES
 from secateur.exact.layers.launcher import Launcher
 from secateur.exact.layers.passes import Passes, Resumable
@@ -23,7 +24,6 @@ from secateur.model import spaces
 from secateur.model.scale import WORST
 from secateur.model.states import StateProblem
 from secateur.model.task import Layering, Task
-from secateur.runtime import limits
 
 _PARTS = 4  # that a layer is cut into
 _SHARED_UNITS = 1 << 14  # the most that a layer is cut into for the sake of other workers

@@ -1,7 +1,7 @@
 """How much memory a worker gets for the states that it remembers, in a table or in layers."""
 
+from secateur.common import limits
 from secateur.model.task import Task
-from secateur.runtime import limits
 from secateur.runtime.hardware import MEMORY_SHARE
 from secateur.targets.device import Device
 

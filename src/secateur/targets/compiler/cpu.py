@@ -61,7 +61,7 @@ def _joined(units: list[frontend.Unit]) -> Any:
 
 
 @functools.cache
-def _dialect(register_bits: int, is_general: bool = False) -> frontend.Dialect:
+def _dialect(register_bits: int, is_general: bool) -> frontend.Dialect:
     lanes = LaneIntrinsics(forms.Style(register_bits=register_bits))
     width = functools.partial(_width, register_bits=register_bits)
     own = GeneralIntrinsics() if is_general else Intrinsics()

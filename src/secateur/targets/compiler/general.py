@@ -197,13 +197,6 @@ class GeneralIntrinsics(Intrinsics):
 
         return types.Array(field.dtype, field.ndim, "C")(field), generate
 
-    def local_floats(self, typing: Any, count: Any) -> Typed:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            memory = _on_stack(builder, builder.mul(values[0], I64(8)))
-            return _array(context, builder, signature.return_type, memory, values)
-
-        return types.float64[::1](types.int64), generate
-
     def copy(self, typing: Any, destination: Any, source: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
             to, origin = (

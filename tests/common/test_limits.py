@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from secateur.runtime import limits
+from secateur.common import limits
 
 V1 = {"cpu/cpu.cfs_period_us": "100000"}
 

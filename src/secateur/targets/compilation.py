@@ -1,0 +1,54 @@
+"""One compilation for any target: found in the cache, or done by another process or by this one."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from secateur.targets import cache, compilers
+from secateur.targets.capture import CapturedCode
+from secateur.targets.jobs import Build
+
+
+class Compilation:
+    """Captured code with the function that builds it. `name` is None if it cannot be cached."""
+
+    def __init__(self, captured: CapturedCode, target: str, build: Build) -> None:
+        self._captured, self._target, self._build = captured, target, build
+        self.name = cache.key(captured, target)
+        self._stored: bytes | None = None
+
+    @property
+    def is_stored(self) -> bool:
+        if self._stored is None and self.name:
+            self._stored = cache.read(self.name)
+        return self._stored is not None
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the global arrays that it refers to still hold what they held."""
+        return self.name is not None and self.name == cache.key(self._captured, self._target)
+
+    def order(self) -> Future[None] | None:
+        """Have another process compile it, if one can."""
+        return compilers.order(self.name, self._build) if self.name else None
+
+    def order_for_later(self) -> None:
+        if self.name:
+            compilers.order_for_later(self.name, self._build)
+
+    def await_elsewhere(self, announce: Callable[[], None]) -> bool:
+        """Wait for another process to compile it, if need be. Return whether it is stored."""
+        if not self.is_stored and (job := self.order()):
+            announce()
+            compilers.wait_for(job)
+        return self.is_stored
+
+    def fetch(self, announce: Callable[[], None]) -> tuple[bytes, bool]:
+        """Return the code, which is compiled here if need be, and whether it may be reused."""
+        if self._stored is not None:
+            return self._stored, True
+
+        def build() -> tuple[bytes, bool]:
+            announce()
+            return self._build()
+
+        return cache.fetch(self.name, build)
