@@ -4,6 +4,7 @@ A job holds the captured code and nothing else of the user's, so none of their m
 """
 
 import contextlib
+import gc
 import io
 import marshal
 import os
@@ -88,6 +89,7 @@ def serve(is_for_later: bool) -> None:
     """Do the jobs whose files are named on standard input, and answer each with a byte."""
     if is_for_later and hasattr(os, "nice"):
         os.nice(19)
+    gc.disable()  # a compiler makes millions of objects, so collecting waits for a pause
     while os.name != "posix" or select.select([0], [], [], _IDLE_SECONDS)[0]:
         if not (line := os.read(0, 4096)):
             return
@@ -97,6 +99,8 @@ def serve(is_for_later: bool) -> None:
             _do(is_for_later, *pickle.loads(job))
         with contextlib.suppress(OSError):
             os.write(1, b"\n")
+        if os.name != "posix" or not select.select([0], [], [], 1)[0]:
+            gc.collect()
 
 
 def _do(is_for_later: bool, folder: str, toolchain: str, name: str, build: Build) -> None:

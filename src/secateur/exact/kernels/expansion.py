@@ -100,7 +100,12 @@ def prune(children: np.ndarray, ranks: np.ndarray, limit: int) -> int:
 def weigh(data: Any, local: Workspace, rules: Rules, depth: int, branching: int) -> int:
     """When counting by weight, remove the children that are leaves and return their weight."""
     total = 0
-    while rules.weighs and depth + 1 == hooks.size and not bitset.is_empty(local.children):
+    while (
+        hooks.weighted
+        and rules.weighs
+        and depth + 1 == hooks.size
+        and not bitset.is_empty(local.children)
+    ):
         position, item = decision(branching, sets.take_least(local.children))
         total += hooks.weight(data, local.state, item, position, local.scratch)
         if hooks.distinct:  # there was just one, which spares the loop

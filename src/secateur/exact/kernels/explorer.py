@@ -52,7 +52,7 @@ def explore(data: Any, arrays: ExplorerMemory, index: int, steps: int) -> None:
     state, free, children = private(store.state), private(store.free), private(store.open)
     workspace = Workspace(state, free, children, private(store.scratch), private(store.spare))
     path = private(store.path)
-    if rules.weighs and hooks.screened and not hooks.defers:
+    if hooks.weighted and hooks.screened and not hooks.defers and rules.weighs:
         unranked = Rules(rules.control, np.int32(-(2**31)), rules.exhaustive, True)
         _search(data, arrays, index, steps, workspace, on_chip(path), unranked, True)
     else:

@@ -30,7 +30,7 @@ def build(
             captured, _dialect(register_bits, captured.is_general), is_checked=is_checked
         )
         module = _joined(units)
-        modules.optimise(module, machine)
+        modules.optimise(module, machine, unroll=not captured.is_general)
         outside = [name for name in modules.undefined(module) if not name.startswith("llvm.")]
         needs_runtime = any(name.startswith(("numba", "NRT", "Py", "_Py")) for name in outside)
         if needs_runtime:
@@ -50,9 +50,7 @@ def start_runtime() -> None:
 
 def _joined(units: list[frontend.Unit]) -> Any:
     """Link the units into one module that exports the kernels by their names, and nothing else."""
-    module = units[0].module.clone()
-    for unit in units[1:]:
-        module.link_in(unit.module, preserve=True)
+    module = frontend.linked(units)
     for unit in units:
         module.get_function(unit.symbol).name = unit.name
     module.link_in(llvm.parse_assembly(f"@{TABLE} = global ptr null"))

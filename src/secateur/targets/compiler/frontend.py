@@ -7,7 +7,8 @@ optimises once, which takes a fraction of the time and unrolls loops to their tr
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import NumbaError, UnsupportedError
 from numba.core.typed_passes import NativeLowering, NopythonRewrites
-from numba.core.untyped_passes import InlineClosureLikes
+from numba.core.untyped_passes import FixupArgs, InlineClosureLikes
 
 from secateur.targets import maths
 from secateur.targets.capture import CapturedCode, is_users
@@ -27,6 +28,7 @@ from secateur.targets.compiler import general, shortcuts
 from secateur.targets.compiler.arithmetic import PythonArithmetic
 from secateur.targets.compiler.listing import Listing, ListingLower
 from secateur.targets.compiler.overflow import CheckedArithmetic
+from secateur.targets.compiler.pruning import PruneByHooks
 from secateur.targets.compiler.reuse import Lowered
 from secateur.targets.lanes import Width
 from secateur.targets.sizes import Layout
@@ -52,16 +54,34 @@ class Dialect(NamedTuple):
         return self.width(value) if isinstance(value, Width) else self.intrinsics[value.__name__]
 
 
-class Unit(NamedTuple):
+@dataclass
+class Unit:
     """One kernel in LLVM, with all that it calls."""
 
     name: str
     symbol: str
     """The name of its function. That takes pointers for a result and an exception before its
     arguments, and returns a positive status if it has raised one."""
-    module: Any
-    listings: list[Listing]
-    """The users' functions in it, each after those that it calls."""
+    library: "_UnoptimisedLibrary"
+
+    @functools.cached_property
+    def module(self) -> Any:
+        return linked([self])
+
+    @functools.cached_property
+    def listings(self) -> list[Listing]:
+        """The users' functions in it, each after those that it calls."""
+        reached = *_callees([self.library]), self.library
+        return [each.listing for each in reached if hasattr(each, "listing")]
+
+
+def linked(units: Sequence[Unit]) -> Any:
+    """Return a new module with these kernels and all that they call."""
+    first, *others = libraries = [unit.library for unit in units]
+    module = first._final_module.clone()
+    for library in others:
+        module.link_in(library._final_module, preserve=True)
+    return _with_callees(module, libraries)
 
 
 def lower(
@@ -91,10 +111,8 @@ def _lower(
         signature = tuple(map(_numba_type, parameters))
         dispatcher.compile(signature)
         compiled = dispatcher.overloads[signature]
-        library, symbol = compiled.library, compiled.fndesc.llvm_func_name
-        reached = (getattr(each, "listing", None) for each in (*library.callees(), library))
-        module = library.with_callees(library._final_module)
-        units.append(Unit(kernel.original.__name__, symbol, module, list(filter(None, reached))))
+        name, symbol = kernel.original.__name__, compiled.fndesc.llvm_func_name
+        units.append(Unit(name, symbol, compiled.library))
         begin(units[-1])
     return units
 
@@ -107,29 +125,8 @@ class _UnoptimisedLibrary(JITCodeLibrary):
         self._linking_libraries: list[Any] = []
         super().finalize()
 
-    def callees(self) -> list[Any]:
-        """List the libraries of all that this function calls, each after those that it calls."""
-        order: dict[Any, None] = {}
-
-        def visit(library: Any) -> None:
-            if library not in order:
-                for callee in getattr(library, "_callees", ()):
-                    visit(callee)
-                order[library] = None
-
-        for callee in self._callees:
-            visit(callee)
-        return list(order)
-
-    def with_callees(self, module: Any) -> Any:
-        """Return a copy of `module` with the callees linked in."""
-        module = module.clone()
-        for library in reversed(self.callees()):  # the linker takes only what is needed so far
-            module.link_in(JITCodeLibrary._get_module_for_linking(library), preserve=True)
-        return module
-
     def _get_module_for_linking(self) -> Any:
-        return self.with_callees(super()._get_module_for_linking())
+        return _with_callees(super()._get_module_for_linking().clone(), [self])
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -140,6 +137,27 @@ class _UnoptimisedLibrary(JITCodeLibrary):
     def _finalize_final_module(self) -> None:
         self._finalize_dynamic_globals()
         self._finalized = True
+
+
+def _callees(libraries: Sequence[Any]) -> list[Any]:
+    """List the libraries of all that some functions call, each after those that it calls."""
+    order: dict[Any, None] = {}
+
+    def visit(library: Any) -> None:
+        for callee in getattr(library, "_callees", ()):
+            if callee not in order:
+                visit(callee)
+                order[callee] = None
+
+    for library in libraries:
+        visit(library)
+    return list(order)
+
+
+def _with_callees(module: Any, libraries: Sequence[Any]) -> Any:
+    for library in reversed(_callees(libraries)):  # the linker takes only what is needed so far
+        module.link_in(JITCodeLibrary._get_module_for_linking(library), preserve=True)
+    return module
 
 
 class _UsersLower(ListingLower):
@@ -165,7 +183,6 @@ class _LowerOnly(Compiler):
         function = self.state.func_id.func
         if function.reads_sizes:
             manager.add_pass_after(general.ReadSizes, InlineClosureLikes)
-            manager.finalize()
         if is_users(function.__code__.co_filename):
             is_checked = bool(self.state.flags.boundscheck)
             lowering = _lowering(is_checked, function.is_jitted)
@@ -174,7 +191,9 @@ class _LowerOnly(Compiler):
                 for step, description in manager.passes
                 if not (is_checked and step is NopythonRewrites)  # which fuses operations on arrays
             ]
-            manager.finalize()
+        else:
+            manager.add_pass_after(PruneByHooks, FixupArgs)
+        manager.finalize()
         return [manager]
 
     def compile_extra(self, function: Any) -> Any:

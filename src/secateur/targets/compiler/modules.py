@@ -25,9 +25,10 @@ def addresses(module: Any) -> list[str]:
     return [v.name for v in module.global_variables if v.name.startswith("numba.dynamic")]
 
 
-def optimise(module: Any, machine: Any, vectorise: bool = True) -> None:
-    """Inline everything, then optimise for the machine."""
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    tuning.loop_vectorization = tuning.loop_interleaving = vectorise
+def optimise(module: Any, machine: Any, vectorise: bool = True, unroll: bool = True) -> None:
+    """Inline everything, then optimise. Unrolling loops of unknown length only bloats them."""
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3 if unroll else 2)
+    tuning.loop_vectorization, tuning.loop_unrolling = vectorise, unroll
+    tuning.loop_interleaving = vectorise and unroll
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)

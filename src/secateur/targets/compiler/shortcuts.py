@@ -1,13 +1,17 @@
 """Speeds up compilation by skipping work of Numba's that has no effect on the code."""
 
 import contextlib
+import functools
 import gc
+import importlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from numba.core import postproc, transforms, types
+from numba.core.base import BaseContext
 from numba.core.compiler_machinery import PassManager
 from numba.core.typeinfer import TypeInferer
+from numba.np import linalg
 
 from secateur.targets import capture
 
@@ -15,19 +19,32 @@ from secateur.targets import capture
 @contextlib.contextmanager
 def taken() -> Iterator[None]:
     """Apply the shortcuts. Use this under Numba's lock, for code that counts no references."""
+    # One module of Numba's would import half of SciPy, only to learn that it is installed.
+    with _replaced(linalg, "ensure_blas", lambda: None):
+        importlib.import_module("numba.np.arraymath")
     with contextlib.ExitStack() as undo:
         for owner, name, method in (
             (TypeInferer, "resolve_call", _remembering()),
             (postproc.PostProcessor, "run", _without_liveness()),
             (PassManager, "_runPass", _run_pass),
+            (BaseContext, "get_abi_sizeof", functools.cache(BaseContext.get_abi_sizeof)),
         ):
-            undo.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, method)
+            undo.enter_context(_replaced(owner, name, method))
         # The compiler makes millions of small objects, and few become garbage before it ends.
         if gc.isenabled():
             undo.callback(gc.enable)
             gc.disable()
         yield
+
+
+@contextlib.contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
 
 
 def _is_ours(identity: Any) -> bool:
