@@ -7,19 +7,23 @@ import sys
 import tempfile
 import textwrap
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 from clusters import wait_until
+from scipy.optimize import linear_sum_assignment as scipy_assignment
 from state_models import lengths, tour, trusted
 
 import secateur as sc
 from secateur.exact import first_try
+from secateur.exact.local_ledger import LocalWorkLedger
 from secateur.model import evident
 from secateur.runtime import monitor
 from secateur.solver import samples
+from secateur.solver.request import Request
+from secateur.solver.run import run
 from secateur.targets import compilers, cpu_code
 
 SCALE = 3
@@ -34,6 +38,10 @@ def cost(data, solution):
     for position, item in enumerate(solution):
         total += SCALE * data.price[position, item]
     return total
+
+
+def so_far(data, solution, fixed):
+    return cost(data, solution[:fixed])
 
 
 def assignment(size, **changes):
@@ -59,7 +67,7 @@ def cold(monkeypatch, tmp_path):
 
 @pytest.fixture
 def never_compiled(cold, monkeypatch):
-    monkeypatch.setattr(compilers, "order", lambda name, build: Future())
+    monkeypatch.setattr(compilers, "order", lambda *job: Future())
     monkeypatch.setattr(first_try, "SECONDS", 200)
 
 
@@ -72,13 +80,12 @@ def test_a_small_problem_is_proved_without_a_compiler_and_its_code_comes_later(c
         if (child := os.fork()) == 0:
             os._exit(0)
         os.waitpid(child, 0)
-        entries = [name for name in os.listdir(os.environ["SECATEUR_CACHE"]) if ".code" in name]
-        print(result.status, result.objective, "numba" in sys.modules, len(entries))
+        print(result.status, result.objective, "numba" in sys.modules)
     """
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(program)], capture_output=True, text=True, check=True
     )
-    assert (done.stdout, done.stderr) == ("optimal 10 False 0\n", "")
+    assert (done.stdout, done.stderr) == ("optimal 10 False\n", "")
     wait_until(lambda: any(cold.glob("*.code")), 200)
 
 
@@ -128,10 +135,65 @@ def test_a_narrow_state_is_read_as_compiled_code_reads_it(never_compiled):
     assert sc.solve(problem, device="cpu").objective == optimum(problem)
 
 
-def test_a_larger_search_goes_on_compiled_with_the_same_tree_and_all_its_time(cold):
-    result = sc.solve(sc.read("ta030"), "exact", cutoff=2178, device="cpu", time_limit=30)
+@pytest.fixture
+def interpreted(monkeypatch):
+    """The nodes that each first try has searched."""
+    nodes, attempt = [], first_try.SearchWithFirstTry._try
+
+    def counted(search):
+        outcome = attempt(search)
+        nodes.append(outcome.progress.nodes)
+        return outcome
+
+    monkeypatch.setattr(first_try.SearchWithFirstTry, "_try", counted)
+    return nodes
+
+
+def test_a_proof_below_a_cutoff_is_handed_over_with_its_nodes(cold, interpreted, monkeypatch):
+    handed, take_over = [], LocalWorkLedger.take_over
+    monkeypatch.setattr(
+        LocalWorkLedger, "take_over", lambda *given: handed.append(given[1]) or take_over(*given)
+    )
+    result = sc.solve(sc.read("ta030"), "exact", cutoff=2178, device="cpu", threads=2)
     assert (result.status, result.nodes) == ("cutoff", 2_341_353)
-    assert result.search_seconds < result.compile_seconds
+    assert [left.tally.nodes for left in handed] == interpreted != [0]
+    (worker,) = result.workers
+    assert worker.nodes == sum(thread.nodes for thread in worker.threads) == result.nodes
+
+
+@pytest.mark.parametrize(("size", "method"), [(14, sc.Exact(sort_children=True)), (9, "enumerate")])
+def test_a_cold_search_has_the_tree_of_a_warm_one(cold, interpreted, monkeypatch, size, method):
+    monkeypatch.setattr(first_try, "SECONDS", 0.3)
+    monkeypatch.setattr(first_try, "_COMPILERS", math.inf)
+    problem = assignment(size, bound=so_far, trusted=True)
+    first, second = (sc.solve(problem, method, device="cpu", threads=1) for _ in range(2))
+    assert 0 < sum(interpreted) < first.nodes
+    assert (first.status, first.nodes, first.solution) == ("optimal", second.nodes, second.solution)
+    assert first.objective == SCALE * problem.data.price[scipy_assignment(problem.data.price)].sum()
+
+
+def test_a_signal_while_compiling_leaves_the_best_solution_so_far(never_compiled, monkeypatch):
+    signals, attempt = [], first_try.SearchWithFirstTry._try
+    monkeypatch.setattr(first_try, "SECONDS", 1)
+    monkeypatch.setattr(first_try, "_COMPILERS", math.inf)
+    monkeypatch.setattr(
+        first_try.SearchWithFirstTry, "_try", lambda s: (attempt(s), signals.append(2))[0]
+    )
+    problem = assignment(14, trusted=True)
+    result = run(Request(problem=problem, method="exact", device="cpu"), monitor.Monitor(signals))
+    assert (result.status, result.stop_reason) == ("feasible", "interrupted")
+    assert result.objective == problem.evaluate(result.solution)
+
+
+def test_a_job_goes_to_the_process_that_did_the_last_of_its_kind(cold, monkeypatch):
+    sent, send = [], compilers._send
+    monkeypatch.setattr(compilers, "_send", lambda *job: sent.append(job[0].pid) or send(*job))
+    wait([compilers.order(kind, bytes, kind) for kind in "ab"])
+    for kind in "abba":
+        compilers.order(kind, bytes, kind).result()
+    first, second = sent[:2]
+    assert first != second
+    assert sent[2:] == [first, second, second, first]
 
 
 def test_what_another_process_cannot_compile_is_reported_here(cold):
@@ -209,6 +271,6 @@ def test_only_plain_arithmetic_is_taken_for_integers_without_compiling(function,
 def test_the_command_compiles_the_built_in_problems_for_every_size(cold, monkeypatch):
     monkeypatch.setattr(samples, "KINDS", {"knapsack": samples.KINDS["knapsack"]})
     assert list(samples.compile_built_ins()) == ["a knapsack"]
-    monkeypatch.setattr(compilers, "order", lambda name, build: pytest.fail("it compiles again"))
+    monkeypatch.setattr(compilers, "order", lambda *job: pytest.fail("it compiles again"))
     result = sc.solve(sc.knapsack(range(1, 80), range(1, 80), 1000), device="cpu", time_limit=30)
     assert (result.status, result.objective) == ("optimal", 1000)

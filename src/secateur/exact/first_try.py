@@ -1,7 +1,7 @@
 """An exact search that begins in plain Python, while other processes compile its code.
 
-That proves most problems that people type. Its time does not count towards a limit, and what
-follows it searches the tree that a run with a warm cache would.
+That proves most problems that people type. Its time does not count towards a limit, so that buys
+the same search with a cold cache as with a warm one.
 """
 
 import dataclasses
@@ -124,7 +124,8 @@ class SearchWithFirstTry(ExactSearch):
             return
         is_in_steps = settings.deepening_start and settings.deepening_start.at_once
         is_limit_fixed = tried.ledger.limit == settings.limit < WORST
-        if not is_in_steps and (is_limit_fixed or settings.sort_children is False):
+        prunes = self._task.prune and self._task.problem._has_pruning
+        if not is_in_steps and (is_limit_fixed or not prunes):
             assert isinstance(self._ledger, LocalWorkLedger)
             self._ledger.take_over(left, tried.ledger.contributions())
             self._initial = tried.ledger.incumbent

@@ -29,7 +29,9 @@ class Compilation:
 
     def order(self) -> Future[None] | None:
         """Have another process compile it, if one can."""
-        return compilers.order(self.name, self._build) if self.name else None
+        kernels = [kernel.original.__name__ for kernel, _ in self._captured.kernels]
+        kind = self._target, self._captured.is_general, *kernels
+        return compilers.order(self.name, self._build, kind) if self.name else None
 
     def order_for_later(self) -> None:
         if self.name:

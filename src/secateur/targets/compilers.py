@@ -13,6 +13,7 @@ import tempfile
 import threading
 import weakref
 from collections import deque
+from collections.abc import Hashable
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Literal
@@ -39,9 +40,12 @@ def mode() -> Mode:
     return one_of("SECATEUR_COMPILE", chosen, ("auto", "exact", "general"))  # type: ignore[return-value]
 
 
-def order(name: str, build: Build) -> Future[None] | None:
-    """Start a job, unless it is under way. Return None if no other process can do it."""
-    return _pool.order(name, build) if mode() == "auto" else None
+def order(name: str, build: Build, kind: Hashable = None) -> Future[None] | None:
+    """Start a job, unless it is under way. Return None if no other process can do it.
+
+    A process that has done a job of the same `kind` is preferred, as it has lowered most of it.
+    """
+    return _pool.order(name, build, kind) if mode() == "auto" else None
 
 
 def order_for_later(name: str, build: Build) -> None:
@@ -77,18 +81,19 @@ class _Pool:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._ordered: dict[str, Future[None]] = {}
-        self._queue: deque[tuple[str, bytes]] = deque()
+        self._queue: deque[tuple[str, bytes, Hashable]] = deque()
+        self._last_for: dict[Hashable, subprocess.Popen[bytes]] = {}
         self._idle: list[subprocess.Popen[bytes]] = []
         self._all: list[subprocess.Popen[bytes]] = []
         self._for_later: list[subprocess.Popen[bytes]] = []
 
-    def order(self, name: str, build: Build) -> Future[None] | None:
+    def order(self, name: str, build: Build, kind: Hashable) -> Future[None] | None:
         with self._lock:
             if name not in self._ordered:
                 if (job := jobs.packed(name, build)) is None:
                     return None
                 self._ordered[name] = Future()
-                self._queue.append((name, job))
+                self._queue.append((name, job, kind))
                 if len(self._queue) > _QUEUE:
                     self._finish(self._queue.popleft()[0])
             ordered = self._ordered[name]
@@ -113,16 +118,18 @@ class _Pool:
         self._idle = [each for each in self._idle if each in self._all]
         most = min(_MOST, max(2, limits.available_cores()))
         while self._queue and (self._idle or len(self._all) < most):
-            name, job = self._queue.pop()
+            name, job, kind = self._queue.pop()
             try:
                 if not self._idle:
                     self._all.append(_start())
                     self._idle.append(self._all[-1])
-                path = _send(self._idle[-1], job)
+                process = max(reversed(self._idle), key=lambda p: p is self._last_for.get(kind))
+                path = _send(process, job)
             except OSError:
                 self._finish(name)
             else:
-                told = self._idle.pop(), name, path
+                self._idle.remove(process)
+                self._last_for[kind], told = process, (process, name, path)
                 threading.Thread(None, self._attend, "secateur-host", told, daemon=True).start()
 
     def _attend(self, process: "subprocess.Popen[bytes]", name: str, path: Path) -> None:
