@@ -21,10 +21,10 @@ from secateur.exact import first_try
 from secateur.exact.local_ledger import LocalWorkLedger
 from secateur.model import evident
 from secateur.runtime import monitor
-from secateur.solver import samples
+from secateur.solver import job, samples
 from secateur.solver.request import Request
 from secateur.solver.run import run
-from secateur.targets import compilers, cpu_code
+from secateur.targets import compilers, cpu, cpu_code
 
 SCALE = 3
 
@@ -58,16 +58,27 @@ def cold(monkeypatch, tmp_path):
     monkeypatch.setenv("SECATEUR_COMPILE", "auto")
     monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path / "code"))
     monkeypatch.setattr(cpu_code, "_exact_engines", {})
+    monkeypatch.setattr(first_try, "_PATIENCE", 60)  # none of these may depend on the load
+    monkeypatch.setattr(job, "QUICK_CHECK_SECONDS", 5)
+    monkeypatch.setattr(cpu, "_REPAYS_LATER", math.inf)
+    monkeypatch.setattr(cpu, "_REPAYS_NOW", math.inf)
     monkeypatch.setattr(
         compilers, "_pool", pool := compilers._Pool()
     )  # with no job of another test
     yield tmp_path / "code"
+    with pool._lock:
+        queued = {name for name, *_ in pool._queue}
+        running = [each for name, each in pool._ordered.items() if name not in queued]
+        pool._queue.clear()
+    for process in pool._all:
+        process.kill()
+    wait(running)
     pool.let_go()
 
 
 @pytest.fixture
 def never_compiled(cold, monkeypatch):
-    monkeypatch.setattr(compilers, "order", lambda *job: Future())
+    monkeypatch.setattr(compilers, "order", lambda *given: Future())
     monkeypatch.setattr(first_try, "SECONDS", 200)
 
 
@@ -83,7 +94,10 @@ def test_a_small_problem_is_proved_without_a_compiler_and_its_code_comes_later(c
         print(result.status, result.objective, "numba" in sys.modules)
     """
     done = subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(program)], capture_output=True, text=True, check=True
+        [sys.executable, "-W", "ignore::DeprecationWarning", "-c", textwrap.dedent(program)],
+        capture_output=True,
+        text=True,
+        check=True,
     )
     assert (done.stdout, done.stderr) == ("optimal 10 False\n", "")
     wait_until(lambda: any(cold.glob("*.code")), 200)
@@ -101,6 +115,8 @@ def test_every_kind_of_small_problem_is_proved_uncompiled(never_compiled):
         result = sc.solve(problem, device="cpu")
         assert (result.status, result.objective) == ("optimal", pytest.approx(optimum(problem)))
     assert sc.solve(sc.queens(6), device="cpu").count == 4
+    listed = sc.solve(sc.queens(7), device="cpu", keep=1, time_limit=1e-3)
+    assert (listed.count, len(listed.solutions)) == (40, 1)
     states = trusted(tour(3))
     result, costs = sc.solve(states, device="cpu", all=True), lengths(states.data)
     assert (result.objective, result.count) == (min(costs), costs.count(min(costs)))
@@ -137,7 +153,7 @@ def test_a_narrow_state_is_read_as_compiled_code_reads_it(never_compiled):
 
 @pytest.fixture
 def interpreted(monkeypatch):
-    """The nodes that each first try has searched."""
+    """The nodes of each first try, which ends once it has some, however fast the machine is."""
     nodes, attempt = [], first_try.SearchWithFirstTry._try
 
     def counted(search):
@@ -145,6 +161,12 @@ def interpreted(monkeypatch):
         nodes.append(outcome.progress.nodes)
         return outcome
 
+    def update(monitor, progress, forecast):
+        if progress.nodes > 30:
+            monitor._is_over = lambda: True
+
+    monkeypatch.setattr(first_try, "SECONDS", 200)
+    monkeypatch.setattr(first_try._Silent, "update", update)
     monkeypatch.setattr(first_try.SearchWithFirstTry, "_try", counted)
     return nodes
 
@@ -156,15 +178,14 @@ def test_a_proof_below_a_cutoff_is_handed_over_with_its_nodes(cold, interpreted,
     )
     result = sc.solve(sc.read("ta030"), "exact", cutoff=2178, device="cpu", threads=2)
     assert (result.status, result.nodes) == ("cutoff", 2_341_353)
-    assert [left.tally.nodes for left in handed] == interpreted != [0]
+    (left,) = handed
+    assert [left.tally.nodes] == interpreted != [0]
     (worker,) = result.workers
     assert worker.nodes == sum(thread.nodes for thread in worker.threads) == result.nodes
 
 
 @pytest.mark.parametrize(("size", "method"), [(14, sc.Exact(sort_children=True)), (9, "enumerate")])
-def test_a_cold_search_has_the_tree_of_a_warm_one(cold, interpreted, monkeypatch, size, method):
-    monkeypatch.setattr(first_try, "SECONDS", 0.3)
-    monkeypatch.setattr(first_try, "_COMPILERS", math.inf)
+def test_a_cold_search_has_the_tree_of_a_warm_one(cold, interpreted, size, method):
     problem = assignment(size, bound=so_far, trusted=True)
     first, second = (sc.solve(problem, method, device="cpu", threads=1) for _ in range(2))
     assert 0 < sum(interpreted) < first.nodes
@@ -172,10 +193,10 @@ def test_a_cold_search_has_the_tree_of_a_warm_one(cold, interpreted, monkeypatch
     assert first.objective == SCALE * problem.data.price[scipy_assignment(problem.data.price)].sum()
 
 
-def test_a_signal_while_compiling_leaves_the_best_solution_so_far(never_compiled, monkeypatch):
+def test_a_signal_while_compiling_leaves_the_best_solution_so_far(
+    never_compiled, interpreted, monkeypatch
+):
     signals, attempt = [], first_try.SearchWithFirstTry._try
-    monkeypatch.setattr(first_try, "SECONDS", 1)
-    monkeypatch.setattr(first_try, "_COMPILERS", math.inf)
     monkeypatch.setattr(
         first_try.SearchWithFirstTry, "_try", lambda s: (attempt(s), signals.append(2))[0]
     )
@@ -187,7 +208,9 @@ def test_a_signal_while_compiling_leaves_the_best_solution_so_far(never_compiled
 
 def test_a_job_goes_to_the_process_that_did_the_last_of_its_kind(cold, monkeypatch):
     sent, send = [], compilers._send
-    monkeypatch.setattr(compilers, "_send", lambda *job: sent.append(job[0].pid) or send(*job))
+    monkeypatch.setattr(
+        compilers, "_send", lambda *given: sent.append(given[0].pid) or send(*given)
+    )
     wait([compilers.order(kind, bytes, kind) for kind in "ab"])
     for kind in "abba":
         compilers.order(kind, bytes, kind).result()
@@ -220,9 +243,11 @@ def test_an_endless_cost_without_a_type_does_not_outlast_the_time_limit(cold, mo
 
     released = threading.Event()
     monkeypatch.setattr(monitor, "PATIENCE", 0.2)
-    with pytest.raises(sc.VerificationError, match="may loop for ever"):
-        sc.solve(assignment(4, cost=endless), time_limit=0.1)
-    released.set()
+    try:
+        with pytest.raises(sc.VerificationError, match="may loop for ever"):
+            sc.solve(assignment(4, cost=endless), time_limit=0.1)
+    finally:
+        released.set()
 
 
 def test_jobs_that_cannot_be_sent_end_at_once(cold, monkeypatch, tmp_path):
@@ -271,6 +296,6 @@ def test_only_plain_arithmetic_is_taken_for_integers_without_compiling(function,
 def test_the_command_compiles_the_built_in_problems_for_every_size(cold, monkeypatch):
     monkeypatch.setattr(samples, "KINDS", {"knapsack": samples.KINDS["knapsack"]})
     assert list(samples.compile_built_ins()) == ["a knapsack"]
-    monkeypatch.setattr(compilers, "order", lambda *job: pytest.fail("it compiles again"))
+    monkeypatch.setattr(compilers, "order", lambda *given: pytest.fail("it compiles again"))
     result = sc.solve(sc.knapsack(range(1, 80), range(1, 80), 1000), device="cpu", time_limit=30)
     assert (result.status, result.objective) == ("optimal", 1000)

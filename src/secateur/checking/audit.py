@@ -38,7 +38,7 @@ class Audit:
 
     def __init__(self, task: Task, device: Device, notify: Notify, seed: int) -> None:
         self._task, self._space, self._random = task, task.space, random.Random(seed)
-        self._has_tree = task.prune and task.problem._has_pruning
+        self._has_tree = task.has_pruning
         packed = task.packed if self._has_tree else records.pack(task.problem.data)
         arrays = packed, records.zeros(1, kernels.memory_type(task))
         wanted: dict[Any, Any] = {kernels.sweep: arrays, kernels.walk: arrays}

@@ -158,7 +158,7 @@ def _fresh(task: Task, settings: SearchSettings) -> Stage:
         is_mixed=False,
         room=task.room,
         is_weighted=task.weighs,
-        is_pruned=task.prune and task.problem._has_pruning,
+        is_pruned=task.has_pruning,
         pruner=pruner_of(task),
     )
 

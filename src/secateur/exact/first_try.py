@@ -30,7 +30,6 @@ SECONDS = 1.5  # for which it may take a core from the compilers
 _COMPILERS = 2  # one for the proof, and one for its heuristic or its checks
 _LARGEST_DATA = 1 << 18  # bytes: with more, one node may outlast the whole try
 _PATIENCE = 0.05  # seconds, for the last node
-_FINAL = "completed", "target"  # reasons to stop that leave nothing for compiled code to do
 _SHARED_SETTINGS = (
     *("work", "earlier", "is_whole", "limit", "target", "floor"),
     *("sort_children", "initial", "enough"),
@@ -63,14 +62,14 @@ class SearchWithFirstTry(ExactSearch):
         if keep:
             keep(self._remainder.snapshot, accepted.ledger)
         waited = max(0, outcome.compile_seconds - accepted.progress.seconds)
-        return dataclasses.replace(accepted, compile_seconds=waited)
+        return dataclasses.replace(accepted, compile_seconds=waited, is_interpreted=True)
 
     def _await_workers(self) -> bool:
         may_try = self._suits()
         while True:
             is_ready = self._threads.is_ready(TICK)
             is_checked = self._is_vouched_for or self._is_checked
-            if self._tried and self._tried.stop_reason in _FINAL and is_checked:
+            if self._tried and self._is_final(self._tried) and is_checked:
                 self._accepted = self._tried
                 return False
             if is_ready:
@@ -81,6 +80,11 @@ class SearchWithFirstTry(ExactSearch):
             if may_try and compilers.is_awaited():
                 may_try, self._tried = False, self._try()
                 self._in_reserve = self._tried.progress.incumbent if self._tried else None
+
+    def _is_final(self, tried: Outcome) -> bool:
+        """Whether the try has left nothing for compiled code to do."""
+        has_enough = len(tried.ledger.tally.listed) >= self._settings.enough
+        return has_enough or tried.stop_reason in ("completed", "target")
 
     def _suits(self) -> bool:
         """NumPy computes as compiled code does only with some types of numbers."""
@@ -124,10 +128,9 @@ class SearchWithFirstTry(ExactSearch):
             return
         is_in_steps = settings.deepening_start and settings.deepening_start.at_once
         is_limit_fixed = tried.ledger.limit == settings.limit < WORST
-        prunes = self._task.prune and self._task.problem._has_pruning
-        if not is_in_steps and (is_limit_fixed or not prunes):
+        if not is_in_steps and (is_limit_fixed or not self._task.has_pruning):
             assert isinstance(self._ledger, LocalWorkLedger)
-            self._ledger.take_over(left, tried.ledger.contributions())
+            self._ledger.take_over(left, Uncompiled.name)
             self._initial = tried.ledger.incumbent
 
 

@@ -42,12 +42,12 @@ class LocalWorkLedger(ledger.WorkLedger):
     _snapshot: ledger.GlobalSnapshot | None = None
     _inherited: dict[str, int] = field(default_factory=dict)
 
-    def take_over(self, left: ledger.GlobalSnapshot, parts: list[ledger.Contribution]) -> None:
-        """Before opening, replace the work by what another search of it has left."""
+    def take_over(self, left: ledger.GlobalSnapshot, device: str) -> None:
+        """Before opening, replace the work by what a search of it on one device has left."""
         with self._changed:
             self.pool.take(len(self.pool))
             self.pool.add(left.work())
-            self.tally, self._inherited = left.tally, {part.name: part.nodes for part in parts}
+            self.tally, self._inherited = left.tally, {device: left.tally.nodes - self.tally.nodes}
 
     def join(self, worker: Worker) -> WorkerRecord:
         """Add a worker, at any time."""

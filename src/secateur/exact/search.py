@@ -47,6 +47,12 @@ class Outcome:
     compile_seconds: float
     ledger: WorkLedger
     closing: Closing | None = None
+    is_interpreted: bool = False
+
+    @property
+    def charged_seconds(self) -> float:
+        """What it has used of a time limit, which does not count the wait for a compiler."""
+        return 0 if self.is_interpreted else self.progress.seconds
 
 
 class ExactSearch:

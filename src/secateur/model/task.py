@@ -80,6 +80,11 @@ class Task:
         return task
 
     @property
+    def has_pruning(self) -> bool:
+        """Whether the search can rule anything out, or must evaluate every solution."""
+        return self.prune and self.problem._has_pruning
+
+    @property
     def weighs(self) -> bool:
         """Whether solutions are counted by their weights. Those would not do for listing them."""
         return self.counting and not self.room and self.steps.weight is not None

@@ -30,8 +30,8 @@ class OptimaCounter:
     monitor: Monitor
     checkpointer: Checkpointer | None = None
 
-    def count(self, proof: Result, keep: int) -> Result:
-        """Add to the proof's result the number of optima, and up to `keep` of them."""
+    def count(self, proof: Result, keep: int, spent: float) -> Result:
+        """Add the number of optima, and up to `keep` of them, to a proof that has `spent` time."""
         if proof.status == "cutoff":
             return proof
         if proof.solution is None:
@@ -41,27 +41,28 @@ class OptimaCounter:
         if not self.task.problem.counted:
             self.monitor.begin()
             self.monitor.notice("the optimum is proved; counting the solutions that reach it")
-        result, outcome = self._search(proof, optimum, room=0 if weighted else keep)
+        result, outcome = self._search(proof, spent, optimum, room=0 if weighted else keep)
         count = outcome.ledger.tally.counted if outcome.progress.closed else None
         result = dataclasses.replace(result, count_nodes=outcome.progress.nodes)
         if count == 0:
             message = "the problem has a wrong bound: it rules out every optimal solution"
             raise VerificationError(message)
         if weighted and keep and count:
-            result, outcome = self._search(result, optimum, keep, enough=min(keep, count))
+            spent += outcome.charged_seconds
+            result, outcome = self._search(result, spent, optimum, keep, enough=min(keep, count))
         solutions = tuple(sorted(outcome.ledger.tally.listed)[:keep])
         for items in solutions:
             verified(self.task.problem, self.task.scale, Solution(optimum, items))
         return dataclasses.replace(result, count=count, solutions=solutions if keep else None)
 
     def _search(
-        self, so_far: Result, optimum: int, room: int, enough: float = math.inf
+        self, so_far: Result, spent: float, optimum: int, room: int, enough: float = math.inf
     ) -> tuple[Result, Outcome]:
         settings = SearchSettings(
             work=self.settings.work,
             is_whole=False,  # no bound is reported, as nothing is being proved
             limit=self.task.scale.last_tie(optimum) + 1,
-            time_limit=max(0.0, self.settings.time_limit - so_far.search_seconds),
+            time_limit=max(0.0, self.settings.time_limit - spent),
             gives_up=self.settings.gives_up,
             sort_children=False,
             enough=enough,

@@ -49,7 +49,7 @@ def run_exact(job: Job, work: PackedWork) -> Result:
         result = dataclasses.replace(result, nodes_to_close=nodes, seconds_to_close=seconds)
     if request.counts and result.stop_reason == "completed":
         counter = OptimaCounter(job.task, whole, search, monitor, job.checkpointer)
-        return counter.count(result, request.keep)
+        return counter.count(result, request.keep, outcome.charged_seconds)
     return result
 
 
