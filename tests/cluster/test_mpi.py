@@ -166,7 +166,10 @@ print("error: no such file", file=sys.stderr, flush=True)
 @pytest.mark.parametrize("ending", ["sys.exit(2)", "import os; mpi.leave(); os._exit(2)"])
 def test_bad_input_gives_one_message_and_ends_every_rank(ending, tmp_path):
     with job(BAD_INPUT + ending, tmp_path) as process:
-        assert process.communicate(timeout=PATIENCE) == ("", "error: no such file\n")
+        output, errors = process.communicate(timeout=PATIENCE)
+    # If rank 0 is the first to exit, the launcher ends the other and lists their statuses.
+    said = [line for line in (output + errors).splitlines() if not line.startswith("[0]")]
+    assert (said, errors.splitlines()[0]) == (["error: no such file"], "error: no such file")
     assert process.returncode == 2
 
 

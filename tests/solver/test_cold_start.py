@@ -1,7 +1,11 @@
 """Runs that begin with an empty cache."""
 
+import contextlib
+import functools
 import itertools
 import math
+import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -14,17 +18,19 @@ import numpy as np
 import pytest
 from clusters import wait_until
 from scipy.optimize import linear_sum_assignment as scipy_assignment
-from state_models import lengths, tour, trusted
+from state_models import lengths, tour
 
 import secateur as sc
 from secateur.exact import first_try
 from secateur.exact.local_ledger import LocalWorkLedger
 from secateur.model import evident
+from secateur.model.problem import as_built_in
 from secateur.runtime import monitor
 from secateur.solver import job, samples
 from secateur.solver.request import Request
 from secateur.solver.run import run
-from secateur.targets import compilers, cpu, cpu_code
+from secateur.targets import cache, compilers, cpu, cpu_code
+from secateur.targets.compiler_process import CompilerProcess
 
 SCALE = 3
 
@@ -70,8 +76,9 @@ def cold(monkeypatch, tmp_path):
         queued = {name for name, *_ in pool._queue}
         running = [each for name, each in pool._ordered.items() if name not in queued]
         pool._queue.clear()
-    for process in pool._all:
-        process.kill()
+        for process in pool._busy:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.group, signal.SIGKILL)
     wait(running)
     pool.let_go()
 
@@ -84,13 +91,15 @@ def never_compiled(cold, monkeypatch):
 
 def test_a_small_problem_is_proved_without_a_compiler_and_its_code_comes_later(cold):
     program = """
-        import os, sys, secateur as sc
+        import contextlib, os, sys, secateur as sc
         from secateur.exact import first_try
         first_try.SECONDS = 200
         result = sc.solve(sc.knapsack([6, 5, 5], [4, 3, 3], 6), "exact", device="cpu")
         if (child := os.fork()) == 0:
             os._exit(0)
-        os.waitpid(child, 0)
+        assert os.wait()[0] == child
+        with contextlib.suppress(ChildProcessError):  # no compiler is its child
+            print(os.waitpid(-1, os.WNOHANG))
         print(result.status, result.objective, "numba" in sys.modules)
     """
     done = subprocess.run(
@@ -117,7 +126,7 @@ def test_every_kind_of_small_problem_is_proved_uncompiled(never_compiled):
     assert sc.solve(sc.queens(6), device="cpu").count == 4
     listed = sc.solve(sc.queens(7), device="cpu", keep=1, time_limit=1e-3)
     assert (listed.count, len(listed.solutions)) == (40, 1)
-    states = trusted(tour(3))
+    states = as_built_in(tour(3))
     result, costs = sc.solve(states, device="cpu", all=True), lengths(states.data)
     assert (result.objective, result.count) == (min(costs), costs.count(min(costs)))
 
@@ -145,10 +154,8 @@ def test_a_narrow_state_is_read_as_compiled_code_reads_it(never_compiled):
             out[item] = state[0] * state[1] // 1000 + data.price[position, item]
 
     steps = sc.Incremental(state=(2, np.int16), root=root, extend=extend, bounds=bounds)
-    problem = assignment(
-        6, cost=lambda data, order: cost(data, order) // SCALE, incremental=steps, trusted=True
-    )
-    assert sc.solve(problem, device="cpu").objective == optimum(problem)
+    problem = assignment(6, cost=lambda data, order: cost(data, order) // SCALE, incremental=steps)
+    assert sc.solve(as_built_in(problem), device="cpu").objective == optimum(problem)
 
 
 @pytest.fixture
@@ -207,9 +214,9 @@ def test_a_signal_while_compiling_leaves_the_best_solution_so_far(
 
 
 def test_a_job_goes_to_the_process_that_did_the_last_of_its_kind(cold, monkeypatch):
-    sent, send = [], compilers._send
+    sent, send = [], CompilerProcess.send
     monkeypatch.setattr(
-        compilers, "_send", lambda *given: sent.append(given[0].pid) or send(*given)
+        CompilerProcess, "send", lambda *given: sent.append(given[0]) or send(*given)
     )
     wait([compilers.order(kind, bytes, kind) for kind in "ab"])
     for kind in "abba":
@@ -234,6 +241,26 @@ def test_an_uncompiled_proof_waits_for_the_checks_that_only_compiled_code_can_ma
     problem = sc.Problem(sc.Permutation(4), data=Prices(np.int32([60000, 10, 20, 30])), cost=wraps)
     with pytest.raises(sc.VerificationError):
         sc.solve(problem, "exact", device="cpu")
+
+
+BYTES = np.uint8([[100, 200, 30], [40, 50, 20], [50, 60, 20]])
+
+
+def test_a_trusted_cost_that_numpy_would_wrap_is_never_interpreted(cold):
+    def wraps(data, solution) -> int:
+        return BYTES[0, solution[0]] + BYTES[1, solution[1]] + BYTES[2, solution[2]]
+
+    result = sc.solve(assignment(3, cost=wraps, trusted=True), "exact", device="cpu")
+    assert result.objective == BYTES[scipy_assignment(BYTES)].sum()
+
+
+def test_a_compiler_that_has_ended_is_replaced(cold):
+    compilers.order("first", bytes).result()
+    (ended,) = compilers._pool._idle
+    os.killpg(ended.group, signal.SIGKILL)
+    wait_until(lambda: not ended.is_silent, 60)
+    compilers.order("second", functools.partial(tuple, [b"code", True])).result()
+    assert cache.read("second") == b"code"
 
 
 def test_an_endless_cost_without_a_type_does_not_outlast_the_time_limit(cold, monkeypatch):

@@ -1,5 +1,6 @@
 """General code, which serves every size, against exact code and plain oracles."""
 
+import collections
 import dataclasses
 import itertools
 
@@ -9,7 +10,9 @@ from backends import silent
 from state_models import lengths, solve, tour, trusted
 
 import secateur as sc
-from secateur.model.probe import Probe
+from secateur.heuristics.runners.walker_batch import ALONE
+from secateur.heuristics.task import HeuristicTask
+from secateur.model.probe import Probe, declared_scale
 from secateur.targets import cpu, cpu_code, records
 from secateur.targets.capture import hooks
 from secateur.targets.device import Source
@@ -98,6 +101,45 @@ def test_other_built_in_problems(general):
         for problem in sc.tsp(draw(1, 99, (size, size))), sc.qap(*draw(0, 9, (2, size, size))):
             best = min(map(problem.evaluate, itertools.permutations(range(size))))
             assert solve(problem, cutoff=best + 1).objective == best
+
+
+def first(data, solution) -> int:
+    return solution[0]
+
+
+def draw(*shape):
+    return np.random.default_rng(0).integers(1, 9, shape)
+
+
+KINDS = {
+    "permutation": lambda size: sc.Problem(sc.Permutation(size), cost=first, trusted=True),
+    "binary": lambda size: sc.Problem(sc.Binary(size), cost=first, trusted=True),
+    "integers": lambda size: sc.Problem(sc.Integers([size // 3] * size), cost=first, trusted=True),
+    "flow shop": lambda size: sc.flowshop(draw(size, size // 4)),
+    "route": lambda size: sc.tsp(draw(size, size)),
+    "knapsack": lambda size: sc.knapsack(*draw(2, size), 30),
+    "qap": lambda size: sc.qap(*draw(2, size, size)),
+    "queens": sc.queens,
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_heuristic_has_a_size_in_its_general_code(kind):
+    names = collections.defaultdict(list)
+    for problem in map(KINDS[kind], (17, 20)):
+        for method in None, sc.Tabu(), sc.Annealing(), sc.HillClimbing(), sc.Genetic():
+            task = HeuristicTask.of(problem, declared_scale(problem), method)
+            code = cpu_code.Code(task.source(ALONE, on_cpu=True), is_general=True)
+            names[type(method)].append(code.name)
+    assert all(small == large is not None for small, large in names.values())
+
+
+def test_moves_of_a_permutation_are_numbered_alike(monkeypatch):
+    runs = []
+    for mode in ("exact", "general"):
+        monkeypatch.setenv("SECATEUR_COMPILE", mode)
+        runs.append(solve(KINDS["qap"](9), "hill-climbing", iterations=30).solution)
+    assert runs[0] == runs[1]
 
 
 def test_states_in_layers_and_in_a_table(general):

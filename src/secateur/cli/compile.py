@@ -39,9 +39,9 @@ def compile(
 ) -> None:
     """Compile code into the cache, so that no later solve has to.
 
-    Without an instance: the built-in problems, at every size, for this machine's processor. With
-    one: its GPU code for the method, which also serves other instances of that size. No card is
-    needed.
+    Without an instance: the built-in problems in their usual forms, for this machine's processor.
+    With one: its GPU code for the method, which also serves other instances of that size. No card
+    is needed.
     """
     end_on_signals()
     if not instance.instance:
@@ -72,7 +72,7 @@ def _compile_built_ins() -> None:
     from secateur.solver.samples import compile_built_ins
     from secateur.targets import cache
 
-    cache.require_writable()
+    cache.require_writable(for_others=True)
     for noun in compile_built_ins():
         print(f"compiled for {noun}", flush=True)
     print(f"kept in {cache.directory()}")

@@ -29,6 +29,8 @@ _LOADING = 0.2  # seconds to wait for a heuristic whose code is in the cache
 def run_exact(job: Job, work: PackedWork) -> Result:
     """Search the work, or what a checkpoint has left of it."""
     request, monitor, plan = job.request, job.monitor, job.backend.plan()
+    if not job.may_interpret:
+        plan = dataclasses.replace(plan, uncompiled=None)
 
     def search(task: Task, settings: SearchSettings) -> Outcome:
         return SearchWithFirstTry(task, settings, plan, monitor, job.is_vouched_for).run()

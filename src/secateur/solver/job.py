@@ -29,6 +29,7 @@ from secateur.model.probe import Probe, declared_scale, scale_of
 from secateur.model.problem import Problem, bare_cost, is_trusted
 from secateur.model.scale import UNBOUNDED, WORST, plain
 from secateur.model.solution import Solution
+from secateur.model.states import StateProblem
 from secateur.model.task import Task
 from secateur.results.fields import Incumbent
 from secateur.results.result import Result
@@ -84,6 +85,18 @@ class Job:
         self.floor = UNBOUNDED if floor is None else floor
         monitor.improved = self._call_back
         self.seconds = time.perf_counter() - began
+
+    @property
+    def may_interpret(self) -> bool:
+        """Whether a proof may begin in plain Python, whose arithmetic can differ.
+
+        Checks find where it does. A problem that skips them must be built in, or evidently alike.
+        """
+        problem = self.request.problem
+        if not self._is_trusted or problem._original:
+            return True
+        has_steps = problem.incremental is not None or isinstance(problem, StateProblem)
+        return not has_steps and self._probe.is_evident
 
     @property
     def is_vouched_for(self) -> bool:

@@ -59,10 +59,14 @@ def directory() -> Path:
     return platformdirs.user_cache_path("secateur", appauthor=False)
 
 
-def require_writable() -> None:
-    """Raise `InputError` if the cache cannot be written, for callers that only aim to fill it."""
+def require_writable(for_others: bool = False) -> None:
+    """Raise `InputError` if the cache cannot be written, for callers that only aim to fill it.
+
+    A new folder is private, unless the user has named it and it is being filled `for_others`.
+    """
     try:
-        directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+        is_shared = for_others and os.environ.get("SECATEUR_CACHE")
+        directory().mkdir(mode=0o755 if is_shared else 0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=directory()).close()
     except OSError as error:
         raise InputError(

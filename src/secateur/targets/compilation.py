@@ -1,18 +1,19 @@
 """One compilation for any target: found in the cache, or done by another process or by this one."""
 
-from collections.abc import Callable
 from concurrent.futures import Future
 
+from secateur.common.errors import InputError
 from secateur.targets import cache, compilers
 from secateur.targets.capture import CapturedCode
+from secateur.targets.device import Notify
 from secateur.targets.jobs import Build
 
 
 class Compilation:
     """Captured code with the function that builds it. `name` is None if it cannot be cached."""
 
-    def __init__(self, captured: CapturedCode, target: str, build: Build) -> None:
-        self._captured, self._target, self._build = captured, target, build
+    def __init__(self, captured: CapturedCode, target: str, build: Build, notice: str) -> None:
+        self._captured, self._target, self._build, self._notice = captured, target, build, notice
         self.name = cache.key(captured, target)
         self._stored: bytes | None = None
 
@@ -37,20 +38,24 @@ class Compilation:
         if self.name:
             compilers.order_for_later(self.name, self._build)
 
-    def await_elsewhere(self, announce: Callable[[], None]) -> bool:
+    def await_elsewhere(self, notify: Notify) -> bool:
         """Wait for another process to compile it, if need be. Return whether it is stored."""
         if not self.is_stored and (job := self.order()):
-            announce()
+            notify(self._notice)
             compilers.wait_for(job)
         return self.is_stored
 
-    def fetch(self, announce: Callable[[], None]) -> tuple[bytes, bool]:
+    def fetch(self, notify: Notify) -> tuple[bytes, bool]:
         """Return the code, which is compiled here if need be, and whether it may be reused."""
         if self._stored is not None:
             return self._stored, True
 
         def build() -> tuple[bytes, bool]:
-            announce()
+            notify(self._notice)
+            try:
+                cache.require_writable()
+            except InputError as error:
+                notify(f"every run has to compile, as it {error}")
             return self._build()
 
         return cache.fetch(self.name, build)

@@ -7,9 +7,6 @@ into the cache, the caller compiles itself.
 
 import contextlib
 import os
-import subprocess
-import sys
-import tempfile
 import threading
 import weakref
 from collections import deque
@@ -21,6 +18,7 @@ from typing import Literal
 from secateur.common import limits
 from secateur.common.arguments import one_of
 from secateur.targets import jobs
+from secateur.targets.compiler_process import CompilerProcess
 from secateur.targets.jobs import Build
 
 Mode = Literal["auto", "exact", "general"]
@@ -82,10 +80,10 @@ class _Pool:
         self._lock = threading.Lock()
         self._ordered: dict[str, Future[None]] = {}
         self._queue: deque[tuple[str, bytes, Hashable]] = deque()
-        self._last_for: dict[Hashable, subprocess.Popen[bytes]] = {}
-        self._idle: list[subprocess.Popen[bytes]] = []
-        self._all: list[subprocess.Popen[bytes]] = []
-        self._for_later: list[subprocess.Popen[bytes]] = []
+        self._idle: list[CompilerProcess] = []
+        self._busy: list[CompilerProcess] = []
+        self._for_later: list[CompilerProcess] = []
+        self._last_for: dict[Hashable, CompilerProcess] = {}
 
     def order(self, name: str, build: Build, kind: Hashable) -> Future[None] | None:
         with self._lock:
@@ -102,43 +100,42 @@ class _Pool:
 
     def order_for_later(self, name: str, build: Build) -> None:
         with self._lock, contextlib.suppress(OSError):
-            self._for_later = [each for each in self._for_later if each.poll() is None]
+            _drop_ended(self._for_later)
             if len(self._for_later) < 2 and (job := jobs.packed(name, build)):
-                self._for_later.append(process := _start(jobs.LATER))
-                _send(process, job)
-                _let_go(process)
+                self._for_later.append(process := CompilerProcess(jobs.LATER))
+                try:
+                    process.send(job)
+                finally:
+                    process.dismiss()
 
     def let_go(self) -> None:
-        for process in self._all:
-            _let_go(process)
+        for process in *self._idle, *self._busy, *self._for_later:
+            process.close()
 
     def _dispatch(self) -> None:
         """Give the newest jobs to the processes that are idle, or yet to be started."""
-        self._all = [each for each in self._all if each.poll() is None]
-        self._idle = [each for each in self._idle if each in self._all]
+        _drop_ended(self._idle)
         most = min(_MOST, max(2, limits.available_cores()))
-        while self._queue and (self._idle or len(self._all) < most):
+        while self._queue and len(self._busy) < most:
             name, job, kind = self._queue.pop()
             try:
                 if not self._idle:
-                    self._all.append(_start())
-                    self._idle.append(self._all[-1])
+                    self._idle.append(CompilerProcess())
                 process = max(reversed(self._idle), key=lambda p: p is self._last_for.get(kind))
-                path = _send(process, job)
+                path = process.send(job)
             except OSError:
                 self._finish(name)
             else:
                 self._idle.remove(process)
+                self._busy.append(process)
                 self._last_for[kind], told = process, (process, name, path)
                 threading.Thread(None, self._attend, "secateur-host", told, daemon=True).start()
 
-    def _attend(self, process: "subprocess.Popen[bytes]", name: str, path: Path) -> None:
-        assert process.stdout
-        is_alive = os.read(process.stdout.fileno(), 1)
-        if not is_alive:
-            process.wait()
+    def _attend(self, process: CompilerProcess, name: str, path: Path) -> None:
+        if not process.await_answer():
             path.unlink(missing_ok=True)
         with self._lock:
+            self._busy.remove(process)
             self._idle.append(process)
             self._finish(name)
             self._dispatch()
@@ -147,37 +144,10 @@ class _Pool:
         self._ordered.pop(name).set_result(None)
 
 
-def _start(*arguments: str) -> "subprocess.Popen[bytes]":
-    """Start a process that has this one's modules, but neither its signals nor its output."""
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", jobs.__name__, *arguments],
-        bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env={**os.environ, "PYTHONPATH": jobs.import_path(), "OPENBLAS_NUM_THREADS": "1"},
-        cwd=Path(__file__).parent,  # Numba reads settings from there
-        start_new_session=True,
-    )
-
-
-def _send(process: "subprocess.Popen[bytes]", job: bytes) -> Path:
-    """Send a job by way of a file, since a pipe would make this process wait for the other."""
-    assert process.stdin
-    descriptor, name = tempfile.mkstemp(prefix="secateur-", suffix=".job")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(job)
-        process.stdin.write(os.fsencode(name) + b"\n")
-    except OSError:
-        os.unlink(name)
-        raise
-    return Path(name)
-
-
-def _let_go(process: "subprocess.Popen[bytes]") -> None:
-    for pipe in filter(None, (process.stdin, process.stdout)):
-        pipe.close()
+def _drop_ended(processes: list[CompilerProcess]) -> None:
+    for process in [each for each in processes if not each.is_silent]:
+        processes.remove(process)
+        process.close()
 
 
 def _start_afresh() -> None:

@@ -18,7 +18,6 @@ from secateur.targets import compilers, records
 from secateur.targets.cpu_code import Code
 from secateur.targets.device import Notify, Source
 
-_COMPILING = "compiling for the CPU (once for each kind of problem)"
 # Seconds in general code, after which exact code is worth compiling for the next run, and for this.
 _REPAYS_LATER, _REPAYS_NOW = 0.15, 1.5
 
@@ -62,13 +61,13 @@ class _Program:
         self._exact: Code | None = None
         self._job: Future[None] | None = None
         self._first_call, self._seconds, self._lock = math.inf, 0.0, threading.Lock()
-        mode, announce = compilers.mode(), functools.partial(notify, _COMPILING)
+        mode = compilers.mode()
         code = Code(source, is_general=mode == "general")
         if mode == "auto" and not code.is_at_hand:
             general = Code(source, is_general=True)
-            if general.await_elsewhere(announce):
+            if general.await_elsewhere(notify):
                 code, self._exact = general, code
-        self.engine = code.load(announce)
+        self.engine = code.load(notify)
 
     @property
     def is_final(self) -> bool:

@@ -4,7 +4,6 @@ import ctypes
 import functools
 import platform
 import threading
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,10 @@ import numpy as np
 
 from secateur.targets.capture import CapturedCode, capture
 from secateur.targets.compilation import Compilation
-from secateur.targets.device import Source
+from secateur.targets.device import Notify, Source
 from secateur.targets.sizes import TABLE, Sizes
+
+_COMPILING = "compiling for the CPU (once for each kind of problem)"
 
 _exact_engines: dict[str, Any] = {}
 _loading = threading.Lock()
@@ -27,17 +28,18 @@ class Code(Compilation):
         self._sizes = Sizes() if is_general else None
         captured = capture(source, sizes=self._sizes)
         target = repr((host(), vector_unit(), source.is_checked))
-        super().__init__(captured, target, functools.partial(_build, captured, source.is_checked))
+        build = functools.partial(_build, captured, source.is_checked)
+        super().__init__(captured, target, build, _COMPILING)
 
     @property
     def is_at_hand(self) -> bool:
         return self.name in _exact_engines or self.is_stored
 
-    def load(self, announce: Callable[[], None] = lambda: None) -> Any:
+    def load(self, notify: Notify = lambda notice: None) -> Any:
         """Return an engine that holds the code, which is compiled here if it is not at hand."""
         if engine := _exact_engines.get(self.name or ""):
             return engine
-        entry, portable = self.fetch(announce)
+        entry, portable = self.fetch(notify)
         engine = _load(entry)
         engine.captured = self._captured  # keeps alive the arrays that the code may point to
         if self._sizes:

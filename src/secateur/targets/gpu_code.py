@@ -10,16 +10,18 @@ from secateur.targets.capture import CapturedCode, capture
 from secateur.targets.compilation import Compilation
 from secateur.targets.device import Notify, Program, Source
 
+_COMPILING = "compiling for the GPU (once for each size of problem)"
+
 
 def program_for(source: Source, architecture: str, notify: Notify) -> Program:
     """Return the code for an architecture such as `sm_90`. It suits any host and any driver."""
     captured, nearest = capture(source), cuda.architecture_for(architecture)
 
     target = f"GPU {nearest} {hashlib.sha256(cuda.maths_library()).hexdigest()}"
-    compilation = Compilation(captured, target, functools.partial(_build, captured, nearest))
-    announce = functools.partial(notify, "compiling for the GPU (once for each size of problem)")
-    compilation.await_elsewhere(announce)
-    program = Program(*json.loads(compilation.fetch(announce)[0]))
+    build = functools.partial(_build, captured, nearest)
+    compilation = Compilation(captured, target, build, _COMPILING)
+    compilation.await_elsewhere(notify)
+    program = Program(*json.loads(compilation.fetch(notify)[0]))
     if source.proves and program.inexact_decision:
         raise LastBitError(
             "a GPU could prove a wrong optimum: its log, exp, powers and trigonometry differ from "

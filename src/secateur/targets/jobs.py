@@ -85,7 +85,12 @@ def _function(code: bytes, name: str, defaults: Any, is_jitted: bool) -> Functio
     return Function(types.FunctionType(loaded, {}, name, defaults, cells), is_jitted)
 
 
-def serve(is_for_later: bool) -> None:
+def main() -> None:
+    _serve(LATER in sys.argv)
+    os._exit(0)  # tearing down a compiler takes a second
+
+
+def _serve(is_for_later: bool) -> None:
     """Do the jobs whose files are named on standard input, and answer each with a byte."""
     if is_for_later and hasattr(os, "nice"):
         os.nice(19)
@@ -109,10 +114,3 @@ def _do(is_for_later: bool, folder: str, toolchain: str, name: str, build: Build
         turn: Any = lock_on(Path(folder) / "later.lock") if is_for_later else None
         with turn.acquire(timeout=_TURN_SECONDS) if turn else contextlib.nullcontext():
             cache.fetch(name, build)
-
-
-if __name__ == "__main__":
-    from secateur.targets import jobs
-
-    jobs.serve(LATER in sys.argv)
-    os._exit(0)  # tearing down a compiler takes a second

@@ -37,6 +37,11 @@ class Place:
 
 
 @dataclass(frozen=True)
+class Unsigned(Place):
+    """A `np.uint64`."""
+
+
+@dataclass(frozen=True)
 class Integers(Place):
     """A tuple of so many."""
 
@@ -81,6 +86,8 @@ class Sizes:
             return general
         if type(value) is int:
             return Place(self._add(value))
+        if type(value) is np.uint64:
+            return Unsigned(self._add(int(value.view(np.int64))))
         if type(value) is tuple and value and all(type(each) is int for each in value):
             return Integers(self._add(*value), len(value))
         if isinstance(value, np.ndarray) and value.ndim and not value.dtype.names:

@@ -96,7 +96,7 @@ def _from_sheets(sheets: Sheets) -> Problem:
 
 
 def _samples(chance: np.random.Generator) -> Iterator[Problem]:
-    for size in (12, 16, 20):
+    for size in (8, 12, 16, 20, 24):
         matrices = chance.integers(0, 10, (2, size, size)) * (1 - np.eye(size, dtype=int))
         yield qap(*(matrices + matrices.transpose(0, 2, 1)))
 

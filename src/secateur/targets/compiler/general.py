@@ -144,7 +144,7 @@ def _read(typing: Any, given: _PlaceType) -> Typed:
             return _array(context, builder, kind, start, _shape(builder, place))
         return _BYTES(None) if isinstance(place, sizes.Layout) else first
 
-    result: Any = types.int64
+    result: Any = types.uint64 if isinstance(place, sizes.Unsigned) else types.int64
     if isinstance(place, sizes.Integers):
         result = types.UniTuple(types.int64, place.count)
     elif isinstance(place, sizes.Array):
