@@ -50,7 +50,7 @@ def _taillard(name: str, options: Options) -> Problem:
 
 
 def _samples(chance: np.random.Generator) -> Iterator[Problem]:
-    for jobs, longest in itertools.product((20, 40, 100), (100, 100_000)):
+    for jobs, longest in itertools.product((20, 40, 100), (100, 10**5, 10**12)):
         yield flowshop(chance.integers(1, longest, (jobs, 5)))
 
 
