@@ -80,7 +80,8 @@ def cold(monkeypatch, tmp_path):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.group, signal.SIGKILL)
     wait(running)
-    pool.let_go()
+    with pool._lock:
+        pool.let_go()
 
 
 @pytest.fixture
@@ -261,6 +262,24 @@ def test_a_compiler_that_has_ended_is_replaced(cold):
     wait_until(lambda: not ended.is_silent, 60)
     compilers.order("second", functools.partial(tuple, [b"code", True])).result()
     assert cache.read("second") == b"code"
+
+
+def test_python_integers_that_outgrow_64_bits_fail_cold_as_they_do_warm(cold):
+    def grows(data, solution) -> int:
+        return int(data.price[solution[0]]) * int(data.price[solution[1]]) % 1000
+
+    problem = sc.Problem(sc.Permutation(3), data=Prices(np.full(3, 2**40)), cost=grows)
+    for attempt in sc.check, functools.partial(sc.solve, method="exact", device="cpu"):
+        with pytest.raises(sc.VerificationError, match="OverflowError"):
+            attempt(problem)
+
+
+def test_a_cost_that_fails_its_check_and_cannot_be_compiled_is_bad_input(cold):
+    def pair(data, solution):
+        return solution[0], solution[1]
+
+    with pytest.raises(sc.InputError, match="must return one number"):
+        sc.solve(assignment(4, cost=pair), "exact", device="cpu")
 
 
 def test_an_endless_cost_without_a_type_does_not_outlast_the_time_limit(cold, monkeypatch):

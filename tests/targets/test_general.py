@@ -142,6 +142,12 @@ def test_moves_of_a_permutation_are_numbered_alike(monkeypatch):
     assert runs[0] == runs[1]
 
 
+def test_stacks_of_whole_nodes_are_shared_between_threads(general):
+    method = sc.Exact(scheme="multi-pool")
+    nodes = solve(sc.read("ta030"), method, cutoff=2178, threads=2).nodes
+    assert nodes == 2_341_353
+
+
 def test_states_in_layers_and_in_a_table(general):
     entries = []
     for size in (5, 8):

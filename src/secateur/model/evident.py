@@ -3,7 +3,7 @@
 import contextlib
 import dis
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from secateur.targets.capture import Function, Namespace, capture, is_users
 from secateur.targets.device import Source
 
 _OPERATORS = {"+", "-", "*", "//", "%", "&", "|", "^"}
-_BUILT_INS = {"len", "range", "enumerate", "zip", "abs", "min", "max", "int"}
+_BUILT_INS = {"len", "range", "enumerate", "zip", "abs", "min", "max"}
+_UNBOUNDED = {"int"}  # makes integers, but in Python they do not overflow
 _ATTRIBUTES = {"shape", "size", "INFEASIBLE"}
 _OF_SETS = {"bitset", *bitset.__all__}
 _INSTRUCTIONS = (  # that neither make a value nor name one
@@ -37,10 +38,11 @@ def has_float_cost(problem: Problem) -> bool:
 def has_integer_cost(problem: Problem) -> bool:
     """Whether no float can arise in the cost. False means no more than a doubt."""
     if not isinstance(problem, StateProblem):
-        return _are_plain(problem, [problem.cost], _is_signed)
+        return _are_plain(problem, [problem.cost], _is_signed, _UNBOUNDED)
     fields = problem._layout.places
     has_floats = any(kind.base.kind == "f" for kind, _ in fields.values())
-    return not has_floats and _are_plain(problem, [problem.step], _is_signed, {*fields, *_OF_SETS})
+    names = {*fields, *_OF_SETS, *_UNBOUNDED}
+    return not has_floats and _are_plain(problem, [problem.step], _is_signed, names)
 
 
 def is_alike_when_compiled(problem: Problem) -> bool:
@@ -62,13 +64,14 @@ def _are_plain(
     problem: Problem,
     functions: Iterable[Callable[..., Any]],
     is_safe: Callable[[np.dtype[Any]], bool],
-    names: Iterable[str] = (),
+    names: Collection[str] = (),
 ) -> bool:
-    """Whether functions only add, multiply and compare data of safe types and fields so named."""
+    """Whether functions only add, multiply and compare data of safe types, and use these names."""
     arrays = [*problem.data, np.zeros(0, problem.scratch[1] if problem.scratch else int)]
     reached = capture(Source(dict.fromkeys(functions, ()), {})).functions
     attributes = {*problem.data._fields, *_ATTRIBUTES, *names}
-    own = (each for each in reached if each.original.__module__ != bitset.__name__ or not names)
+    skipped = bitset.__name__ if "bitset" in names else None
+    own = (each for each in reached if not skipped or each.original.__module__ != skipped)
     return all(is_safe(np.asarray(each).dtype) for each in arrays) and all(
         _is_plain(function, attributes) for function in own
     )
@@ -88,7 +91,7 @@ def _is_plain(function: Function, attributes: set[str]) -> bool:
         elif this.opname in ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT"):
             is_plain = this.argval is None or _is_integral(this.argval)
         elif this.opname == "LOAD_GLOBAL":
-            is_plain = this.argval in function.names or this.argval in _BUILT_INS
+            is_plain = this.argval in {*function.names, *_BUILT_INS, *(_UNBOUNDED & attributes)}
         elif this.opname in ("LOAD_ATTR", "LOAD_METHOD"):
             is_plain = this.argval in attributes
         else:

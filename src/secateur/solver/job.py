@@ -78,7 +78,7 @@ class Job:
 
         if decisions.is_exact:
             monitor.unless_interrupted(lambda: task.packed)  # once, for all workers
-        monitor.waiting_for(self._check)
+        monitor.waiting_for(self._check_and_explain)
         if not decisions.is_exact:
             monitor.waiting_for(self.check_compiled)
         floor = monitor.unless_interrupted(self._overall_bound)
@@ -164,6 +164,15 @@ class Job:
             cost = problem.evaluate(items)
             raise InputError(f"the initial solution costs {cost}, which does not beat the cutoff")
         return Solution(key, items)
+
+    def _check_and_explain(self) -> None:
+        """If a cost of no declared type fails, the compiler may have the plainer reason."""
+        try:
+            self._check()
+        except VerificationError:
+            if not (declared_scale(self.request.problem) or self.decisions.obstacle):
+                self._probe.compile()
+            raise
 
     def _check(self) -> None:
         """Run the part of the quick check that needs no compiler."""

@@ -1,6 +1,7 @@
 """Lowers general code, whose sizes are in a table: see `targets.sizes`."""
 
 import functools
+import operator
 from typing import Any
 
 import numba
@@ -15,6 +16,7 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
     intrinsic,
+    lower_builtin,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
@@ -46,7 +48,7 @@ class OpenRecord(types.Type):
 
 @register_model(OpenRecord)
 class _OpenRecordModel(models.PrimitiveModel):
-    """In an array, a record is its bytes. There is no way to store one, whose size is unknown."""
+    """In an array, a record is its bytes."""
 
     def __init__(self, manager: Any, record: OpenRecord) -> None:
         super().__init__(manager, record, _BYTES)
@@ -63,7 +65,7 @@ class _Fields(AttributeTemplate):
     key = OpenRecord
 
     def generic_resolve(self, record: OpenRecord, name: str) -> Any:
-        return record.typeof(name) if name in record.places else None
+        return record.typeof(name)
 
 
 @lower_getattr_generic(OpenRecord)
@@ -79,6 +81,14 @@ def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> 
         raise NotImplementedError(f"assigning to the array {name}")
     pointer = _pointer(context, builder, start, record.places[name], kind)
     context.pack_value(builder, kind, context.cast(builder, value, given, kind), pointer)
+
+
+@lower_builtin(operator.setitem, types.Array, types.Integer, OpenRecord)
+def _store(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    (kind, index_kind, record), (array, index, origin) = signature.args, values
+    read = context.get_function(operator.getitem, record(kind, index_kind))
+    size = _word(builder, record.layout.index)
+    cgutils.raw_memmove(builder, read(builder, (array, index)), origin, size, 1)
 
 
 def array_of(layout: sizes.Layout) -> Any:
