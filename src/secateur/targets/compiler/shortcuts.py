@@ -76,12 +76,16 @@ def _remembering() -> Callable[..., Any]:
 
 
 def _without_liveness() -> Callable[..., None]:
-    """Return a post-processor that finds where variables die only for generators and lowering."""
+    """Return a post-processor that mostly does not ask where variables die.
+
+    Lowering clears them there, which matters only to code that might read one that is unset.
+    """
     original = postproc.PostProcessor.run
 
     def run(self: Any, *arguments: Any, **options: Any) -> None:
         function, is_for_lowering = self.func_ir, "extend_lifetimes" in options
-        if is_for_lowering or function.is_generator or not _is_ours(function.func_id):
+        clears = is_for_lowering and capture.is_users(function.func_id.filename)
+        if clears or function.is_generator or not _is_ours(function.func_id):
             original(self, *arguments, **options)
         else:
             function.blocks = transforms.canonicalize_cfg(function.blocks)
