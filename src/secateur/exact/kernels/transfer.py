@@ -19,7 +19,6 @@ from secateur.model import bitset
 from secateur.model.scale import WORST
 from secateur.targets.capture import hooks
 from secateur.targets.primitives import (
-    as_integer,
     atomic_add,
     atomic_load,
     atomic_min,
@@ -42,7 +41,7 @@ def load(packed: np.ndarray, arrays: ExplorerMemory, units: Any, indices: np.nda
         for item in range(hooks.items):
             bitset.add(store.free, item)
         for row in range(unit.rows):
-            item, position = as_integer(unit.items[row]), as_integer(unit.positions[row])
+            item, position = int(unit.items[row]), int(unit.positions[row])
             for word in range(len(store.open)):
                 store.open[word] = unit.open[row, word]
             if not bitset.is_empty(store.open):

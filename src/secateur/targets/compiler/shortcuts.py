@@ -52,6 +52,10 @@ def _is_ours(identity: Any) -> bool:
     return bool(identity.modname == capture.__name__)
 
 
+def _is_general_engine(identity: Any) -> bool:
+    return bool(identity.func.reads_sizes) and not capture.is_users(identity.filename)
+
+
 def _remembering() -> Callable[..., Any]:
     """Return a memoised `resolve_call`. Inference would type every call anew in each round."""
     original = TypeInferer.resolve_call
@@ -78,14 +82,15 @@ def _remembering() -> Callable[..., Any]:
 def _without_liveness() -> Callable[..., None]:
     """Return a post-processor that mostly does not ask where variables die.
 
-    Lowering clears them there, which matters only to code that might read one that is unset.
+    Lowering clears them there. A user's function might read one that is unset, and in exact code
+    it can change the instructions, which are tuned. The rest of general code does without.
     """
     original = postproc.PostProcessor.run
 
     def run(self: Any, *arguments: Any, **options: Any) -> None:
         function, is_for_lowering = self.func_ir, "extend_lifetimes" in options
-        clears = is_for_lowering and capture.is_users(function.func_id.filename)
-        if clears or function.is_generator or not _is_ours(function.func_id):
+        is_usual = function.is_generator or not _is_ours(function.func_id)
+        if is_usual or (is_for_lowering and not _is_general_engine(function.func_id)):
             original(self, *arguments, **options)
         else:
             function.blocks = transforms.canonicalize_cfg(function.blocks)
