@@ -78,7 +78,7 @@ def cold(monkeypatch, tmp_path):
         pool._queue.clear()
         for process in pool._busy:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.group, signal.SIGKILL)
+                os.killpg(process._launcher.pid, signal.SIGKILL)
     wait(running)
     with pool._lock:
         pool.let_go()
@@ -258,7 +258,7 @@ def test_a_trusted_cost_that_numpy_would_wrap_is_never_interpreted(cold):
 def test_a_compiler_that_has_ended_is_replaced(cold):
     compilers.order("first", bytes).result()
     (ended,) = compilers._pool._idle
-    os.killpg(ended.group, signal.SIGKILL)
+    os.killpg(ended._launcher.pid, signal.SIGKILL)
     wait_until(lambda: not ended.is_silent, 60)
     compilers.order("second", functools.partial(tuple, [b"code", True])).result()
     assert cache.read("second") == b"code"

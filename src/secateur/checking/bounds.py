@@ -101,7 +101,7 @@ class _Checker:
         self.is_small = spaces.has_at_most(self.space, EXHAUSTIVE)
         self._overall = problem.overall_bound
         self._floor: int | None = None
-        self._has_bounds = prune and problem._has_pruning
+        self._has_bounds = task.has_pruning
         self._bound = adapters.bound_of(problem) if prune and problem._prefix_bound else None
         self.values: dict[tuple[Items, int], float] = {}
         """Some costs and bounds, by solution and fixed positions."""

@@ -16,7 +16,7 @@ from secateur.targets.device import Source
 
 _OPERATORS = {"+", "-", "*", "//", "%", "&", "|", "^"}
 _BUILT_INS = {"len", "range", "enumerate", "zip", "abs", "min", "max"}
-_UNBOUNDED = {"int"}  # makes integers, but in Python they do not overflow
+_MAKE_INTEGERS = _BUILT_INS | {"int"}  # whose results overflow only when compiled
 _ATTRIBUTES = {"shape", "size", "INFEASIBLE"}
 _OF_SETS = {"bitset", *bitset.__all__}
 _INSTRUCTIONS = (  # that neither make a value nor name one
@@ -38,16 +38,17 @@ def has_float_cost(problem: Problem) -> bool:
 def has_integer_cost(problem: Problem) -> bool:
     """Whether no float can arise in the cost. False means no more than a doubt."""
     if not isinstance(problem, StateProblem):
-        return _are_plain(problem, [problem.cost], _is_signed, _UNBOUNDED)
+        return _are_plain(problem, [problem.cost], _is_signed, _MAKE_INTEGERS)
     fields = problem._layout.places
     has_floats = any(kind.base.kind == "f" for kind, _ in fields.values())
-    names = {*fields, *_OF_SETS, *_UNBOUNDED}
-    return not has_floats and _are_plain(problem, [problem.step], _is_signed, names)
+    names = {*fields, *_OF_SETS}
+    return not has_floats and _are_plain(problem, [problem.step], _is_signed, _MAKE_INTEGERS, names)
 
 
 def is_alike_when_compiled(problem: Problem) -> bool:
     """Whether the cost and the bound are sure to give the same values as in plain Python."""
-    return _are_plain(problem, filter(None, (problem.cost, problem._prefix_bound)), _is_wide)
+    functions = filter(None, (problem.cost, problem._prefix_bound))
+    return _are_plain(problem, functions, _is_wide, _BUILT_INS)
 
 
 def _is_signed(kind: np.dtype[Any]) -> bool:
@@ -64,20 +65,20 @@ def _are_plain(
     problem: Problem,
     functions: Iterable[Callable[..., Any]],
     is_safe: Callable[[np.dtype[Any]], bool],
+    built_ins: set[str],
     names: Collection[str] = (),
 ) -> bool:
-    """Whether functions only add, multiply and compare data of safe types, and use these names."""
+    """Whether functions only add, multiply and compare data of safe types and fields so named."""
     arrays = [*problem.data, np.zeros(0, problem.scratch[1] if problem.scratch else int)]
     reached = capture(Source(dict.fromkeys(functions, ()), {})).functions
     attributes = {*problem.data._fields, *_ATTRIBUTES, *names}
-    skipped = bitset.__name__ if "bitset" in names else None
-    own = (each for each in reached if not skipped or each.original.__module__ != skipped)
+    own = (each for each in reached if each.original.__module__ != bitset.__name__ or not names)
     return all(is_safe(np.asarray(each).dtype) for each in arrays) and all(
-        _is_plain(function, attributes) for function in own
+        _is_plain(function, built_ins, attributes) for function in own
     )
 
 
-def _is_plain(function: Function, attributes: set[str]) -> bool:
+def _is_plain(function: Function, built_ins: set[str], attributes: set[str]) -> bool:
     code = function.original.__code__
     values = *function.names.values(), *function.cells, *(function.original.__defaults__ or ())
     if function.is_jitted or not is_users(code.co_filename) or not all(map(_is_integral, values)):
@@ -91,7 +92,7 @@ def _is_plain(function: Function, attributes: set[str]) -> bool:
         elif this.opname in ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT"):
             is_plain = this.argval is None or _is_integral(this.argval)
         elif this.opname == "LOAD_GLOBAL":
-            is_plain = this.argval in {*function.names, *_BUILT_INS, *(_UNBOUNDED & attributes)}
+            is_plain = this.argval in function.names or this.argval in built_ins
         elif this.opname in ("LOAD_ATTR", "LOAD_METHOD"):
             is_plain = this.argval in attributes
         else:

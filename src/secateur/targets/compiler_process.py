@@ -31,7 +31,6 @@ class CompilerProcess:
         assert self._launcher.stdin
         assert self._launcher.stdout
         self._jobs, self._answers = self._launcher.stdin, self._launcher.stdout
-        self.group = self._launcher.pid
         if _DETACH:
             self._launcher.wait()
 
