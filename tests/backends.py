@@ -22,7 +22,7 @@ from secateur.solver.conclusion import conclude
 from secateur.targets import cuda, gpu
 from secateur.targets.cpu import Cpu
 from secateur.targets.device import run_on_copies
-from secateur.targets.gpu_code import program_for
+from secateur.targets.gpu_code import GpuCode
 
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 COMPILED = ["cpu", GPU]
@@ -78,18 +78,18 @@ def run_kernel(kind, kernel, arrays, threads=1):
         return run_on_copies(where, kernel, arrays, threads)
 
 
-def gpu_program(source, architecture="sm_90"):
+def gpu_program(source, architecture="sm_90", is_general=False):
     """Compile for a GPU. This needs no card, and skips the test without the CUDA libraries."""
     try:
         cuda.maths_library()
     except GpuError as error:
         pytest.skip(str(error))
-    return program_for(source, architecture, silent)
+    return GpuCode(source, architecture, is_general).program()
 
 
-def assembled(source, architecture="sm_90"):
+def assembled(source, architecture="sm_90", is_general=False):
     """The PTX of each kernel, once NVIDIA's assembler has accepted it."""
-    kernels = list(gpu_program(source, architecture).kernels.values())
+    kernels = list(gpu_program(source, architecture, is_general).kernels.values())
     for ptx in kernels:
         assert cuda.resources(ptx, architecture)["registers"] > 0
     return kernels

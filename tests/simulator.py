@@ -160,7 +160,7 @@ class Simulator(HostMemory):
         room: Room = NO_ROOM,
     ) -> None:
         self._threads, self._memory, self.lockstep, self._lanes = threads, memory, lockstep, lanes
-        self._room = room
+        self._room, self.usual_threads = room, threads
 
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], SimulatedKernel]:
         functions = capture(source).rebuild(lambda f: f, self._substitute)

@@ -48,7 +48,7 @@ from secateur.runtime.hardware import choose_hardware
 from secateur.runtime.monitor import Monitor
 from secateur.solver.request import Request
 from secateur.solver.run import run
-from secateur.targets.gpu_code import program_for
+from secateur.targets.gpu_code import GpuCode
 
 everywhere = pytest.mark.parametrize("where", backends.COMPILED)
 
@@ -289,7 +289,7 @@ def test_all_arrays_fit_in_the_memory(room, is_gpu):
 
 
 def test_a_gpu_publishes_a_state_only_after_writing_it():
-    program = program_for(launcher.gpu_source(Task(tour(0))), "sm_70", backends.silent)
+    program = GpuCode(launcher.gpu_source(Task(tour(0))), "sm_70").program()
     assert "atom.release.gpu.cas" in program.kernels["expand"]
 
 

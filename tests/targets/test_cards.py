@@ -258,7 +258,7 @@ def test_code_that_was_compiled_with_no_card_is_found_for_another_instance(tmp_p
     assert done.returncode == 0, done.stderr
     assert re.match(r"sm_86 +PTX bytes +registers.*\nrun_explorers +[\d,]+ +\d+ ", done.stdout)
     monkeypatch.setattr(cache, "_write", pytest.fail)
-    program = gpu_code.program_for(gpu_source(Task(sc.read("ta002"))), "sm_89", pytest.fail)
+    program = gpu_code.GpuCode(gpu_source(Task(sc.read("ta002"))), "sm_89").program(pytest.fail)
     assert "run_explorers" in program.kernels
 
 

@@ -6,16 +6,21 @@ import itertools
 
 import numpy as np
 import pytest
-from backends import silent
+from backends import assembled, explorers_source, gpu_program, search, silent
 from state_models import lengths, solve, tour, trusted
 
 import secateur as sc
+from secateur.exact import worker_group
+from secateur.exact.workers.gpu import GpuWorker, gpu_source
 from secateur.heuristics.runners.walker_batch import ALONE
 from secateur.heuristics.task import HeuristicTask
 from secateur.model.probe import Probe, declared_scale
-from secateur.targets import cpu, cpu_code, records
+from secateur.model.task import Task
+from secateur.targets import cpu, cpu_code, gpu, records
 from secateur.targets.capture import hooks
 from secateur.targets.device import Source
+from secateur.targets.gpu_code import GpuCode
+from secateur.targets.gpu_program import GpuProgram
 from secateur.targets.primitives import copy, new_record, zeros_like
 
 
@@ -165,3 +170,44 @@ def test_a_field_that_overflows_is_found_in_general_code(general):
     probe = Probe(dataclasses.replace(problem, data=late), silent)
     with pytest.raises(sc.VerificationError):
         probe.value(range(1, 8), 7)
+
+
+def test_general_code_for_a_gpu_has_no_size_in_it():
+    small, large = (explorers_source(sc.read(name)) for name in ("ta001", "ta056"))
+    assert assembled(small, is_general=True)
+    codes = [GpuCode(source, "sm_90", is_general=True) for source in (small, large)]
+    assert codes[0].name == codes[1].name
+    assert all(code.serves_sizes for code in codes)
+
+
+def test_a_state_beyond_the_stack_of_a_gpu_needs_exact_code():
+    gpu_program(explorers_source(sc.read("ta001")), is_general=True)  # or skip
+    wide = explorers_source(sc.flowshop(10**6 * draw(5, 200)))
+    assert not GpuCode(wide, "sm_90", is_general=True).serves_sizes
+
+
+def test_an_outdated_worker_hands_its_work_to_a_new_one(monkeypatch):
+    problem = sc.flowshop(np.random.default_rng(3).integers(1, 99, (7, 5)))
+    best = min(map(problem.evaluate, itertools.permutations(range(7))))
+    nodes, workers = search(problem, "simulator", cutoff=best).nodes, set()
+    monkeypatch.setattr(worker_group, "SLICE", 0)
+    monkeypatch.setattr(
+        GpuWorker, "is_outdated", lambda worker: workers.add(worker) or len(workers) < 3
+    )
+    assert search(problem, "simulator", cutoff=best).nodes == nodes
+    assert len(workers) == 3
+
+
+@pytest.mark.gpu
+def test_a_card_starts_a_new_size_in_general_code_and_ends_in_exact_code(monkeypatch, tmp_path):
+    monkeypatch.setenv("SECATEUR_COMPILE", "auto")
+    monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path))
+    gpu_program(gpu_source(Task(sc.read("ta001"))), gpu.cards()[0].architecture, is_general=True)
+    loads, load = [], GpuProgram._load
+    monkeypatch.setattr(
+        GpuProgram, "_load", lambda own, code, *rest: loads.append(code) or load(own, code, *rest)
+    )
+    problem = sc.read("ta056")
+    cold = search(problem, "gpu", cutoff=3679, explorers=None)
+    assert [code.serves_sizes for code in loads[:2]] == [True, False]
+    assert cold.nodes == search(problem, "gpu", cutoff=3679, explorers=None).nodes

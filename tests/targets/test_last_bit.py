@@ -18,7 +18,7 @@ from secateur.heuristics.task import HeuristicTask
 from secateur.model.scale import UNBOUNDED, Scale
 from secateur.targets import gpu, self_test
 from secateur.targets.device import Card, Source
-from secateur.targets.gpu_code import program_for
+from secateur.targets.gpu_code import GpuCode
 
 FLOAT, INTEGER = np.dtype(float), np.dtype(np.int64)
 
@@ -150,7 +150,7 @@ class CardThatCompiles(Simulator):
     """A simulator that refuses the code that a real card would refuse."""
 
     def compile(self, source, notify):
-        program_for(source, "sm_90", notify)
+        GpuCode(source, "sm_90").program(notify)
         return super().compile(source, notify)
 
 

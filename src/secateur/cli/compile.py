@@ -40,8 +40,7 @@ def compile(
     """Compile code into the cache, so that no later solve has to.
 
     Without an instance: the built-in problems in their usual forms, for this machine's processor.
-    With one: its GPU code for the method, which also serves other instances of that size. No card
-    is needed.
+    With one: its GPU code for the method, both for that size and for all. No card is needed.
     """
     end_on_signals()
     if not instance.instance:

@@ -1,5 +1,6 @@
 """The threads that drive a search's workers."""
 
+import enum
 import functools
 from collections.abc import Callable
 from contextlib import closing, nullcontext
@@ -20,6 +21,12 @@ WorkerFactory = Callable[[Task, Notify], Worker]
 
 SLICE = 0.1  # seconds between a worker's reports
 ADD_GPUS_AFTER = 0.25  # seconds; most shorter searches would be over before a GPU had started
+
+
+class _End(enum.Enum):
+    """Why a worker gives up its work before the search is over."""
+
+    RETIRED, OUTDATED = enum.auto(), enum.auto()
 
 
 class WorkerGroup(Protocol):
@@ -95,7 +102,14 @@ class LocalWorkerGroup:
     def _serve(
         self, threads: ThreadGroup, factory: WorkerFactory, task: Task, optional: bool
     ) -> bool:
-        """Make a worker and keep it at work until the search ends. Return whether it retired."""
+        """Keep a worker at work until the search ends. Return whether it retired."""
+        while (end := self._run_one(threads, factory, task, optional)) is _End.OUTDATED:
+            pass
+        return end is _End.RETIRED
+
+    def _run_one(
+        self, threads: ThreadGroup, factory: WorkerFactory, task: Task, optional: bool
+    ) -> _End | None:
         worker, ledger, notify = None, self.ledger, self._monitor.notice
         with doing_without("a GPU", notify) if optional else nullcontext():
             try:
@@ -103,7 +117,7 @@ class LocalWorkerGroup:
             except MemoryError as error:
                 raise InputError(f"the host has no room for so many explorers: {error}") from error
         if worker is None:
-            return False
+            return None
         if not (optional and ledger.stopping):
             self._monitor.joined(worker.name)
         with threads.running(), closing(worker):
@@ -112,12 +126,12 @@ class LocalWorkerGroup:
                 while (work := ledger.lease(record)) is not None:
                     if len(rest := worker.accept(work)):
                         ledger.give(record, rest, emptied=False)
-                    if self._explore(record):
-                        return True
-        return False
+                    if end := self._explore(record):
+                        return end
+        return None
 
-    def _explore(self, record: WorkerRecord) -> bool:
-        """Run slices for as long as the worker holds work. Return whether it has retired."""
+    def _explore(self, record: WorkerRecord) -> _End | None:
+        """Run slices for as long as the worker holds work. Say why, if it is to have no more."""
         ledger, worker = self.ledger, record.worker
         while True:
             ledger.attend(record)
@@ -127,15 +141,17 @@ class LocalWorkerGroup:
             report = worker.explore(SLICE / 100 if is_short else SLICE, self._ranked_rows())
             ledger.settle(record, report)
             if not report.busy:
-                return False
+                return None
             if ledger.stopping:
                 if ledger.keeps_work:
                     ledger.give(record, worker.copy(), emptied=True)
-                return False
+                return None
             thief = ledger.largest_waiting()
-            if report.retires or (thief and outclasses(thief, worker)):
+            end = _End.RETIRED if report.retires else None
+            end = _End.OUTDATED if worker.is_outdated() else end
+            if end or (thief and outclasses(thief, worker)):
                 ledger.give(record, worker.drain(), emptied=True)
-                return report.retires
+                return end
             if thief and not (worker.merges_work and outclasses(worker, thief)):
                 takers = max(1, len(ledger.takers()))
                 ledger.give(record, worker.donate(thief.width, takers), emptied=False)

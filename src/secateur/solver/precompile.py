@@ -6,6 +6,7 @@ the code is that which the run will look for.
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -18,11 +19,11 @@ from secateur.model.probe import Probe
 from secateur.model.task import Task
 from secateur.solver.auto import decide
 from secateur.solver.request import Request
-from secateur.targets import self_test
+from secateur.targets import compilers, self_test
 from secateur.targets.cpu import HostMemory
 from secateur.targets.device import LARGE_BLOCK, Device, Notify, Room, Source
 from secateur.targets.gpu import Gpu
-from secateur.targets.gpu_code import program_for
+from secateur.targets.gpu_code import GpuCode
 
 Start = Callable[[Device], object]
 
@@ -32,10 +33,16 @@ _ROOMS = Room(1024, LARGE_BLOCK, 1 << 18), Room(0, 0, 0)
 
 def precompile(request: Request, architecture: str, notify: Notify) -> list[tuple[str, str]]:
     """Compile each kernel that a card such as `sm_90` may run, and return its name and assembly."""
-    program_for(_source_of(self_test.quick, _ROOMS[0]), architecture, notify)
-    sources = (_source_of(start, room) for start in _starts(request, notify) for room in _ROOMS)
-    programs = (program_for(source, architecture, notify) for source in sources)
-    return list(dict.fromkeys(kernel for each in programs for kernel in each.kernels.items()))
+    GpuCode(_source_of(self_test.quick, _ROOMS[0]), architecture).program(notify)
+    kernels: list[tuple[str, str]] = []
+    for start, room in itertools.product(_starts(request, notify), _ROOMS):
+        source = _source_of(start, room)
+        general = GpuCode(source, architecture, is_general=True)
+        job = general.order() if general.serves_sizes and not general.is_stored else None
+        kernels += GpuCode(source, architecture).program(notify).kernels.items()
+        if job:
+            compilers.wait_for(job)
+    return list(dict.fromkeys(kernels))
 
 
 def _starts(request: Request, notify: Notify) -> Iterator[Start]:

@@ -25,7 +25,7 @@ _REPAYS_LATER, _REPAYS_NOW = 0.15, 1.5
 class HostMemory:
     """The memory operations of a device whose arrays are NumPy's."""
 
-    lockstep = 1
+    lockstep = usual_threads = 1
 
     def allocate(self, count: int, dtype: np.dtype[Any]) -> np.ndarray:
         return records.zeros(count, dtype)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
-import numpy as np
 
 from secateur.targets.capture import CapturedCode, capture
 from secateur.targets.compilation import Compilation
@@ -43,7 +42,7 @@ class Code(Compilation):
         engine = _load(entry)
         engine.captured = self._captured  # keeps alive the arrays that the code may point to
         if self._sizes:
-            engine.sizes, engine.table = self._sizes, np.array([*self._sizes.words, 0], np.int64)
+            engine.sizes, engine.table = self._sizes, self._sizes.table(lambda own: own.ctypes.data)
             pointer = ctypes.c_int64.from_address(engine.get_global_value_address(TABLE))
             pointer.value = engine.table.ctypes.data
         elif self.name and portable:

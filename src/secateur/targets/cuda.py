@@ -47,6 +47,7 @@ _PARAMETERS: dict[str, tuple[Any, ...]] = {  # of the calls that take more than 
     "cuStreamSynchronize": (c_void_p,),
     "cuStreamDestroy_v2": (c_void_p,),
     "cuModuleGetFunction": (c_void_p, c_void_p, c_char_p),
+    "cuModuleGetGlobal_v2": (c_void_p, c_void_p, c_void_p, c_char_p),
     "cuModuleUnload": (c_void_p,),
     "cuFuncSetAttribute": (c_void_p, c_int, c_int),
     "cuOccupancyMaxActiveBlocksPerMultiprocessor": (c_void_p, c_void_p, c_int, c_size_t),
@@ -157,6 +158,10 @@ class Queue:
         except GpuError as error:
             raise GpuError(" ".join([str(error), *log.value.decode().split()])) from None
         return module, _get(c_void_p, "cuModuleGetFunction", module, name.encode())
+
+    def address_in(self, module: int, symbol: str) -> int:
+        """Return the address of a module's variable."""
+        return _get(c_uint64, "cuModuleGetGlobal_v2", None, module, symbol.encode())
 
     def unload(self, module: int) -> None:
         _call("cuModuleUnload", module)

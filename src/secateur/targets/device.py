@@ -29,12 +29,15 @@ class Source:
         decisions than the host.
     is_checked
         Whether users' functions raise at an index out of range or a signed overflow. CPU only.
+    state_bytes
+        The size of the largest state or set that they may pass to `zeros_like`.
     """
 
     kernels: Mapping[Callable[..., None], tuple[Any, ...]]
     hooks: Mapping[str, Any]
     proves: bool = False
     is_checked: bool = False
+    state_bytes: int = 0
 
 
 class Program(NamedTuple):
@@ -71,6 +74,10 @@ class Device(Protocol):
     @property
     def lockstep(self) -> int:
         """The size of the aligned groups of threads that run in lockstep: a GPU's warp."""
+
+    @property
+    def usual_threads(self) -> int:
+        """The threads that it runs at once of most kernels. No code changes this number."""
 
     def compile(self, source: Source, notify: Notify) -> Mapping[Callable[..., None], Kernel]:
         """Load the kernels, and call `notify` first if they have to be compiled."""

@@ -10,7 +10,6 @@ import mmap
 import platform
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,7 +21,7 @@ from secateur.common.files import write_whole
 from secateur.targets import cache, cuda, records, self_test
 from secateur.targets.cuda import may_have_cards as may_have_cards
 from secateur.targets.device import BLOCK, LARGE_BLOCK, SHARED_BYTES, Card, Notify, Room, Source
-from secateur.targets.gpu_code import program_for
+from secateur.targets.gpu_program import GpuProgram
 
 Owner = TypeVar("Owner")
 
@@ -105,13 +104,20 @@ class GpuKernel:
     """A kernel that is queued on its device's stream."""
 
     gpu: "Gpu"
-    handle: int
-    agrees_with_host: bool
+    program: GpuProgram
+    name: str
+
+    @property
+    def handle(self) -> int:
+        return self.program.current().handles[self.name]
+
+    @property
+    def agrees_with_host(self) -> bool:
+        return self.program.current().agrees_with_host
 
     @property
     def resident_threads(self) -> int:
-        blocks = self.gpu.queue.resident_blocks(self.handle, BLOCK)
-        return blocks * BLOCK * self.gpu.card.multiprocessors
+        return self.gpu.resident_blocks(self.handle, BLOCK) * BLOCK * self.gpu.card.multiprocessors
 
     def bind(self, threads: int, *arguments: Any) -> Callable[[], None]:
         return self.gpu.launcher(self, Room(-(-threads // BLOCK), BLOCK, 0), arguments, False)
@@ -128,24 +134,18 @@ class Gpu:
 
     def __init__(self, card: Card) -> None:
         self.card, self.name = card, f"gpu:{card.index}"
-        self.queue = cuda.Queue(card)
+        self.queue, self.usual_threads = cuda.Queue(card), LARGE_BLOCK * card.multiprocessors
+        self.resident_blocks = functools.cache(self.queue.resident_blocks)
         self._arrays: set[GpuArray] = set()
-        self._modules: list[int] = []
+        self._programs: list[GpuProgram] = []
         self._has_raised = records.zeros(1, np.dtype(np.int32), mmap.PAGESIZE)
         self._raised_at = self.queue.lock(self._has_raised.ctypes.data, self._has_raised.nbytes)
         self._locked = [self._has_raised]
 
     def compile(self, source: Source, notify: Notify) -> dict[Callable[..., None], GpuKernel]:
-        program = program_for(source, self.card.architecture, notify)
-
-        def load(name: str) -> GpuKernel:
-            module, handle = self.queue.load(program.kernels[name], name)
-            self._modules.append(module)
-            return GpuKernel(self, handle, program.inexact_decision is None)
-
-        with ThreadPoolExecutor() as loaders:  # the driver assembles them side by side
-            kernels = loaders.map(load, [kernel.__name__ for kernel in source.kernels])
-            return dict(zip(source.kernels, kernels, strict=True))
+        program = GpuProgram(source, self.card.architecture, self.queue, self._send, notify)
+        self._programs.append(program)
+        return {kernel: GpuKernel(self, program, kernel.__name__) for kernel in source.kernels}
 
     def room(self) -> Room:
         blocks = self.card.multiprocessors if self.card.block_memory else 0
@@ -160,8 +160,12 @@ class Gpu:
         """Return a call that queues the kernel."""
         words = np.array([self._raised_at, *records.flatten(arguments)], np.int64)
         table = words.ctypes.data + words.itemsize * np.arange(len(words), dtype=np.int64)
-        start = self.queue.launcher(kernel.handle, needs, table.ctypes.data, together)
-        return lambda _alive=(words, table): start()  # type: ignore[misc]
+
+        @functools.cache
+        def start_of(handle: int) -> Callable[[], None]:
+            return self.queue.launcher(handle, needs, table.ctypes.data, together)
+
+        return lambda _alive=words: start_of(kernel.handle)()  # type: ignore[misc]
 
     def allocate(self, count: int, dtype: np.dtype[Any]) -> GpuArray:
         array = GpuArray(self.queue.allocate(max(1, count * dtype.itemsize)), count, dtype)
@@ -210,9 +214,14 @@ class Gpu:
             while self._locked:
                 self.queue.unlock(self._locked[-1].ctypes.data)
                 self._locked.pop()  # only now may its pages go
-            while self._modules:
-                self.queue.unload(self._modules.pop())
+            while self._programs:
+                self._programs.pop().unload()
             self.queue.close()
+
+    def _send(self, values: np.ndarray) -> int:
+        array = self.allocate(values.size, values.dtype)
+        self.upload(array, values.ravel())
+        return array.address
 
     def _wait(self) -> None:
         self.queue.wait()

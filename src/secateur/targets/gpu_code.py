@@ -9,27 +9,43 @@ from secateur.targets import cuda
 from secateur.targets.capture import CapturedCode, capture
 from secateur.targets.compilation import Compilation
 from secateur.targets.device import Notify, Program, Source
+from secateur.targets.sizes import GPU_STACK_BYTES, GPU_WORDS, Sizes
 
-_COMPILING = "compiling for the GPU (once for each size of problem)"
+_COMPILING = "compiling for the GPU (once for each kind of problem)"
 
 
-def program_for(source: Source, architecture: str, notify: Notify) -> Program:
-    """Return the code for an architecture such as `sm_90`. It suits any host and any driver."""
-    captured, nearest = capture(source), cuda.architecture_for(architecture)
+class GpuCode(Compilation):
+    """The kernels of a source for an architecture such as `sm_90`, for its exact sizes or for all.
 
-    target = f"GPU {nearest} {hashlib.sha256(cuda.maths_library()).hexdigest()}"
-    build = functools.partial(_build, captured, nearest)
-    compilation = Compilation(captured, target, build, _COMPILING)
-    compilation.await_elsewhere(notify)
-    program = Program(*json.loads(compilation.fetch(notify)[0]))
-    if source.proves and program.inexact_decision:
-        raise LastBitError(
-            "a GPU could prove a wrong optimum: its log, exp, powers and trigonometry differ from "
-            "the CPU's in the last bit, and such a value decides something "
-            f"({program.inexact_decision}). To prove on a GPU, put those values in data or in "
-            "constants, or use max, min, math.sqrt, math.hypot and products, which are exact"
-        )
-    return program
+    The code suits any host and any driver.
+    """
+
+    def __init__(self, source: Source, architecture: str, is_general: bool = False) -> None:
+        self._source, self.sizes = source, Sizes() if is_general else None
+        captured, nearest = capture(source, sizes=self.sizes), cuda.architecture_for(architecture)
+        target = f"GPU {nearest} {hashlib.sha256(cuda.maths_library()).hexdigest()}"
+        super().__init__(captured, target, functools.partial(_build, captured, nearest), _COMPILING)
+
+    @property
+    def serves_sizes(self) -> bool:
+        """Whether it is general, has sizes to leave out, and has room for those of its source."""
+        if self.sizes is None:
+            return False
+        largest = max(self.sizes.largest_record, self._source.state_bytes)
+        return 0 < self.sizes.count < GPU_WORDS and largest <= GPU_STACK_BYTES
+
+    def program(self, notify: Notify = lambda notice: None) -> Program:
+        """Return the assembly, which is compiled first if need be."""
+        self.await_elsewhere(notify)
+        program = Program(*json.loads(self.fetch(notify)[0]))
+        if self._source.proves and program.inexact_decision:
+            raise LastBitError(
+                "a GPU could prove a wrong optimum: its log, exp, powers and trigonometry differ "
+                "from the CPU's in the last bit, and such a value decides something "
+                f"({program.inexact_decision}). To prove on a GPU, put those values in data or in "
+                "constants, or use max, min, math.sqrt, math.hypot and products, which are exact"
+            )
+        return program
 
 
 def _build(captured: CapturedCode, architecture: int) -> tuple[bytes, bool]:

@@ -161,9 +161,9 @@ def read_only(array: Any) -> Any:
 
 @primitive
 def zeros_like(field: np.ndarray) -> np.ndarray:
-    """Return zeros shaped like a small array field of a record, or like a row or a slice.
+    """Return zeros shaped like a state, or like another field, a row or a slice of up to 128 words.
 
-    A row or a slice may have up to 128 words. The zeros are gone when the caller returns.
+    The zeros are gone when the caller returns.
     """
     return np.zeros_like(field)
 

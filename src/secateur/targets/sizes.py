@@ -16,6 +16,8 @@ from secateur.targets.lanes import Width
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 TABLE = "secateur_sizes"  # the symbol of a pointer to it
+GPU_TABLE, GPU_WORDS = "secateur_table", 1024  # its symbol in a GPU's constant memory, and its room
+GPU_STACK_BYTES = 1024  # for each new array or record, as a GPU's stack cannot grow
 _LANES = 32  # that a loop over any number of values takes at a time
 
 
@@ -74,9 +76,21 @@ class Sizes:
     """The table of one capture."""
 
     def __init__(self) -> None:
-        self.words: list[int] = []
+        self._words: list[int] = []
         self._layouts: dict[np.dtype[Any], Layout] = {}
-        self._arrays: list[np.ndarray] = []  # that the words point to
+        self._arrays: dict[int, np.ndarray] = {}  # by the place of their address
+        self.largest_record = 0
+        """The bytes of the largest type that the code has as a value, and so may make anew."""
+
+    def table(self, address_of: Callable[[np.ndarray], int]) -> np.ndarray:
+        """Return the words, with the address that a device has for each array."""
+        words = np.array([*self._words, 0], np.int64)
+        words[list(self._arrays)] = [address_of(array) for array in self._arrays.values()]
+        return words
+
+    @property
+    def count(self) -> int:
+        return len(self._words)
 
     def taken_from(self, value: Any) -> Any:
         """Return what stands for a value in general code, which may be the value itself."""
@@ -91,9 +105,13 @@ class Sizes:
         if type(value) is tuple and value and all(type(each) is int for each in value):
             return Integers(self._add(*value), len(value))
         if isinstance(value, np.ndarray) and value.ndim and not value.dtype.names:
-            self._arrays.append(array := value.copy())
-            return Array(self._add(array.ctypes.data, *array.shape), array.dtype, array.ndim)
-        return self.type_of(value) if isinstance(value, np.dtype) else value
+            place = Array(self._add(0, *value.shape), value.dtype, value.ndim)
+            self._arrays[place.index] = value.copy()
+            return place
+        if isinstance(value, np.dtype):
+            self.largest_record = max(self.largest_record, value.itemsize)
+            return self.type_of(value)
+        return value
 
     def type_of(self, kind: Any) -> Any:
         """Do the same for the type of a kernel's parameter."""
@@ -112,8 +130,8 @@ class Sizes:
         return Scalar(self._add(offset), self.type_of(kind))
 
     def _add(self, *words: int) -> int:
-        self.words += words
-        return len(self.words) - len(words)
+        self._words += words
+        return len(self._words) - len(words)
 
 
 def _has_arrays(kind: np.dtype[Any]) -> bool:

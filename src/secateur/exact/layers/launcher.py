@@ -2,7 +2,7 @@
 
 import abc
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -96,15 +96,14 @@ class OnGpu(Launcher):
         most = max(kernel.resident_threads for kernel in compiled.values())
         super().__init__(task, device, Capacity.of(task, most, is_gpu=True))
         self.cores = 1 + self.capacity.threads // _THREADS_A_CORE
-        self._calls = {
-            function: kernel.bind(
-                min(kernel.resident_threads, self.capacity.threads), self._data, self.arrays, 0
-            )
-            for function, kernel in compiled.items()
-        }
+        self._compiled, self._calls = compiled, dict[tuple[Function, int], Callable[[], None]]()
 
     def _launch(self, kernel: Function) -> None:
-        self._calls[kernel]()
+        compiled = self._compiled[kernel]
+        threads = min(compiled.resident_threads, self.capacity.threads)  # exact code may have more
+        if (kernel, threads) not in self._calls:
+            self._calls[kernel, threads] = compiled.bind(threads, self._data, self.arrays, 0)
+        self._calls[kernel, threads]()
 
 
 def gpu_source(task: Task) -> Source:

@@ -103,6 +103,10 @@ class Worker(abc.ABC):
         """Return its effort so far, to any thread. The whole worker's nodes are in its reports."""
         return self._effort
 
+    def is_outdated(self) -> bool:
+        """Whether a worker made now would suit the device better, and so should take its work."""
+        return False
+
     def has_spare(self) -> bool:
         """Whether it is worth ending a slice early to ask this worker for a donation."""
         return True

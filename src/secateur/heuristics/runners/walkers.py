@@ -132,8 +132,7 @@ class GpuRunner(WalkerBatch):
 
         self._round: Sequence[Callable[[], None]]
         if level == "algorithm":
-            usual = min(self._kernels[rounds.walk].resident_threads, MOST_ALONE)
-            walks = self._fitting(wanted, usual, 1, memory)
+            walks = self._fitting(wanted, min(device.usual_threads, MOST_ALONE), 1, memory)
             self._allocate(walks, 1, seed, chunk)
             self._round = [self._kernels[rounds.walk].bind(walks, self._data, self._arrays, 0)]
         elif replication:
@@ -150,11 +149,12 @@ class GpuRunner(WalkerBatch):
         self.threads = self.walks * self.team
 
     def _teams(self, level: str, memory: float) -> tuple[int, int]:
+        """Return the walks and the team. What a seed finds depends on the first, so no code may."""
         task, unit = self._task, self._device.lockstep
         resident = self._kernels[rounds.run_teams].resident_threads
         terms = terms_of(task.problem.cost)
         work = terms.parts if terms and level == "solution" else task.most_moves
-        walks = _few_walks(task, level) or max(1, resident // TEAM)
+        walks = _few_walks(task, level) or max(1, self._device.usual_threads // TEAM)
         fit = int(memory) // walks // (self._bytes_each(2) - self._bytes_each(1)) // 2
         team = unit * max(1, min(-(-work // unit), min(resident // walks, fit) // unit))
         return self._fitting(task.method.walks, walks, team, memory), team

@@ -55,9 +55,10 @@ class EmitJob(NamedTuple):
     """The settings with which the process compiles a module."""
 
     processor: Processor
-    kernel: str
+    exported: tuple[str, ...]
     supplied: tuple[str, ...]
     """The prefixes of the symbols that it may leave undefined."""
+    unrolls: bool
 
 
 class Emission(NamedTuple):
@@ -103,8 +104,8 @@ def serve() -> None:
     module, machine = llvm.parse_bitcode(bitcode), job.processor.machine()
     for option in _UNROLLING:
         llvm.set_option("secateur", option)
-    modules.export_only(module, [job.kernel])
-    modules.optimise(module, machine, vectorise=False)
+    modules.export_only(module, job.exported)
+    modules.optimise(module, machine, vectorise=False, unroll=job.unrolls)
     supplied = *job.supplied, *(f"llvm.{name}." for name in _PORTABLE_INTRINSICS)
     missing = [name for name in modules.undefined(module) if not f"{name}.".startswith(supplied)]
     missing += modules.addresses(module)

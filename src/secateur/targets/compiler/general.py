@@ -87,7 +87,7 @@ def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> 
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> None:
     (kind, index_kind, record), (array, index, origin) = signature.args, values
     read = context.get_function(operator.getitem, record(kind, index_kind))
-    size = _word(builder, record.layout.index)
+    size = word_at(builder, record.layout.index)
     cgutils.raw_memmove(builder, read(builder, (array, index)), origin, size, 1)
 
 
@@ -145,9 +145,9 @@ def _read(typing: Any, given: _PlaceType) -> Typed:
     place = given.place
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind, first = signature.return_type, _word(builder, place.index)
+        kind, first = signature.return_type, word_at(builder, place.index)
         if isinstance(place, sizes.Integers):
-            words = [_word(builder, place.index + at) for at in range(place.count)]
+            words = [word_at(builder, place.index + at) for at in range(place.count)]
             return context.make_tuple(builder, kind, words)
         if isinstance(place, sizes.Array):
             start = builder.inttoptr(first, _BYTES)
@@ -165,7 +165,7 @@ def _read(typing: Any, given: _PlaceType) -> Typed:
 
 
 class GeneralIntrinsics(Intrinsics):
-    """A CPU's intrinsics where the shapes of arrays are not in their types."""
+    """The intrinsics that differ where the shapes of arrays are not in their types."""
 
     def unpack(self, typing: Any, packed: Any) -> Typed:
         if not isinstance(packed.dtype, OpenRecord):
@@ -191,7 +191,7 @@ class GeneralIntrinsics(Intrinsics):
 
     def new_record(self, typing: Any, layout: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return _on_stack(builder, _word(builder, layout.layout.index))
+            return self._on_stack(context, builder, word_at(builder, layout.layout.index))
 
         if not isinstance(layout, OpenRecord):
             return super().new_record(typing, layout)
@@ -200,8 +200,8 @@ class GeneralIntrinsics(Intrinsics):
     def zeros_like(self, typing: Any, field: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             given = context.make_array(field)(context, builder, values[0])
-            size = builder.mul(given.nitems, I64(field_size(field.dtype)))
-            cgutils.memset(builder, memory := _on_stack(builder, size), size, 0)
+            memory = self._on_stack(context, builder, size := bytes_of(builder, field, given))
+            self._clear(builder, memory, size)
             shape = cgutils.unpack_tuple(builder, given.shape)
             return _array(context, builder, signature.return_type, memory, shape)
 
@@ -213,13 +213,7 @@ class GeneralIntrinsics(Intrinsics):
                 context.make_array(kind)(context, builder, value)
                 for kind, value in zip(signature.args, values, strict=True)
             )
-            # Most are sets of one word, for which a call of the library would be slow.
-            size = builder.mul(origin.nitems, I64(field_size(source.dtype)))
-            with builder.if_else(builder.icmp_signed("==", size, I64(8))) as (one_word, others):
-                with one_word:
-                    cgutils.raw_memcpy(builder, to.data, origin.data, I64(8), 1)
-                with others:
-                    cgutils.raw_memcpy(builder, to.data, origin.data, size, 1)
+            self._copy_any(builder, to.data, origin.data, bytes_of(builder, source, origin))
 
         fits = source.dtype == destination.dtype and source.layout == destination.layout == "C"
         return (types.void(destination, source), generate) if fits else None
@@ -239,8 +233,33 @@ class GeneralIntrinsics(Intrinsics):
         signature = value(step, types.int64, value, given)
         return (signature, generate) if each.return_type == value else None
 
+    def _on_stack(self, context: Any, builder: Any, size: Any) -> Any:
+        """Return so many bytes until the function returns. Each turn of a loop gets the same."""
+        room, memory = cgutils.alloca_once(builder, I64), cgutils.alloca_once(builder, _BYTES)
+        with builder.if_then(builder.icmp_signed(">", size, builder.load(room))):
+            fresh = builder.alloca(I8, size)
+            fresh.align = records.ALIGNMENT
+            builder.store(fresh, memory)
+            builder.store(size, room)
+        return builder.load(memory)
 
-def _word(builder: Any, index: int) -> Any:
+    def _clear(self, builder: Any, memory: Any, size: Any) -> None:
+        cgutils.memset(builder, memory, size, 0)
+
+    def _copy_any(self, builder: Any, destination: Any, source: Any, size: Any) -> None:
+        """Most copies are of sets of one word, for which a call of the library would be slow."""
+        with builder.if_else(builder.icmp_signed("==", size, I64(8))) as (one_word, others):
+            with one_word:
+                cgutils.raw_memcpy(builder, destination, source, I64(8), 1)
+            with others:
+                cgutils.raw_memcpy(builder, destination, source, size, 1)
+
+
+def bytes_of(builder: Any, kind: Any, array: Any) -> Any:
+    return builder.mul(array.nitems, I64(field_size(kind.dtype)))
+
+
+def word_at(builder: Any, index: int) -> Any:
     """Load a word of the table, which never changes once the code runs."""
     module = builder.module
     if (table := module.globals.get(sizes.TABLE)) is None:
@@ -267,7 +286,7 @@ def _unpacked_type(name: str, place: sizes.Array | sizes.Scalar) -> Any:
 
 
 def _pointer(context: Any, builder: Any, start: Any, place: sizes.Place, kind: Any) -> Any:
-    field = builder.gep(start, [_word(builder, place.index)], inbounds=True)
+    field = builder.gep(start, [word_at(builder, place.index)], inbounds=True)
     return builder.bitcast(field, context.get_data_type(kind).as_pointer())
 
 
@@ -279,7 +298,7 @@ def _field(context: Any, builder: Any, start: Any, place: sizes.Place, kind: Any
 
 
 def _shape(builder: Any, place: sizes.Array) -> list[Any]:
-    return [_word(builder, place.index + 1 + axis) for axis in range(place.dimensions)]
+    return [word_at(builder, place.index + 1 + axis) for axis in range(place.dimensions)]
 
 
 def _array(context: Any, builder: Any, kind: Any, memory: Any, shape: Any) -> Any:
@@ -292,14 +311,3 @@ def _array(context: Any, builder: Any, kind: Any, memory: Any, shape: Any) -> An
         array, data=data, shape=list(shape), strides=strides, itemsize=size, meminfo=None
     )
     return array._getvalue()
-
-
-def _on_stack(builder: Any, size: Any) -> Any:
-    """Return so many bytes until the function returns. A loop gets the same ones in each turn."""
-    room, memory = cgutils.alloca_once(builder, I64), cgutils.alloca_once(builder, _BYTES)
-    with builder.if_then(builder.icmp_signed(">", size, builder.load(room))):
-        fresh = builder.alloca(I8, size)
-        fresh.align = records.ALIGNMENT
-        builder.store(fresh, memory)
-        builder.store(size, room)
-    return builder.load(memory)

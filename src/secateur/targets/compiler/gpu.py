@@ -10,25 +10,31 @@ from numba.core.compiler_lock import global_compiler_lock
 from secateur.targets.capture import CapturedCode
 from secateur.targets.compiler import emitter, frontend, gpu_maths, last_bit, modules
 from secateur.targets.compiler.diagnosis import explained, unresolved
+from secateur.targets.compiler.gpu_general import GeneralGpuIntrinsics
 from secateur.targets.compiler.gpu_intrinsics import BLOCK_MEMORY, GpuIntrinsics
 from secateur.targets.compiler.lanes import LaneIntrinsics
 from secateur.targets.compiler.nvptx import Nvptx
 from secateur.targets.device import LARGE_BLOCK, Program
 from secateur.targets.lanes import Width
+from secateur.targets.sizes import GPU_TABLE, GPU_WORDS, TABLE
 
 MOST_REGISTERS = 10  # per vector of lanes
 
 
 def build(captured: CapturedCode, architecture: int) -> Program:
     """Compile the kernels for an architecture. Raise `CompileError` for what a GPU cannot do."""
-    vendor, dialect = _target(architecture)
+    vendor, dialect = _target(architecture, captured.is_general)
     supplied = BLOCK_MEMORY, vendor.INTRINSICS
     waits: dict[str, Callable[[], emitter.Emission]] = {}
 
     def begin(unit: frontend.Unit) -> None:
         module = gpu_maths.linked(unit.module, vendor, dialect)
         module.link_in(vendor.adopt(llvm.parse_assembly(_entry(unit, vendor))))
-        job = emitter.EmitJob(vendor.processor, unit.name, supplied)
+        if captured.is_general:
+            module.link_in(vendor.adopt(llvm.parse_assembly(_table(vendor))))
+        job = emitter.EmitJob(
+            vendor.processor, (unit.name, GPU_TABLE), supplied, not captured.is_general
+        )
         waits[unit.name] = processes.enter_context(emitter.started(job, module.as_bitcode()))
 
     with ExitStack() as processes:
@@ -44,9 +50,10 @@ def build(captured: CapturedCode, architecture: int) -> Program:
 
 
 @functools.cache
-def _target(architecture: int) -> tuple[Nvptx, frontend.Dialect]:
+def _target(architecture: int, is_general: bool) -> tuple[Nvptx, frontend.Dialect]:
     vendor = Nvptx(architecture)
-    intrinsics = GpuIntrinsics(vendor).table() | LaneIntrinsics(vendor.lanes).table()
+    own = GeneralGpuIntrinsics(vendor) if is_general else GpuIntrinsics(vendor)
+    intrinsics = own.table() | LaneIntrinsics(vendor.lanes).table()
     width = functools.partial(_width, has_pairs=vendor.lanes.pairs is not None)
     return vendor, frontend.Dialect(intrinsics, width)
 
@@ -75,6 +82,15 @@ def _entry(unit: frontend.Unit, vendor: Nvptx) -> str:
         end:
             ret void
         }}
+    """
+
+
+def _table(vendor: Nvptx) -> str:
+    """Return the table of sizes in LLVM. It is constant memory, which the host fills."""
+    space = f"addrspace({vendor.CONSTANT_SPACE})"
+    return f"""
+        @{GPU_TABLE} = {space} externally_initialized global [{GPU_WORDS} x i64] zeroinitializer
+        @{TABLE} = constant ptr addrspacecast (ptr {space} @{GPU_TABLE} to ptr)
     """
 
 

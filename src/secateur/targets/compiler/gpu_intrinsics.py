@@ -129,7 +129,7 @@ class GpuIntrinsics(intrinsics.Intrinsics):
 
     def copy_in_block(self, typing: Any, destination: Any, source: Any) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            self._copy_in_block(builder, values[0], values[1], source.size // 16)
+            self._copy_in_block(builder, values[0], values[1], I32(source.size // 16))
 
         fits = isinstance(source, types.Record) and source == destination
         return (types.void(source, source), generate) if fits else None
@@ -150,7 +150,7 @@ class GpuIntrinsics(intrinsics.Intrinsics):
             return start, 0
         quads = -(-size // 16)
         staged = self._shared_memory(builder, "staged", 16 * quads)
-        self._copy_in_block(builder, staged, start, quads)
+        self._copy_in_block(builder, staged, start, I32(quads))
         self._vendor.meet_block(builder)
         return staged, size
 
@@ -159,7 +159,7 @@ class GpuIntrinsics(intrinsics.Intrinsics):
 
         def move(to: Any, origin: Any, offsets: range, unit: Any, aligned: int) -> None:
             def at(pointer: Any, offset: int) -> tuple[Any, int]:
-                element = _element(builder, pointer, unit, I32(offset * 8 // unit.width))
+                element = element_of(builder, pointer, unit, I32(offset * 8 // unit.width))
                 return element, min(aligned, offset & -offset or aligned)
 
             loaded = [builder.load(at(origin, o)[0], align=at(origin, o)[1]) for o in offsets]
@@ -170,8 +170,8 @@ class GpuIntrinsics(intrinsics.Intrinsics):
         if size > _UNROLLED_BYTES:
             done = size // 16 * 16
             with cgutils.for_range(builder, I32(size // 16)) as loop:
-                to = _element(builder, destination, _QUAD, loop.index)
-                origin = _element(builder, source, _QUAD, loop.index)
+                to = element_of(builder, destination, _QUAD, loop.index)
+                origin = element_of(builder, source, _QUAD, loop.index)
                 move(to, origin, range(0, 16, 4), I32, 16)
         for width in (4, 2, 1):
             end = size // width * width
@@ -203,11 +203,11 @@ class GpuIntrinsics(intrinsics.Intrinsics):
         shared.initializer = ir.Constant(storage, ir.Undefined) if size else None
         return builder.addrspacecast(builder.bitcast(shared, I8.as_pointer(space)), I8.as_pointer())
 
-    def _copy_in_block(self, builder: Any, destination: Any, source: Any, quads: int) -> None:
+    def _copy_in_block(self, builder: Any, destination: Any, source: Any, quads: Any) -> None:
         first, step = (self._vendor.position(builder, name) for name in ("thread", "block_size"))
-        with cgutils.for_range_slice(builder, first, I32(quads), step) as (index, _):
-            quad = builder.load(_element(builder, source, _QUAD, index), align=16)
-            builder.store(quad, _element(builder, destination, _QUAD, index), align=16)
+        with cgutils.for_range_slice(builder, first, quads, step) as (index, _):
+            quad = builder.load(element_of(builder, source, _QUAD, index), align=16)
+            builder.store(quad, element_of(builder, destination, _QUAD, index), align=16)
 
     def _exchanged(self, builder: Any, value: Any, distance: int) -> Any:
         """Fetch the int64 of the thread whose number differs from this one's in the given bit."""
@@ -236,5 +236,5 @@ def _joined(builder: Any, lower: Any, upper: Any) -> Any:
     return builder.or_(builder.shl(builder.zext(upper, I64), I64(32)), builder.zext(lower, I64))
 
 
-def _element(builder: Any, pointer: Any, unit: Any, index: Any) -> Any:
+def element_of(builder: Any, pointer: Any, unit: Any, index: Any) -> Any:
     return builder.gep(builder.bitcast(pointer, unit.as_pointer()), [index], inbounds=True)

@@ -300,14 +300,14 @@ class _Words:
         return cgutils.get_item_pointer(*self._place, self._array, [index])
 
 
-def _raise_if(context: Any, builder: Any, condition: Any, message: str) -> None:
+def raise_if(context: Any, builder: Any, condition: Any, message: str) -> None:
     with builder.if_then(condition, likely=False):
         context.call_conv.return_user_exc(builder, ValueError, (message,))
 
 
 def _zero_words(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     length = _Words(context, builder, signature.args[0], values[0]).length
-    _raise_if(context, builder, builder.icmp_signed(">", length, I64(MOST_WORDS)), TOO_LONG)
+    raise_if(context, builder, builder.icmp_signed(">", length, I64(MOST_WORDS)), TOO_LONG)
     with builder.goto_entry_block():
         memory = builder.bitcast(builder.alloca(ir.ArrayType(I64, MOST_WORDS)), I64.as_pointer())
     with cgutils.for_range(builder, length) as loop:
@@ -325,7 +325,7 @@ def _copy_words(context: Any, builder: Any, signature: Any, values: Any) -> None
     shared = builder.select(is_shorter, to.length, origin.length)
     with cgutils.for_range_slice(builder, shared, origin.length, I64(1)) as (index, _):
         is_lost = builder.icmp_unsigned("!=", builder.load(origin.at(index)), I64(0))
-        _raise_if(context, builder, is_lost, NO_ROOM)
+        raise_if(context, builder, is_lost, NO_ROOM)
     # Where the two overlap, each word is read before it is written.
     is_above = builder.icmp_unsigned(">", to.start, origin.start)
     from_end = builder.xor(is_above, builder.icmp_signed("<", to.stride, I64(0)))

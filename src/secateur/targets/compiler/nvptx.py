@@ -24,7 +24,7 @@ class Nvptx:
     """The target for one of `cuda.ARCHITECTURES`. Methods that take a builder emit instructions."""
 
     INTRINSICS, MATHS_PREFIX = "llvm.nvvm.", "__nv_"
-    SHARED_SPACE = 3
+    SHARED_SPACE, CONSTANT_SPACE = 3, 4
     WARP = cuda.WARP
 
     def __init__(self, architecture: int) -> None:
