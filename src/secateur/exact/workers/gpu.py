@@ -95,9 +95,12 @@ class Pace:
 class RoundWorker(ExplorerWorker):
     """A worker whose explorers all run for a while, and then all stop to share out their work."""
 
+    _resident: list[int] | None = None
+    """The threads that the card ran of each kernel, if they settled the number of explorers."""
+
     def is_outdated(self) -> bool:
         """Exact code has taken over, and the card holds another number of its threads."""
-        return self._resident != self._resident_now()
+        return self._resident not in (None, self._resident_now())
 
     def _resident_now(self) -> list[int]:
         return [kernel.resident_threads for kernel in self._kernels.values()]
@@ -105,7 +108,7 @@ class RoundWorker(ExplorerWorker):
     def _fit(self, tuning: Tuning, usual: int, extra: int = 0) -> int:
         """Return how many explorers to make, if each takes `extra` bytes outside the arrays."""
         device, each = self._device, layout.bytes_per_explorer(self._types, self._size) + extra
-        self._resident = self._resident_now()
+        self._resident = None if tuning.explorers else self._resident_now()
         wanted, share = tuning.explorers, MEMORY_SHARE * min(1, 2 / tuning.sharers)
         fit = int(share * (device.free_memory() - self._task.packed.nbytes)) // each
         if fit < (wanted or 1):
