@@ -42,8 +42,9 @@ class InstanceOptions:
         list[str] | None,
         option(
             "HEADING=ROLE",
-            "What a column is for: name, machine, no-skip, x, y, z, latitude, longitude, weight, "
-            "value or ignore. May be repeated.",
+            "What a column is for: name, machine, no-skip, release, due, quantity, x, y, z, "
+            "latitude, longitude, opens, closes, service, weight, value or ignore. May be "
+            "repeated.",
         ),
     ] = None
     ignore: Annotated[
@@ -52,8 +53,31 @@ class InstanceOptions:
     machines: Annotated[
         str | None, option("A,B,C", "Flow shop: the columns that are machines, in their order.")
     ] = None
+    changeovers: Annotated[
+        list[str] | None,
+        option(
+            "[MACHINE=]FILE",
+            "Flow shop: a matrix of changeover times from each job to each other, for all machines "
+            "or for one. May be repeated.",
+        ),
+    ] = None
+    no_wait: Annotated[
+        bool, typer.Option("--no-wait", help="Flow shop: a job never waits between machines.")
+    ] = False
+    begin: Annotated[
+        str | None,
+        option("WHEN", 'When work begins, as in "2027-01-04 08:00" or 08:00.'),
+    ] = None
     capacity: Annotated[
-        list[str] | None, option("WEIGHT", "Knapsack: what it holds, in place of any in the file.")
+        list[str] | None,
+        option(
+            "[HEADING=]LIMIT",
+            "Knapsack: what it holds, in place of any in the file. Repeat it for several limits.",
+        ),
+    ] = None
+    speed: Annotated[
+        str | None,
+        option("SPEED", "Time windows: distance in a unit of time; km/h with latitudes."),
     ] = None
     start: Annotated[
         str | None, option("CITY", "TSP: where the route starts, by its name or number.")
@@ -63,7 +87,12 @@ class InstanceOptions:
         bool, typer.Option("--open", help="TSP: the route does not return to its start.")
     ] = False
     objective: Annotated[
-        str | None, option("NAME", "Time windows: distance (default) or makespan.")
+        str | None,
+        option(
+            "NAME",
+            "Flow shop: makespan (default), tardiness (default with due times), flow-time, "
+            "late-jobs or max-lateness. Time windows: distance (default) or makespan.",
+        ),
     ] = None
     bound: Annotated[
         str | None,
@@ -95,10 +124,8 @@ class InstanceOptions:
 
         options = dict(vars(self))
         columns = _roles(options.pop("column") or [])
-        capacities = self.capacity or []
-        if len({*capacities}) > 1:
-            raise InputError("several limits are not supported; give --capacity once")
-        options["capacity"] = next(iter(capacities), None)
+        options["capacity"] = _by_heading("--capacity", self.capacity, "Volume (m3)=7")
+        options["changeovers"] = _by_heading("--changeovers", self.changeovers, "Paint=colours.csv")
         if self.machines is not None:
             names = next(csv.reader([" ".join(self.machines.split())], skipinitialspace=True))
             options["machines"] = [name.strip() for name in names]
@@ -114,7 +141,25 @@ class InstanceOptions:
     def files(self) -> list[str]:
         """List every option that may name an input file, with and without its `:CHOICE`."""
         texts = [value for value in vars(self).values() if isinstance(value, str)]
+        texts += [name for each in self.changeovers or () for name in (each, _split(each)[1])]
         return [name for text in texts for name in (text, text.rpartition(":")[0]) if name]
+
+
+def _split(text: str) -> tuple[str, str]:
+    """Split `HEADING=VALUE`. The name of a file may have an equals sign and no heading."""
+    heading, _, value = ("", "", text) if os.path.isfile(text) else text.rpartition("=")
+    return heading.strip(), value.strip()
+
+
+def _by_heading(name: str, texts: list[str] | None, example: str) -> str | dict[str, str] | None:
+    """Return the one value of a repeatable option, or its values by the headings that they name."""
+    pairs = [*dict.fromkeys(map(_split, texts or ()))]
+    if len(pairs) < 2 and not any(heading for heading, _ in pairs):
+        return pairs[0][1] if pairs else None
+    if not all(heading for heading, _ in pairs) or len(dict(pairs)) < len(pairs):
+        advice = f'each must name a column of its own, as in {name} "{example}"'
+        raise InputError(f"{name} is given several times, so {advice}")
+    return dict(pairs)
 
 
 def _roles(pairs: list[str]) -> dict[str, str]:

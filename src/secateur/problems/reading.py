@@ -1,10 +1,12 @@
 """`read`: from the name of an instance to a problem."""
 
+import datetime
 import os
 import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 from secateur.common.arguments import one_of
 from secateur.common.decoding import read_bytes, text_of
@@ -16,6 +18,8 @@ from secateur.tables.files import workbook
 from secateur.tables.files.delimited import looks_like_table, read_sheet
 from secateur.tables.roles import Roles
 from secateur.tables.routes import check_no_legs
+
+Amount = float | Decimal | str
 
 _IN_FILES = [name for name, kind in KINDS.items() if kind.from_sheets or kind.from_text]
 
@@ -29,12 +33,16 @@ def read(
     ignore: Sequence[str] | None = None,
     machines: Sequence[str] | None = None,
     objective: str | None = None,
+    begin: str | datetime.date | datetime.time | None = None,
+    changeovers: Any = None,
+    no_wait: bool = False,
+    speed: Amount | None = None,
     bound: str | None = None,
     branching: str | None = None,
     start: int | str | None = None,
     end: int | str | None = None,
     open: bool = False,
-    capacity: float | Decimal | str | None = None,
+    capacity: Amount | Mapping[str, Amount] | None = None,
     symmetry: bool = True,
     granularity: int | None = None,
 ) -> Problem:
@@ -56,22 +64,35 @@ def read(
         table without names or Taillard's header, and for a spreadsheet with a row for each machine
         that does not say so.
     columns
-        The role of a column, by its heading, where that does not show it: `name`, `machine`, `x`,
-        `y`, `z`, `latitude`, `longitude`, `weight`, `value` or `ignore`; or `no-skip`, for a
-        machine at which a job waits its turn even if its time is 0.
+        The role of a column, by its heading, where that does not show it: `name` or `ignore`; in
+        a shop `machine`, `release`, `due`, `weight`, `quantity`, or `no-skip` for a machine at
+        which a job waits its turn even if its time is 0; on a route `x`, `y`, `z`, `latitude`,
+        `longitude`, `opens`, `closes` or `service`; in a load `weight`, `value` or `quantity`.
     ignore
         The headings of columns, or the names of rows, to leave out.
     machines
         The headings of all of a flow shop's machines, in the order that jobs pass them.
     objective
-        See `tsptw`.
+        See `flowshop` and `tsptw`.
+    begin
+        When work begins, such as `2027-01-04 08:00` or `08:00`. Dates and times of day count from
+        there, and the schedule is shown in them.
+    changeovers
+        A file with a flow shop's changeover times from each job to each other, for all machines,
+        or a mapping from the headings of machines to such files. A matrix will do for a file.
+    no_wait
+        See `flowshop`.
+    speed
+        On a route with time windows, the distance that is covered in a unit of time. With
+        latitudes and longitudes it is needed, in km/h.
     bound, branching
         See `flowshop` and, for `bound`, `tsp`.
     start, end, open
         See `tsp`. Here a city is named by its label: its name or number in the file, or else
         its place from 1.
     capacity
-        Of a knapsack, in place of any that the file states.
+        Of a knapsack, in place of any that the file states. For several limits, a mapping from the
+        headings of their columns.
     symmetry, granularity
         See `queens`.
 
@@ -87,13 +108,14 @@ def read(
     """
     if not isinstance(instance, str | os.PathLike):
         raise InputError(f"instance must be a file or a name like ta021, not {instance!r}")
-    for key, flag in ("open", open), ("symmetry", symmetry):
+    for key, flag in ("open", open), ("no_wait", no_wait), ("symmetry", symmetry):
         if flag not in (True, False, None):
             raise InputError(f"{key} must be True or False, not {flag!r}")
     given: Options = {"rows": rows, "objective": objective, "bound": bound, "branching": branching}
     given |= {"start": start, "end": end, "capacity": capacity, "granularity": granularity}
+    given |= {"begin": begin, "changeovers": changeovers, "speed": speed}
     options = {key: value for key, value in given.items() if value is not None}
-    options |= {"open": True} if open else {}
+    options |= {key: True for key, flag in (("open", open), ("no_wait", no_wait)) if flag}
     options |= {} if symmetry in (True, None) else {"symmetry": False}
     kind = None if problem is None else KINDS[one_of("problem", problem, _IN_FILES)]
     name, roles = os.fspath(instance), Roles.of(columns, ignore, machines)

@@ -77,6 +77,10 @@ class Report:
         """Map each column that holds indices to the names that those stand for."""
         return {}
 
+    def facts(self, view: "ProblemView", table: Table) -> Mapping[str, str]:
+        """Give further lines for a result's summary, each by a short name such as ``"late"``."""
+        return {}
+
     def plot(self, view: "ProblemView", table: Table) -> Drawing | None:
         """Say how to draw a solution. By default a plot shows only the search."""
         return None

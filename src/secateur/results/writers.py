@@ -16,6 +16,7 @@ from secateur.results.names import as_text
 from secateur.results.report import ProblemView, Table
 from secateur.results.saving import save
 from secateur.results.verify.tours import city_numbers
+from secateur.tables.calendar import Moment
 
 
 def check_format(path: Path, view: ProblemView) -> None:
@@ -86,7 +87,8 @@ def _cells(view: ProblemView, table: Table, write_name: Callable[[Label], str]) 
     names = {column: list(map(write_name, labels)) for column, labels in view.names.items()}
 
     def plain(cell: Any) -> str:
-        return write_name(cell) if isinstance(cell, str) else written(cell)
+        is_bare = isinstance(cell, Moment) and write_name is as_text  # for a spreadsheet to read
+        return write_name(cell) if isinstance(cell, str) and not is_bare else written(cell)
 
     columns = [
         map(names[column].__getitem__ if column in names else plain, report.column(table, column))

@@ -12,6 +12,7 @@ from secateur.tables import evidence, numbers, totals, words
 from secateur.tables.grid import Column, Grid, shown, text_of
 
 OF_TIMES = "machine", "no-skip"
+OF_WINDOWS = "opens", "closes"
 OF_POINTS = "x", "y", "z", "latitude", "longitude"
 OF_ITEMS = "weight", "value"
 NOT_MODELLED = {
@@ -27,7 +28,7 @@ NOT_MODELLED = {
     "vehicle": "several vehicles or days",
     "limit": "several limits",
 }
-ROLES = ("name", "ignore", *OF_TIMES, *OF_POINTS, *OF_ITEMS, *NOT_MODELLED)
+ROLES = ("name", "ignore", *OF_TIMES, *OF_POINTS, *OF_WINDOWS, *OF_ITEMS, *NOT_MODELLED)
 
 
 class UnknownRoleError(InputError):

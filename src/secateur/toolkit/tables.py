@@ -1,6 +1,6 @@
 """What a reader needs: tables of times, places or items as users save them, and lines of text."""
 
-from secateur.tables import numbers
+from secateur.tables import calendar, durations, numbers
 from secateur.tables.files.keywords import Entry, Keywords, looks_like_tsplib
 from secateur.tables.files.text import (
     MAX_INSTANCES,
@@ -37,7 +37,9 @@ __all__ = [
     "Points",
     "Roles",
     "Sheet",
+    "calendar",
     "described",
+    "durations",
     "find_table",
     "folded",
     "frame_grid",

@@ -11,6 +11,7 @@ from secateur.results.claims import Claim, Stated, readings
 from secateur.results.figures import Figure, agrees, is_rounding, written
 from secateur.results.names import Names
 from secateur.results.report import ProblemView
+from secateur.tables.calendar import Moment
 
 _MOST_FAULTS = 10
 
@@ -69,7 +70,11 @@ def verdict_on(problem: Problem, view: ProblemView, claim: Claim) -> Verdict:
     for where, text, row, column in stated:
         true = table.rows[row][view.report.columns.index(column)] if column else total or 0
         if isinstance(true, str):
-            is_alike = Names([true]).may_be(text, 0)
+            is_alike = (
+                true.is_written_as(text)
+                if isinstance(true, Moment)
+                else Names([true]).may_be(text, 0)
+            )
             wrong += [f"{where}: the {column} is {true}, not {text[:40]}"] * (not is_alike)
             continue
         if text == written(true) or any(agrees(each, true) for each in readings(where, text)):
