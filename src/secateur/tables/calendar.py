@@ -3,6 +3,7 @@
 Time runs on without a break: there are no nights, no weekends and no change to summer time.
 """
 
+import contextlib
 import datetime as dt
 import re
 from dataclasses import dataclass
@@ -10,8 +11,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from secateur.common.errors import InputError
-from secateur.tables import numbers, words
-from secateur.tables.grid import Column, Grid, Guess, shown
+from secateur.tables import durations, numbers, words
+from secateur.tables.grid import Column, Grid, Guess, shown, text_of
 from secateur.tables.numbers import Cell
 
 DAY = 1440  # minutes
@@ -103,11 +104,18 @@ def is_date(cell: Cell) -> bool:
     return isinstance(cell, str) and any(_written(cell, first) for first in (True, False))
 
 
+def holds_day_numbers(column: Column) -> bool:
+    """Whether the numbers in a column are dates: a spreadsheet's serial ones, or like 20270104."""
+    plain = [cell for cell in column.cells if numbers.is_number(cell) and numbers.whole(cell) != 0]
+    is_span = durations.unit_of(column) in durations.MINUTES
+    return bool(plain) and not is_span and all(map(_numbered_day, plain))
+
+
 def since(begin: Begin, grid: Grid, column: Column, *, is_deadline: bool) -> list[Fraction | None]:
     """Return the minutes from `begin` to each cell, or None for one that is no date or time of day.
 
     A date alone stands for the start of its day, or in a deadline for the end. A time alone is on
-    the day of `begin`. A spreadsheet's serial numbers are dates if the column has no others.
+    the day of `begin`. A spreadsheet's serial numbers are dates if the column has no other numbers.
     """
     dates = _dates(grid, column)
     is_timed = any(each.moment.time() != dt.time() for each in dates.values())
@@ -146,14 +154,14 @@ def _on_first_day(
 def _dates(grid: Grid, column: Column) -> dict[Cell, _Written]:
     """Read a column's dates. The day or the month comes first, whichever suits them all."""
     filled = [cell for cell in dict.fromkeys(column.cells) if str(cell).lower() not in _BLANK]
-    if filled and all(map(_is_serial, filled)):
-        days = {cell: _SERIAL_ZERO + _span(DAY * _serial(cell)) for cell in filled}
-        return {cell: _Written(day, day.time() != dt.time()) for cell, day in days.items()}
+    days = map(_numbered_day, filled if holds_day_numbers(column) else ())
+    pairs = zip(filled, days, strict=False)
+    numbered = {cell: _Written(day, day.time() != dt.time()) for cell, day in pairs if day}
     texts = [cell for cell in filled if isinstance(cell, str) and is_date(cell)]
     readings = [{text: _written(text, first) for text in texts} for first in (True, False)]
     whole = [each for each in readings if all(each.values())]
     if len(whole) == 1 or (whole and whole[0] == whole[1]):
-        return whole[0]  # type: ignore[return-value]
+        return numbered | {text: date for text, date in whole[0].items() if date}
     odd = next(text for text in texts if readings[0][text] != readings[1][text])
     cause = f"{shown(odd)} may have the day or the month first; write dates like 2027-01-31"
     raise grid.error_at(column.cells.index(odd), column, cause)
@@ -188,13 +196,17 @@ def _nearest(date: _Written, near: dt.datetime) -> dt.datetime:
     return min(years, key=lambda moment: abs(moment - near))
 
 
-def _is_serial(cell: Cell) -> bool:
-    return _SERIALS[0] < _serial(cell) < _SERIALS[1]
-
-
-def _serial(cell: Cell) -> Fraction:
-    text = str(cell).replace(",", ".")
-    return Fraction(text) if re.fullmatch(r"\d{5}(\.\d{1,15})?", text, re.ASCII) else Fraction(0)
+def _numbered_day(cell: Cell) -> dt.datetime | None:
+    text = text_of(cell).replace(",", ".")
+    if re.fullmatch(r"20\d{6}", text, re.ASCII):
+        with contextlib.suppress(ValueError):
+            return dt.datetime.strptime(text, "%Y%m%d")
+    if (
+        re.fullmatch(r"\d{5}(\.\d{1,15})?", text, re.ASCII)
+        and _SERIALS[0] < float(text) < _SERIALS[1]
+    ):
+        return _SERIAL_ZERO + _span(DAY * Fraction(text))
+    return None
 
 
 def _span(minutes: Fraction) -> dt.timedelta:

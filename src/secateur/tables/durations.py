@@ -9,7 +9,7 @@ import numpy as np
 
 from secateur.tables import words
 from secateur.tables.grid import Column, Grid, shown
-from secateur.tables.numbers import Cell
+from secateur.tables.numbers import Cell, is_number
 
 MINUTES = {"seconds": Fraction(1, 60), "minutes": Fraction(1), "hours": Fraction(60)}
 """The minutes in each unit. A day is none of them, as it may be a working day."""
@@ -20,6 +20,9 @@ _CLOCK = re.compile(
 )
 _PART = re.compile(r"(\d{1,9}(?:[.,]\d{1,9})?) ?([a-z]*)\.?,? ?", re.ASCII)
 _NO_UNIT = "has no unit, unlike other times; write it like 30 min, or put (min) in its heading"
+_PLURALS = words.set_of("seconds minutes mins minuten hours hrs stunden")
+_IN_SECONDS = re.compile(r"(?i)(?<![:\w])m(?:m|ins?)? ?: ?s")  # mm:ss
+_TWO_PARTS = re.compile(r"\d+:\d\d")
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,500 may be one and a half
 
 
@@ -47,17 +50,30 @@ def typed(cell: Cell) -> Fraction | None:
     )
 
 
+def typed_cells(column: Column) -> list[str]:
+    """Return the different cells that show a unit of time."""
+    texts = (cell for cell in {*column.cells} if isinstance(cell, str) and not cell.isdigit())
+    return [text for text in texts if typed(text) is not None]
+
+
 def has_typed(column: Column) -> bool:
     """Whether any cell shows a unit of time."""
-    return any(typed(cell) is not None for cell in {*column.cells})
+    return bool(typed_cells(column))
 
 
 def unit_of(column: Column) -> str:
     """Return the unit of time that a heading names, as in `Cut (h)`, or an empty string."""
-    own = words.words_of(column.heading, brackets=True)
-    is_bracketed = len(own) > len(words.words_of(column.heading))
-    is_unit = bool(own) and (is_bracketed or len(own[-1]) > 1)  # Line S is not in seconds
-    return words.TIME_UNITS.get(own[-1], "") if is_unit else ""
+    name = words.words_of(column.heading)
+    bracketed = words.words_of(column.heading, brackets=True)[len(name) :]
+    last = [word for word in name[-1:] if len(word) > 1 and word != "second"]  # unlike Line S
+    plural = [word for word in name if word in _PLURALS]
+    units = (words.TIME_UNITS.get(word) for word in (*bracketed, *last, *plural))
+    return next(filter(None, units), "")
+
+
+def exactly(values: np.ndarray) -> np.ndarray:
+    """Convert parsed numbers to the fractions that they print as."""
+    return np.array([Fraction(str(each)) for each in values.flat], object).reshape(values.shape)
 
 
 def in_minutes(grid: Grid, columns: Sequence[Column], noun: str = "", bare: str = "") -> np.ndarray:
@@ -80,4 +96,28 @@ def in_minutes(grid: Grid, columns: Sequence[Column], noun: str = "", bare: str 
                 cause = f"is in {unit}, which cannot be counted in minutes" if unit else _NO_UNIT
                 raise grid.error_at(row, column, f"{shown(cell)} {cause}", noun)
             result[row, place] = found[cell] or Fraction(str(amount)) * MINUTES.get(unit, 0)
+            if found[cell] and _TWO_PARTS.fullmatch(str(cell)):
+                result[row, place] *= _of_first_part(grid, row, column, noun) / 60
     return result
+
+
+def where_known(grid: Grid, columns: Sequence[Column], bare: str, noun: str = "") -> np.ndarray:
+    """Do as `in_minutes` does, but give None for a cell that is no number and no duration."""
+    cells = {cell for column in columns for cell in column.cells}
+    known = {cell for cell in cells if is_number(cell) or typed(cell) is not None}
+    plain = [replace(c, cells=[x if x in known else 0 for x in c.cells]) for c in columns]
+    is_known = np.array([[cell in known for cell in column.cells] for column in columns], bool)
+    minutes = in_minutes(grid, plain, noun, bare)
+    minutes[~is_known.T] = None
+    return minutes
+
+
+def _of_first_part(grid: Grid, row: int, column: Column, noun: str) -> Fraction:
+    """Return the minutes in the unit before the colon of `1:30`, which a heading may change."""
+    if _IN_SECONDS.search(column.heading):
+        return MINUTES["minutes"]
+    if unit_of(column) in ("minutes", "seconds"):
+        cause = "may be in hours and minutes or in minutes and seconds"
+        advice = "put (h:mm) or (mm:ss) in the heading"
+        raise grid.error_at(row, column, f"{column.cells[row]} {cause}; {advice}", noun)
+    return MINUTES["hours"]

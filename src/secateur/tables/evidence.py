@@ -179,6 +179,34 @@ _DESCRIBES_PLACES = (
     r"|kunde|firma|rue|pays|departement|commune|categorie|client|direccion|calle|pais|provincia"
     r"|municipio|barrio|tipo|categoria|cliente|colou?r"
 )
+_TERMS = {
+    "due": (
+        r"due|deadlines?|duedate|promised?|sla|edd|cut ?off|latest( (finish|end|completion))?"
+        r"|(need|want|requir|ship|deliver|finish|complet|dispatch|collect)\w* (by|before)"
+        r"|(done|ready|due|pick ?up) (by|before)|(due|promised) (delivery|ship\w*)"
+        r"|(need|requi|reque|target|deliver|ship|dispatch)\w* (date|day|week)|date (requir|need)ed"
+        r"|(liefer|end|fertig\w*|kunden|wunsch|abgabe|versand|soll)?(termin|frist)|fae?llig\w*"
+        r"|liefer(datum|tag|woche)|echeance|(date|heure|fecha|hora) limite|plazo( de entrega)?"
+        r"|(date|jour) de livraison|(fecha|dia) de entrega|vencimiento"
+    ),
+    "release": (
+        r"released?|ready|earliest( start)?|arriv(al|es)|availab(le|ility)|not before|eta"
+        r"|start after|(hold|wait) until|freigabe\w*|fruhester (start|beginn)|verfugbar|bereit"
+        r"|ankunft(szeit)?|disponib\w*|arrivee|llegada|liberacion|lanzamiento"
+    ),
+    "weight": (
+        r"((priority|tardiness|lateness|late|delay) )?(weight(ing)?s?|penalty|penalties)"
+        r"|(tardiness|lateness|late|delay) (cost|fee)|importance|gewicht(ung)?|(vertrags)?strafe"
+        r"|poids|ponderation|penalite|peso|ponderacion|penalizacion"
+    ),
+}
+"""The headings that leave no doubt about a term of a job."""
+_ABOUT_TERMS = (
+    _TIME
+    | words.JOB
+    | set_of("date day days week datum fecha material materials customer at on in from ab am bis")
+    | set_of("de d du a partir per pro par por factor j i")
+)
 _SERIAL_DATES = 40_000, 55_000  # 2009 to 2050, as a spreadsheet counts days
 
 
@@ -225,6 +253,40 @@ def of_shop(heading: str) -> str | None:
     if role := _of_work(own, is_timed=is_timed and unit != "days"):
         return role
     return UNCLEAR if own and own[-1] in STATIONS else None  # Line may say which one
+
+
+def of_job(heading: str) -> str | None:
+    """Return `release`, `due` or `weight` if a heading can mean nothing else in a shop's table."""
+    own = words.words_of(heading)
+    role = next((r for r, known in _TERMS.items() if _is_only(own, known, _ABOUT_TERMS)), None)
+    if role == "weight":
+        is_mass = words.mentions(words.unit_of(heading), words.MASS)
+        return None if is_mass or words.mentions(heading, set_of("material materials")) else role
+    unit = words.unit_of(heading)
+    is_amount = words.is_unit(unit) and unit not in words.TIME_UNITS.values()
+    return None if is_amount or "%" in heading or "per" in own else role
+
+
+def names_delivery(heading: str) -> bool:
+    """Whether a heading is like `Delivery` or `Required`, so that dates below it are due dates."""
+    return _is_only(words.words_of(heading), _DUE, _ABOUT_TERMS) and not (
+        _has(heading, r"\w+ (by|before|until)|(start|beginn|anfang)\w*")
+    )
+
+
+def heads_priorities(heading: str) -> bool:
+    """Whether a heading is like `Priority`, under which 1 may be the most or the least."""
+    return _is_only(words.words_of(heading), r"prio\w*|rank\w*", _QUALIFIERS)
+
+
+def period_of(heading: str) -> str:
+    """Return `days`, `weeks` or `months` for a heading like `Delivery day`, or an empty string."""
+    periods = {
+        "days": r"days?|(liefer|arbeits)?tage?|jours?|dias?",
+        "weeks": r"weeks?|wk|\w*wochen?|[ck]w|semaines?|semanas?",
+        "months": r"months?|monate?|mois|mes",
+    }
+    return _first(re.sub(r"[(\[]", " ", heading.replace("of day", "")), periods) or ""
 
 
 def speaks_of_time(heading: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -124,6 +124,25 @@ class Grid:
     """The lines of the rows that follow a blank one."""
     has_given_names: bool = False
     """Whether the caller listed the rows' names."""
+    row_roles: dict[int, str] = field(default_factory=dict)
+    """The roles that the user has given to rows, by their lines."""
+
+    def turned(self) -> "Grid":
+        """Return a copy with the rows for columns. Its lines are the columns' numbers."""
+        names = self.names.cells if self.names else [""] * len(self.lines)
+        rows = zip(self.lines, names, *(column.cells for column in self.columns), strict=True)
+        columns = [
+            Column(line, text_of(name), cells, role=self.row_roles.get(line))
+            for line, name, *cells in rows
+        ]
+        units: dict[int, dict[int, tuple[str, ...]]] = {}
+        for line, own in self.sheet.units.items():
+            for place, shows in own.items():
+                units.setdefault(place + 1, {})[line] = shows
+        sheet = replace(self.sheet, unit="column", merged=(), units=units)
+        lines = [column.place + 1 for column in self.columns]
+        headings = Column(-1, "", [column.heading for column in self.columns])
+        return Grid(sheet, columns, lines, NO_LINE, self.outside, self.remarks, names=headings)
 
     def take_names(self, spare: Collection[Column] = ()) -> None:
         """Choose the column that names the rows, and leave out others of names or ids."""
@@ -246,7 +265,8 @@ class Grid:
         name = "" if self.names is None else shown(self.names.cells[row])
         place = f"{self.sheet.source}, {self.sheet.unit} {line}" + f" ({name})" * bool(name)
         if column is not None:
-            place += f", {noun if noun and column.heading else 'column'} {column.name}"
+            across = "row" if self.sheet.unit == "column" else "column"
+            place += f", {noun if noun and column.heading else across} {column.name}"
             if any(line in lines and column.place in span for lines, span in self.sheet.merged):
                 cause += "; it is part of a merged cell, so unmerge it and fill in each"
         return InputError(f"{place}: {cause}")

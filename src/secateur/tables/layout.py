@@ -5,7 +5,7 @@ from collections import Counter
 
 from secateur.common.errors import InputError
 from secateur.common.wording import counted
-from secateur.tables import numbers, words
+from secateur.tables import durations, numbers, words
 from secateur.tables.grid import Column, Grid, Guess, Row, Sheet, shown, text_of
 from secateur.tables.headers import numbers_the_columns
 from secateur.tables.numbers import Cell
@@ -14,8 +14,9 @@ _SAMPLE = 60  # rows within which a table shows its layout
 
 
 def has_number(row: Row) -> bool:
-    """Whether any cell of a row is a number."""
-    return any(map(numbers.is_number, row.cells))
+    """Whether any cell of a row is a number, or a duration such as 1:30."""
+    cells = row.cells
+    return any(map(numbers.is_number, cells)) or any(durations.typed(c) is not None for c in cells)
 
 
 def filled(row: Row) -> list[Cell]:

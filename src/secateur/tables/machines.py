@@ -83,6 +83,8 @@ def keep_machines(grid: Grid, *, is_declared: bool) -> None:
             continue
         if role is None and column.heading not in series and _is_untold_time(column.heading):
             role = evidence.UNCLEAR
+        if role is None and column.heading not in series and evidence.holds_hours(column):
+            role = None if all(map(evidence.holds_hours, grid.columns)) else evidence.UNCLEAR
         is_label = words.heads_names(column.heading)  # `_is_station` has let it stay
         if role == "machine" or (role is None and (column.heading in series or is_label)):
             continue

@@ -19,6 +19,7 @@ Blame = Callable[[int, str], InputError]
 
 UNCALCULATED = "#UNCALCULATED"
 """The text that stands for a formula without a stored result."""
+DASHES = frozenset({"-", "--", "\u2013", "\u2014"})
 _LARGEST = 1e40
 _DIGITS = 15  # that a float keeps
 
@@ -35,6 +36,7 @@ _FROM = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _UNUSUAL = re.compile(r"[^-0-9.\n]")
 _INFINITE = frozenset({"inf", "+inf", "infinity", "∞"})
 _CLOCK = re.compile(r"(\d+ days?,? )?\d+:\d\d(:\d\d([.,]\d+)?)?")
+_DURATION = re.compile(r"(?i)(?:\d[\d.,]*+ ?(?:h|hrs?|heures?|horas?|std|m|mn|min|s|sec) ?){1,3}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?([./-])\d\d?\1\d{2,4}")
 _MEASURE = re.compile(r"[-+(]?[$€£]? ?\d[\d.,' ]*+(?P<unit>[^\W\d]*+)(?:\W.*|\d*+)", re.DOTALL)
 
@@ -52,6 +54,8 @@ def stands_for_number(cell: Cell) -> bool:
     if not isinstance(cell, str) or is_number(cell):
         return True
     if cell.lower() in words.MISSING or _is_error(cell) or _CLOCK.fullmatch(cell):
+        return True
+    if _DURATION.fullmatch(cell):
         return True
     found = None if _DATE.fullmatch(cell) else _MEASURE.fullmatch(cell)
     return found is not None and (not found["unit"] or found["unit"].lower() in words.UNITS)
@@ -198,8 +202,8 @@ def _is_error(text: str) -> bool:
 def _fault(text: str) -> str:
     if not text:
         return "has an empty cell"
-    if text in ("-", "--", "\u2013", "\u2014"):
-        return "has a dash for a number; skipped stages and gaps are not supported"
+    if text in DASHES:
+        return "has a dash for a number"
     if text == UNCALCULATED:
         return "has a formula that was never calculated; recalculate the workbook and save it"
     if _is_error(text):

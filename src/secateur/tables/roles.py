@@ -12,6 +12,7 @@ from secateur.tables import evidence, numbers, totals, words
 from secateur.tables.grid import Column, Grid, shown, text_of
 
 OF_TIMES = "machine", "no-skip"
+OF_JOBS = "release", "due", "weight", "quantity"
 OF_WINDOWS = "opens", "closes"
 OF_POINTS = "x", "y", "z", "latitude", "longitude"
 OF_ITEMS = "weight", "value"
@@ -75,7 +76,7 @@ class Roles:
         said: dict[Column, str] = {}
         for heading, role in self.given.items():
             found = _headed(grid, heading)
-            rows = _named(grid, heading) if role == "ignore" else []
+            rows = _named(grid, heading) if role in ("ignore", "no-skip", *OF_JOBS) else []
             if not found and not rows:
                 raise _no_such(grid, heading)
             for column in found:
@@ -83,8 +84,11 @@ class Roles:
                     raise grid.error(f"the column {column.name} is given two roles")
                 column.is_never_skipped = role == "no-skip"
                 column.role = "machine" if column.is_never_skipped else role
-            grid.note_rows([shown(heading)] * len(rows), "ignored")
-            grid.drop_rows(rows)
+            if role == "ignore":
+                grid.note_rows([shown(heading)] * len(rows), "ignored")
+                grid.drop_rows(rows)
+            elif not found:
+                grid.row_roles |= {grid.lines[row]: role for row in rows}
         grid.leave_out([c for c in grid.columns if c.role == "ignore"], "ignored")
         if not grid.columns or not grid.lines:
             raise grid.error("nothing is left when these are ignored")
@@ -96,6 +100,9 @@ class Roles:
 
 def check_given(grid: Grid, allowed: Sequence[str]) -> None:
     """Refuse roles that belong to another problem."""
+    for row, line in enumerate(grid.lines if grid.row_roles else ()):
+        if line in grid.row_roles:
+            raise grid.error_at(row, None, f"is a row, and cannot be {grid.row_roles[line]} here")
     for column in grid.columns:
         if column.role not in (None, "name", *allowed, *NOT_MODELLED):
             raise grid.error(f"the column {column.name} cannot be {column.role} in this problem")
@@ -113,7 +120,7 @@ def refuse_unmodelled(
         role = column.role or role_of(column)
         if role is None or role not in NOT_MODELLED:
             continue
-        if (row := _first_that_matters(grid, column, role)) is None:
+        if (row := first_that_matters(grid, column, role)) is None:
             grid.leave_out([column], "makes no difference")
         else:
             found.append((column, role, row))
@@ -174,7 +181,8 @@ def _for_shell(text: str) -> str:
     return text if re.fullmatch(r"\w[\w=.-]*", text) else f'"{text}"'
 
 
-def _first_that_matters(grid: Grid, column: Column, role: str) -> int | None:
+def first_that_matters(grid: Grid, column: Column, role: str) -> int | None:
+    """Return the first row at which a column of this role constrains anything."""
     labels = [c.cells for c in grid.columns if c.is_text or c.is_index][:3]
     cells = (
         (row, cell)

@@ -1,34 +1,49 @@
-"""Reads a flow shop's table of processing times, with a row for each job or for each machine."""
+"""Reads a flow shop's table, which has a row for each job, each machine or each operation."""
 
-import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from secateur.common.wording import abridged
-from secateur.model.left_out import LeftOut
-from secateur.tables import evidence, machines, numbers, roles, totals, units, words
-from secateur.tables.grid import Grid, shown
+from secateur.tables import (
+    durations,
+    evidence,
+    machines,
+    numbers,
+    roles,
+    routings,
+    terms,
+    totals,
+    words,
+)
+from secateur.tables.calendar import Begin
+from secateur.tables.grid import Column, Grid, shown
 from secateur.tables.headers import check_first_row
-from secateur.tables.rows import check_no_footer, check_no_operations, check_no_parameters
+from secateur.tables.rows import check_no_footer, check_no_parameters
+from secateur.tables.scale import Scale, scale_of, take_unit_column
 
 _MOST = 2000  # rows or columns; the problem has the exact limits
+_MOST_OPERATIONS = 400_000
 _NUMBERED_JOB = re.compile(r"(j|job|order|task|auftrag)[ _-]?\d+")
 _LISTED = 8  # machines that the problem's name lists
 _SURELY_IDS = 4  # numbers from 1 in a row
-_MOST_ENUMERATED = 8  # jobs whose orders are all tried
 
 
-class Times(NamedTuple):
-    """The arguments of `flowshop` that a table gives."""
+class Shop(NamedTuple):
+    """What a table says of a flow shop. The remarks on it are in its `Grid`."""
 
     times: np.ndarray
+    skipped: np.ndarray
+    """Like the times, this is ``[job, machine]``."""
     jobs: list[Any] | None
     machines: list[Any] | None
-    account: list[str]
-    left_out: list[LeftOut]
+    terms: Mapping[str, list[Any]]
+    """The jobs' values for each role in `roles.OF_JOBS` that the table has."""
+    scale: Scale
 
 
 def looks_like_times(grid: Grid) -> bool:
@@ -42,8 +57,16 @@ def looks_like_times(grid: Grid) -> bool:
     )
 
 
-def read_times(grid: Grid, rows: str | None = None, *, is_declared: bool = True) -> Times:
-    """Read the processing times of a flow shop.
+def read_shop(
+    grid: Grid,
+    rows: str | None = None,
+    *,
+    is_declared: bool = True,
+    objective: str | None = None,
+    begin: Begin | None = None,
+    units: Mapping[str, str] = MappingProxyType({}),
+) -> Shop:
+    """Read the processing times of a flow shop, and the terms of its jobs.
 
     Parameters
     ----------
@@ -51,13 +74,74 @@ def read_times(grid: Grid, rows: str | None = None, *, is_declared: bool = True)
         ``"jobs"`` or ``"machines"``. By default the names tell, or else a row is a job.
     is_declared
         Whether the user has said that this is a flow shop.
+    objective
+        The user's choice, which tells whether weights count.
+    begin
+        The moment from which dates and times of day count.
+    units
+        The units of the shop's times in other tables, each with the name of one.
     """
-    roles.check_given(grid, roles.OF_TIMES)
-    check_no_operations(grid)
-    roles.refuse_unmodelled(grid, grid.columns, machines.unmodelled_role)
+    roles.check_given(replace(grid, row_roles={}), (*roles.OF_TIMES, *roles.OF_JOBS))
+    if listing := routings.find_listing(grid):
+        routings.take_listing(grid, listing)
+    given, term_grid = terms.take_terms(grid, objective), replace(grid)
     columns = grid.columns
+    take_unit_column(grid)
     machines.take_job_names(grid)
     sums = totals.take_total_columns(grid)
+    is_turned = _settle_machines(grid, "jobs" if listing else rows, is_declared or bool(listing))
+    if is_turned:
+        for column in given.values():
+            raise grid.error(f"the rows are machines, so {column.name} must be a row too")
+        given, term_grid = _take_term_rows(grid, sums, objective)
+    else:
+        roles.check_given(grid, (*roles.OF_TIMES, *roles.OF_JOBS))
+        check_no_parameters(grid, "a job", evidence.names_no_job)
+        term_grid.names = grid.names and replace(grid.names)
+    if listing:
+        routings.check_one_duration(grid)
+
+    grid.check_size("rows of times", 2 * (_MOST_OPERATIONS if listing else _MOST))
+    others = {**units, **terms.units_of(term_grid, given, begin)}
+    scale = scale_of(_by_job(grid, is_turned), others, has_begin=begin is not None)
+    lines = grid.lines
+    is_dash = _fill_dashes(grid)
+    minutes = _convert(grid, sums, scale, is_turned) if scale.is_mixed else None
+    times = _checked_times(grid, sums, rows, is_turned)
+    if is_turned:
+        machines.check_machine_rows(grid, [c for c in columns if c not in grid.columns])
+    is_kept = np.isin(lines, grid.lines)
+    if minutes is not None:
+        times = minutes[is_kept]
+    elif scale.is_minutes and scale.plain != "minutes":
+        times = durations.in_minutes(
+            grid, [replace(c, heading="") for c in grid.columns], bare=scale.plain
+        )
+    skipped = (is_dash[is_kept] if grid.header is None else times == 0) & _may_skip(grid)
+    grid.remarks += ["times are in minutes"] * (scale.is_minutes and scale.plain != "minutes")
+
+    jobs, stages = grid.labels(), grid.headings()
+    if is_turned:
+        times, skipped, jobs, stages = times.T, skipped.T, stages, jobs
+    else:
+        _keep_lines(term_grid, [*given.values()], grid.lines)
+    for column in given.values() if listing else ():
+        routings.spread(term_grid, column)
+    shop = Shop(
+        times, skipped, jobs, stages, terms.read_terms(term_grid, given, scale, begin), scale
+    )
+    if listing:
+        shop = _by_operation(shop, routings.routes_of(grid, listing, is_kept))
+        grid.remarks.append("a row is an operation")
+    elif is_turned or grid.names is None:
+        grid.remarks.append("a row is a machine" if is_turned else "a row is a job")
+    if shop.machines is not None:
+        grid.remarks.insert(0, f"through {abridged([*map(shown, shop.machines)], _LISTED)}")
+    return shop
+
+
+def _settle_machines(grid: Grid, rows: str | None, is_declared: bool) -> bool:
+    """Leave only the columns of times, and return whether the rows are the machines."""
     if not 1 <= len(grid.columns) <= _MOST:
         raise grid.error(f"there are {len(grid.columns):,} columns of times")
     if len(grid.columns) > 1 and not grid.columns[0].role:
@@ -70,19 +154,65 @@ def read_times(grid: Grid, rows: str | None = None, *, is_declared: bool = True)
         raise grid.error("the rows are machines, so no column can be one; give --rows jobs")
     if not is_turned:
         machines.keep_machines(grid, is_declared=is_declared)
-        check_no_parameters(grid, "a job", evidence.names_no_job)
+    return is_turned
+
+
+def _take_term_rows(
+    grid: Grid, sums: list[Column], objective: str | None
+) -> tuple[terms.Terms, Grid]:
+    """Where rows are machines, take out those like `Due`, and return them as columns."""
+    turned = grid.turned()
+    rows = {row: column for row, column in enumerate(turned.columns) if terms.is_term(column)}
+    turned.columns = [*rows.values()]
+    given = terms.take_terms(turned, objective)
+    grid.left_out += [replace(each, kind="row") for each in turned.left_out]
+    for column in sums:
+        column.cells = [cell for row, cell in enumerate(column.cells) if row not in rows]
+    grid.drop_rows(rows)
+    return given, turned
+
+
+def _by_job(grid: Grid, is_turned: bool) -> Grid:
+    return grid.turned() if is_turned else grid
+
+
+def _fill_dashes(grid: Grid) -> np.ndarray:
+    """Write 0 for each dash, and return where they were. Refuse a blank, which may be a slip."""
+    names = grid.names.cells if grid.names else ["job"] * len(grid.lines)
+    is_dash = np.zeros((len(grid.lines), len(grid.columns)), bool)
+    for place, column in enumerate(grid.columns):
+        if numbers.DASHES.isdisjoint(column.cells) and "" not in column.cells:
+            continue
+        for row, cell in enumerate(column.cells):
+            if cell in numbers.DASHES and not totals.is_summary(names[row]):
+                column.cells[row], is_dash[row, place] = 0, True
+            elif cell == "" and names[row] != "" and not totals.may_be_total(str(names[row])):
+                cause = "has an empty cell; for a stage that the job skips, write 0 or a dash"
+                raise grid.error_at(row, column, cause, "machine")
+    return is_dash
+
+
+def _convert(grid: Grid, sums: list[Column], scale: Scale, is_turned: bool) -> np.ndarray:
+    """Write each time as a float of minutes, for the checks of totals. Return the exact ones."""
+    columns = [*grid.columns, *sums]
+    view = _by_job(replace(grid, columns=columns), is_turned)
+    minutes = durations.where_known(view, view.columns, scale.plain, "machine")
+    minutes = minutes.T if is_turned else minutes
+    for column, own in zip(columns, minutes.T, strict=True):
+        pairs = zip(column.cells, own, strict=True)
+        column.cells = [cell if known is None else float(known) for cell, known in pairs]
+    return minutes[:, : len(grid.columns)]
+
+
+def _checked_times(grid: Grid, sums: list[Column], rows: str | None, is_turned: bool) -> np.ndarray:
+    """Drop the rows of totals, and parse the rest. Refuse what seems to be no time."""
     lines = grid.lines
     totals.drop_total_rows(grid, grid.columns)
-    grid.check_size("rows of times", _MOST)
-
+    grid.check_size("rows of times", _MOST if len(grid.columns) > 1 else _MOST_OPERATIONS)
     names = [str(cell) for cell in grid.names.cells] if grid.names else []
-    stated = _stated_unit(grid, names if is_turned else [c.heading for c in grid.columns])
-    if is_turned:
-        machines.check_machine_rows(grid, [c for c in columns if c not in grid.columns])
-    elif rows is None and len(names) > 1 and _are_all(machines.NUMBERED, names):
+    if not is_turned and rows is None and len(names) > 1 and _are_all(machines.NUMBERED, names):
         raise grid.error("the rows are named like machines; give --rows jobs or --rows machines")
     times = grid.numbers(grid.columns, "job" if is_turned else "machine")
-    units.check_formats(grid, grid.columns, stated)
     grid.check_not_negative(times, grid.columns)
     check_first_row(grid)
     if not grid.machines and not any(each.reason == "ignored" for each in grid.left_out):
@@ -90,16 +220,26 @@ def read_times(grid: Grid, rows: str | None = None, *, is_declared: bool = True)
     totals.check_no_unnamed_sums(grid, grid.columns, times)
     totals.check_no_unnamed_sum_column(grid, times)
     check_no_footer(grid, "a machine" if is_turned else "a job")
-    jobs, stages = grid.labels(), grid.headings()
-    if is_turned:
-        times, jobs, stages = times.T, stages, jobs
-    if grid.header is not None:
-        _check_no_skipped_stages(grid, times, is_turned=is_turned)
-    if is_turned or grid.names is None:
-        grid.remarks.append("a row is a machine" if is_turned else "a row is a job")
-    if stages is not None:
-        grid.remarks.insert(0, f"through {abridged([*map(shown, stages)], _LISTED)}")
-    return Times(times, jobs, stages, grid.remarks, grid.left_out)
+    return times
+
+
+def _may_skip(grid: Grid) -> np.ndarray:
+    by_row = [grid.row_roles.get(line) != "no-skip" for line in grid.lines]
+    return np.outer(by_row, [not column.is_never_skipped for column in grid.columns])
+
+
+def _keep_lines(grid: Grid, columns: list[Column], lines: list[int]) -> None:
+    grid.columns = columns
+    grid.drop_rows(np.flatnonzero(~np.isin(grid.lines, lines)).tolist())
+
+
+def _by_operation(listed: Shop, routes: routings.Routes) -> Shop:
+    """Rearrange what was read as one machine, with a job for each operation."""
+    is_absent, some = routes.rows < 0, routes.rows.max(axis=1)
+    times = np.where(is_absent, 0, listed.times[routes.rows, 0])
+    skipped = is_absent | listed.skipped[routes.rows, 0]
+    values = {role: [own[row] for row in some] for role, own in listed.terms.items()}
+    return Shop(times, skipped, routes.jobs, routes.machines, values, listed.scale)
 
 
 def _take_ids(grid: Grid) -> None:
@@ -131,19 +271,6 @@ def _take_ids(grid: Grid) -> None:
         )
 
 
-def _stated_unit(grid: Grid, names: list[str]) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for name in names:
-        own = words.words_of(name, brackets=True)
-        is_bracketed = len(own) > len(words.words_of(name))
-        if len(own) > 1 and own[-1] in words.TIME_UNITS and (is_bracketed or len(own[-1]) > 1):
-            found.setdefault(words.TIME_UNITS[own[-1]], shown(name))
-    if len(found) > 1:
-        listed = " and ".join(f"{name} in {unit}" for unit, name in found.items())
-        raise grid.error(f"the times must have one unit, not {listed}")
-    return found
-
-
 def _has_machines_for_rows(grid: Grid) -> bool:
     corner = words.words_of(grid.names.heading) if grid.names else []
     if corner[:1] and corner[0] in words.JOB | words.MACHINE:
@@ -155,42 +282,3 @@ def _has_machines_for_rows(grid: Grid) -> bool:
 
 def _are_all(pattern: re.Pattern[str], names: Sequence[object]) -> bool:
     return bool(names) and all(pattern.fullmatch(words.folded(name)) for name in names)
-
-
-def _check_no_skipped_stages(grid: Grid, times: np.ndarray, *, is_turned: bool) -> None:
-    """Refuse zeros in `times`, which is [job, machine], unless they leave the optimum as it is.
-
-    A time of 0 in a table means that a job skips a machine, but the model has it wait its turn.
-    """
-    is_used = times != 0
-    if not is_turned:
-        is_used |= [column.is_never_skipped for column in grid.columns]
-    steps = np.diff(is_used[:, is_used.any(axis=0)].astype(np.int8), axis=1)
-    if not (steps > 0).any() or not (steps < 0).any():  # jobs only leave early, or only join late
-        return
-    if len(times) <= _MOST_ENUMERATED:
-        waiting = _least_makespan(times.astype(float), np.zeros_like(is_used))
-        if waiting <= _least_makespan(times.astype(float), ~is_used) * (1 + 1e-12):
-            return
-    row, place = np.argwhere(~(is_used.T if is_turned else is_used))[0]
-    advice = "write a small time such as 0.01"
-    if not is_turned:
-        headings = [grid.columns[at].heading for at in np.flatnonzero(~is_used.all(axis=0))]
-        advice = f"give {roles.assigning(headings, 'no-skip')}"
-    cause = (
-        "0 means a skipped stage, and those are not supported: the job would still wait for its "
-        f"turn there, which can lengthen the plan; to accept that, {advice}"
-    )
-    raise grid.error_at(int(row), grid.columns[place], cause)
-
-
-def _least_makespan(times: np.ndarray, skipped: np.ndarray) -> float:
-    """Find the least makespan by enumeration, if jobs bypass the machines marked in `skipped`."""
-    orders = np.array(list(itertools.permutations(range(len(times))))).T
-    done = np.zeros(orders.shape)
-    for own, passes in zip(times.T, skipped.T, strict=True):
-        free = np.zeros(orders.shape[1])
-        for position, jobs in enumerate(orders):
-            end, skips = np.maximum(free, done[position]) + own[jobs], passes[jobs]
-            done[position], free = np.where(skips, done[position], end), np.where(skips, free, end)
-    return float(done.max(axis=0).min())

@@ -46,7 +46,7 @@ def drop_total_rows(grid: Grid, columns: list[Column], *, are_degrees: bool = Fa
         for row, name in enumerate(names)
         if isinstance(name, str)
         and (not name.isascii() or _MAY_BE_NAMED.search(name.lower()))
-        and _may_be_total(name)
+        and may_be_total(name)
     }
     if grid.names is not None and 2 * names.count("") < len(names):
         named |= {row: "" for row, name in enumerate(names) if name == ""}
@@ -85,7 +85,7 @@ def drop_total_rows(grid: Grid, columns: list[Column], *, are_degrees: bool = Fa
 def take_total_columns(grid: Grid) -> list[Column]:
     """Leave out the columns that are named as totals, for `check_total_columns`."""
     free = ((at, column) for at, column in enumerate(grid.columns) if not column.role)
-    found = [column for at, column in free if _may_be_total(column.heading, extremes=at > 1)]
+    found = [column for at, column in free if may_be_total(column.heading, extremes=at > 1)]
     grid.leave_out(found, "summary")
     return found
 
@@ -127,7 +127,8 @@ def check_no_unnamed_sum_column(grid: Grid, values: np.ndarray) -> None:
         raise grid.error(f"the column {name} holds the sums of the others; head it Total")
 
 
-def _may_be_total(name: str, *, extremes: bool = True) -> bool:
+def may_be_total(name: str, *, extremes: bool = True) -> bool:
+    """Whether a name is that of a summary, or has a word like `total` among others."""
     is_extreme = extremes and name.lower() in _EXTREMES
     return is_summary(name) or words.mentions(name, words.TOTAL) or is_extreme
 

@@ -67,6 +67,8 @@ TIME_UNITS = {
     for word in spellings.split()
 }
 UNITS = set_of("unit units einheit mm cm m km mi g kg t lb lbs deg degrees eur usd") | {*TIME_UNITS}
+UNIT = set_of("unit units uom einheit zeiteinheit unite unidad")
+MASS = set_of("kg kgs g t lb lbs oz")
 _SPELLINGS = TIME_UNITS | {
     word: spellings.split()[0]
     for spellings in (

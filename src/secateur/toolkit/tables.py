@@ -1,6 +1,7 @@
 """What a reader needs: tables of times, places or items as users save them, and lines of text."""
 
-from secateur.tables import calendar, durations, numbers
+from secateur.tables import calendar, durations, numbers, routes
+from secateur.tables.changeovers import Changeovers, read_changeovers
 from secateur.tables.files.keywords import Entry, Keywords, looks_like_tsplib
 from secateur.tables.files.text import (
     MAX_INSTANCES,
@@ -16,18 +17,20 @@ from secateur.tables.items import looks_like_items, read_items, suits_decimal_po
 from secateur.tables.layout import find_table, has_number
 from secateur.tables.matrix import Matrix, halves, mentions_flows, read_matrix
 from secateur.tables.points import Points, read_points
-from secateur.tables.roles import OF_ITEMS, OF_POINTS, OF_TIMES, Roles
+from secateur.tables.roles import OF_ITEMS, OF_JOBS, OF_POINTS, OF_TIMES, Roles
 from secateur.tables.routes import read_route
 from secateur.tables.shapes import holds_places, holds_times
-from secateur.tables.times import read_times
+from secateur.tables.times import read_shop
 from secateur.tables.words import folded
 
 __all__ = [
     "MAX_INSTANCES",
     "NUMERIC",
     "OF_ITEMS",
+    "OF_JOBS",
     "OF_POINTS",
     "OF_TIMES",
+    "Changeovers",
     "Entry",
     "Grid",
     "Guess",
@@ -54,11 +57,13 @@ __all__ = [
     "mentions_flows",
     "numbers",
     "numbers_in",
+    "read_changeovers",
     "read_items",
     "read_matrix",
     "read_points",
     "read_route",
-    "read_times",
+    "read_shop",
+    "routes",
     "series_grid",
     "shown",
     "split_words",

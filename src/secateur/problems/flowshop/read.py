@@ -7,10 +7,11 @@ import numpy as np
 
 from secateur import InputError, Problem
 from secateur.problems.flowshop import layouts, taillard
-from secateur.problems.flowshop.model import BOUNDS, flowshop
+from secateur.problems.flowshop.model import BOUNDS, OBJECTIVES, flowshop
 from secateur.problems.flowshop.partial import BRANCHING
+from secateur.problems.flowshop.sheets import shop_in
 from secateur.problems.kind import Generator, Kind, Options, Sheets, Text, built
-from secateur.toolkit.tables import OF_TIMES, holds_times, numbers, read_times
+from secateur.toolkit.tables import OF_JOBS, OF_TIMES, holds_places, holds_times, numbers
 
 _TAILLARD = f"ta001 to ta{taillard.COUNT}"
 
@@ -24,10 +25,25 @@ def _from_sheets(sheets: Sheets) -> Problem:
             "jobs, and no sizes"
         )
     options = dict(sheets.options)
-    found = read_times(grid, options.pop("rows", None), is_declared=sheets.is_declared)
-    options |= {"labels": found.jobs, "machines": found.machines}
-    options |= {"account": found.account, "left_out": found.left_out}
-    return built(sheets.name, flowshop, found.times, **options)
+    options |= shop_in(
+        grid,
+        rows=options.pop("rows", None),
+        is_declared=sheets.is_declared,
+        objective=options.get("objective"),
+        begin=options.get("begin"),
+        changeovers=options.get("changeovers"),
+    )
+    return built(sheets.name, flowshop, **options)
+
+
+def _owns_sheets(sheets: Sheets) -> bool:
+    """Whether a shop's table has roles that would otherwise speak for a load, or for nothing."""
+    given = set(sheets.roles.given.values()) - {"name", "ignore"}
+    if len(sheets.sheets) > 1 or not given or not given <= {*OF_JOBS, *OF_TIMES}:
+        return False
+    if not sheets.options.keys() <= KIND.options.keys() or holds_places(sheets.table):
+        return False
+    return holds_times(sheets.table) or not given.isdisjoint({"release", "due", *OF_TIMES})
 
 
 def _from_text(text: Text) -> Problem:
@@ -57,11 +73,20 @@ def _samples(chance: np.random.Generator) -> Iterator[Problem]:
 KIND = Kind(
     name="flowshop",
     noun="a flow shop",
-    options={"rows": layouts.ROWS, "bound": BOUNDS, "branching": BRANCHING},
-    hints=["rows"],
+    options={
+        "rows": layouts.ROWS,
+        "objective": OBJECTIVES,
+        "begin": None,
+        "changeovers": None,
+        "no_wait": None,
+        "bound": BOUNDS,
+        "branching": BRANCHING,
+    },
+    hints=["rows", "changeovers", "no_wait"],
     roles=OF_TIMES,
     generator=Generator(r"ta[0-9]{1,4}", (_TAILLARD,), _taillard),
     from_sheets=_from_sheets,
+    owns_sheets=_owns_sheets,
     suits_table=holds_times,
     from_text=_from_text,
     samples=_samples,

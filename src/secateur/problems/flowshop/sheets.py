@@ -1,9 +1,28 @@
 """The arguments of `flowshop` that a table gives, and the changeover times that go with them."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
-from secateur.toolkit.tables import Grid, read_times
+from secateur import InputError
+from secateur.problems.decimals import scaled
+from secateur.toolkit import LeftOut
+from secateur.toolkit.tables import (
+    Changeovers,
+    Grid,
+    Guess,
+    calendar,
+    durations,
+    folded,
+    read_changeovers,
+    read_shop,
+    shown,
+)
+
+_ARGUMENTS = {"release": "releases", "due": "dues", "weight": "weights", "quantity": "quantities"}
+_ALL = None
+"""The key of the changeovers that hold for all machines."""
 
 
 def shop_in(
@@ -11,23 +30,95 @@ def shop_in(
     *,
     rows: str | None = None,
     is_declared: bool = True,
+    objective: str | None = None,
     begin: Any = None,
     changeovers: Any = None,
 ) -> dict[str, Any]:
-    """Return the keyword arguments of `flowshop` for a table, with `account` and `left_out`."""
-    found = read_times(grid, rows, is_declared=is_declared)
+    """Return the keyword arguments of `flowshop` for a table, with `account` and `left_out`.
+
+    The `objective` and `begin` only guide the reading, and are not among them.
+    """
+    tables = _tables(changeovers)
+    read = [each for each in tables.values() if isinstance(each, Changeovers)]
+    shop = read_shop(
+        grid,
+        rows,
+        is_declared=is_declared,
+        objective=objective,
+        begin=None if begin is None else calendar.Begin.of(begin),
+        units={each.unit: each.source for each in read if each.unit},
+    )
+    for each in read if shop.jobs else ():
+        reason = f"in {each.source}, but no job"
+        grid.left_out += [LeftOut("row", name, reason) for name in each.unused(shop.jobs or ())]
+    plain = (shop.scale.plain or "minutes") if shop.scale.is_minutes else None
+    if not shop.scale.plain and plain and sum(bool(each.unit) for each in read) < len(tables):
+        if not shop.scale.is_evident:
+            raise grid.error(
+                "the changeovers have no unit, unlike the times; write them like 5 min"
+            )
+        grid.remarks.append(Guess("changeovers without a unit are taken for minutes"))
     return {
-        "times": found.times,
-        "labels": found.jobs,
-        "machines": found.machines,
-        "changeovers": changeovers_for(changeovers, found.jobs, found.machines),
-        "account": found.account,
-        "left_out": found.left_out,
+        "times": shop.times,
+        "labels": shop.jobs,
+        "machines": shop.machines,
+        "skipped": shop.skipped if shop.skipped.any() else None,
+        **{_ARGUMENTS[role]: values for role, values in shop.terms.items()},
+        "changeovers": _matched(tables, shop.jobs, shop.machines, plain),
+        "account": grid.remarks,
+        "left_out": grid.left_out,
     }
 
 
 def changeovers_for(
     given: Any, labels: Sequence[Any] | None, machines: Sequence[Any] | None
 ) -> Any:
-    """Return changeover times as `flowshop` takes them."""
-    return given
+    """Return changeovers as matrices in the order of the jobs, for times that show no unit.
+
+    Typed durations count in minutes.
+    """
+    tables = _tables(given)
+    for each in tables.values():
+        if isinstance(each, Changeovers) and each.unit not in ("", "minutes"):
+            raise InputError(f"{each.source}: is in {each.unit}, but the times have no unit")
+    return _matched(tables, labels, machines, None)
+
+
+def _tables(given: Any) -> dict[Any, Any]:
+    """Read what is a file or a DataFrame, and leave plain matrices as they are."""
+    if given is None:
+        return {}
+    by_machine = given if isinstance(given, Mapping) else {_ALL: given}
+    return {machine: read_changeovers(each) or each for machine, each in by_machine.items()}
+
+
+def _matched(
+    tables: dict[Any, Any],
+    jobs: Sequence[Any] | None,
+    machines: Sequence[Any] | None,
+    plain: str | None,
+) -> Any:
+    """Match the names. If plain numbers have a unit, `plain`, convert all to minutes."""
+    found = {}
+    for key, table in tables.items():
+        unit = plain
+        if isinstance(table, Changeovers):
+            table, unit = table.between(jobs), plain and (table.unit or plain)
+        if unit not in (None, "minutes"):
+            if unit not in durations.MINUTES:
+                raise InputError(f"changeovers in {unit} cannot be counted in minutes")
+            exact = scaled("changeovers", table)
+            factor = durations.MINUTES[unit] * Fraction(1, 10**exact.decimals)
+            table = exact.whole.astype(object) * factor
+        machine = key if key is _ALL else _machine(key, machines)
+        if machine in found:
+            raise InputError(f"changeovers names the machine {shown(key)} twice")
+        found[machine] = table
+    return found[_ALL] if [*found] == [_ALL] else found or None
+
+
+def _machine(key: Any, machines: Sequence[Any] | None) -> Any:
+    """Complete the name of a machine that is given without the unit in its heading."""
+    names = [] if machines is None else list(machines)
+    found = [name for name in names if folded(re.split(r"[(\[]", str(name))[0]) == folded(key)]
+    return found[0] if len(found) == 1 and folded(key) not in map(folded, names) else key

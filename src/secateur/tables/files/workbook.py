@@ -93,8 +93,9 @@ def _clear_merged(values: list[list[Any]], merged: list[tuple[range, range]]) ->
 
 def _cell(value: Any) -> Cell:
     if isinstance(value, datetime.timedelta):
-        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        minutes, rest = divmod(round(1000 * abs(value.total_seconds())), 60_000)
+        text = f"{minutes // 60}:{minutes % 60:02}:{rest / 1000:06.3f}".removesuffix(".000")
+        return "-" * (value.days < 0) + text
     return value if type(value) is int else str(value).strip()
 
 
