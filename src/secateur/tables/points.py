@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.model.left_out import LeftOut
-from secateur.tables import evidence, numbers, roles, totals, units, words
+from secateur.tables import evidence, numbers, roles, totals, units, windows, words
 from secateur.tables.grid import Column, Grid, shown
 from secateur.tables.rows import repeats
 
@@ -82,7 +82,7 @@ def read_points(grid: Grid, *, has_metric: bool = False) -> Points:
             raise grid.error(f"the columns {names} have different units; give all in one")
     else:
         used = _unheaded(grid)
-    roles.refuse_unmodelled(grid, [c for c in grid.columns if c not in used], _role)
+    windows.refuse_others(grid, [c for c in grid.columns if c not in used], _role)
     texts = [column for column in grid.columns if column.is_text and column not in used]
     grid.take_names(used)
     roles.refuse_unclear(grid, [c for c in texts if c is not grid.names and _may_constrain(c)])

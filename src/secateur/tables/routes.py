@@ -1,29 +1,191 @@
-"""Reads the table of a TSP, which holds either coordinates or distances."""
+"""Reads the table of a route: coordinates, distances or legs, and the hours of its stops."""
 
-from secateur.tables import words
-from secateur.tables.grid import Grid
+from collections.abc import Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from secateur.common.errors import InputError
+from secateur.common.wording import counted
+from secateur.tables import evidence, legs, roles, shapes, windows, words
+from secateur.tables.grid import Column, Grid, shown, text_of
+from secateur.tables.hours import Hours, Timing, read_hours
 from secateur.tables.matrix import Matrix, is_square, looks_like_matrix, read_matrix
 from secateur.tables.points import Points, has_axes, has_degrees, read_points
 
-_ENDS = (
-    frozenset({"from", "origin", "source", "von", "depart", "origen", "desde"}),
-    frozenset({"to", "destination", "target", "nach", "arrivee", "destino", "hasta"}),
-)
+__all__ = [
+    "OF_HOURS",
+    "Hours",
+    "Stops",
+    "apply_roles",
+    "holds_hours",
+    "holds_route",
+    "holds_windows",
+    "read_route",
+    "read_stops",
+]
+
+OF_HOURS = windows.ROLES
 
 
-def check_no_legs(grid: Grid) -> None:
-    """Refuse a table that has a row for each pair of places."""
-    starts, ends = ([c for c in grid.columns if words.says(c.heading, end)] for end in _ENDS)
-    if starts and ends and not (has_degrees(grid) or has_axes(grid) or looks_like_matrix(grid)):
-        raise grid.error(
-            "this lists pairs of places, which is not supported; give a square table of distances, "
-            "with a row and a column for each place"
-        )
+class Stops(NamedTuple):
+    """The places of a route, and their times as they were given, in the same order."""
+
+    places: Matrix | Points
+    timing: Timing = MappingProxyType({})
+
+    def hours(self, depot: int, begin: Any) -> Hours:
+        """Read the times. One service time that was given for all stops is not for the depot."""
+        count, timing = len(self.places[0]), dict(self.timing)
+        if isinstance(service := timing.get("service"), np.ndarray) and service.ndim == 0:
+            timing["service"] = np.where(np.arange(count) == depot, 0, service)
+        for role, source in timing.items():
+            if ((len(source.lines),) if isinstance(source, Grid) else source.shape) == (count,):
+                continue
+            if role == "service":
+                raise InputError(f"service must be one time, or a list of {count:,}")
+            pairs = counted(count, "pair")
+            raise InputError(f"windows must have {pairs} of opening and closing times")
+        return read_hours(timing, count, depot, begin)
+
+    def with_times(self, timing: Timing) -> "Stops":
+        """Add times from another source."""
+        for role in self.timing.keys() & timing.keys():
+            raise InputError(f"the times for {role} are given twice; leave out one of the two")
+        return self._replace(timing={**self.timing, **timing})
+
+    def with_table(self, grid: Grid) -> "Stops":
+        """Add the times in a table of their own. If it names its rows, they are matched by name."""
+        _take_as_pairs(grid)
+        columns = windows.take_out(grid)
+        if not columns:
+            raise grid.error("no column has opening, closing or service times")
+        grid.take_names()
+        windows.refuse_others(grid, grid.columns, lambda column: evidence.of_route(column.heading))
+        roles.settle_others(grid, [], evidence.of_route)
+        places, rows = self.places, range(len(grid.lines))
+        places = places._replace(left_out=[*places.left_out, *grid.left_out])
+        if places.labels is None and len(rows) == len(places[0]):
+            places = places._replace(labels=grid.labels())
+        order = rows if None in (grid.names, places.labels) else _matched(grid, places.labels or ())
+        timing = _timing(grid, columns, order, grid.lines)
+        return self._replace(places=places).with_times(timing)
+
+
+def holds_route(grid: Grid) -> bool:
+    """Whether a table has coordinates, distances or legs."""
+    return shapes.holds_places(grid) or (legs.lists_legs(grid) and legs.has_lengths(grid))
+
+
+def holds_hours(grid: Grid) -> bool:
+    """Whether a table has opening, closing or service times."""
+    return bool(windows.timed_columns(grid))
+
+
+def holds_windows(grid: Grid, *, is_hinted: bool) -> bool:
+    """Whether a table has places and their windows, and cannot be a shop with due times.
+
+    `is_hinted` says that the user has asked for something that only such a route has.
+    """
+    timed = windows.timed_columns(grid)
+    rest = replace(grid, columns=[column for column in grid.columns if column not in timed])
+    if not (timed and rest.columns and shapes.holds_places(rest)):
+        return False
+    has_service, has_windows = "service" in timed.values(), {*timed.values()} != {"service"}
+    return is_hinted or (has_windows and (has_service or not shapes.holds_times(rest)))
+
+
+def apply_roles(given: roles.Roles, grids: Sequence[Grid]) -> None:
+    """Give each role to the tables that have its heading, or else to the first."""
+    headings = [{words.folded(column.heading) for column in grid.columns} for grid in grids]
+    for heading, role in given.given.items():
+        pairs = zip(grids, headings, strict=True)
+        for grid in [grid for grid, own in pairs if words.folded(heading) in own] or grids[:1]:
+            roles.Roles({heading: role}).apply(grid)
 
 
 def read_route(grid: Grid) -> Matrix | Points:
-    """Read a table as distances or as coordinates, as its headings or else its shape show."""
-    check_no_legs(grid)
+    """Read the places of a route without time windows. Service times do not bear on it."""
+    timed = {} if legs.lists_legs(grid) else windows.timed_columns(grid)
+    if limits := [column for column, role in timed.items() if role != "service"]:
+        raise grid.error(
+            f"the column {limits[0].name} has time windows, which a plain TSP lacks; give "
+            "--problem tsptw (sc.tsptw in Python), or to solve without, give "
+            + roles.ignoring([column.heading for column in limits])
+        )
+    grid.leave_out(timed, "makes no difference")
+    return _read_places(grid)
+
+
+def read_stops(grid: Grid, *, are_points: bool = False, has_metric: bool = False) -> Stops:
+    """Read the places of a route, and take along the columns that have their hours."""
+    lines, columns = grid.lines, {} if legs.lists_legs(grid) else windows.take_out(grid)
+    if not grid.columns:
+        raise grid.error("this has times, but neither coordinates nor distances")
+    places = read_points(grid, has_metric=has_metric) if are_points else _read_places(grid)
+    rows = {line: row for row, line in enumerate(lines)}
+    return Stops(places, _timing(grid, columns, [rows[line] for line in grid.lines], lines))
+
+
+def check_no_legs(grid: Grid) -> None:
+    """Refuse a table that has a row for each pair of places, but does not say of what."""
+    if legs.lists_legs(grid):
+        raise grid.error(
+            "this lists pairs of places; if it has their distances, give --problem tsp"
+        )
+
+
+def _read_places(grid: Grid) -> Matrix | Points:
+    """Read a table as legs, distances or coordinates, as its headings or else its shape show."""
+    if legs.lists_legs(grid):
+        return legs.read_legs(grid)
     if looks_like_matrix(grid) or not (has_degrees(grid) or has_axes(grid) or not is_square(grid)):
         return read_matrix(grid, of_distances=True)
     return read_points(grid)
+
+
+def _timing(
+    grid: Grid, columns: dict[str, Column], rows: Sequence[int], lines: list[int]
+) -> Timing:
+    """Make a table of each column, with these of its rows. `lines` has the line of every row."""
+
+    def picked(column: Column) -> Column:
+        return replace(column, cells=[column.cells[row] for row in rows])
+
+    own = [lines[row] for row in rows]
+    at = {line: row for row, line in enumerate(grid.lines)}
+    names = grid.names and replace(grid.names, cells=[grid.names.cells[at[line]] for line in own])
+    return {
+        role: replace(grid, columns=[picked(column)], lines=own, names=names)
+        for role, column in columns.items()
+    }
+
+
+def _take_as_pairs(grid: Grid) -> None:
+    """Take two columns whose headings say nothing for the opening and the closing times."""
+    columns = [column for column in grid.columns if not column.is_index]
+    is_said = any(
+        c.role or words.heads_names(c.heading) or evidence.of_route(c.heading) for c in columns
+    )
+    if len(columns) == 2 and not is_said and not windows.timed_columns(grid):
+        columns[0].role, columns[1].role = "opens", "closes"
+
+
+def _matched(grid: Grid, labels: Sequence[Any]) -> list[int]:
+    """Return the row for each of these places."""
+    assert grid.names is not None
+    own = [words.folded(text_of(cell)) for cell in grid.names.cells]
+    wanted = [words.folded(label) for label in labels]
+    if own == wanted:
+        return list(range(len(own)))
+    rows: dict[str, int] = {}
+    for row, name in enumerate(own):
+        if name not in wanted:
+            raise grid.error_at(row, None, "no place has this row's name")
+        if rows.setdefault(name, row) != row or wanted.count(name) > 1:
+            raise grid.error_at(row, None, "this name comes twice, so it cannot be matched")
+    for label in (label for label, name in zip(labels, wanted, strict=True) if name not in rows):
+        raise grid.error(f"no row has the times of {shown(label)}")
+    return [rows[name] for name in wanted]

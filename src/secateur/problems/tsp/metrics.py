@@ -18,6 +18,7 @@ MAX_COORDINATE = 10**13  # keeps every distance below 2**52, where a float still
 MAX_ANGLE = 10**4  # up to here, rounding errors stay far within the margins of `Chart.least`
 _PI, _EARTH_RADIUS = 3.141592, 6378.388  # the published optima depend on just these digits
 _MEAN_RADIUS, _DEGREE = 6371.0088, np.pi / 180
+_EARTH_METRES = 6378388.0
 _ROWS_AT_ONCE = 16  # few enough for the intermediate arrays to stay in the cache
 _STEPS = 4096  # so fine that, between two of them, t - t**3 / 3 is the arctangent to the last bit
 _ARCTANGENTS = np.array([math.atan(step / _STEPS) for step in range(_STEPS + 1)])
@@ -108,13 +109,22 @@ def _euclidean(a: Any, b: Any) -> Any:
 
 
 def _great_circle(a: Any, b: Any) -> Any:
-    """Return kilometres. Sums of squares alone keep it accurate for near and opposite points."""
+    return _MEAN_RADIUS * _angle(a, b)
+
+
+def _geographical_metres(a: Any, b: Any) -> Any:
+    """Return Concorde's GEOM distance, from decimal degrees."""
+    return np.int64(_EARTH_METRES * _angle(a, b) + 1)
+
+
+def _angle(a: Any, b: Any) -> Any:
+    """Return radians. Sums of squares alone keep it accurate for near and opposite points."""
     north, middle = abs(a[0] - b[0]) * _DEGREE / 2, (a[0] + b[0]) * _DEGREE / 2
     east = abs(a[1] - b[1]) * _DEGREE / 2
     along, across = np.cos(east), np.sin(east)
     sine = np.hypot(np.sin(north) * along, np.cos(middle) * across)
     cosine = np.hypot(np.cos(north) * along, np.sin(middle) * across)
-    return 2 * _MEAN_RADIUS * np.arctan2(sine, cosine)
+    return 2 * np.arctan2(sine, cosine)
 
 
 def _nearest(length: Any) -> Any:
@@ -221,6 +231,9 @@ _GEO = Chart(
 _GLOBE = Chart(
     lambda axes: _on_sphere(axes * _DEGREE), lambda gaps: _MEAN_RADIUS * _least_angle(gaps)
 )
+_GEOM = Chart(
+    _GLOBE.place, lambda gaps: np.maximum(1, np.floor(_EARTH_METRES * _least_angle(gaps) + 0.5))
+)
 _GEO_PAIR = OnSphere(
     lambda points: sphere_offsets(_radians(points)),
     lambda a, b: np.int64(_EARTH_RADIUS * sphere_angle(a, b) + 1),
@@ -228,6 +241,11 @@ _GEO_PAIR = OnSphere(
 _GLOBE_PAIR = OnSphere(
     lambda points: sphere_offsets(points, _DEGREE), lambda a, b: _MEAN_RADIUS * sphere_angle(a, b)
 )
+_GEOM_PAIR = OnSphere(
+    _GLOBE_PAIR.offsets, lambda a, b: np.int64(_EARTH_METRES * sphere_angle(a, b) + 1)
+)
+ON_GLOBE = {"great-circle": "km", "GEO": "km", "GEOM": "m"}
+"""The metrics of latitudes and longitudes, with the units of their distances."""
 METRICS = {
     "EUC_2D": Metric(_euclidean_2d, 2),
     "EUC_3D": Metric(_euclidean_3d, 3),
@@ -237,6 +255,7 @@ METRICS = {
     "MAX_3D": Metric(_maximum_3d, 3, np.inf),
     "CEIL_2D": Metric(_ceiling_2d, 2),
     "GEO": Metric(_geographical, 2, chart=_GEO, on_sphere=_GEO_PAIR),
+    "GEOM": Metric(_geographical_metres, 2, chart=_GEOM, on_sphere=_GEOM_PAIR),
     "ATT": Metric(_pseudo_euclidean, 2),
     "XRAY1": Metric(_xray_1, 3, np.inf, _motors(1.0, 1.0, 1.0)),
     "XRAY2": Metric(_xray_2, 3, np.inf, _motors(1.25, 1.5, 1.15)),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from secateur.problems.tsp.metrics import METRICS
+from secateur.problems.tsp.metrics import METRICS, ON_GLOBE
 from secateur.toolkit import counted
 
 Fault = tuple[int, int, str]
@@ -27,9 +27,12 @@ def faults(
     metric: str, points: np.ndarray, labels: Sequence[object], remedies: Remedies
 ) -> Iterator[Fault]:
     """Yield the coordinates that the metric would misread. The points have a row each."""
+    for city, axis in np.argwhere(abs(points) > (90, 360))[:1] if metric in ON_GLOBE else ():
+        order = f"{metric} takes the latitude, then the longitude"
+        yield city, axis, f"{{}} is not on the globe; {order}"
     if metric == "GEO":
         yield from _not_degrees_and_minutes(points, remedies.for_degrees)
-    elif metric in METRICS and (points % 1).any():
+    elif _loses_decimals(metric, points):
         yield from _too_close(metric, points, labels, remedies.for_plane)
 
 
@@ -38,12 +41,17 @@ def strays(metric: str, points: np.ndarray) -> list[str]:
     if metric == "GEO":
         count = int((_minutes(points) >= 60).sum())
         remark = f"GEO reads 60 minutes or more in {counted(count, 'coordinate')}"
-    elif metric in METRICS and (points % 1).any():
+    elif _loses_decimals(metric, points):
         count = int((_nearest(metric, points)[0] < 0.5).sum())
         remark = f"{count:,} cities are under 0.5 from another, which {metric} rounds"
     else:
         return []
     return [remark] * bool(count)
+
+
+def _loses_decimals(metric: str, points: np.ndarray) -> bool:
+    """Whether the metric rounds distances to whole units of coordinates that have decimals."""
+    return metric in METRICS and metric not in ON_GLOBE and bool((points % 1).any())
 
 
 def _minutes(points: np.ndarray) -> np.ndarray:
@@ -62,8 +70,6 @@ def _nearest(metric: str, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _not_degrees_and_minutes(points: np.ndarray, remedy: str) -> Iterator[Fault]:
-    for city, axis in np.argwhere(abs(points) > (90, 360))[:1]:
-        yield city, axis, "{} is not on the globe; GEO takes the latitude, then the longitude"
     minutes = _minutes(points)
     meaning = "GEO reads degrees.minutes, so that 12.30 is 12.5 degrees"
     if (are_over := minutes >= 60).mean() > _STRAYS:

@@ -15,7 +15,7 @@ from secateur.problems.tsp.cities import Cities, length
 from secateur.problems.tsp.ends import index_of
 from secateur.problems.tsp.entries import as_numbers, entries_of, evened, in_decimals
 from secateur.problems.tsp.heuristic import heuristic, heuristic_for_places
-from secateur.problems.tsp.metrics import ALL_METRICS, distance_table
+from secateur.problems.tsp.metrics import ALL_METRICS, ON_GLOBE, distance_table
 from secateur.problems.tsp.misreadings import strays
 from secateur.problems.tsp.overall import for_places, for_table
 from secateur.problems.tsp.report import Route
@@ -100,8 +100,8 @@ def tsp(
         labels, account = found.labels if labels is None else labels, found.account
         left_out = found.left_out
         if isinstance(found, Points):
-            distances, points, metric = None, found.points, _metric(metric, found)
-            account = account[metric != found.metric :]
+            found = with_metric(found, metric)
+            distances, points, metric, account = None, found.points, found.metric, found.account
         else:
             distances = found.values
     else:
@@ -137,10 +137,13 @@ def tsp(
     )
 
 
-def _metric(given: str | None, found: Points) -> str:
-    if given in ("great-circle", "GEO") and found.are_named and found.metric == "euclidean":
+def with_metric(found: Points, given: str | None) -> Points:
+    """Return the points of a table with the user's metric, if there is one, in place of its own."""
+    if given is None or given == found.metric:
+        return found
+    if given in ON_GLOBE and found.are_named and found.metric == "euclidean":
         raise InputError(f"for {given}, name the columns latitude and longitude, not x and y")
-    return given or found.metric
+    return found._replace(metric=given, account=found.account[1:])
 
 
 def _from_table(

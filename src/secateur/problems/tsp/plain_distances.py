@@ -6,7 +6,7 @@ from functools import partial
 
 Point = Sequence[float]
 _MEAN_RADIUS = 6371.0088
-_TSPLIB_RADIUS, _TSPLIB_PI = 6378.388, 3.141592
+_TSPLIB_RADIUS, _TSPLIB_METRES, _TSPLIB_PI = 6378.388, 6378388, 3.141592
 
 
 def degrees(angle: float) -> float:
@@ -34,13 +34,13 @@ def _nearest(length: float) -> int:
     return int(length + 0.5)
 
 
-def _great_circle(a: Point, b: Point) -> float:
+def _angle(a: Point, b: Point) -> float:
     """Apply Vincenty's formula for a sphere, in a form that stays accurate for near points."""
     here, there = math.radians(a[0]), math.radians(b[0])
     north, east = math.radians(b[0] - a[0]), math.radians(b[1] - a[1])
     bend = 2 * math.cos(there) * math.sin(east / 2) ** 2
     sine = math.hypot(math.cos(there) * math.sin(east), math.sin(north) + math.sin(here) * bend)
-    return _MEAN_RADIUS * math.atan2(sine, math.cos(north) - math.cos(here) * bend)
+    return math.atan2(sine, math.cos(north) - math.cos(here) * bend)
 
 
 def _geographical(a: Point, b: Point) -> int:
@@ -58,13 +58,14 @@ def _slowest_motor(speeds: Point, a: Point, b: Point) -> int:
 
 BETWEEN: dict[str, Callable[[Point, Point], int | float]] = {
     "euclidean": math.dist,
-    "great-circle": _great_circle,
+    "great-circle": lambda a, b: _MEAN_RADIUS * _angle(a, b),
     **dict.fromkeys(("EUC_2D", "EUC_3D"), lambda a, b: _nearest(math.sqrt(_square(a, b)))),
     **dict.fromkeys(("MAN_2D", "MAN_3D"), lambda a, b: _nearest(_total(_gaps(a, b)))),
     **dict.fromkeys(("MAX_2D", "MAX_3D"), lambda a, b: _nearest(max(_gaps(a, b)))),
     "CEIL_2D": lambda a, b: math.ceil(math.sqrt(_square(a, b))),
     "ATT": lambda a, b: math.ceil(math.sqrt(_square(a, b) / 10)),
     "GEO": _geographical,
+    "GEOM": lambda a, b: int(_TSPLIB_METRES * _angle(a, b) + 1),
     "XRAY1": partial(_slowest_motor, (1, 1, 1)),
     "XRAY2": partial(_slowest_motor, (1.25, 1.5, 1.15)),
 }

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from secateur.problems.tsp import globe
+from secateur.problems.tsp.metrics import ON_GLOBE
 from secateur.problems.tsp.plain_distances import degrees
 from secateur.toolkit import plots
 
@@ -27,7 +28,7 @@ def on_map(names: list[Any], points: np.ndarray, metric: str | None, count: int)
     """Draw a route through `count` cities, given its stops in order. A third axis is left out."""
     stops = line = points[:, :2]
     aspect = 1.0
-    if is_globe := metric in ("great-circle", "GEO"):
+    if is_globe := metric in ON_GLOBE:
         stops, line = globe.flattened(np.vectorize(degrees)(stops) if metric == "GEO" else stops)
         aspect = globe.aspect(stops)
     width, height = np.nanmax(line, axis=0) - np.nanmin(line, axis=0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from secateur import Report, Tour
 from secateur.problems.tsp import plot
+from secateur.problems.tsp.metrics import ON_GLOBE
 from secateur.problems.tsp.plain_distances import BETWEEN
 from secateur.toolkit import quoted
 from secateur.toolkit.plots import Drawing, amount
@@ -85,5 +86,5 @@ class Route(Report):
         return plot.on_map(names, self.points[cities], self.metric, view.space.size)
 
     def headline(self, objective: float, count: int | None, verdict: str) -> str:
-        unit = " km" * (self.metric in ("great-circle", "GEO"))
+        unit = f" {ON_GLOBE[self.metric]}" if self.metric in ON_GLOBE else ""
         return f"Length {amount(objective)}{unit}, {verdict}"

@@ -42,7 +42,7 @@ _LISTED = {
 }
 _END = -1  # of a list of cities
 _REMEDIES = misreadings.Remedies(
-    "save decimal degrees as a CSV file with the columns name, lat and lon",
+    "for decimal degrees write GEOM, or save them as a CSV file with the columns name, lat and lon",
     "save them as a CSV file with the columns x and y (or lat and lon), which is not rounded",
 )
 _EXACT = 2**53  # below this, a float holds every whole number

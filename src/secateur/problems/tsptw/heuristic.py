@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur import Heuristic
-from secateur.problems.tsptw.data import Trip
+from secateur.problems.tsptw.data import Trip, renumbered
 from secateur.problems.tsptw.stretches import (
     FIELDS,
     Rank,
@@ -57,9 +57,13 @@ def heuristic(places: int) -> Heuristic:
 
 def _step(trip: Trip, memory: Any, best: np.ndarray, best_cost: int, chance: int) -> int:
     if best_cost < (memory.known_cost if memory.has_begun else WORST):
-        _begin(trip, memory, best)
+        for at in range(len(best)):
+            memory.tour[at] = renumbered(trip, best[at])
+        _begin(trip, memory)
     elif not memory.has_begun:
-        _begin(trip, memory, trip.by_deadline)
+        for at in range(len(best)):
+            memory.tour[at] = trip.by_deadline[at]
+        _begin(trip, memory)
     position = _pending_position(memory, chance)
     if position:
         _improve_at(trip, memory, position)
@@ -69,16 +73,18 @@ def _step(trip: Trip, memory: Any, best: np.ndarray, best_cost: int, chance: int
     cost = trip.departure + makespan if trip.counts_time else distance
     if lateness == 0 and cost < best_cost:
         for at in range(len(best)):
-            best[at] = memory.tour[at]
+            best[at] = renumbered(trip, memory.tour[at])
         best_cost = cost
     memory.known_cost = best_cost
     return best_cost
 
 
-def _begin(trip: Trip, memory: Any, order: np.ndarray) -> None:
-    for at in range(len(order)):
-        memory.tour[at], memory.is_pending[at] = order[at], 1
-    memory.tour[len(order)], memory.has_begun, memory.failures = len(order), 1, _PATIENCE
+def _begin(trip: Trip, memory: Any) -> None:
+    """Start afresh from the places in `memory.tour`."""
+    end = len(memory.tour) - 1
+    for place in range(end):
+        memory.is_pending[place] = 1
+    memory.tour[end], memory.has_begun, memory.failures = end, 1, _PATIENCE
     _summarise(trip, memory)
 
 

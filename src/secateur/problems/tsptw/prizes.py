@@ -47,15 +47,15 @@ class _Work(NamedTuple):
     effort: np.ndarray
 
 
-def relaxation_of(network: Network, counts_time: bool) -> Relaxation:
+def relaxation_of(network: Network, distance: np.ndarray, counts_time: bool) -> Relaxation:
     """Find good prizes, and the cheapest walks for them."""
     places, neighbours = len(network.opens) - 1, walks.neighbours_of(network)
-    graph = _graph_of(network, neighbours, counts_time)
+    graph = _graph_of(network, distance, neighbours, counts_time)
     work = _Work(
         cheapest=np.zeros((places, slot_count(places), MEMORIES), np.int32),
         later=np.zeros((places, MEMORIES + 1), np.int32),
         prizes=np.zeros(places, np.int32),
-        best_prizes=_first_prizes(graph),
+        best_prizes=_first_prizes(graph, network.travel if counts_time else distance),
         direction=np.zeros(places),
         visits=np.zeros(places, np.int64),
         open_now=np.zeros(places, np.int64),
@@ -66,9 +66,11 @@ def relaxation_of(network: Network, counts_time: bool) -> Relaxation:
     return Relaxation(work.cheapest, work.prizes, narrow, graph.finer, graph.coarser)
 
 
-def _graph_of(network: Network, neighbours: np.ndarray, counts_time: bool) -> Graph:
+def _graph_of(
+    network: Network, distance: np.ndarray, neighbours: np.ndarray, counts_time: bool
+) -> Graph:
     travel, opens, closes, arcs, _ = network
-    legs = np.where(arcs & (not counts_time), travel, 0)
+    legs = np.where(arcs & (not counts_time), distance, 0)
     most = int(closes[-1] if counts_time else legs.max(axis=1).sum())
     finer, coarser = max(_BITS - most.bit_length(), 0), max(most.bit_length() - _BITS, 0)
     tails = np.sort(np.where(arcs.T, np.arange(len(arcs)), -1))[:, ::-1].astype(np.int16)
@@ -79,10 +81,10 @@ def _graph_of(network: Network, neighbours: np.ndarray, counts_time: bool) -> Gr
     )
 
 
-def _first_prizes(graph: Graph) -> np.ndarray:
+def _first_prizes(graph: Graph, costs: np.ndarray) -> np.ndarray:
     """Return the least legs out of and into each place, together. No cycle gains by those."""
     arcs = graph.arcs
-    legs = np.where(arcs, graph.travel, 0) << graph.finer >> graph.coarser
+    legs = np.where(arcs, costs, 0) << graph.finer >> graph.coarser
     leaving = np.min(legs, axis=1, where=arcs, initial=legs.max())
     entering = np.min(legs - leaving[:, None], axis=0, where=arcs, initial=legs.max())
     limit = MOST_PRIZES // len(legs)

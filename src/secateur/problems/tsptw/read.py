@@ -1,14 +1,68 @@
-"""Reading a tour with time windows: a count, a matrix, and when each place opens and closes."""
+"""Reading a route with time windows: from a spreadsheet, or from a benchmark file."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from secateur import InputError, Problem
-from secateur.problems.kind import Kind, Text, built
-from secateur.problems.tsptw.model import OBJECTIVES, tsptw
+from secateur.problems.kind import Kind, Options, Sheets, Text
+from secateur.problems.tsp.ends import with_ends
+from secateur.problems.tsptw import solomon
+from secateur.problems.tsptw.model import OBJECTIVES, tour_of, tsptw
 from secateur.toolkit import counted
-from secateur.toolkit.tables import Line, numbers, numbers_in, without_titles
+from secateur.toolkit.tables import (
+    Grid,
+    Line,
+    Matrix,
+    find_table,
+    numbers,
+    numbers_in,
+    routes,
+    without_titles,
+)
+
+_OWN_OPTIONS = {"speed", "begin", "objective"}
+
+
+def _has_stops(sheets: Sheets) -> bool:
+    """Recognise places with their windows: in one table, or on two sheets that the user chose."""
+    is_hinted = bool(_OWN_OPTIONS & sheets.options.keys())
+    is_hinted |= not {*sheets.roles.given.values()}.isdisjoint(routes.OF_HOURS)
+    with contextlib.suppress(InputError):  # it is for the kind that takes the file to object
+        if len(sheets.sheets) == 2:
+            places, times = _two_tables(sheets)
+            return routes.holds_route(places) and routes.holds_hours(times)
+        return routes.holds_windows(sheets.table, is_hinted=is_hinted)
+    return False
+
+
+def _two_tables(sheets: Sheets) -> list[Grid]:
+    """Return the table of the places, and then that of their times."""
+    grids = [find_table(sheet) for sheet in sheets.sheets]
+    routes.apply_roles(sheets.roles, grids)
+    return sorted(grids, key=lambda grid: not routes.holds_route(grid))
+
+
+def _from_sheets(sheets: Sheets) -> Problem:
+    if len(sheets.sheets) == 2:
+        places, times = _two_tables(sheets)
+        stops = routes.read_stops(places).with_table(times)
+    else:
+        stops = routes.read_stops(sheets.table)
+    labels = stops.places.labels or range(1, len(stops.places[0]) + 1)
+    return _built(sheets.file, sheets.name, stops, labels, sheets.options)
+
+
+def _built(
+    file: str, name: str, stops: routes.Stops, labels: Sequence[Any], options: Options
+) -> Problem:
+    options = with_ends(name, labels, options)
+    try:
+        return tour_of(stops, labels=labels, name=name, **options)
+    except InputError as error:
+        raise InputError(f"{name}: " * (not str(error).startswith(file)) + str(error)) from None
 
 
 def _declared(lines: list[Line]) -> int | None:
@@ -33,6 +87,12 @@ def _has_windows(text: Text) -> bool:
 
 def _from_text(text: Text) -> Problem:
     text.check_single("tour")
+    stops = solomon.read_stops(text) if solomon.is_solomons(text) else _matrix_and_windows(text)
+    labels = stops.places.labels or range(len(stops.places[0]))
+    return _built(text.file, text.name, stops, labels, text.options)
+
+
+def _matrix_and_windows(text: Text) -> routes.Stops:
     lines = without_titles(text.lines)
     if not (places := _declared(lines)) or places < 0:
         where = f", line {lines[0].number}" if lines else ""
@@ -45,7 +105,8 @@ def _from_text(text: Text) -> Problem:
             f"the file has {len(entries):,}"
         )
     travel, windows = entries[: places**2].reshape(places, -1), entries[places**2 :].reshape(-1, 2)
-    return built(text.name, tsptw, travel, windows, **text.options)
+    timing = {"opens": windows[:, 0], "closes": windows[:, 1]}
+    return routes.Stops(Matrix(travel, None, [], []), timing)
 
 
 def _first_misfit(lines: list[Line], places: int) -> Line:
@@ -58,13 +119,18 @@ def _first_misfit(lines: list[Line], places: int) -> Line:
 
 def _samples(chance: np.random.Generator) -> Iterator[Problem]:
     yield tsptw(chance.integers(1, 50, (20, 20)), [[0, 1000]] * 20)
+    yield tsptw(points=50 * chance.random((20, 2)), windows=[[0, 1000]] * 20)
 
 
 KIND = Kind(
     name="tsptw",
     noun="a tour with time windows",
-    options={"objective": OBJECTIVES},
+    options={"objective": OBJECTIVES} | dict.fromkeys(["speed", "begin", "start", "end", "open"]),
+    roles=routes.OF_HOURS,
+    from_sheets=_from_sheets,
+    owns_sheets=_has_stops,
     from_text=_from_text,
+    owns_text=solomon.is_solomons,
     suits_text=_has_windows,
     samples=_samples,
 )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from secateur import INFEASIBLE, Set, bitset
-from secateur.problems.tsptw.data import Trip
+from secateur.problems.tsptw.data import Trip, renumbered
 from secateur.problems.tsptw.slots import slot_of
 from secateur.problems.tsptw.walks import NEIGHBOURS, NO_WALK
 
@@ -34,23 +34,28 @@ def options(trip: Trip, state: Any, out: np.ndarray) -> None:
     for word in range(len(out)):
         allowed = trip.successors[state.here, word] & trip.not_after[state.urgent, word]
         out[word] = state.left[word] & allowed
+    if bitset.has(out, 0) != bitset.has(out, trip.depot):
+        offered = 0 if bitset.has(out, 0) else trip.depot
+        bitset.remove(out, offered)
+        bitset.add(out, renumbered(trip, offered))
 
 
-def step(trip: Trip, state: Any, place: int) -> int:
-    leg, end = trip.travel[state.here, place], len(trip.prizes)
-    time = max(state.time + leg, trip.opens[place])
+def step(trip: Trip, state: Any, choice: int) -> int:
+    place, end = renumbered(trip, choice), len(trip.prizes)
+    time = max(state.time + trip.travel[state.here, place], trip.opens[place])
     if time > trip.closes[place] or not bitset.has(state.left, place):
         return INFEASIBLE
     if _overlap(state.left, trip.overdue[place, slot_of(trip, place, time)]):
         return INFEASIBLE
+    leg = trip.distance[state.here, place]
     bitset.remove(state.left, place)
     state.here, state.time = place, time
     state.prizes -= trip.prizes[place]
     if bitset.is_empty(state.left):
-        way_back = trip.travel[place, end]
-        if time + way_back > trip.closes[end]:
+        back = time + trip.travel[place, end]
+        if back > trip.closes[end]:
             return INFEASIBLE
-        return int((trip.departure + time if trip.counts_time else leg) + way_back)
+        return int(trip.departure + back if trip.counts_time else leg + trip.distance[place, end])
     while not bitset.has(state.left, trip.by_deadline[state.urgent]):
         state.urgent += 1
     return 0 if trip.counts_time else int(leg)

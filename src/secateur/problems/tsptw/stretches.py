@@ -45,7 +45,7 @@ def joined(trip: Trip, one: Stretch, other: Stretch) -> Stretch:
     return Stretch(
         one.first,
         other.last,
-        one.distance + leg + other.distance,
+        one.distance + trip.distance[one.last, other.first] + other.distance,
         one.duration + leg + wait + other.duration,
         one.lateness + late + other.lateness,
         max(other.earliest - offset, one.earliest) - wait,

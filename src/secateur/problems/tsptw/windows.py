@@ -47,7 +47,7 @@ def network_of(travel: np.ndarray, windows: np.ndarray) -> Network:
     arcs[:, 0] = arcs[-1] = False
     for _ in range(_ROUNDS):
         arcs = arcs & (opens[:, None] + travel <= closes)
-        network = Network(travel, opens, closes, arcs, _quickest(travel, arcs, 2 * never + 1))
+        network = Network(travel, opens, closes, arcs, quickest_paths(travel, arcs, 2 * never + 1))
         arcs = _leaving_room(network)
         opens, closes = _narrowed(network._replace(arcs=arcs))
         if (opens > closes).any():
@@ -55,7 +55,7 @@ def network_of(travel: np.ndarray, windows: np.ndarray) -> Network:
     return Network(travel, opens, closes, arcs, network.quickest)
 
 
-def _quickest(travel: np.ndarray, arcs: np.ndarray, no_way: int) -> np.ndarray:
+def quickest_paths(travel: np.ndarray, arcs: np.ndarray, no_way: int) -> np.ndarray:
     """Find all shortest paths, by the method of Floyd and Warshall."""
     quickest = np.where(arcs, travel, no_way)
     np.fill_diagonal(quickest, 0)
