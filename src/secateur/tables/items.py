@@ -1,29 +1,39 @@
-"""Reads a table of knapsack items, each with a weight and a value."""
+"""Reads a table of knapsack items: a value, a weight for each limit, and perhaps a quantity."""
 
+import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.common.errors import InputError
-from secateur.model.left_out import LeftOut
 from secateur.model.spaces import MAX_POSITIONS
-from secateur.tables import evidence, numbers, roles, totals, units, words
-from secateur.tables.grid import Column, Grid, shown
-from secateur.tables.layout import filled, is_capacity
+from secateur.tables import evidence, limits, numbers, roles, totals, units, words
+from secateur.tables.grid import Column, Grid, Guess, shown
 from secateur.tables.rows import check_no_footer, check_no_parameters
 
 _LOAD = frozenset({"load", "payload", "ladung", "carga"})
+_STOCK = words.set_of(
+    "stock inventory available avail hand bestand lagerbestand vorrat verfugbar disponible "
+    "disponibles existencias"
+)
+_IN_STOCK = (words.QUANTITY - {"amount"}).union(
+    _STOCK, words.set_of("in on max maximum no nr num number of items")
+)
+_PER_PIECE = re.compile(r"(?i)(/|\b(per|pro|par|por|je) ) ?(piece|pc|unit|item|st(ü|u|ue)ck)\b")
 
 
 class Items(NamedTuple):
-    """The arguments of `knapsack` that a table gives. `capacity` is None if it states none."""
+    """What a table says of a knapsack. The lists have an entry for each limit."""
 
     profits: np.ndarray
-    weights: np.ndarray
-    capacity: Any
+    quantities: np.ndarray | None
     labels: list[Any] | None
-    account: list[str]
-    left_out: list[LeftOut]
+    headings: list[str]
+    weights: list[np.ndarray]
+    capacities: list[Any]
+    """Those that were given, or else those `stated`."""
+    stated: list[Any]
+    """The table's own capacities, with None where it has none."""
 
 
 def looks_like_items(grid: Grid) -> bool:
@@ -31,35 +41,44 @@ def looks_like_items(grid: Grid) -> bool:
     return grid.has("weight", words.WEIGHT | _LOAD | words.SIZE) and grid.has("value", words.PROFIT)
 
 
-def read_items(grid: Grid) -> Items:
-    """Read knapsack items. The columns are found by heading, as nothing else tells them apart."""
-    roles.check_given(grid, roles.OF_ITEMS)
-    weight = grid.find("weight", words.WEIGHT, _LOAD, words.SIZE)
-    profit = grid.find("value", words.PROFIT, words.WORTH)
-    if weight is None or profit is None or weight is profit:
-        raise grid.error(
-            "items need a header with a column weight and a column value; or name them, as in "
-            "--column HEADING=weight --column HEADING=value (columns=)"
-        )
-    used = [profit, weight]
-    roles.refuse_unmodelled(grid, [c for c in grid.columns if c not in used], _role)
-    roles.refuse_unclear(grid, [c for c in grid.columns if c not in used and _may_constrain(c)])
-    grid.take_names(used)
-    capacity, limits = _capacity(grid, weight, profit)
-    roles.settle_others(grid, used, evidence.of_load)
+def read_items(grid: Grid, capacity: Any = None) -> Items:
+    """Read knapsack items. The columns are found by heading, as nothing else tells them apart.
+
+    `capacity` takes the place of what the table states. For several limits, it maps headings.
+    """
+    roles.check_given(grid, (*roles.OF_ITEMS, "quantity", "limit"))
+    given = limits.headed(grid, capacity) if isinstance(capacity, Mapping) else {}
+    if (profit := grid.find("value", words.PROFIT, words.WORTH)) is None:
+        raise _no_header(grid)
+    stated = limits.take_stated(grid, profit)
+    weights = _weights(grid, profit, given, stated)
+    if capacity is not None and not isinstance(capacity, Mapping):
+        if len(weights) > 1:
+            cause = f"there are {len(weights)} limits, so a capacity must name its column"
+            raise grid.error(f"{cause}, as in {_option(weights[0])}")
+        given = {weights[0]: capacity}
+    quantity = _quantity(grid, [profit, *weights])
+    used = [profit, *weights, *filter(None, [quantity])]
+    _settle_others(grid, used)
     check_no_parameters(grid, "an item", evidence.names_no_item)
     totals.drop_total_rows(grid, grid.columns)
     grid.check_size("items", MAX_POSITIONS)
     values = grid.numbers(used)
     units.check_formats(grid, [profit], units.in_headings([profit]))
-    formatted = units.check_formats(grid, [weight], units.in_headings([weight]))
-    _check_capacity_unit(grid, limits, formatted or words.unit_of(weight.heading))
-    grid.check_not_negative(values, used)
+    own = [_stated_for(grid, column, stated, used) for column in weights]
+    grid.check_not_negative(values[:, 1:], used[1:])
     totals.check_no_unnamed_sums(grid, used, values)
     check_no_footer(grid, "an item")
-    if not words.says(weight.heading, words.WEIGHT) or not words.says(profit.heading, words.PROFIT):
-        grid.remarks.append(f"the weights are {weight.name} and the values {profit.name}")
-    return Items(values[:, 0], values[:, 1], capacity, grid.labels(), grid.remarks, grid.left_out)
+    _remark_on(grid, profit, weights)
+    return Items(
+        values[:, 0],
+        None if quantity is None else _whole(grid, quantity, values[:, -1]),
+        grid.labels(),
+        [column.heading for column in weights],
+        [*values.T[1 : 1 + len(weights)]],
+        [*map(given.get, weights, own)],
+        own,
+    )
 
 
 def suits_decimal_point(grid: Grid, weights: np.ndarray) -> bool:
@@ -69,11 +88,139 @@ def suits_decimal_point(grid: Grid, weights: np.ndarray) -> bool:
     return any(weight % 1 for weight in weights)
 
 
-def _role(column: Column) -> str | None:
-    is_capacity = words.says(column.heading, words.CAPACITY)
-    if column.is_index or is_capacity or (column.is_text and words.heads_names(column.heading)):
+def _no_header(grid: Grid) -> Exception:
+    return grid.error(
+        "items need a header with a column weight and a column value; or name them, as in "
+        "--column HEADING=weight --column HEADING=value (columns=)"
+    )
+
+
+def _weights(
+    grid: Grid, profit: Column, given: Mapping[Column, Any], stated: list[limits.Stated]
+) -> list[Column]:
+    """Find the columns that are limited. A capacity that names none is for the only one left."""
+    named = {*given, *(each.column for each in stated if each.column)}
+    unnamed = [each for each in stated if each.column is None]
+    rest = [c for c in grid.columns if c not in named and c.role in ("weight", "limit")]
+    if not rest and (unnamed or not named):
+        others = Grid(grid.sheet, [c for c in grid.columns if c not in named], [], grid.header)
+        weight = others.find("weight", words.WEIGHT, _LOAD, words.SIZE)
+        rest = [] if weight in (None, profit) else [*filter(None, [weight])]
+    if not (weights := [c for c in grid.columns if c in named or c in rest]):
+        raise _no_header(grid)
+    if unnamed and len(weights) > 1 and len(rest) != 1 and not given.keys() >= {*weights}:
+        cause = "it is not clear which column this capacity is for; move it below that one"
+        raise grid.sheet.error(unnamed[0].line, cause)
+    if rest[1:] or (rest and named and not unnamed):
+        raise _no_capacity(grid, rest[-1])
+    if len(rest or weights) == 1:
+        stated[:] = [each._replace(column=each.column or (rest or weights)[0]) for each in stated]
+    for column in weights:
+        if not column.role and _role(column) == "quantity" and not _counts_load(column):
+            advice = f"give {roles.assigning([column.heading], 'weight')}"
+            cause = f"the column {column.name} has a capacity, but seems to count the pieces"
+            raise grid.error(f"{cause}; if each row is taken whole, {advice}")
+    return weights
+
+
+def _counts_load(column: Column) -> bool:
+    """Whether a heading is like `Weight units` or `Number of pallets`, and not like `Stock`."""
+    return not words.says(column.heading, _IN_STOCK)
+
+
+def _quantity(grid: Grid, used: list[Column]) -> Column | None:
+    """Find the column that counts the pieces of each item, unless each has one."""
+    others = [column for column in grid.columns if column not in used]
+    found = [column for column in others if column.role == "quantity"] or [
+        column
+        for column in others
+        if not column.role and _role(column) == "quantity" and not _is_always(grid, column, 1)
+    ]
+    if not found:
         return None
-    role = evidence.of_load(column.heading)
+    column = found[-1]
+    if found[1:] or (not column.role and _counts_load(column)):
+        cause = f"the column {column.name} may count the pieces that can be taken"
+        advice = f"if so, give {roles.assigning([column.heading], 'quantity')}"
+        raise grid.error(f"{cause}; {advice}; if not, give {roles.ignoring([column.heading])}")
+    if not column.role:
+        for other in (each for each in used if words.mentions(each.heading, words.TOTAL)):
+            cause = f"the column {other.name} may be for all pieces or for one"
+            advice = f"if for one, give {roles.assigning([column.heading], 'quantity')}"
+            whole = f"to take each row whole, give {roles.ignoring([column.heading])}"
+            raise grid.error(f"{cause}; {advice}; {whole}")
+        remark = f"{column.name} counts the pieces, and the other numbers are for one piece"
+        grid.remarks.append(Guess(remark))
+    return column
+
+
+def _is_always(grid: Grid, column: Column, idle: int) -> bool:
+    """Whether a column is blank or holds this number, other than in rows of totals."""
+    labels = [each.cells for each in grid.columns if each.is_text or each.is_index][:3]
+    cells = [
+        cell
+        for row, cell in enumerate(column.cells)
+        if not any(totals.is_summary(own[row]) for own in labels)
+    ]
+    filled = [cell for cell in cells if cell not in ("", "-")]
+    return all(numbers.whole(cell) == idle for cell in (cells if idle and filled else filled))
+
+
+def _settle_others(grid: Grid, used: list[Column]) -> None:
+    """Leave out the other columns, but refuse any that may be a limit or another constraint."""
+    for column in [each for each in grid.columns if each not in used]:
+        role = column.role or _role(column)
+        if role == "limit" and not _is_always(grid, column, 0):
+            raise _no_capacity(grid, column)
+        if role == "quantity" and not _is_always(grid, column, 1):
+            raise roles.unknown_roles(grid, [column], ["ignore"])
+        if role in ("limit", "quantity"):
+            grid.leave_out([column], "makes no difference")
+    roles.refuse_unmodelled(grid, [c for c in grid.columns if c not in used], _role)
+    roles.refuse_unclear(grid, [c for c in grid.columns if c not in used and _may_constrain(c)])
+    grid.take_names(used)
+    roles.settle_others(grid, used, evidence.of_load)
+
+
+def _no_capacity(grid: Grid, column: Column) -> Exception:
+    cause = f"the column {column.name} may be one of several limits, but has no capacity"
+    advice = f"give one for each, as in {_option(column)}"
+    return grid.error(
+        f"{cause}; {advice}; to solve without, give {roles.ignoring([column.heading])}"
+    )
+
+
+def _option(column: Column) -> str:
+    name = shown(column.heading)
+    return f'--capacity "{name}=LIMIT" (capacity={{{name!r}: LIMIT}})'
+
+
+def _stated_for(grid: Grid, column: Column, stated: list[limits.Stated], used: list[Column]) -> Any:
+    unit = units.check_formats(grid, [column], units.in_headings([column]))
+    own = [each for each in stated if each.column is column]
+    return limits.value_of(grid, own, used, unit or words.unit_of(column.heading))
+
+
+def _whole(grid: Grid, column: Column, quantities: np.ndarray) -> np.ndarray:
+    for row in np.flatnonzero(quantities % 1)[:1]:
+        raise grid.error_at(row, column, f"{column.cells[row]} is not a whole number of pieces")
+    return quantities
+
+
+def _remark_on(grid: Grid, profit: Column, weights: list[Column]) -> None:
+    is_plain = words.says(profit.heading, words.PROFIT)
+    if len(weights) > 1:
+        grid.remarks += [f"the values are {profit.name}"] * (not is_plain)
+    elif not (is_plain and words.says(weights[0].heading, words.WEIGHT)):
+        grid.remarks.append(f"the weights are {weights[0].name} and the values {profit.name}")
+
+
+def _role(column: Column) -> str | None:
+    if column.is_index or (column.is_text and words.heads_names(column.heading)):
+        return None
+    heading = _PER_PIECE.sub("", column.heading[:200])
+    is_stock = words.says(heading, _IN_STOCK) and words.mentions(heading, _STOCK)
+    role = "quantity" if is_stock else evidence.of_load(heading)
     is_counted = role == "quantity" and any(map(numbers.has_digit, column.cells))
     return role if is_counted or not column.is_text or evidence.holds_amounts(column) else None
 
@@ -85,42 +232,3 @@ def _may_constrain(column: Column) -> bool:
     is_aside = evidence.of_load(column.heading) == "ignore"
     is_known = is_aside or words.says(column.heading, words.CAPACITY | words.WORTH | words.PROFIT)
     return not is_known and (evidence.holds_amounts(column) or evidence.holds_ticks(column))
-
-
-def _check_capacity_unit(grid: Grid, limits: dict[str, int], wanted: str) -> None:
-    for own, line in limits.items():
-        if own and wanted and own != wanted:
-            cause = f"the capacity is in {shown(own)}, but the weights in {shown(wanted)}"
-            raise grid.sheet.error(line, f"{cause}; give both in one unit")
-
-
-def _capacity(grid: Grid, weight: Column, profit: Column) -> tuple[Any, dict[str, int]]:
-    """Find the capacity in a row or column of that name, and its units with their lines."""
-    found = filter(is_capacity, grid.outside)
-    rows = [(row.line, len(row.cells) - 1, filled(row)[0], filled(row)[1]) for row in found]
-    grid.left_out = [
-        each
-        for each in grid.left_out
-        if each.reason == "ignored" or not words.says(each.name, words.CAPACITY)
-    ]
-    columns = dict.fromkeys(c for c in grid.columns if words.says(c.heading, words.CAPACITY))
-    grid.columns = [column for column in grid.columns if column not in columns]
-    for column in columns:
-        pairs = zip(grid.lines, column.cells, strict=True)
-        rows += [(line, column.place, column.heading, cell) for line, cell in pairs if cell != ""]
-    if not rows:
-        return None, {}
-    limits: dict[str, int] = {}
-    for line, place, name, _ in rows:
-        for unit in (words.unit_of(name), *grid.sheet.units.get(line, {}).get(place, ())):
-            limits.setdefault(unit, line)
-    lines, cells = [row[0] for row in rows], [row[-1] for row in rows]
-
-    def blame(index: int, cause: str) -> InputError:
-        return grid.sheet.error(lines[min(index, len(lines) - 1)], f"the capacity: {cause}")
-
-    shows = filter(None, [numbers.witness([*cells, *weight.cells, *profit.cells])])
-    values = numbers.parse([*cells, *shows], blame, has_point=grid.sheet.has_point)[: len(cells)]
-    for index in np.flatnonzero(values != values[:1])[:1]:
-        raise grid.sheet.error(lines[index], "this is a second capacity")
-    return values.tolist()[0], limits

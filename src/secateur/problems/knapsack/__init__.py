@@ -1,1 +1,1 @@
-"""The 0/1 knapsack problem."""
+"""The knapsack problem: with one limit or several, and one piece of an item or several."""

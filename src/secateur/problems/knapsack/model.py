@@ -1,46 +1,20 @@
-"""The 0/1 knapsack, with Dantzig's bound: fill greedily, then take part of the first misfit."""
+"""`knapsack`: checks the arguments, and builds the problem in the form that suits them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from secateur import INFEASIBLE, Binary, Incremental, InputError, Node, Problem, bitset
-from secateur.problems.arguments import check_lists, is_list
+from secateur import Binary, InputError, Integers, Problem
+from secateur.problems.arguments import is_list, names
 from secateur.problems.decimals import exact, loses_digits
-from secateur.problems.knapsack import twins
-from secateur.problems.knapsack.report import Load
-from secateur.problems.knapsack.weights import DIGIT_BITS, as_whole, meant, shown
-from secateur.toolkit import DIGITS, LeftOut, built_in, counted, tables
+from secateur.problems.knapsack import cargo, dantzig, dives, lagrangian
+from secateur.problems.knapsack.arguments import Given, Items, items_of
+from secateur.problems.knapsack.profits import Profits, scaled
+from secateur.problems.knapsack.report import Limit, Load
+from secateur.problems.knapsack.weights import Weights, as_whole, meant, shown
+from secateur.toolkit import DIGITS, MAX_POSITIONS, MAX_SIZE, built_in, counted, quoted, tables
 
-_ROOM, _GAINED, _LEFT = range(3)  # the state; the last has the bits of `twins`
-
-
-class KnapsackData(NamedTuple):
-    """A knapsack's data. Items are decided by rank: in order of falling profit per weight."""
-
-    profits: np.ndarray
-    weights: np.ndarray
-    """These and the next four fields come from `WholeWeights`."""
-    capacity: int
-    room: int
-    sure: int
-    digits: np.ndarray
-    twins: np.ndarray
-    by_rank: np.ndarray
-    graded: np.ndarray
-    """The profits in whole grades, rounded up. Differences of float sums would lose small items."""
-    grade: float
-    """What a grade is worth: the common divisor of the profits, unless they are floats."""
-    graded_before: np.ndarray
-    """[rank]: the total of all items of a lower rank, as in `weight_before`."""
-    weight_before: np.ndarray
-
-    def identity(self, report: Any) -> tuple[str, tuple[Any, ...]]:
-        """Return what checkpoints and results identify the instance by. It must never change."""
-        return "knapsack", (self.profits, self.weights, self.capacity)
+MAX_LIMITS = 50
 
 
 def knapsack(
@@ -48,22 +22,28 @@ def knapsack(
     weights: Any = None,
     capacity: Any = None,
     *,
+    quantities: Any = None,
     labels: Sequence[Any] | None = None,
     columns: Mapping[str, str] | None = None,
     ignore: Sequence[str] | None = None,
     name: str = "",
 ) -> Problem:
-    """Build a 0/1 knapsack problem: to choose the most profitable items that fit the capacity.
+    """Build a knapsack problem: to choose the most profitable items that fit the capacity.
 
-    A solution has a 1 for each item taken.
+    A solution says how many pieces of each item are taken: 0 or 1, unless there are `quantities`.
 
     Parameters
     ----------
     profits, weights, capacity
-        Numbers from zero up. Decimals are exact: 1.1 and 2.2 fit into 3.3, and so are weights such
-        as 40 / 60. Other floats fit if their `math.fsum` does. Profits with too many decimals for
-        64 bits are added as floats. Two Series are matched by their index, which names the items.
-        A DataFrame with the columns value and weight stands for both.
+        Numbers from zero up, but a profit may be a loss. Decimals are exact: 1.1 and 2.2 fit into
+        3.3, and so are weights such as 40 / 60. Other floats fit if their `math.fsum` does. Profits
+        with too many decimals for 64 bits are added as floats. Series are matched by their index,
+        which names the items. A DataFrame with the columns value and weight stands for both.
+
+        For several limits, `weights` has a row for each limit and `capacity` is a list. In a
+        DataFrame each limit has a column, and `capacity` maps their headings to numbers.
+    quantities
+        How many pieces of each item there are. Profits and weights are then those of one piece.
     labels
         A name for each item. By default the items are numbered from 1.
     columns, ignore
@@ -74,170 +54,115 @@ def knapsack(
     Raises
     ------
     InputError
-        If a number is negative, or a sum could pass 64 bits.
+        If a weight is negative, or a sum could pass 64 bits.
     """
-    if tables.is_frame(profits) and weights is not None:
-        raise InputError("a DataFrame holds the weights too; give the capacity as capacity=")
-    check_lists(profits=profits, weights=weights, labels=labels)
-    account: list[str] = []
-    left_out: list[LeftOut] = []
     roles = tables.Roles.of(columns, ignore)
-    if tables.is_frame(profits):
-        grid = roles.apply(tables.frame_grid("items", profits))
-        profits, weights, stated, own, account, left_out = tables.read_items(grid)
-        capacity = stated if capacity is None else capacity
-        labels = own if labels is None else labels
-    elif tables.is_series(profits) or tables.is_series(weights):
-        grid = roles.apply(tables.series_grid(profits, weights, labels))
-        profits, weights, _, labels, account, left_out = tables.read_items(grid)
-    else:
-        roles.check_none("a list")
-    if capacity is None:
-        raise InputError("a knapsack needs a capacity")
-    gains, count = _exact("profits", profits), len(_exact("weights", weights))
-    if len(gains) != count:
-        raise InputError(f"there are {len(gains)} profits, but {count} weights")
-    _fraction("capacity", capacity)
-    is_rounded = any(loses_digits(p, exact("", p)) for p in profits if not isinstance(p, Fraction))
-    account += [f"profits are rounded to {DIGITS} digits"] * is_rounded
-    space, parts = Binary(count), math.lcm(*(gain.denominator for gain in gains))
-    decimals = next((power for power in range(19) if 10**power % parts == 0), None)
-    is_real = decimals is None or (decimals > 0 and sum(gains) * 10**decimals >= 2**62)
-    decimals = 0 if is_real else decimals or 0
-    gains = [gain * 10**decimals for gain in gains]
-    bits = 53 if is_real else 62  # with float profits, the state holds the room as a float
-    if sum(gains) >= 2**bits:
-        raise InputError(
-            f"the profits add up to more than 2**{bits}; round them, or use a coarser unit"
-        )
-    weights = list(weights)
-    load = meant(weights, capacity)
-    whole = as_whole(weights, capacity, load, bits)
+    items = items_of(profits, weights, capacity, quantities, labels, roles)
+    return problem_of(items, name=name)
 
-    sizes = whole.sizes
-    kind = float if is_real else int
-    if is_real:
-        grade = Fraction(2) ** (math.frexp(sum(gains))[1] - 60)
+
+def problem_of(items: Items, *, name: str) -> Problem:
+    """Build the problem. One piece of each item under one limit has a simpler tree of its own."""
+    gains = _exact("profits", items.profits, may_be_negative=True)
+    quantities = _quantities(items.quantities, len(gains))
+    labels = names("labels", items.labels, len(gains))
+    loads = _loads(items, len(gains))
+    has_pieces = any(count != 1 for count in quantities)
+    pieces = cargo.fitting(loads, quantities) if has_pieces or loads[1:] else quantities
+    profits = scaled(gains, pieces)
+    if has_pieces or loads[1:]:
+        parts = _of_cargo(profits, loads, pieces)
     else:
-        grade = Fraction(math.gcd(*map(int, gains)) or 1)
-    graded = [math.ceil(gain / grade) for gain in gains]
-    ratios = [Fraction(-g, w) if w else -math.inf for g, w in zip(graded, sizes, strict=True)]
-    order = sorted(range(count), key=ratios.__getitem__)
-    profit_array = np.array([kind(gain) for gain in gains], kind)
-    weight_array = np.array(sizes, np.int64)
-    data = KnapsackData(
-        profit_array,
-        weight_array,
-        whole.capacity,
-        whole.room,
-        whole.sure,
-        whole.digits,
-        twins.masks(order, gains, load.sizes),
-        np.array(order, np.int64),
-        np.array(graded, np.int64),
-        kind(grade),
-        np.cumsum([0, *(graded[item] for item in order)]),
-        np.pad(np.cumsum(weight_array[order]), (1, 0)),
+        parts = _of_one_limit(profits, items.limits[0], loads[0])
+    floats = (profit for profit in items.profits if not isinstance(profit, Fraction))
+    is_rounded = any(loses_digits(profit, exact("", profit)) for profit in floats)
+    account = [*items.account, *[f"profits are rounded to {DIGITS} digits"] * is_rounded]
+    size = f"knapsack, {counted(len(gains), 'item')}"
+    size += f" in {counted(sum(quantities), 'piece')}" * has_pieces
+    size += f", {len(loads)} limits" * (len(loads) > 1)
+    limits = (
+        Limit(given.heading, *shown(given.weights, load, pieces))
+        for given, load in zip(items.limits, loads, strict=True)
     )
-    sizes_shown, capacity_shown = shown(weights, load)
-    size = f"knapsack, {counted(space.size, 'item')}"
     return built_in(
-        space,
-        data=data,
-        cost=profit if is_real else _whole_profit,
+        _counts(pieces, labels) if has_pieces else Binary(len(gains)),
         maximize=True,
-        incremental=Incremental(
-            state=(3, kind), root=root, extend=extend, branch=branch, bounds=bounds, tree="by-rank"
-        ),
-        labels=range(1, space.size + 1) if labels is None else labels,
-        left_out=tuple(left_out),
+        labels=None if has_pieces else labels,
+        left_out=tuple(items.left_out),
+        guesses=tuple(remark for remark in account if isinstance(remark, tables.Guess)),
         name=tables.described(f"{name}: {size}" if name else size, account),
-        decimals=decimals,
-        report=Load(profit_array, tuple(sizes_shown), capacity_shown),
+        decimals=profits.decimals,
+        report=Load(profits.array(), tuple(limits), *[labels, tuple(quantities)] * has_pieces),
         is_rounded=is_rounded,
+        **parts,
     )
 
 
-def profit(data: KnapsackData, taken: np.ndarray) -> float:
-    """Return the total profit of the items taken, or `INFEASIBLE` if they do not fit."""
-    total = weight = 0
-    for item in range(len(taken)):
-        total += data.profits[item] * taken[item]
-        weight += data.weights[item] * taken[item]
-    fits = weight <= data.sure or (weight <= data.room and _fits_exactly(data, taken))
-    return total if fits else INFEASIBLE
+def _of_one_limit(profits: Profits, given: Given, load: Weights) -> dict[str, Any]:
+    whole = as_whole(given.weights, given.capacity, load, profits.bits)
+    return {
+        "data": dantzig.data_of(profits, load.sizes, whole),
+        "cost": dantzig.profit if profits.kind is float else dantzig.whole_profit,
+        "incremental": dantzig.incremental(profits.kind),
+    }
 
 
-def _fits_exactly(data: KnapsackData, taken: np.ndarray) -> bool:
-    """Test the fit exactly, by long subtraction of the weights from the capacity."""
-    rest = 0
-    for place in range(len(data.digits)):
-        rest = (rest >> DIGIT_BITS) + data.digits[place, -1]
-        for item in range(data.digits.shape[1] - 1):
-            rest -= data.digits[place, item] * taken[item]
-    return rest >= 0
+def _of_cargo(profits: Profits, loads: list[Weights], pieces: list[int]) -> dict[str, Any]:
+    data = cargo.cargo_of(profits, loads, pieces)
+    return {
+        "data": data,
+        "cost": cargo.profit if profits.kind is float else cargo.whole_profit,
+        "incremental": lagrangian.incremental(data),
+        "heuristic": dives.heuristic(data),
+    }
 
 
-def _whole_profit(data: KnapsackData, taken: np.ndarray) -> int:
-    return int(profit(data, taken))
+def _counts(pieces: list[int], labels: Sequence[Any]) -> Integers:
+    most = min(MAX_POSITIONS, MAX_SIZE**2 // len(pieces)) - 1
+    if max(pieces) > most:
+        found = f"{max(pieces):,} pieces of item {quoted(labels[pieces.index(max(pieces))])} fit"
+        raise InputError(f"{found}, but a search takes {most:,} at most; count them in packs")
+    return Integers([count + 1 for count in pieces])
 
 
-def root(data: KnapsackData, state: np.ndarray) -> None:
-    state[_ROOM], state[_GAINED], state[_LEFT] = data.room, 0, 0
+def _loads(items: Items, count: int) -> list[Weights]:
+    if not 1 <= len(items.limits) <= MAX_LIMITS:
+        raise InputError(f"a knapsack has 1 to {MAX_LIMITS} limits, not {len(items.limits):,}")
+    for index, (_, weights, capacity) in enumerate(items.limits):
+        which = f"[{index}]" * (len(items.limits) > 1)
+        if capacity is None:
+            raise InputError("a knapsack needs a capacity")
+        if len(_exact(f"weights{which}", weights)) != count:
+            where = f" in weights{which}" * bool(which)
+            raise InputError(f"there are {count} profits, but {len(weights)} weights{where}")
+        _fraction(f"capacity{which}", capacity)
+    return [meant(list(limit.weights), limit.capacity) for limit in items.limits]
 
 
-def extend(data: KnapsackData, state: np.ndarray, taken: int, item: int) -> None:
-    state[_ROOM] -= taken * data.weights[item]
-    state[_GAINED] += taken * data.profits[item]
-    mark = data.twins[item, twins.MARKS]
-    state[_LEFT] = (int(state[_LEFT]) | mark) - taken * mark
+def _quantities(given: Any, count: int) -> list[int]:
+    if given is None:
+        return [1] * count
+    quantities = _exact("quantities", given)
+    if len(quantities) != count:
+        raise InputError(f"there are {count} profits, but {len(quantities)} quantities")
+    for index, quantity in enumerate(quantities):
+        if quantity % 1:
+            raise InputError(f"quantities[{index}] must be a whole number, not {float(quantity)}")
+    return [*map(int, quantities)]
 
 
-def branch(data: KnapsackData, state: np.ndarray, node: Node) -> int:
-    """Branch on the item of the next rank. It is not taken if a dominating item was left."""
-    item = int(data.by_rank[node.depth])
-    if int(state[_LEFT]) & data.twins[item, twins.HEEDS] and not node.exhaustive:
-        bitset.remove(node.children, 1)
-    return item
-
-
-def bounds(data: KnapsackData, state: np.ndarray, node: Node, item: int, out: np.ndarray) -> None:
-    """Compute Dantzig's bound for leaving the item and for taking it."""
-    first, count = node.depth + 1, len(data.by_rank)
-    for taken in range(2):
-        room = int(state[_ROOM]) - taken * data.weights[item]
-        if room < 0:
-            out[taken] = INFEASIBLE
-            continue
-        reach = data.weight_before[first] + room
-        misfit, beyond = first, count
-        while misfit < beyond:
-            middle = (misfit + beyond + 1) // 2
-            if data.weight_before[middle] <= reach:
-                misfit = middle
-            else:
-                beyond = middle - 1
-        grades = data.graded_before[misfit] - data.graded_before[first]
-        if misfit < count:
-            # In floats, which cannot overflow; a little high, so that it stays a bound.
-            part = data.by_rank[misfit]
-            share = (reach - data.weight_before[misfit]) / data.weights[part]
-            grades += int(share * data.graded[part] * (1 + 1e-12))
-        out[taken] = state[_GAINED] + taken * data.profits[item] + grades * data.grade
-
-
-def _exact(name: str, numbers: Any) -> list[Fraction]:
+def _exact(name: str, numbers: Any, *, may_be_negative: bool = False) -> list[Fraction]:
     if numbers is None or not len(numbers):
         raise InputError(f"{name} must be a list with a number for each item")
     if getattr(numbers, "ndim", 1) != 1 or any(map(is_list, numbers)):
-        raise InputError(
-            f"{name} must be a list of numbers, not a nested one: a knapsack has one constraint"
-        )
-    return [_fraction(f"{name}[{index}]", number) for index, number in enumerate(numbers)]
+        raise InputError(f"{name} must be a list of numbers, not a nested one")
+    return [_fraction(f"{name}[{at}]", each, may_be_negative) for at, each in enumerate(numbers)]
 
 
-def _fraction(name: str, number: Any) -> Fraction:
+def _fraction(name: str, number: Any, may_be_negative: bool = False) -> Fraction:
     value = number if isinstance(number, Fraction) else exact(name, number)
-    if value < 0 or 0 < value < 1e-300:
+    if value < 0 and not may_be_negative:
         raise InputError(f"{name} must be a number of at least 0, not {number!r}")
+    if 0 < abs(value) < 1e-300:
+        raise InputError(f"{name} must be 0 or at least 1e-300 in size, not {number!r}")
     return Fraction(value)

@@ -1,41 +1,56 @@
 """Reading a knapsack, from a spreadsheet or from a benchmark file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from secateur import InputError, Problem
 from secateur.problems.decimals import exact
-from secateur.problems.kind import Kind, Options, Sheets, Text, built
+from secateur.problems.kind import Kind, Sheets, Text, naming
 from secateur.problems.knapsack import layouts
-from secateur.problems.knapsack.model import knapsack
+from secateur.problems.knapsack.arguments import Given, Items, from_table
+from secateur.problems.knapsack.model import knapsack, problem_of
 from secateur.toolkit import tables
 
 
 def _from_sheets(sheets: Sheets) -> Problem:
-    items = tables.read_items(sheets.table)
-    has_point = tables.suits_decimal_point(sheets.table, items.weights)
-    capacity, remark = _capacity(sheets.name, items.capacity, sheets.options, has_point=has_point)
-    details: Options = {"account": [remark, *items.account], "left_out": items.left_out}
-    data = items.profits, items.weights, capacity
-    return built(sheets.name, knapsack, *data, labels=items.labels, **details)
+    items, stated = from_table(sheets.table, sheets.options.get("capacity"))
+    points = [tables.suits_decimal_point(sheets.table, limit.weights) for limit in items.limits]
+    return _built(sheets.name, items, stated, has_point=any(points))
 
 
 def _from_text(text: Text) -> Problem:
     instances = layouts.read_instances(text.path, text.lines)
     found = text.pick(instances, [each.name for each in instances])
+    if isinstance(capacity := text.options.get("capacity", found.capacity), Mapping):
+        raise InputError(f"{text.name}: has no headings for a capacity to name; give one number")
+    items = Items(found.profits, [Given("weight", found.weights, capacity)])
     has_point = any(weight % 1 for weight in found.weights) and "," not in text.content
-    capacity, remark = _capacity(text.name, found.capacity, text.options, has_point=has_point)
-    return built(text.name, knapsack, found.profits, found.weights, capacity, account=[remark])
+    return _built(text.name, items, [found.capacity], has_point=has_point)
 
 
-def _capacity(name: str, stated: Any, options: Options, *, has_point: bool) -> tuple[Any, str]:
-    """Return the given capacity or else the file's, and a remark that says which it is.
+def _built(name: str, items: Items, stated: list[Any], *, has_point: bool) -> Problem:
+    """Build the problem, with remarks that say which capacities it has.
 
     `has_point` is whether the file's numbers show that 1.500 is one and a half.
     """
-    given = options.get("capacity", stated)
+    limits, remarks = [], []
+    for limit, filed in zip(items.limits, stated, strict=True):
+        capacity = _capacity(name, limit.capacity, has_point=has_point)
+        remark = f"{tables.shown(limit.heading)} up to" if items.limits[1:] else "capacity"
+        remark += f" {capacity:f}"
+        if filed is not None and (own := exact("capacity", filed)) != capacity:
+            remark += f", in place of the file's {own:f}"
+        limits.append(limit._replace(capacity=capacity))
+        remarks.append(remark)
+    items = items._replace(limits=limits, account=[*remarks, *items.account])
+    with naming(name):
+        return problem_of(items, name=name)
+
+
+def _capacity(name: str, given: Any, *, has_point: bool) -> Decimal:
     if given is None:
         raise InputError(f"{name}: holds items, but no capacity; give --capacity (capacity=)")
     if isinstance(given, str):
@@ -47,15 +62,14 @@ def _capacity(name: str, stated: Any, options: Options, *, has_point: bool) -> t
     capacity = exact("capacity", given)
     if capacity < 0 or 0 < capacity < 1e-40:
         raise InputError(f"capacity must be a number of at least 0, not {given}")
-    remark = f"capacity {capacity:f}"
-    if stated is not None and (own := exact("capacity", stated)) != capacity:
-        remark += f", in place of the file's {own:f}"
-    return capacity, remark
+    return capacity
 
 
 def _samples(chance: np.random.Generator) -> Iterator[Problem]:
-    profits, weights = chance.integers(1, 100, (2, 30)).tolist()
+    profits, weights, volumes = chance.integers(1, 100, (3, 30)).tolist()
     yield knapsack(profits, weights, 500)
+    yield knapsack(profits, [weights, volumes], [500, 400])
+    yield knapsack(profits, [weights, volumes], [500, 400], quantities=[3] * 30)
 
 
 KIND = Kind(

@@ -1,118 +1,147 @@
 """A knapsack's solution as a load: a row for each item that is taken."""
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from secateur import Binary, InputError, Report
+from secateur import Binary, Integers, Report
 from secateur.problems.knapsack import plot
-from secateur.toolkit import counted, quoted, reports
+from secateur.problems.knapsack.marks import counts_of, marks_of
+from secateur.toolkit import counted, quoted, reports, tables
 from secateur.toolkit.plots import Drawing
 from secateur.toolkit.reports import Claim, Label, ProblemView, RowReader, Table, of_fraction
 
-_TITLES = {"take", "taken", "selected", "chosen", "picked", "packed", "included", "quantity", "qty"}
-_YES = {"1", "1.0", "1,0", "x", "y", "yes", "true", "ja", "wahr", "oui", "vrai", "\u2713"}
-_NO = {"", "0", "0.0", "0,0", "-", "n", "no", "false", "nein", "falsch", "non", "faux"}
+
+class Limit(NamedTuple):
+    """One limit of a load, in the user's units."""
+
+    heading: str
+    weights: Sequence[Fraction]
+    capacity: Fraction
+    """Larger in its last digit if weights are floats, which are here as they print."""
+
+    def load(self, items: Sequence[int], counts: Sequence[int]) -> Fraction:
+        """Return what so many pieces of these items take up."""
+        pairs = zip(items, counts, strict=True)
+        return Fraction(sum(self.weights[item] * count for item, count in pairs))
 
 
 @dataclass(frozen=True, eq=False)
 class Load(Report):
-    """The report of a knapsack. Profits are in the units of the cost, and weights in the user's."""
+    """The report of a knapsack. A row has the figures of one piece, and the totals so far."""
 
     profits: np.ndarray
-    weights: tuple[Fraction, ...]
-    capacity: Fraction
-    """Larger in its last digit if weights are floats, which are here as they print."""
+    """In the units of the cost."""
+    limits: tuple[Limit, ...]
+    items: tuple[Label, ...] = ()
+    """The names and the quantities, if there are pieces: a problem's labels cannot name those."""
+    quantities: tuple[int, ...] = ()
 
     name, measure = "items", "profit"
-    columns = "item", "profit", "weight", "total_profit", "total_weight"
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:  # type: ignore[override]
+        figures = "profit", *_titles([limit.heading for limit in self.limits])
+        totals = (f"total_{figure}" for figure in figures)
+        return "item", *["taken"] * bool(self.quantities), *figures, *totals
 
     def names(self, labels: Sequence[Label]) -> Mapping[str, Sequence[Label]]:
-        return {"item": labels}
+        return {"item": self.items or labels}
 
     def fits(self, space: object) -> bool:
-        return space == Binary(len(self.weights))
+        kind = Integers if self.quantities else Binary
+        return isinstance(space, kind) and space.size == len(self.profits)
 
     def table(self, view: ProblemView, solution: Sequence[int]) -> Table:
-        rows = []
-        profits, gained, load = self.profits.tolist(), 0, Fraction(0)
+        rows, faults = [], []
+        profits, gained, loads = self.profits.tolist(), 0, [Fraction(0)] * len(self.limits)
         for item in itertools.compress(itertools.count(), solution):
-            gained, load = gained + profits[item], load + self.weights[item]
-            own = view.figure(profits[item]), of_fraction(self.weights[item])
-            rows.append((item, *own, view.figure(gained), of_fraction(load)))
-        weight, capacity = (reports.written(of_fraction(each)) for each in (load, self.capacity))
-        fault = f"the items weigh {weight}, but the capacity is {capacity}"
-        return Table(rows, view.figure(gained), [fault] * (load > self.capacity))
+            taken, weights = int(solution[item]), [limit.weights[item] for limit in self.limits]
+            gained += taken * profits[item]
+            loads = [load + taken * weight for load, weight in zip(loads, weights, strict=True)]
+            own = view.figure(profits[item]), *map(of_fraction, weights)
+            totals = view.figure(gained), *map(of_fraction, loads)
+            rows.append((item, *[taken] * bool(self.quantities), *own, *totals))
+            if self.quantities and taken > (most := self.quantities[item]):
+                faults.append(f"{taken:,} of {quoted(self.items[item])} are taken, of {most:,}")
+        for limit, load in zip(self.limits, loads, strict=True):
+            verb = f"{quoted(limit.heading)} comes to" if self.limits[1:] else "the items weigh"
+            fault = f"{verb} {_written(load)}, but the capacity is {_written(limit.capacity)}"
+            faults += [fault] * (load > limit.capacity)
+        return Table(rows, view.figure(gained), faults)
+
+    def facts(self, view: ProblemView, table: Table) -> Mapping[str, str]:
+        if not (self.quantities or self.limits[1:]):
+            return {}
+        items, counts = self._taken(table)
+        loads = (
+            f"{_written(limit.load(items, counts))} of {_written(limit.capacity)} in {name}"
+            for limit, name in zip(self.limits, self._headings(), strict=True)
+        )
+        return {
+            "load": f"{counted(sum(counts), 'piece' if self.quantities else 'item')}; "
+            + ", ".join(loads)
+        }
 
     def read(self, reader: RowReader) -> Claim:
         listed = reader.distinct(reader.rows, "item")
-        profits = self.profits[listed] / 10**reader.decimals
-        others = reader.columns - {*self.columns, "item_index"}
-        marks = marks_of(reader.rows, others, profits.tolist())
+        if self.quantities:
+            marks = counts_of(reader)
+        else:
+            profits = self.profits[listed] / 10**reader.decimals
+            others = reader.columns - {*self.columns, "item_index"}
+            marks = marks_of(reader.rows, others, profits.tolist())
         reader.used.add(marks.column)
         rows = list(itertools.compress(reader.rows, marks.taken))
-        taken = list(itertools.compress(listed, marks.taken))
+        taken = {item: int(count) for item, count in zip(listed, marks.taken, strict=True) if count}
         ranks = {item: rank for rank, item in enumerate(sorted(taken))}
-        figures = reader.figures(rows, [ranks[item] for item in taken], *self.columns[1:])
+        columns = self.columns[self.columns.index("profit") :]
+        figures = reader.figures(rows, [ranks[item] for item in taken], *columns)
         note = f"the column {marks.column} takes {len(taken):,} of {counted(len(listed), 'row')}"
-        solution = [int(item in ranks) for item in range(reader.space.size)]
-        return Claim(solution, None, figures, notes=[note] * bool(marks.column))
+        solution = [taken.get(item, 0) for item in range(reader.space.size)]
+        return Claim(
+            solution, None, figures, notes=[note] * (marks.column not in ("", *self.columns))
+        )
 
     def plot(self, view: ProblemView, table: Table) -> Drawing:
         profits = [reports.in_units(profit, view.decimals) for profit in self.profits.tolist()]
-        chosen = self.column(table, "item")
-        return plot.knapsack(view.labels, profits, self.weights, self.capacity, chosen)
+        items, counts = self._taken(table)
+        taken = np.zeros(len(profits), int)
+        taken[items] = counts
+        limits = [
+            plot.Limit(name, limit.weights, limit.load(items, counts), limit.capacity)
+            for limit, name in zip(self.limits, self._headings(), strict=True)
+        ]
+        return plot.knapsack(self.items or view.labels, profits, limits, taken, self.quantities)
 
+    def _taken(self, table: Table) -> tuple[list[int], list[int]]:
+        items = self.column(table, "item")
+        return items, self.column(table, "taken") if self.quantities else [1] * len(items)
 
-class Marks(NamedTuple):
-    """The title of the column that says which items are taken, or "", and each row's answer."""
-
-    column: str
-    taken: list[bool]
-
-
-def marks_of(
-    rows: Sequence[tuple[str, dict[str, str]]], columns: set[str], profits: Sequence[float]
-) -> Marks:
-    """Find which rows are taken, from one of `columns`, which have no other meaning.
-
-    `profits` are those of the rows' items. They are needed as the heading `value` stands over the 0
-    and 1 of a listed solution, but over the profits in a table of items.
-    """
-    texts: dict[str, set[str]] = {column: set() for column in columns}
-    filled = dict.fromkeys(columns, 0)
-    for _, cells in rows:
-        for column in columns.intersection(cells):
-            if text := _text(cells, column):
-                texts[column].add(text)
-                filled[column] += 1
-    telling = sorted(columns & _TITLES) or sorted(
-        column
-        for column, found in texts.items()
-        if found and found <= _YES | _NO and (found & _NO or filled[column] < len(rows))
-    )
-    if not (telling and rows):
-        return Marks("", [True] * len(rows))
-    column = telling[0]
-    taken = [_is_taken(where, column, _text(cells, column)) for where, cells in rows]
-    is_plain = column in _TITLES or (column == "value" and taken != list(profits))
-    if len(telling) > 1 or not is_plain:
-        raise InputError(
-            f"{rows[0][0]}: the column {quoted(telling[-1])} may say which items are taken; "
-            "head one such column take, or delete it and list only the items taken"
+    def _headings(self) -> list[str]:
+        return (
+            [tables.shown(limit.heading) for limit in self.limits]
+            if self.limits[1:]
+            else ["weight"]
         )
-    return Marks(column, taken)
 
 
-def _text(cells: dict[str, str], column: str) -> str:
-    return cells.get(column, "").strip().casefold()
+def _titles(headings: list[str]) -> list[str]:
+    """Name the limits' columns like the others, as in `volume_m3`, or else by their numbers."""
+    if len(headings) == 1:
+        return ["weight"]
+    titles = ["_".join(re.findall(r"[^\W_]+", tables.folded(heading))) for heading in headings]
+    own = ["", "item", "item_index", "taken", "profit", "total_profit"]
+    own += [*titles, *(f"total_{title}" for title in titles)]
+    numbered = [f"weight_{number}" for number in range(1, len(titles) + 1)]
+    return titles if len({*own}) == len(own) else numbered
 
 
-def _is_taken(where: str, column: str, text: str) -> bool:
-    if text not in _YES and text not in _NO:
-        raise InputError(f"{where}: {column} is {text[:30]!r}, not 1 or 0")
-    return text in _YES
+def _written(amount: Fraction) -> str:
+    return reports.written(of_fraction(amount))

@@ -65,7 +65,7 @@ def meant(weights: Sequence[Any], capacity: Any) -> Weights:
     return Weights(sizes, max(Fraction(most, unit), limit or Fraction(0)))
 
 
-def shown(weights: Sequence[Any], load: Weights) -> Weights:
+def shown(weights: Sequence[Any], load: Weights, pieces: Sequence[int]) -> Weights:
     """Return the weights for a report: floats as they print, and a capacity for all that fits."""
     sizes = [
         Fraction(printed("", weight)) if _is_inexact(weight) and size == _binary(weight) else size
@@ -73,7 +73,8 @@ def shown(weights: Sequence[Any], load: Weights) -> Weights:
     ]
     if sizes == load.sizes:
         return load
-    most = load.capacity + _surplus(sizes, load.sizes)
+    rows = zip(sizes, load.sizes, pieces, strict=True)
+    most = load.capacity + sum(max(size - own, 0) * count for size, own, count in rows)
     above = Context(DIGITS + 2, ROUND_CEILING).divide(most.numerator, most.denominator)
     return Weights(sizes, Fraction(above))
 
