@@ -10,6 +10,7 @@ and distances are rounded. The windows surround the times of a random, locally s
 tight    up to 6 stops' time wide
 wide     up to 20 stops' time wide
 shifts   the morning, the afternoon or, for half of the stops, the whole day
+few      wide for one stop in ten, and the whole day for the others
 
 The time to build either model counts, and the time to compile does not.
 """
@@ -23,11 +24,9 @@ import numpy as np
 import secateur as sc
 
 INSTANCES = [
-    *(f"{stops}:{kind}" for stops in (20, 50, 100) for kind in ("tight", "wide", "shifts")),
-    "35:shifts",
-    "70:wide",
+    f"{stops}:{kind}" for stops in (20, 50, 100) for kind in ("tight", "wide", "shifts", "few")
 ]
-WIDTHS = {"tight": 6, "wide": 20}
+WIDTHS = {"tight": 6, "wide": 20, "few": 20}
 SERVICE = 10
 WARM_UP_SECONDS = 0.3
 
@@ -68,6 +67,8 @@ def generated(name):
     else:
         before, after = draw.integers(0, WIDTHS[kind] * day // count // 2, (2, count))
         windows = np.column_stack([times - before, times + after]).clip(0, day)
+    if kind == "few":
+        windows[draw.random(count) > 0.1] = 0, day
     windows[0] = 0, day
     return Route(distance, service, windows)
 

@@ -52,6 +52,10 @@ def plain_distance(metric, a, b):
         )
         half = math.sin((p - q) / 2) ** 2 + math.cos(p) * math.cos(q) * math.sin((x - y) / 2) ** 2
         return int(6378.388 * 2 * math.asin(math.sqrt(half))) + 1
+    if metric == "GEOM":
+        (p, x), (q, y) = (map(math.radians, point) for point in (a, b))
+        half = math.sin((p - q) / 2) ** 2 + math.cos(p) * math.cos(q) * math.sin((x - y) / 2) ** 2
+        return int(6378388 * 2 * math.asin(math.sqrt(half))) + 1
     if metric == "ATT":
         return next(k for k in itertools.count() if 10 * k * k >= gaps[0] ** 2 + gaps[1] ** 2)
     if metric == "CEIL_2D":
@@ -66,7 +70,7 @@ def plain_distance(metric, a, b):
 @pytest.mark.parametrize(
     "metric",
     [f"{norm}_{axes}D" for norm in ("EUC", "MAN", "MAX") for axes in (2, 3)]
-    + ["CEIL_2D", "GEO", "ATT", "XRAY1", "XRAY2"],
+    + ["CEIL_2D", "GEO", "GEOM", "ATT", "XRAY1", "XRAY2"],
 )
 def test_a_metric_agrees_with_its_plain_twin_for_arrays_and_for_one_pair(read, metric):
     draw = random.Random(metric)

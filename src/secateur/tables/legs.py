@@ -137,8 +137,8 @@ def _both_ways(grid: Grid, rows: np.ndarray, names: list[Any]) -> np.ndarray:
         gaps = neither if neither.any() else one_way
         one = int(gaps.sum(axis=1).argmax())  # a misspelt name lacks the most
         leg = f"from {shown(names[one])} to {shown(names[gaps[one].argmax()])}"
-        more = f", nor for {counted(int(gaps.sum()) // (1 + neither.any()) - 1, 'other leg')}"
-        more *= int(gaps.sum()) > 1 + neither.any()
+        others = int(gaps.sum()) // (2 if neither.any() else 1) - 1
+        more = f", nor for {counted(others, 'other leg')}" * bool(others)
         raise grid.error(
             f"there is no row for the leg {leg}{more}; check the names, or add it, with inf if it "
             "cannot be taken"

@@ -173,7 +173,9 @@ class Timetable(Report):
     def _conflict(self) -> list[int]:
         """The stops that cannot all be served, in the order of their windows."""
         trip = self.visits.as_round_trip()
-        stops = sorted(conflict_in(trip) or (), key=lambda stop: trip.windows[stop].tolist())
+        stops = sorted(
+            conflict_in(trip) or (), key=lambda stop: (*trip.windows[stop].tolist(), stop)
+        )
         return [0 if stop == trip.depot else stop for stop in stops]
 
     def _window(self, place: int) -> str:
