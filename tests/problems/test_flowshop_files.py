@@ -179,7 +179,7 @@ def test_a_board_for_queens_is_generated():
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("ta001", {"start": 1}, "is a flow shop, and the option start is for a TSP"),
+        ("ta001", {"start": 1}, "is a flow shop, and the option start is for .*a TSP"),
         ("ta001", {"bound": "held-karp"}, "bound for a flow shop must be one of auto"),
         ("ta001", {"problem": "tsp"}, "is a flow shop, not a TSP"),
         ("queens:8", {"bound": "both"}, "the option bound is for a flow shop or a TSP"),

@@ -5,6 +5,8 @@ Time runs on without a break: there are no nights, no weekends and no change to 
 
 import contextlib
 import datetime as dt
+import functools
+import itertools
 import re
 from dataclasses import dataclass
 from fractions import Fraction
@@ -152,7 +154,7 @@ def _on_first_day(
 
 
 def _dates(grid: Grid, column: Column) -> dict[Cell, _Written]:
-    """Read a column's dates. The day or the month comes first, whichever suits them all."""
+    """Read a column's dates. The day or the month comes first, whichever suits the table."""
     filled = [cell for cell in dict.fromkeys(column.cells) if str(cell).lower() not in _BLANK]
     days = map(_numbered_day, filled if holds_day_numbers(column) else ())
     pairs = zip(filled, days, strict=False)
@@ -160,6 +162,10 @@ def _dates(grid: Grid, column: Column) -> dict[Cell, _Written]:
     texts = [cell for cell in filled if isinstance(cell, str) and is_date(cell)]
     readings = [{text: _written(text, first) for text in texts} for first in (True, False)]
     whole = [each for each in readings if all(each.values())]
+    if len(whole) == 2 and whole[0] != whole[1]:
+        others = {c for own in grid.columns for c in own.cells if isinstance(c, str) and is_date(c)}
+        fits = (all(_written(text, first) for text in others) for first in (True, False))
+        whole = [*itertools.compress(whole, fits)]
     if len(whole) == 1 or (whole and whole[0] == whole[1]):
         return numbered | {text: date for text, date in whole[0].items() if date}
     odd = next(text for text in texts if readings[0][text] != readings[1][text])
@@ -167,6 +173,7 @@ def _dates(grid: Grid, column: Column) -> dict[Cell, _Written]:
     raise grid.error_at(column.cells.index(odd), column, cause)
 
 
+@functools.lru_cache(1 << 12)
 def _written(text: str, day_first: bool) -> _Written | None:
     """Read a date, if it can have the day and the month in that order."""
     from dateutil import parser
@@ -178,12 +185,22 @@ def _written(text: str, day_first: bool) -> _Written | None:
     if pair and int(pair[3 if day_first else 1]) > 12:
         return None
     try:
-        one, other = (parser.parse(text, dayfirst=day_first, default=each) for each in _UNLIKE)
+        one, other = (
+            parser.parse(text, dayfirst=day_first, default=each, tzinfos=_offset)
+            for each in _UNLIKE
+        )
     except (ValueError, OverflowError):
         return None
     if (one.month, one.day) != (other.month, other.day):
         return None
     return _Written(one, one.hour == other.hour, one.year == other.year)
+
+
+def _offset(name: str | None, seconds: int | None) -> Any:
+    """Accept a time zone only with its offset, since a name like CST stands for several."""
+    if name and seconds is None:
+        raise ValueError(name)
+    return seconds
 
 
 def _nearest(date: _Written, near: dt.datetime) -> dt.datetime:

@@ -97,8 +97,9 @@ def read_changeovers(given: Any) -> Changeovers | None:
 def _count_in_seconds(grid: Grid, body: list[Column], bare: list[Column], unit: str) -> None:
     """Replace durations by plain numbers. As seconds, all of them are exact."""
     for column, own in zip(body, durations.where_known(grid, bare, unit).T, strict=True):
-        for row in np.flatnonzero(np.not_equal(own, None)):
-            column.cells[row] = Decimal(60 * own[row].numerator) / own[row].denominator
+        for row, minutes in enumerate(own):
+            if minutes is not None:
+                column.cells[row] = Decimal(60 * minutes.numerator) / minutes.denominator
     grid.sheet = replace(grid.sheet, units={})
 
 

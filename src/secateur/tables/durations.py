@@ -14,13 +14,12 @@ from secateur.tables.numbers import Cell, is_number
 MINUTES = {"seconds": Fraction(1, 60), "minutes": Fraction(1), "hours": Fraction(60)}
 """The minutes in each unit. A day is none of them, as it may be a working day."""
 
-_UNITS = words.TIME_UNITS | {"m": "minutes", "mn": "minutes", "heures": "hours", "horas": "hours"}
+_UNITS = words.TIME_UNITS | {"m": "minutes", "mn": "minutes"}
 _CLOCK = re.compile(
     r"(?:(\d{1,4}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d{1,9})?))?(?: ?h)?", re.ASCII
 )
 _PART = re.compile(r"(\d{1,9}(?:[.,]\d{1,9})?) ?([a-z]*)\.?,? ?", re.ASCII)
-_NO_UNIT = "has no unit, unlike other times; write it like 30 min, or put (min) in its heading"
-_PLURALS = words.set_of("seconds minutes mins minuten hours hrs stunden")
+_PLURALS = words.set_of("seconds minutes mins minuten hours hrs stunden heures horas minutos")
 _IN_SECONDS = re.compile(r"(?i)(?<![:\w])m(?:m|ins?)? ?: ?s")  # mm:ss
 _TWO_PARTS = re.compile(r"\d+:\d\d")
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,500 may be one and a half
@@ -89,11 +88,11 @@ def in_minutes(grid: Grid, columns: Sequence[Column], noun: str = "", bare: str 
     for place, column in enumerate(columns):
         usual = unit_of(column) or bare
         for row, (cell, amount) in enumerate(zip(column.cells, amounts[:, place], strict=True)):
-            unit = next(
-                iter(grid.sheet.units.get(grid.lines[row], {}).get(column.place, ())), usual
-            )
+            formats = grid.sheet.units.get(grid.lines[row], {})
+            unit = " or ".join(formats.get(column.place, ())) or usual
             if amount and unit not in MINUTES:
-                cause = f"is in {unit}, which cannot be counted in minutes" if unit else _NO_UNIT
+                cause = f"is in {unit}, which cannot be counted in minutes"
+                cause = cause if unit else _no_unit(grid, columns)
                 raise grid.error_at(row, column, f"{shown(cell)} {cause}", noun)
             result[row, place] = found[cell] or Fraction(str(amount)) * MINUTES.get(unit, 0)
             if found[cell] and _TWO_PARTS.fullmatch(str(cell)):
@@ -110,6 +109,17 @@ def where_known(grid: Grid, columns: Sequence[Column], bare: str, noun: str = ""
     minutes = in_minutes(grid, plain, noun, bare)
     minutes[~is_known.T] = None
     return minutes
+
+
+def _no_unit(grid: Grid, columns: Sequence[Column]) -> str:
+    others = (
+        f"{shown(cell)} on {grid.sheet.unit} {line}"
+        for column in columns
+        for line, cell in zip(grid.lines, column.cells, strict=True)
+        if typed(cell) is not None
+    )
+    advice = "give each a unit, as in 30 min, or put (min) in its heading"
+    return f"has no unit, unlike {next(others, 'other times')}; {advice}"
 
 
 def _of_first_part(grid: Grid, row: int, column: Column, noun: str) -> Fraction:

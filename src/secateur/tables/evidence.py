@@ -37,7 +37,7 @@ _PROCESSING = set_of(operations.PROCESSING) | STATIONS
 _DURATION = set_of("time times duration zeit dauer temps duree tiempo duracion") | {
     word for word, unit in words.TIME_UNITS.items() if unit != "days"
 }
-_TIME = _DURATION | set_of("period timestamp heure heures hora horas stunde minutos zeitpunkt")
+_TIME = _DURATION | set_of("period timestamp heure hora stunde zeitpunkt")
 _LINKS = set_of("of to for per de d du des a au en del para par por pro zum zur fur")
 """Prepositions. What follows one of them only qualifies what precedes it."""
 _QUALIFIERS = set_of(

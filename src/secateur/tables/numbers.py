@@ -36,7 +36,7 @@ _FROM = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _UNUSUAL = re.compile(r"[^-0-9.\n]")
 _INFINITE = frozenset({"inf", "+inf", "infinity", "∞"})
 _CLOCK = re.compile(r"(\d+ days?,? )?\d+:\d\d(:\d\d([.,]\d+)?)?")
-_DURATION = re.compile(r"(?i)(?:\d[\d.,]*+ ?(?:h|hrs?|heures?|horas?|std|m|mn|min|s|sec) ?){1,3}")
+_DURATION = re.compile(r"(?i)(?:\d[\d.,]*+ ?(?:h|hrs?|std|m|mn|min|s|sec) ?){1,3}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?([./-])\d\d?\1\d{2,4}")
 _MEASURE = re.compile(r"[-+(]?[$€£]? ?\d[\d.,' ]*+(?P<unit>[^\W\d]*+)(?:\W.*|\d*+)", re.DOTALL)
 

@@ -22,7 +22,9 @@ _STAGES = words.set_of(
     "secuencia"
 )
 _RESOURCES = evidence.STATIONS - _STAGES | words.set_of("resource department dept equipment wc")
-_SPARE = words.NUMBER | words.NAME | words.set_of("work de trabajo travail centro description")
+_SPARE = (
+    words.NUMBER | words.NAME | words.set_of("work de trabajo travail centro description order")
+)
 _NUMBERED = re.compile(r"([^\d]{0,12})(\d{1,9})")
 
 
@@ -58,7 +60,9 @@ def find_listing(grid: Grid) -> Listing | None:
     job, step = min(pairs, key=rank)
     steps = [c for c in steps if c is not job] or [step]
     machine = max(steps, key=lambda c: (*_evidence_of_machines(c), len({*c.cells})))
-    return Listing(job, machine, [c for c in steps if _is_headed(c, _STAGES)])
+    orders = [c for c in keys if words.words_of(c.heading) == ["order"] and c is not job]
+    stages = [c for c in steps if _is_headed(c, _STAGES)]
+    return Listing(job, machine, stages + [c for c in orders if _ranks(c) and _is_key(job, c)])
 
 
 def has_steps(grid: Grid) -> bool:
@@ -87,13 +91,14 @@ def take_listing(grid: Grid, listing: Listing) -> None:
     grid.breaks = frozenset()  # blank rows only part the jobs
 
 
-def check_one_duration(grid: Grid) -> None:
+def check_one_duration(grid: Grid, listing: Listing) -> None:
     """Refuse a list of operations that has several columns of times."""
     if len(grid.columns) > 1:
         first, second, *_ = grid.columns
         raise grid.error(
             f"this lists operations, but both {first.name} and {second.name} could hold their "
-            f"times; leave one out, as with {roles.ignoring([second.heading])}"
+            f"times; leave one out, as with {roles.ignoring([second.heading])}, or if each row is "
+            f"a job, give {roles.ignoring([listing.machine.heading])}"
         )
 
 
@@ -144,8 +149,8 @@ def routes_of(grid: Grid, listing: Listing, is_kept: np.ndarray) -> Routes:
         order.sort(key=dict(zip(stations, ranks, strict=True)).__getitem__)
     places = {station: place for place, station in enumerate(order)}
     table = np.full((len(routes), len(order)), -1)
-    for job, rows in enumerate(routes):
-        table[job, [places[stations[row]] for row in rows]] = rows
+    for own, rows in zip(table, routes, strict=True):
+        own[[places[stations[row]] for row in rows]] = rows
     names = as_labels([listing.job.cells[rows[0]] for rows in jobs.values()])
     return Routes(table, names, as_labels([spelt[station] for station in order]))
 
@@ -206,10 +211,8 @@ def _lists(job: Column, step: Column, *, is_headed: bool, times: int) -> bool:
     is_job = job.role == "name" or words.heads_names(job.heading) or job.place < step.place
     if times <= 1 and is_job and len({*jobs}) < len(jobs) and (times or step.is_text):
         return len({*step.cells}) > 1 and (repeats(job) or repeats(step))
-    is_named = words.mentions(job.heading, words.JOB) and words.mentions(
-        step.heading, words.MACHINE
-    )
-    if is_named and words.heads_names(job.heading) and words.heads_names(step.heading):
+    is_job = words.heads_names(job.heading) and words.mentions(job.heading, words.JOB)
+    if is_job and _is_headed(step, words.MACHINE - _STAGES):
         return True
     return times <= _MOST_TIMES and repeats(job) and _is_key(job, step)
 

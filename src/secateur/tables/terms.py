@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from secateur.common.errors import InputError
-from secateur.tables import calendar, durations, evidence, machines, numbers, roles, words
+from secateur.tables import calendar, durations, evidence, machines, numbers, roles, totals, words
 from secateur.tables.calendar import Begin
 from secateur.tables.grid import Column, Grid, Guess, shown, text_of
 from secateur.tables.numbers import Cell
@@ -21,11 +21,11 @@ _NOUNS = {
     "weight": "weights",
     "quantity": "quantities",
 }
-_SYMBOLS = {"r": "release", "d": "due", "w": "weight"}  # beside p, as in textbooks
+_SYMBOLS = {"p": "machine", "r": "release", "d": "due", "w": "weight"}  # as in textbooks
 _NONE = words.MISSING - {"?", "tbd"} | {""}
 _CLOCK = re.compile(r"(\d{1,6})(?::\d\d){1,2}(?:\.\d+)?|(\d\d?) ?h ?\d\d", re.IGNORECASE)
 _EARLY = 6  # o'clock, before which few jobs are due
-_PIECES = re.compile(r"(?i)(?<=\d) ?(?:x|pcs?|pieces?|ea|each|units?|stk|st[uü]ck|uds)\.?$")
+_COUNTED_IN = re.compile(r"(?i)^[$€£] ?|(?<=\d) ?([$€£x]|pcs?|pieces?|ea|units?|stk|stück)\.?$")
 
 
 def take_terms(grid: Grid, objective: str | None) -> Terms:
@@ -33,7 +33,8 @@ def take_terms(grid: Grid, objective: str | None) -> Terms:
     found: Terms = {}
     symbols = _symbols(grid)
     for column in list(grid.columns):
-        role = column.role or symbols.get(column) or _evident_role(grid, column)
+        column.role = column.role or symbols.get(column)
+        role = column.role or _evident_role(grid, column)
         if role not in roles.OF_JOBS:
             continue
         if role != "weight" and roles.first_that_matters(grid, column, role) is None:
@@ -73,7 +74,12 @@ def is_term(column: Column) -> bool:
 def units_of(grid: Grid, terms: Terms, begin: Begin | None) -> dict[str, str]:
     """Return the units of release and due times, each with a column's name. Refuse bad cells."""
     found: dict[str, str] = {}
-    for column in (terms[role] for role in ("release", "due") if role in terms):
+    is_summary = (
+        [*map(totals.is_summary, grid.names.cells)] if grid.names else [False] * len(grid.lines)
+    )
+    for column in (
+        _without(terms[role], is_summary, "") for role in ("release", "due") if role in terms
+    ):
         if begin is None:
             _check_no_moments(grid, column)
         if any(map(numbers.is_number, column.cells)) and not calendar.holds_day_numbers(column):
@@ -93,7 +99,7 @@ def read_terms(
         if role in ("release", "due"):
             found[role] = _moments(grid, column, role, scale, begin)
         else:
-            cells = [_PIECES.sub("", c) if isinstance(c, str) else c for c in column.cells]
+            cells = [_COUNTED_IN.sub("", c) if isinstance(c, str) else c for c in column.cells]
             values = grid.numbers([replace(column, cells=cells)])
             grid.check_not_negative(values, [column])
             found[role] = values[:, 0].tolist()
@@ -106,9 +112,9 @@ def _symbols(grid: Grid) -> dict[Column, str]:
     plain = (c for c in grid.columns if not (c.is_text or words.heads_names(c.heading)))
     found = {c: re.fullmatch(r"(p)[\W_]?\w{0,3}|([rdw])[\W_]?[ij]?", c.heading) for c in plain}
     letters = {column: match[1] or match[2] for column, match in found.items() if match}
-    if len(letters) < sum(not c.is_index for c in found) or "p" not in letters.values():
+    if len(letters) < sum(not c.is_index for c in found) or not {"p"} < {*letters.values()}:
         return {}
-    return {column: _SYMBOLS[letter] for column, letter in letters.items() if letter != "p"}
+    return {column: _SYMBOLS[letter] for column, letter in letters.items()}
 
 
 def _evident_role(grid: Grid, column: Column) -> str | None:
@@ -230,7 +236,9 @@ def _check_span(
     cell = column.cells[row]
     if durations.typed(cell) is not None:
         return
-    if not numbers.is_number(cell):
+    if isinstance(cell, str) and (period := evidence.period_of(cell)):
+        cause = f"counts in {period}, whose working hours are not known; write hours or a date"
+    elif not numbers.is_number(cell):
         cause = "is no number, duration, date or time of day; correct it, or leave it blank"
     elif is_among_dates:
         cause = "is a plain number among dates or times of day; write it as they are"

@@ -99,15 +99,19 @@ def read_shop(
         check_no_parameters(grid, "a job", evidence.names_no_job)
         term_grid.names = grid.names and replace(grid.names)
     if listing:
-        routings.check_one_duration(grid)
+        routings.check_one_duration(grid, listing)
 
-    grid.check_size("rows of times", 2 * (_MOST_OPERATIONS if listing else _MOST))
+    most = _MOST_OPERATIONS if listing else _MOST
+    if len(grid.lines) > 2 * most:  # some may be totals
+        grid.check_size("rows of times", most)
     others = {**units, **terms.units_of(term_grid, given, begin)}
     scale = scale_of(_by_job(grid, is_turned), others, has_begin=begin is not None)
     lines = grid.lines
     is_dash = _fill_dashes(grid)
     minutes = _convert(grid, sums, scale, is_turned) if scale.is_mixed else None
-    times = _checked_times(grid, sums, rows, is_turned)
+    totals.drop_total_rows(grid, grid.columns)
+    grid.check_size("rows of times", most)
+    times = _checked_times(grid, sums, lines, is_turned)
     if is_turned:
         machines.check_machine_rows(grid, [c for c in columns if c not in grid.columns])
     is_kept = np.isin(lines, grid.lines)
@@ -154,6 +158,11 @@ def _settle_machines(grid: Grid, rows: str | None, is_declared: bool) -> bool:
         raise grid.error("the rows are machines, so no column can be one; give --rows jobs")
     if not is_turned:
         machines.keep_machines(grid, is_declared=is_declared)
+        names = [c for c in grid.names.cells if not totals.is_summary(c)] if grid.names else []
+        if rows is None and len(names) > 1 and _are_all(machines.NUMBERED, names):
+            raise grid.error(
+                "the rows are named like machines; give --rows jobs or --rows machines"
+            )
     return is_turned
 
 
@@ -169,6 +178,7 @@ def _take_term_rows(
     for column in sums:
         column.cells = [cell for row, cell in enumerate(column.cells) if row not in rows]
     grid.drop_rows(rows)
+    turned.columns = [*given.values()]
     return given, turned
 
 
@@ -204,14 +214,8 @@ def _convert(grid: Grid, sums: list[Column], scale: Scale, is_turned: bool) -> n
     return minutes[:, : len(grid.columns)]
 
 
-def _checked_times(grid: Grid, sums: list[Column], rows: str | None, is_turned: bool) -> np.ndarray:
-    """Drop the rows of totals, and parse the rest. Refuse what seems to be no time."""
-    lines = grid.lines
-    totals.drop_total_rows(grid, grid.columns)
-    grid.check_size("rows of times", _MOST if len(grid.columns) > 1 else _MOST_OPERATIONS)
-    names = [str(cell) for cell in grid.names.cells] if grid.names else []
-    if not is_turned and rows is None and len(names) > 1 and _are_all(machines.NUMBERED, names):
-        raise grid.error("the rows are named like machines; give --rows jobs or --rows machines")
+def _checked_times(grid: Grid, sums: list[Column], lines: list[int], is_turned: bool) -> np.ndarray:
+    """Parse the times, and refuse what seems to be none. The `sums` have a cell for each line."""
     times = grid.numbers(grid.columns, "job" if is_turned else "machine")
     grid.check_not_negative(times, grid.columns)
     check_first_row(grid)

@@ -59,10 +59,10 @@ MISSING = frozenset({"-", "--", "?", "n/a", "na", "nan", "null", "none", "tbd", 
 TIME_UNITS = {
     word: unit
     for unit, spellings in {
-        "seconds": "s sec secs second seconds sek",
-        "minutes": "min mins minute minutes minuten",
-        "hours": "h hr hrs hour hours std stunden",
-        "days": "day days tage",
+        "seconds": "s sec secs second seconds sek sekunden secondes segundos",
+        "minutes": "min mins minute minutes minuten minutos",
+        "hours": "h hr hrs hour hours std stunden heures horas",
+        "days": "day days tage jours dias",
     }.items()
     for word in spellings.split()
 }

@@ -37,7 +37,9 @@ def _from_sheets(sheets: Sheets) -> Problem:
 
 
 def _owns_sheets(sheets: Sheets) -> bool:
-    """Whether a shop's table has roles that would otherwise speak for a load, or for nothing."""
+    """Whether the objective or the given roles are a shop's. A weight may also be an item's."""
+    if sheets.options.get("objective") in set(OBJECTIVES) - {"makespan"}:
+        return True
     given = set(sheets.roles.given.values()) - {"name", "ignore"}
     if len(sheets.sheets) > 1 or not given or not given <= {*OF_JOBS, *OF_TIMES}:
         return False

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from typing import Any
 
 from secateur import InputError
@@ -52,11 +51,11 @@ def shop_in(
         reason = f"in {each.source}, but no job"
         grid.left_out += [LeftOut("row", name, reason) for name in each.unused(shop.jobs or ())]
     plain = (shop.scale.plain or "minutes") if shop.scale.is_minutes else None
-    if not shop.scale.plain and plain and sum(bool(each.unit) for each in read) < len(tables):
+    has_bare = sum(bool(each.unit) for each in read) < len(tables)
+    if shop.scale.is_mixed and not shop.scale.plain and has_bare:
         if not shop.scale.is_evident:
-            raise grid.error(
-                "the changeovers have no unit, unlike the times; write them like 5 min"
-            )
+            cause = "the changeovers have no unit, unlike the times; write them like 5 min"
+            raise grid.error(cause)
         grid.remarks.append(Guess("changeovers without a unit are taken for minutes"))
     return {
         "times": shop.times,
@@ -101,20 +100,24 @@ def _matched(
     """Match the names. If plain numbers have a unit, `plain`, convert all to minutes."""
     found = {}
     for key, table in tables.items():
-        unit = plain
-        if isinstance(table, Changeovers):
-            table, unit = table.between(jobs), plain and (table.unit or plain)
-        if unit not in (None, "minutes"):
-            if unit not in durations.MINUTES:
-                raise InputError(f"changeovers in {unit} cannot be counted in minutes")
-            exact = scaled("changeovers", table)
-            factor = durations.MINUTES[unit] * Fraction(1, 10**exact.decimals)
-            table = exact.whole.astype(object) * factor
+        is_read = isinstance(table, Changeovers)
+        matrix = table.between(jobs) if is_read else table
+        if plain is not None:
+            matrix = _in_minutes(matrix, (table.unit or plain) if is_read else plain)
         machine = key if key is _ALL else _machine(key, machines)
         if machine in found:
             raise InputError(f"changeovers names the machine {shown(key)} twice")
-        found[machine] = table
+        found[machine] = matrix
     return found[_ALL] if [*found] == [_ALL] else found or None
+
+
+def _in_minutes(matrix: Any, unit: str) -> Any:
+    if unit not in durations.MINUTES:
+        raise InputError(f"changeovers in {unit} cannot be counted in minutes")
+    if unit == "minutes":
+        return matrix
+    exact = scaled("changeovers", matrix)
+    return exact.whole.astype(object) * (durations.MINUTES[unit] / 10**exact.decimals)
 
 
 def _machine(key: Any, machines: Sequence[Any] | None) -> Any:
