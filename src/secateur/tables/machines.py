@@ -105,7 +105,8 @@ def check_machine_rows(grid: Grid, dropped: list[Column]) -> None:
     series = evidence.in_series(names)
     for row, name in enumerate(names):
         is_unclear = evidence.of_shop(name) == evidence.UNCLEAR or _is_untold_time(name)
-        if _is_no_machine(name) or (is_unclear and name not in series):
+        is_other = _is_no_machine(name) or (is_unclear and name not in series)
+        if is_other and not totals.may_be_total(name):
             cause = f"seems to be no machine; give {roles.ignoring([name])}, or rename it"
             raise grid.error_at(row, None, cause)
     for column in [*dropped, *grid.columns]:

@@ -46,6 +46,13 @@ class Shop(NamedTuple):
     scale: Scale
 
 
+class _OfJobs(NamedTuple):
+    """The terms, and a table of their own that has a row for each job."""
+
+    grid: Grid
+    terms: terms.Terms
+
+
 def looks_like_times(grid: Grid) -> bool:
     """Whether a table's headings name jobs or machines."""
     headings = [column.heading for column in grid.columns]
@@ -84,64 +91,76 @@ def read_shop(
     roles.check_given(replace(grid, row_roles={}), (*roles.OF_TIMES, *roles.OF_JOBS))
     if listing := routings.find_listing(grid):
         routings.take_listing(grid, listing)
-    given, term_grid = terms.take_terms(grid, objective), replace(grid)
-    columns = grid.columns
-    take_unit_column(grid)
-    machines.take_job_names(grid)
-    sums = totals.take_total_columns(grid)
-    is_turned = _settle_machines(grid, "jobs" if listing else rows, is_declared or bool(listing))
-    if is_turned:
-        for column in given.values():
-            raise grid.error(f"the rows are machines, so {column.name} must be a row too")
-        given, term_grid = _take_term_rows(grid, sums, objective)
-    else:
-        roles.check_given(grid, (*roles.OF_TIMES, *roles.OF_JOBS))
-        check_no_parameters(grid, "a job", evidence.names_no_job)
-        term_grid.names = grid.names and replace(grid.names)
+        rows, is_declared = "jobs", True
+    is_turned, sums, of_jobs = _arrange(grid, rows, is_declared, objective)
     if listing:
         routings.check_one_duration(grid, listing)
-
-    most = _MOST_OPERATIONS if listing else _MOST
-    if len(grid.lines) > 2 * most:  # some may be totals
-        grid.check_size("rows of times", most)
-    others = {**units, **terms.units_of(term_grid, given, begin)}
-    scale = scale_of(_by_job(grid, is_turned), others, has_begin=begin is not None)
+    others = {**units, **terms.units_of(*of_jobs, begin)}
+    view = grid.turned() if is_turned else grid
+    scale = scale_of(view, others, has_begin=begin is not None)
     lines = grid.lines
-    is_dash = _fill_dashes(grid)
-    minutes = _convert(grid, sums, scale, is_turned) if scale.is_mixed else None
-    totals.drop_total_rows(grid, grid.columns)
-    grid.check_size("rows of times", most)
-    times = _checked_times(grid, sums, lines, is_turned)
-    if is_turned:
-        machines.check_machine_rows(grid, [c for c in columns if c not in grid.columns])
-    is_kept = np.isin(lines, grid.lines)
-    if minutes is not None:
-        times = minutes[is_kept]
-    elif scale.is_minutes and scale.plain != "minutes":
-        times = durations.in_minutes(
-            grid, [replace(c, heading="") for c in grid.columns], bare=scale.plain
-        )
-    skipped = (is_dash[is_kept] if grid.header is None else times == 0) & _may_skip(grid)
-    grid.remarks += ["times are in minutes"] * (scale.is_minutes and scale.plain != "minutes")
+    times, skipped = _times(grid, sums, scale, is_turned, _MOST_OPERATIONS if listing else _MOST)
 
     jobs, stages = grid.labels(), grid.headings()
     if is_turned:
         times, skipped, jobs, stages = times.T, skipped.T, stages, jobs
     else:
-        _keep_lines(term_grid, [*given.values()], grid.lines)
-    for column in given.values() if listing else ():
-        routings.spread(term_grid, column)
-    shop = Shop(
-        times, skipped, jobs, stages, terms.read_terms(term_grid, given, scale, begin), scale
-    )
+        of_jobs.grid.drop_rows(np.flatnonzero(~np.isin(lines, grid.lines)).tolist())
+    for column in of_jobs.grid.columns if listing else ():
+        routings.spread(of_jobs.grid, column)
+    shop = Shop(times, skipped, jobs, stages, terms.read_terms(*of_jobs, scale, begin), scale)
     if listing:
-        shop = _by_operation(shop, routings.routes_of(grid, listing, is_kept))
+        shop = _by_operation(shop, routings.routes_of(grid, listing, np.isin(lines, grid.lines)))
         grid.remarks.append("a row is an operation")
     elif is_turned or grid.names is None:
         grid.remarks.append("a row is a machine" if is_turned else "a row is a job")
     if shop.machines is not None:
         grid.remarks.insert(0, f"through {abridged([*map(shown, shop.machines)], _LISTED)}")
     return shop
+
+
+def _arrange(
+    grid: Grid, rows: str | None, is_declared: bool, objective: str | None
+) -> tuple[bool, list[Column], _OfJobs]:
+    """Leave only the times. Return whether rows are machines, the totals' columns and the terms."""
+    given, columns = terms.take_terms(grid, objective), grid.columns
+    of_jobs = _OfJobs(replace(grid, columns=[*given.values()]), given)
+    take_unit_column(grid)
+    machines.take_job_names(grid)
+    sums = totals.take_total_columns(grid)
+    if not _settle_machines(grid, rows, is_declared):
+        roles.check_given(grid, roles.OF_TIMES)
+        check_no_parameters(grid, "a job", evidence.names_no_job)
+        of_jobs.grid.names = grid.names and replace(grid.names)
+        return False, sums, of_jobs
+    for column in given.values():
+        raise grid.error(f"the rows are machines, so {column.name} must be a row too")
+    of_jobs = _take_term_rows(grid, sums, objective)
+    machines.check_machine_rows(grid, [c for c in columns if c not in grid.columns])
+    return True, sums, of_jobs
+
+
+def _times(
+    grid: Grid, sums: list[Column], scale: Scale, is_turned: bool, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Drop the rows of totals. Return the times that are left, and which of them are skipped."""
+    if len(grid.lines) > 2 * most:  # some may be totals
+        grid.check_size("rows of times", most)
+    lines, is_dash = grid.lines, _fill_dashes(grid)
+    minutes = _convert(grid, sums, scale, is_turned) if scale.is_mixed else None
+    totals.drop_total_rows(grid, grid.columns)
+    grid.check_size("rows of times", most)
+    times, is_kept = _checked_times(grid, sums, lines, is_turned), np.isin(lines, grid.lines)
+    if scale.is_minutes and scale.plain != "minutes":
+        grid.remarks.append("times are in minutes")
+        if minutes is None:
+            unheaded = [replace(column, heading="") for column in grid.columns]
+            times = durations.in_minutes(grid, unheaded, bare=scale.plain)
+    if minutes is not None:
+        times = minutes[is_kept]
+    by_row = [grid.row_roles.get(line) != "no-skip" for line in grid.lines]
+    may_skip = np.outer(by_row, [not column.is_never_skipped for column in grid.columns])
+    return times, (is_dash[is_kept] if grid.header is None else times == 0) & may_skip
 
 
 def _settle_machines(grid: Grid, rows: str | None, is_declared: bool) -> bool:
@@ -166,9 +185,7 @@ def _settle_machines(grid: Grid, rows: str | None, is_declared: bool) -> bool:
     return is_turned
 
 
-def _take_term_rows(
-    grid: Grid, sums: list[Column], objective: str | None
-) -> tuple[terms.Terms, Grid]:
+def _take_term_rows(grid: Grid, sums: list[Column], objective: str | None) -> _OfJobs:
     """Where rows are machines, take out those like `Due`, and return them as columns."""
     turned = grid.turned()
     rows = {row: column for row, column in enumerate(turned.columns) if terms.is_term(column)}
@@ -179,11 +196,7 @@ def _take_term_rows(
         column.cells = [cell for row, cell in enumerate(column.cells) if row not in rows]
     grid.drop_rows(rows)
     turned.columns = [*given.values()]
-    return given, turned
-
-
-def _by_job(grid: Grid, is_turned: bool) -> Grid:
-    return grid.turned() if is_turned else grid
+    return _OfJobs(turned, given)
 
 
 def _fill_dashes(grid: Grid) -> np.ndarray:
@@ -205,7 +218,8 @@ def _fill_dashes(grid: Grid) -> np.ndarray:
 def _convert(grid: Grid, sums: list[Column], scale: Scale, is_turned: bool) -> np.ndarray:
     """Write each time as a float of minutes, for the checks of totals. Return the exact ones."""
     columns = [*grid.columns, *sums]
-    view = _by_job(replace(grid, columns=columns), is_turned)
+    view = replace(grid, columns=columns)
+    view = view.turned() if is_turned else view
     minutes = durations.where_known(view, view.columns, scale.plain, "machine")
     minutes = minutes.T if is_turned else minutes
     for column, own in zip(columns, minutes.T, strict=True):
@@ -225,16 +239,6 @@ def _checked_times(grid: Grid, sums: list[Column], lines: list[int], is_turned: 
     totals.check_no_unnamed_sum_column(grid, times)
     check_no_footer(grid, "a machine" if is_turned else "a job")
     return times
-
-
-def _may_skip(grid: Grid) -> np.ndarray:
-    by_row = [grid.row_roles.get(line) != "no-skip" for line in grid.lines]
-    return np.outer(by_row, [not column.is_never_skipped for column in grid.columns])
-
-
-def _keep_lines(grid: Grid, columns: list[Column], lines: list[int]) -> None:
-    grid.columns = columns
-    grid.drop_rows(np.flatnonzero(~np.isin(grid.lines, lines)).tolist())
 
 
 def _by_operation(listed: Shop, routes: routings.Routes) -> Shop:
