@@ -208,6 +208,15 @@ def test_dominance_spares_an_optimum_and_counts_keep_all(are_whole):
         assert solved(profits, weights, capacity, all=True).count == values.count(max(values))
 
 
+def test_a_loss_is_never_taken():
+    for seed in range(30):
+        chance = np.random.default_rng(seed)
+        profits, weights = (3 * chance.integers(-3, 4, 7)).tolist(), chance.integers(0, 4, 7)
+        values = [*feasible(profits, weights, seed % 9).values()]
+        result = solved(profits, weights, seed % 9, all=True)
+        assert (result.objective, result.count) == (max(values), values.count(max(values)))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_pieces_of_a_few_kinds_are_proved_in_any_order(seed):
     kinds = np.array([(6000, 610), (4700, 470), (1130, 113), (8800, 900), (1790, 180), (2150, 210)])

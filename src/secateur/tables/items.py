@@ -19,6 +19,7 @@ _STOCK = words.set_of(
 _IN_STOCK = (words.QUANTITY - {"amount"}).union(
     _STOCK, words.set_of("in on max maximum no nr num number of items")
 )
+_EXTENT = words.DIMENSION | {"temperature"}
 _PER_PIECE = re.compile(r"(?i)(/|\b(per|pro|par|por|je) ) ?(piece|pc|unit|item|st(ü|u|ue)ck)\b")
 
 
@@ -115,17 +116,19 @@ def _weights(
         raise _no_capacity(grid, rest[-1])
     if len(rest or weights) == 1:
         stated[:] = [each._replace(column=each.column or (rest or weights)[0]) for each in stated]
-    for column in weights:
-        if not column.role and _role(column) == "quantity" and not _counts_load(column):
-            advice = f"give {roles.assigning([column.heading], 'weight')}"
-            cause = f"the column {column.name} has a capacity, but seems to count the pieces"
-            raise grid.error(f"{cause}; if each row is taken whole, {advice}")
+    for column in (each for each in weights if not each.role):
+        cause = f"the column {column.name} has a capacity, but"
+        advice = f"give {roles.assigning([column.heading], 'weight')}"
+        if _role(column) == "quantity" and _says_stock(column):
+            raise grid.error(f"{cause} counts pieces; if each row is taken whole, {advice}")
+        if column not in given and column in named and words.mentions(column.heading, _EXTENT):
+            raise grid.error(f"{cause} that may be for each item; if it is for their sum, {advice}")
     return weights
 
 
-def _counts_load(column: Column) -> bool:
-    """Whether a heading is like `Weight units` or `Number of pallets`, and not like `Stock`."""
-    return not words.says(column.heading, _IN_STOCK)
+def _says_stock(column: Column) -> bool:
+    """Whether a heading is like `Qty` or `In stock`, unlike `Min qty` or `Number of pallets`."""
+    return words.says(column.heading, _IN_STOCK)
 
 
 def _quantity(grid: Grid, used: list[Column]) -> Column | None:
@@ -139,7 +142,7 @@ def _quantity(grid: Grid, used: list[Column]) -> Column | None:
     if not found:
         return None
     column = found[-1]
-    if found[1:] or (not column.role and _counts_load(column)):
+    if found[1:] or not (column.role or _says_stock(column)):
         cause = f"the column {column.name} may count the pieces that can be taken"
         advice = f"if so, give {roles.assigning([column.heading], 'quantity')}"
         raise grid.error(f"{cause}; {advice}; if not, give {roles.ignoring([column.heading])}")

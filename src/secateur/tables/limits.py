@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from secateur.common.errors import InputError
 from secateur.common.wording import abridged
-from secateur.tables import numbers, words
+from secateur.tables import evidence, numbers, words
 from secateur.tables.grid import Column, Grid, shown, text_of
 from secateur.tables.numbers import Cell
 
@@ -132,8 +132,9 @@ def _in_row(
     if len(cells) == 1:
         ((place, cell),) = cells.items()
         column = _named(name, loads)
-        if column is None and is_general and place != filled[0][0] + 1:
-            column = by_place.get(place)
+        if column is None and is_general and place in by_place and place > filled[0][0] + 1:
+            is_limited = evidence.of_load(by_place[place].heading) == "limit"
+            column = by_place[place] if is_limited else None
         is_plain = words.says(name, _CAPACITY) or (is_general and place in by_place)
         if column is not None or is_plain:
             yield _stated(grid, column, name, line, place, cell)

@@ -18,8 +18,9 @@ from secateur.problems.knapsack.profits import Profits
 from secateur.problems.knapsack.weights import Weights
 
 PRICINGS = 32
-OPTIMAL = 1
-"""The pricing that is best while no item is decided."""
+OPTIMAL, CENTRAL = 0, 1
+"""The pricing that is best while no item is decided, and the one that ranks the items."""
+_PLAIN_SHARE = 0.1  # of the central prices
 _DIGIT_BITS = 30  # so that the digits of all pieces add up within 64 bits
 _ROOM_BITS = 46
 _PROFIT_BITS = 56  # of all pieces in a Lagrangian sum
@@ -73,7 +74,7 @@ def cargo_of(profits: Profits, limits: Sequence[Weights], pieces: Sequence[int])
     gains = graded << shift
     margins, sums = _priced(gains, table, counts)
     kinds = [*zip(profits.exact, map(tuple, table.T[:-1]), strict=True)]
-    order = sorted(range(len(counts)), key=lambda item: (-abs(margins[item, OPTIMAL]), kinds[item]))
+    order = sorted(range(len(counts)), key=lambda item: (-abs(margins[item, CENTRAL]), kinds[item]))
     order.sort(key=lambda item: counts[item] > 0)
     alike = np.zeros(len(counts), np.int64)
     for item, following in zip(order[-2::-1], order[::-1], strict=False):
@@ -148,15 +149,25 @@ def _graded(profits: Profits, pieces: np.ndarray) -> tuple[Fraction, np.ndarray]
 def _priced(
     gains: np.ndarray, table: np.ndarray, pieces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the margins and the sums. A limit on the number of pieces is added where it binds."""
+    """Return the margins and the sums.
+
+    A limit on the number of pieces is added where it binds. With it all items may break even, so
+    the central prices lean a little towards the plain ones.
+    """
     ones = (gains > 0).astype(int).astype(object)
     units = ones << _COUNT_BITS
     most = _lagrangian(units, table, pieces, _optimal(units, table, pieces)[None])[1][0]
     counted = np.vstack([table, np.array([*ones, most >> _COUNT_BITS], object)])
-    prices = _optimal(gains, counted, pieces)
-    table, prices = (counted, prices) if prices[-1] > 1 else (table, prices[:-1])
-    pricings = duals.around(prices, gains.astype(float), _shares(table), PRICINGS)
-    return _lagrangian(gains, table, pieces, pricings)
+    plain, best = _optimal(gains, table, pieces), _optimal(gains, counted, pieces)
+    if best[-1] > 0:
+        table, plain = counted, np.append(plain, 0)
+        fixed = [best, best + _PLAIN_SHARE * (plain - best), plain, 0 * plain]
+    else:
+        fixed = [plain, plain, 0 * plain]
+    floats = gains.astype(float), _shares(table)
+    fixed += duals.along_edges(fixed[OPTIMAL], *floats, pieces.astype(int))[: PRICINGS // 2]
+    others = duals.around(fixed[CENTRAL], *floats, PRICINGS - len(fixed))
+    return _lagrangian(gains, table, pieces, np.vstack([*fixed, others]))
 
 
 def _optimal(gains: np.ndarray, table: np.ndarray, pieces: np.ndarray) -> np.ndarray:
@@ -164,7 +175,7 @@ def _optimal(gains: np.ndarray, table: np.ndarray, pieces: np.ndarray) -> np.nda
 
 
 def _shares(table: np.ndarray) -> np.ndarray:
-    return (table[:, :-1] / np.maximum(table[:, -1:], 1)).astype(float)
+    return np.array(table[:, :-1] / np.maximum(table[:, -1:], 1), float)
 
 
 def _lagrangian(

@@ -12,12 +12,19 @@ import numpy as np
 
 from secateur import Heuristic
 from secateur.problems.knapsack import lagrangian
-from secateur.problems.knapsack.cargo import OPTIMAL, Cargo, fits, worth
-from secateur.problems.knapsack.lagrangian import IS_CLOSED, NOTHING, as_profit, least_sum
+from secateur.problems.knapsack.cargo import CENTRAL, OPTIMAL, Cargo, fits, worth
+from secateur.problems.knapsack.lagrangian import (
+    IS_CLOSED,
+    NOTHING,
+    as_profit,
+    favourite,
+    least_sum,
+)
 from secateur.toolkit.kernels import random
 
 _NODES, _NODES_ON_GPU = 20_000, 500  # in a step, besides those of the dive
 _NOISE, _RESERVE = 0.5, 0.7  # at most, as shares of the gap between the best load and the bound
+_LEAN = 0.25  # the weight of an item's own margin in a dive, which decides where bounds are level
 _LAST = 20  # items, over which the reserve is spent
 
 
@@ -46,15 +53,16 @@ def _search(
     known = best_cost / cargo.grade * 2.0**cargo.shift
     gap = max(0.0, cargo.sums[OPTIMAL] - known) if best_cost > 0 else 0.0
     word = random.following(np.uint64(chance))
-    noise = _NOISE * gap * random.fraction(word)
+    noise = _NOISE * gap * _share(word)
     word = random.following(word)
-    reserve = _RESERVE * gap * random.fraction(word)
+    reserve = _RESERVE * gap * _share(word)
     depth, is_new = 0, True
     for _ in range(items + nodes):
         item = cargo.by_rank[depth]
         if is_new:
             word = random.following(word)
-            taken = _favourite(cargo, state, item, noise * (2 * random.fraction(word) - 1))
+            bonus = _LEAN * cargo.margins[item, CENTRAL] + noise * (2 * _share(word) - 1)
+            taken = favourite(cargo, state, item, cargo.pieces[item], int(bonus), False)
             memory.fewest[depth], memory.most[depth] = taken + 1, taken - 1
             memory.is_closed[depth] = state[IS_CLOSED]
         kept = int(reserve * min(1.0, (items - 1 - depth) / _LAST))
@@ -77,17 +85,8 @@ def _search(
     return best_cost
 
 
-def _favourite(cargo: Cargo, state: np.ndarray, item: int, bonus: float) -> int:
-    """Return the count with the best bound, given a bonus for each piece. Bounds are concave."""
-    fewest, most = 0, int(cargo.pieces[item])
-    while fewest < most:
-        middle = (fewest + most) // 2
-        more = least_sum(cargo, state, item, middle + 1, False)
-        if more != NOTHING and more - least_sum(cargo, state, item, middle, False) >= -bonus:
-            fewest = middle + 1
-        else:
-            most = middle
-    return fewest
+def _share(word: np.uint64) -> float:
+    return float(random.fraction(word))
 
 
 def _untried(cargo: Cargo, memory: Any, depth: int, best_cost: Any, kept: int) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 _PIVOTS = 50  # for each limit
 _TINY = 1e-9
+_FEW = 3  # pieces
 _CORE = 20  # items, and one more for each limit
 _STEPS = 2, 6  # the least and the most change in a core item's price, in the core's largest margin
 
@@ -24,6 +25,7 @@ def optimal(profits: np.ndarray, shares: np.ndarray, pieces: np.ndarray) -> np.n
     for _ in range(_PIVOTS * limits):
         inverse = np.linalg.pinv(matrix[:, basis])
         prices = gains[basis] @ inverse
+        prices[basis[basis >= items] - items] = 0  # exactly, for a limit with slack
         amounts = inverse @ (1 - matrix[:, is_full] @ most[is_full])
         excess = np.maximum(-amounts, amounts - most[basis])
         row = int(excess.argmax())
@@ -44,8 +46,31 @@ def optimal(profits: np.ndarray, shares: np.ndarray, pieces: np.ndarray) -> np.n
     return np.maximum(prices, 0)
 
 
+def along_edges(
+    prices: np.ndarray, profits: np.ndarray, shares: np.ndarray, pieces: np.ndarray
+) -> list[np.ndarray]:
+    """Return the next vertices of the dual, at which one item of many pieces no longer breaks even.
+
+    They show at once how far its count can move. Steps at random would not: those also give a
+    margin to the other items that break even, and so to each of their pieces.
+    """
+    margins, binding = profits - prices @ shares, np.flatnonzero(prices > 0)
+    usable = np.flatnonzero(pieces > 0)
+    even = usable[abs(margins[usable]).argsort(kind="stable")[: len(binding)]]
+    others = np.setdiff1d(usable, even)
+    edges = np.zeros((len(even), len(prices)))
+    edges[:, binding] = np.linalg.pinv(shares[np.ix_(binding, even)])
+    vertices = []
+    for edge in (sign * edge for edge in edges[pieces[even] > _FEW] for sign in (1, -1)):
+        slacks = np.append(margins[others], prices)
+        rates = np.append(edge @ shares[:, others], -edge)
+        if (closing := slacks * rates > 0).any():
+            vertices.append(prices + edge * (slacks[closing] / rates[closing]).min())
+    return vertices
+
+
 def around(prices: np.ndarray, profits: np.ndarray, shares: np.ndarray, count: int) -> np.ndarray:
-    """Return `count` rows of prices: none, the optimal ones, and others on all sides of those.
+    """Return `count` rows of prices on all sides of these.
 
     Deep in the tree, only the items nearest to breaking even are open, and the best prices are
     those at which some of them change sides. So the steps are scaled to these items.
@@ -54,10 +79,10 @@ def around(prices: np.ndarray, profits: np.ndarray, shares: np.ndarray, count: i
     core = margins.argsort(kind="stable")[: len(prices) + _CORE]
     spreads, axes = np.linalg.eigh(shares[:, core] @ shares[:, core].T / len(core))
     whitening = axes / np.sqrt(np.maximum(spreads, _TINY * spreads.max() or 1)) @ axes.T
-    directions = _spread_out(count - 2, len(prices))
+    directions = _spread_out(count, len(prices))
     reach = max(margins[core].max(), 1e-3 * abs(profits[core]).mean())
-    steps = reach * np.geomspace(*_STEPS, count - 2)[:, None] * directions @ whitening
-    return np.vstack([0 * prices, prices, np.maximum(prices + steps, 0)])
+    steps = reach * np.geomspace(*_STEPS, count)[:, None] * directions @ whitening
+    return np.array(np.maximum(prices + steps, 0))
 
 
 def _spread_out(count: int, dimensions: int) -> np.ndarray:

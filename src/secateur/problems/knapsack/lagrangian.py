@@ -12,6 +12,7 @@ from secateur import INFEASIBLE, Incremental, Node, bitset
 from secateur.problems.knapsack.cargo import PRICINGS, Cargo
 
 IS_CLOSED, _ROOMS = PRICINGS, PRICINGS + 1
+_FEW = 8  # pieces, of which each count may as well be bounded
 NOTHING = -(2**62)
 """The least sum of a choice that does not fit."""
 
@@ -59,10 +60,29 @@ def retract(cargo: Cargo, state: np.ndarray, taken: int, item: int) -> None:
 
 def branch(cargo: Cargo, state: np.ndarray, node: Node) -> int:
     """Branch on the item of the next rank. Of items that are alike, the first are taken first."""
+    item = int(cargo.by_rank[node.depth])
     if state[IS_CLOSED] and not node.exhaustive:
         bitset.clear(node.children)
         bitset.add(node.children, 0)
-    return int(cargo.by_rank[node.depth])
+    elif cargo.pieces[item] > _FEW:
+        _narrow(cargo, state, node, item)
+    return item
+
+
+def _narrow(cargo: Cargo, state: np.ndarray, node: Node, item: int) -> None:
+    """Keep the counts that may beat the limit: a run around the favourite, and that of all pieces."""
+    most = cargo.pieces[item] - 1
+    best = favourite(cargo, state, item, most, 0, node.exhaustive)
+    bitset.clear(node.children)
+    bitset.add(node.children, most + 1)
+    for stride in range(-1, 2, 2):
+        taken = best
+        while 0 <= taken <= most:
+            least = least_sum(cargo, state, item, taken, node.exhaustive)
+            if least == NOTHING or as_profit(cargo, least) <= node.limit:
+                break
+            bitset.add(node.children, taken)
+            taken += stride
 
 
 def bounds(cargo: Cargo, state: np.ndarray, node: Node, item: int, out: np.ndarray) -> None:
@@ -87,6 +107,25 @@ def least_sum(cargo: Cargo, state: np.ndarray, item: int, taken: int, is_exhaust
     for pricing in range(PRICINGS):
         least = min(least, state[pricing] - _loss(cargo.margins[item, pricing], taken, left))
     return least
+
+
+def favourite(
+    cargo: Cargo, state: np.ndarray, item: int, most: int, bonus: int, is_exhaustive: bool
+) -> int:
+    """Return the count up to `most` with the best sum, given a bonus for each piece.
+
+    Short of all pieces, the least sum is concave in the count, as each sum is linear in it.
+    """
+    fewest = 0
+    while fewest < most:
+        middle = (fewest + most) // 2
+        own = least_sum(cargo, state, item, middle, is_exhaustive)
+        more = least_sum(cargo, state, item, middle + 1, is_exhaustive)
+        if more != NOTHING and more + bonus >= own:
+            fewest = middle + 1
+        else:
+            most = middle
+    return fewest
 
 
 def as_profit(cargo: Cargo, total: int) -> Any:

@@ -160,7 +160,7 @@ def _exact(name: str, numbers: Any, *, may_be_negative: bool = False) -> list[Fr
 
 
 def _fraction(name: str, number: Any, may_be_negative: bool = False) -> Fraction:
-    value = number if isinstance(number, Fraction) else exact(name, number)
+    value: Any = number if isinstance(number, Fraction) else exact(name, number)
     if value < 0 and not may_be_negative:
         raise InputError(f"{name} must be a number of at least 0, not {number!r}")
     if 0 < abs(value) < 1e-300:

@@ -17,6 +17,8 @@ from secateur.toolkit import counted, quoted, reports, tables
 from secateur.toolkit.plots import Drawing
 from secateur.toolkit.reports import Claim, Label, ProblemView, RowReader, Table, of_fraction
 
+_MOST_NAMED = 12  # items in a summary
+
 
 class Limit(NamedTuple):
     """One limit of a load, in the user's units."""
@@ -81,13 +83,14 @@ class Load(Report):
             return {}
         items, counts = self._taken(table)
         loads = (
-            f"{_written(limit.load(items, counts))} of {_written(limit.capacity)} in {name}"
+            f"{name} {_written(limit.load(items, counts))} of {_written(limit.capacity)}"
             for limit, name in zip(self.limits, self._headings(), strict=True)
         )
-        return {
-            "load": f"{counted(sum(counts), 'piece' if self.quantities else 'item')}; "
-            + ", ".join(loads)
-        }
+        named = zip(items[:_MOST_NAMED], counts, strict=False) if self.quantities else ()
+        listed = [f"{count:,} x {quoted(self.items[item])}" for item, count in named]
+        listed += [f"and {len(items) - _MOST_NAMED:,} more"] * (0 < len(listed) < len(items))
+        facts = {"taken": ", ".join(listed), "load": ", ".join(loads)}
+        return {name: text for name, text in facts.items() if text}
 
     def read(self, reader: RowReader) -> Claim:
         listed = reader.distinct(reader.rows, "item")

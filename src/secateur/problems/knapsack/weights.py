@@ -74,7 +74,7 @@ def shown(weights: Sequence[Any], load: Weights, pieces: Sequence[int]) -> Weigh
     if sizes == load.sizes:
         return load
     rows = zip(sizes, load.sizes, pieces, strict=True)
-    most = load.capacity + sum(max(size - own, 0) * count for size, own, count in rows)
+    most = load.capacity + sum((size - own) * count for size, own, count in rows if size > own)
     above = Context(DIGITS + 2, ROUND_CEILING).divide(most.numerator, most.denominator)
     return Weights(sizes, Fraction(above))
 
