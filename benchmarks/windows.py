@@ -115,7 +115,7 @@ def solve_with_peer(route, seconds, threads):
     model, solver = circuit_model(route), cp_model.CpSolver()
     solver.parameters.max_time_in_seconds = seconds - (time.perf_counter() - began)
     solver.parameters.num_workers = threads
-    solver.parameters.linearization_level = 2  # for the cuts against subtours
+    solver.parameters.subsolvers.append("max_lp")  # with two workers, the default has no cuts
     status = solver.solve(model)
     found = solver.objective_value if status in (cp_model.OPTIMAL, cp_model.FEASIBLE) else np.inf
     took = time.perf_counter() - began

@@ -17,7 +17,7 @@ from secateur.toolkit.kernels import run_once
 
 _BITS = 22  # of the most that a tour can cost, in the units of walks
 _ITERATIONS = 200
-_EFFORT = 10_000_000  # arcs that are put before a walk, in all iterations together
+_EFFORT = 150_000_000  # arcs that are put before a walk, in all iterations together
 _SWEEPS = 8
 _NEWEST = 0.07  # the share of the newest subgradient in the average
 _FIRST_STEP = 0.04  # of the most that an average leg can cost
