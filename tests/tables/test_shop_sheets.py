@@ -224,7 +224,7 @@ def test_where_rows_are_machines_the_terms_are_rows(read):
 @pytest.mark.parametrize(
     "table",
     [
-        "Job,Machine,Time|A,Cut,30|B,Cut,60|C,cut,45|A,Weld,90|B,Weld,20|C,Weld,120",
+        "Job,Machine,Time|A,Cut,30|B,Cut,60|C,cut,45|A.,Weld,90|B,Weld,20|C,Weld,120",
         "Job,Op,Minutes|A,20,90|A,10,30|B,10,60|B,20,20|C,20,120|C,10,45",
         "Job,Order,Machine,Time|A,2,Q,90|A,1,P,30|B,2,Q,20|B,1,P,60|C,2,Q,120|C,1,P,45",
         "Job,Stage,Time|A,S10,90|A,S9,30|B,S9,60|B,S10,20|C,S9,45|C,S10,120",
@@ -264,6 +264,7 @@ def test_shuffled_operations_give_the_shop_that_they_were_made_from(read, seed):
         ("A,1,Cut,3,|A,2,Weld,4,|A,3,Cut,5,|B,1,Cut,1,", "line 4.*Cut comes twice.*job shop"),
         ("A,1,Saw,3,|A,1,Laser,4,|B,1,Saw,5,|B,2,Weld,1,", "line 3.*choice of machines"),
         ("A,1,Cut,3,9|A,2,Weld,4,8|B,1,Cut,5,|B,2,Weld,1,", "line 3.*has 8.*9 for the same job"),
+        (",1,Cut,3,|A,2,Weld,4,|B,1,Cut,5,|B,2,Weld,1,", "line 2.*belongs to no job"),
         ("A,1,Cut,3,|A,2,,4,|B,1,Cut,5,|B,2,Weld,1,", "line 3.*Machine: has an empty cell"),
     ],
 )

@@ -80,6 +80,8 @@ def take_listing(grid: Grid, listing: Listing) -> None:
             f"{roles.assigning([machine.heading], 'machine')}, and if each row is a job, "
             f"{roles.ignoring([machine.heading])}"
         )
+    if job.cells[0] == "":
+        raise grid.error_at(0, job, "has an empty cell, so the operation belongs to no job")
     if (filled := _filled_down(job, machine)) != job.cells:
         grid.remarks.append(Guess("a row that names no job belongs to the job above"))
     job.cells, job.role, job.is_index = filled, "name", True
@@ -261,4 +263,4 @@ def _is_timed(column: Column) -> bool:
 
 
 def _keys(cells: Iterable[Cell]) -> list[str]:
-    return [words.folded(text_of(cell)) for cell in cells]
+    return [words.folded(text_of(cell)).rstrip(".") for cell in cells]
