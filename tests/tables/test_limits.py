@@ -63,6 +63,11 @@ def test_each_limit_finds_its_column(read, text, capacity):
     assert (problem.labels, problem.left_out) == (("Tiles", "Foam", "Sand"), ())
 
 
+def test_a_row_of_limits_may_have_its_name_anywhere_and_a_remark(read):
+    problem = read("No,Weight,Volume,Value,Item,Note|1,8,1,9,A,new|2,5,6,4,B,|3,10,7,,Max,by law")
+    assert limits_of(problem) == [([8, 5], 10), ([1, 6], 7)]
+
+
 def test_totals_and_statistics_are_no_limits(read):
     problem = read(f"{PLAIN}|{ROWS}|Total,2100,1750,8.5|Capacity,,1000,7")
     assert (limits_of(problem), [each.name for each in problem.left_out]) == (LIMITS, ["Total"])
@@ -120,7 +125,7 @@ def test_a_saved_load_is_read_back(tmp_path, suffix, ignore):
         min(count, size - 1) for count, size in zip([4, 0, 2], problem.space.sizes, strict=False)
     ]
     solution += [0] * 8 + [1]
-    result_of(problem, solution).save(path := tmp_path / f"load{suffix}")
+    result_of(problem, solution).write(path := tmp_path / f"load{suffix}")
     view = ProblemView.of(problem)
     claim = read_claim(path, view)
     assert claim.solution == solution

@@ -56,6 +56,7 @@ def take_stated(grid: Grid, profit: Column) -> list[Stated]:
     own = [c for c in grid.columns if not (c.role or c is profit) and _heads_capacity(c.heading)]
     grid.columns = [column for column in grid.columns if column not in own]
     loads = [c for c in grid.columns if not (c.is_text or c.is_index or c is profit)]
+    loads = [column for column in loads if column.role or not words.heads_names(column.heading)]
     stated = [
         _stated(grid, _named(column.heading, loads), column.heading, line, column.place, cell)
         for column in own
@@ -77,8 +78,6 @@ def take_stated(grid: Grid, profit: Column) -> list[Stated]:
     gone = []
     for index in sorted({*suspects}):
         cells = {column.place: column.cells[index] for column in grid.columns}
-        if cells.get(-1) == index or not isinstance(cells.get(-1, ""), str):
-            del cells[-1]  # a frame's numbered index
         if found := [*_in_row(grid, grid.lines[index], cells, loads, profit)]:
             stated += found
             gone.append(index)
@@ -122,17 +121,20 @@ def _in_row(
     grid: Grid, line: int, row: Mapping[int, Cell], loads: list[Column], profit: Column
 ) -> Iterator[Stated]:
     """Read a row like `Capacity,,1000,7` by its places, or one like `Max volume,7` by its name."""
-    filled = [(at, cell) for at, cell in row.items() if cell != "" and cell not in words.MISSING]
-    if len(filled) < 2 or not words.mentions(name := text_of(filled[0][1]), _LIMIT):
+    filled = {at: cell for at, cell in row.items() if cell != "" and cell not in words.MISSING}
+    cells = {at: cell for at, cell in filled.items() if numbers.stands_for_number(cell)}
+    texts = [(at, text_of(cell)) for at, cell in filled.items() if at not in cells]
+    if not (cells and texts and words.mentions(texts[0][1], _LIMIT)):
         return
-    cells, by_place = dict(filled[1:]), {column.place: column for column in loads}
-    if not all(map(numbers.stands_for_number, cells.values())):
+    (start, name), *remarks = texts
+    by_place = {column.place: column for column in loads}
+    if any(at in by_place or at == profit.place or words.unit_of(text) for at, text in remarks):
         return
     is_general = words.says(name, _LIMIT | _SPARE | {"load"})
     if len(cells) == 1:
         ((place, cell),) = cells.items()
         column = _named(name, loads)
-        if column is None and is_general and place in by_place and place > filled[0][0] + 1:
+        if column is None and is_general and place in by_place and place != start + 1:
             is_limited = evidence.of_load(by_place[place].heading) == "limit"
             column = by_place[place] if is_limited else None
         is_plain = words.says(name, _CAPACITY) or (is_general and place in by_place)

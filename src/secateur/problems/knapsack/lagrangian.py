@@ -70,7 +70,7 @@ def branch(cargo: Cargo, state: np.ndarray, node: Node) -> int:
 
 
 def _narrow(cargo: Cargo, state: np.ndarray, node: Node, item: int) -> None:
-    """Keep the counts that may beat the limit: a run around the favourite, and that of all pieces."""
+    """Keep the counts that may beat the limit: a run around the favourite, and all pieces."""
     most = cargo.pieces[item] - 1
     best = favourite(cargo, state, item, most, 0, node.exhaustive)
     bitset.clear(node.children)
