@@ -154,6 +154,8 @@ def test_service_times_alone_do_not_change_the_shortest_route(sheet):
             "may state time windows.*Finish by=opens",
         ),
         (NUMBERS.format("Opens", "Closes", "Latest"), "Closes and Latest could both be for closes"),
+        (",A,B,C,Van|A,0,1,2,red|B,1,0,3,blue|C,2,3,0,red", "column Van: several vehicles"),
+        (PLAIN.replace(",90,", ",tbd,"), "column Closes: 'tbd' is not a number"),
         (PLAIN.replace("60,90", "90,60"), "place A closes at 60, before it opens at 90"),
         (PLAIN.replace(",10|", ",-10|"), r"line 3 \(A\), column Service: -10 is negative"),
         (PLAIN.replace(",90,", ",9o,"), r"line 3 \(A\), column Closes: '9o' is not a number"),

@@ -150,7 +150,7 @@ def test_a_published_optimum_is_proved_in_few_nodes(data, file, optimum):
 
 
 def test_the_search_compiles_for_a_gpu():
-    assert backends.explorers_ptx(sc.tsptw(*drawn(7, 0)))
+    assert backends.explorers_ptx(sc.tsptw(*drawn(7, 0), service=1, start=2))
 
 
 def test_the_shapes_of_the_data_depend_on_the_number_of_places_alone():
@@ -177,7 +177,7 @@ def test_a_renamed_copy_is_trusted_but_its_bound_is_refused_for_the_opposite_sen
         ({"travel": [[0, -1], [1, 0]]}, r"travel\[0\]\[1\] is negative"),
         ({"windows": [(0, 9)]}, "windows must have 2 pairs"),
         ({"windows": [(0, 9), (2.5, 2)]}, "place 1 closes at 2, before it opens at 2.5"),
-        ({"windows": [(0, 2**60), (0, 9)]}, "too large"),
+        ({"windows": [(0, 9), (2**60, 2**60)]}, "too large"),
         ({"objective": "time"}, "distance"),
         ({"labels": ["Depot"]}, "2 names"),
     ],

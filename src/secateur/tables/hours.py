@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.common.errors import InputError
-from secateur.tables import calendar, durations, evidence, numbers
+from secateur.tables import calendar, durations, numbers
 from secateur.tables.calendar import Begin
 from secateur.tables.grid import NO_LINE, Column, Grid, Guess, Sheet, shown, text_of
 from secateur.tables.numbers import Cell
@@ -59,13 +59,15 @@ def read_hours(timing: Timing, count: int, depot: int, begin: Any) -> Hours:
 
     found, account = {}, [f"work begins at {begin.show(0)}"] if begin else []
     for role, grid in grids.items():
-        if role in ends and begin and (by_clock or evidence.holds_serial_dates(grid.columns[0])):
+        if role in ends and begin and (by_clock or calendar.holds_day_numbers(grid.columns[0])):
             found[role] = _since(begin, grid, is_deadline=role == "closes")
         else:
             found[role] = _amounts(grid, is_mixed)
-            grid.remarks += [Guess(f"{grid.columns[0].name} counts in {unit}")] * (
-                bool(unit) and _is_bare(grid)
-            )
+            (column,) = grid.columns
+            if unit and _is_bare(grid):
+                grid.remarks.append(Guess(f"{column.name} counts in {unit}"))
+            if role == "service" and None in np.delete(found[role], depot):
+                grid.remarks.append(Guess(f"a stop without a time in {column.name} takes none"))
         account += [remark for remark in grid.remarks if remark not in account]
     return _hours(found, count, unit, begin, account)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from secateur.model.left_out import LeftOut
 from secateur.model.spaces import MAX_SIZE
-from secateur.tables import numbers, roles, totals, units, words
+from secateur.tables import evidence, numbers, roles, totals, units, windows, words
 from secateur.tables.grid import Column, Grid, Sheet, shown, text_of
 from secateur.tables.layout import has_number
 
@@ -50,7 +50,10 @@ def read_matrix(grid: Grid, *, of_distances: bool) -> Matrix:
     roles.refuse_unmodelled(grid, grid.columns, lambda _: None)
     if column := _row_names(grid):
         column.is_index, names = True, {words.folded(text_of(cell)) for cell in column.cells}
-        others = (c for c in grid.columns if c is not column)
+        others = [c for c in grid.columns if c is not column]
+        if of_distances:
+            spare = [c for c in others if words.folded(c.heading) not in names]
+            windows.refuse_others(grid, spare, _role)
         grid.take_names([c for c in others if words.folded(c.heading) in names])
     else:
         grid.take_names([c for c in grid.columns[1:] if not c.is_text and c.heading])
@@ -86,6 +89,11 @@ def mentions_flows(grid: Grid) -> bool:
     """Whether a table's title, its corner cell or its sheet's name speaks of flows."""
     titles = [grid.sheet.title, grid.columns[0].heading, *(row.cells[0] for row in grid.outside)]
     return any(words.mentions(title, words.FLOW) for title in titles)
+
+
+def _role(column: Column) -> str | None:
+    is_name = column.place == 0 or words.heads_names(column.heading)
+    return None if is_name else evidence.of_route(column.heading)
 
 
 def _row_names(grid: Grid) -> Column | None:

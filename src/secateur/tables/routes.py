@@ -12,6 +12,7 @@ from secateur.common.wording import counted
 from secateur.tables import evidence, legs, roles, shapes, windows, words
 from secateur.tables.grid import Column, Grid, shown, text_of
 from secateur.tables.hours import Hours, Timing, read_hours
+from secateur.tables.items import looks_like_items
 from secateur.tables.matrix import Matrix, is_square, looks_like_matrix, read_matrix
 from secateur.tables.points import Points, has_axes, has_degrees, read_points
 
@@ -20,9 +21,10 @@ __all__ = [
     "Hours",
     "Stops",
     "apply_roles",
-    "holds_hours",
+    "are_places_and_hours",
     "holds_route",
     "holds_windows",
+    "places_first",
     "read_route",
     "read_stops",
 ]
@@ -76,12 +78,25 @@ class Stops(NamedTuple):
 
 def holds_route(grid: Grid) -> bool:
     """Whether a table has coordinates, distances or legs."""
-    return shapes.holds_places(grid) or (legs.lists_legs(grid) and legs.has_lengths(grid))
+    if legs.lists_legs(grid) and legs.has_lengths(grid):
+        return not (shapes.holds_times(grid) or looks_like_items(grid))
+    return shapes.holds_places(grid)
 
 
-def holds_hours(grid: Grid) -> bool:
-    """Whether a table has opening, closing or service times."""
-    return bool(windows.timed_columns(grid))
+def places_first(grids: Sequence[Grid]) -> list[Grid]:
+    """Sort a table of places before that of their hours. From and To may head either."""
+
+    def rank(grid: Grid) -> tuple[bool, bool, bool, int]:
+        has_hours = bool(windows.timed_columns(grid))
+        return not shapes.holds_places(grid), not holds_route(grid), has_hours, -len(grid.lines)
+
+    return sorted(grids, key=rank)
+
+
+def are_places_and_hours(places: Grid, hours: Grid) -> bool:
+    """Whether two tables make one route, unlike those of two days."""
+    has_hours = bool(windows.timed_columns(hours)) and not shapes.holds_places(hours)
+    return has_hours and holds_route(places)
 
 
 def holds_windows(grid: Grid, *, is_hinted: bool) -> bool:
@@ -166,10 +181,9 @@ def _timing(
 def _take_as_pairs(grid: Grid) -> None:
     """Take two columns whose headings say nothing for the opening and the closing times."""
     columns = [column for column in grid.columns if not column.is_index]
-    is_said = any(
-        c.role or words.heads_names(c.heading) or evidence.of_route(c.heading) for c in columns
-    )
-    if len(columns) == 2 and not is_said and not windows.timed_columns(grid):
+    free = [c for c in columns if not (c.role or words.heads_names(c.heading))]
+    free = [c for c in free if evidence.of_route(c.heading) in (None, "window")]
+    if len(free) == len(columns) == 2 and not windows.timed_columns(grid):
         columns[0].role, columns[1].role = "opens", "closes"
 
 

@@ -9,11 +9,16 @@ from secateur.tables.grid import Column, Grid, shown, text_of
 from secateur.tables.numbers import Cell
 
 ROLES = "opens", "closes", "service"
-BLANK = words.MISSING | {"", "any", "anytime", "any time", "all day", "inf"}
-"""What stands in a cell for no limit, in lower case."""
 
+_BLANK = words.set_of("- -- none n/a any anytime inf") | {
+    "",
+    "\u2013",
+    "\u2014",
+    "any time",
+    "all day",
+}
 _ABOUT_TIMES = {*words.TIME_UNITS} | words.set_of(
-    "time date datetime at of than the window tw slot timeslot delivery deliver arrival arrive "
+    "t time date datetime at of than the window tw slot timeslot delivery deliver arrival arrive "
     "visit service available availability appointment zeit uhrzeit zeitfenster fenster lieferung "
     "ankunft heure creneau livraison arrivee au plus d de hora horario ventana entrega llegada mas"
 )
@@ -85,7 +90,7 @@ def refuse_others(
 
 def is_blank(cell: Cell) -> bool:
     """Whether a cell sets no limit."""
-    return str(cell).lower() in BLANK
+    return str(cell).lower() in _BLANK
 
 
 def is_moment(cell: Cell) -> bool:

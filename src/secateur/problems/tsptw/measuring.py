@@ -130,9 +130,7 @@ def _positive(speed: Any) -> Fraction:
         return InputError(f"speed: {cause}")
 
     if isinstance(speed, str):
-        (speed,) = numbers.parse(
-            [speed.strip().removesuffix("km/h").strip()], blame, has_point=True
-        )
+        (speed,) = numbers.parse([speed.strip()], blame, has_point=True)
     if (amount := Fraction(printed("speed", speed))) <= 0:
         raise InputError(f"speed must be above 0, not {written(float(amount))}")
     return amount

@@ -32,8 +32,7 @@ def _has_stops(sheets: Sheets) -> bool:
     is_hinted |= not {*sheets.roles.given.values()}.isdisjoint(routes.OF_HOURS)
     with contextlib.suppress(InputError):  # it is for the kind that takes the file to object
         if len(sheets.sheets) == 2:
-            places, times = _two_tables(sheets)
-            return routes.holds_route(places) and routes.holds_hours(times)
+            return routes.are_places_and_hours(*_two_tables(sheets))
         return routes.holds_windows(sheets.table, is_hinted=is_hinted)
     return False
 
@@ -42,7 +41,7 @@ def _two_tables(sheets: Sheets) -> list[Grid]:
     """Return the table of the places, and then that of their times."""
     grids = [find_table(sheet) for sheet in sheets.sheets]
     routes.apply_roles(sheets.roles, grids)
-    return sorted(grids, key=lambda grid: not routes.holds_route(grid))
+    return routes.places_first(grids)
 
 
 def _from_sheets(sheets: Sheets) -> Problem:

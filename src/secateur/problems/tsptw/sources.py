@@ -43,13 +43,25 @@ def stops_of(
         stops = stops.with_table(grids[-1])
     elif windows is not None:
         stops = stops.with_times(_ends(_entries(windows)))
-    if is_series(service) and {*service.index} == {*(stops.places.labels or ())}:
-        service = service.loc[stops.places.labels]
+    if is_series(service) and stops.places.labels:
+        service = _by_name(service, stops.places.labels)
     if service is not None:
         stops = stops.with_times({"service": _entries(service)})
     if windows is None and service is None and not stops.timing:
         raise InputError("give windows, or a DataFrame with columns such as Opens and Closes")
     return stops
+
+
+def _by_name(service: Any, labels: list[Any]) -> Any:
+    """Put a Series in the order of the places, if its index names them."""
+    index = list(service.index)
+    if index in (labels, list(range(len(index)))):
+        return service
+    if len(index) == len(labels) == len({*index}) and {*index} == {*labels}:
+        return service.loc[labels]
+    if any(isinstance(name, str) for name in index):
+        raise InputError("the index of service must have the name of each place, once")
+    return service
 
 
 def _entries(given: Any) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.problems.tsptw.ticks import NEVER, Times
+from secateur.problems.tsptw.ticks import Times
 
 
 class RoundTrip(NamedTuple):
@@ -57,12 +57,13 @@ class Visits(NamedTuple):
         distance, travel, barred = (table[np.ix_(order, order)] for table in tables)
         service, (opens, closes) = self.times.service[order], self.times.windows[order].T
         closes = closes + self.times.grace[order]
+        opens[0] = max(opens[0], 0) + service[0]
         if not self.returns:
-            distance[:, 0], travel[:, 0], barred[:, 0], closes[0] = 0, 0, False, NEVER
+            distance[:, 0], travel[:, 0], barred[:, 0] = 0, 0, False
+            closes[0] = (closes + service)[1:].max(initial=opens[0])
         if self.end is not None:
             barred[1:, 0] = barred[order[self.end], 1:] = True
             barred[order[self.end], 0] = False
-        opens[0] = max(opens[0], 0) + service[0]
         travel[1:] += service[1:, None]
         np.fill_diagonal(travel, 0)
         np.fill_diagonal(barred, False)
