@@ -69,7 +69,7 @@ def _samples(chance: np.random.Generator) -> Iterator[Problem]:
     profits, weights, volumes = chance.integers(1, 100, (3, 30)).tolist()
     yield knapsack(profits, weights, 500)
     yield knapsack(profits, [weights, volumes], [500, 400])
-    yield knapsack(profits, [weights, volumes], [500, 400], quantities=[3] * 30)
+    yield knapsack(profits, [weights, volumes], [500, 400], quantities=range(30))
 
 
 KIND = Kind(
