@@ -1,11 +1,10 @@
 """The heuristic of a load with several limits or pieces: short searches from random dives.
 
-A step follows the bounds down the tree, but with noise, so that a few items near to breaking even
-go against them. Then it backtracks for a while, which solves the core that those leave. The last
-items always cost something, so it passes over nodes that leave no reserve for them.
+An iteration follows the bounds down the tree, but with noise, so that a few items near to breaking
+even go against them. Then it backtracks for a while, which solves the core that those leave. The
+last items always cost something, so it passes over nodes that leave no reserve for them.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,8 @@ from secateur.problems.knapsack.lagrangian import (
 )
 from secateur.toolkit.kernels import random
 
-_NODES, _NODES_ON_GPU = 20_000, 500  # in a step, besides those of the dive
+_NODES = 20_000  # in an iteration, besides those of the dive
+_STEP = 4  # nodes
 _NOISE, _RESERVE = 0.5, 0.7  # at most, as shares of the gap between the best load and the bound
 _LEAN = 0.25  # the weight of an item's own margin in a dive, which decides where bounds are level
 _LAST = 20  # items, over which the reserve is spent
@@ -33,55 +33,59 @@ def heuristic(cargo: Cargo) -> Heuristic:
     memory = {
         "state": (lagrangian.state_size(cargo), np.int64),
         **dict.fromkeys(["taken", "fewest", "most", "is_closed"], (len(cargo.pieces), np.int32)),
+        **dict.fromkeys(["depth", "is_new", "nodes_left", "iterations"], np.int64),
+        **dict.fromkeys(["noise", "reserve"], np.float64),
     }
-    on_gpu = Heuristic(memory=memory, step=_step_of(_NODES_ON_GPU), on_gpu=True)
-    return Heuristic(memory=memory, step=_step_of(_NODES), on_gpu=on_gpu)
+    return Heuristic(memory=memory, step=_step, on_gpu=True)
 
 
-def _step_of(nodes: int) -> Callable[..., Any]:
-    def step(cargo: Cargo, memory: Any, best: np.ndarray, best_cost: Any, chance: int) -> Any:
-        return _search(cargo, memory, best, best_cost, chance, nodes)
+def _step(cargo: Cargo, memory: Any, best: np.ndarray, best_cost: Any, chance: int) -> Any:
+    word = np.uint64(chance)
+    if memory.nodes_left == 0:
+        _begin(cargo, memory, best_cost, word)
+    for _ in range(_STEP):
+        word = random.following(word)
+        best_cost = _visit(cargo, memory, best, best_cost, word)
+        if memory.nodes_left == 0:
+            memory.iterations += 1
+            break
+    return best_cost
 
-    return step
 
-
-def _search(
-    cargo: Cargo, memory: Any, best: np.ndarray, best_cost: Any, chance: int, nodes: int
-) -> Any:
-    items, state = len(best), memory.state
-    lagrangian.root(cargo, state)
+def _begin(cargo: Cargo, memory: Any, best_cost: Any, word: np.uint64) -> None:
     known = best_cost / cargo.grade * 2.0**cargo.shift
     gap = max(0.0, cargo.sums[OPTIMAL] - known) if best_cost > 0 else 0.0
-    word = random.following(np.uint64(chance))
-    noise = _NOISE * gap * _share(word)
-    word = random.following(word)
-    reserve = _RESERVE * gap * _share(word)
-    depth, is_new = 0, True
-    for _ in range(items + nodes):
-        item = cargo.by_rank[depth]
-        if is_new:
-            word = random.following(word)
-            bonus = _LEAN * cargo.margins[item, CENTRAL] + noise * (2 * _share(word) - 1)
-            taken = favourite(cargo, state, item, cargo.pieces[item], int(bonus), False)
-            memory.fewest[depth], memory.most[depth] = taken + 1, taken - 1
-            memory.is_closed[depth] = state[IS_CLOSED]
-        kept = int(reserve * min(1.0, (items - 1 - depth) / _LAST))
-        taken = _untried(cargo, memory, depth, best_cost, kept)
-        is_new = taken >= 0 and depth + 1 < items
-        if taken >= 0:
-            memory.taken[item] = taken
-        if is_new:
-            lagrangian.extend(cargo, state, taken, item)
-            depth += 1
-        elif taken >= 0:
-            best_cost = _keep_if_better(cargo, memory.taken, best, best_cost)
-        elif depth == 0:
-            break
-        else:
-            depth, noise = depth - 1, 0.0
-            item = cargo.by_rank[depth]
-            lagrangian.retract(cargo, state, memory.taken[item], item)
-            state[IS_CLOSED] = memory.is_closed[depth]
+    memory.noise = _NOISE * gap * _share(word << np.uint64(2))
+    memory.reserve = _RESERVE * gap * _share(word << np.uint64(32))
+    memory.depth, memory.is_new, memory.nodes_left = 0, 1, len(cargo.pieces) + _NODES
+    lagrangian.root(cargo, memory.state)
+
+
+def _visit(cargo: Cargo, memory: Any, best: np.ndarray, best_cost: Any, word: np.uint64) -> Any:
+    """Go down to the next child of the current node, or else back to its parent."""
+    depth, last, state = memory.depth, len(best) - 1, memory.state
+    item = cargo.by_rank[depth]
+    if memory.is_new:
+        bonus = _LEAN * cargo.margins[item, CENTRAL] + memory.noise * (2 * _share(word) - 1)
+        first = favourite(cargo, state, item, cargo.pieces[item], int(bonus), False)
+        memory.fewest[depth], memory.most[depth] = first + 1, first - 1
+        memory.is_closed[depth] = state[IS_CLOSED]
+    kept = int(memory.reserve * min(1.0, (last - depth) / _LAST))
+    taken = memory.taken[item] = _untried(cargo, memory, depth, best_cost, kept)
+    memory.is_new = taken >= 0 and depth < last
+    memory.nodes_left -= 1
+    if memory.is_new:
+        lagrangian.extend(cargo, state, taken, item)
+        memory.depth += 1
+    elif taken >= 0:
+        best_cost = _keep_if_better(cargo, memory.taken, best, best_cost)
+    elif depth > 0:
+        parent = cargo.by_rank[depth - 1]
+        lagrangian.retract(cargo, state, memory.taken[parent], parent)
+        state[IS_CLOSED] = memory.is_closed[depth - 1]
+        memory.depth, memory.noise = depth - 1, 0.0
+    else:
+        memory.nodes_left = 0
     return best_cost
 
 
