@@ -197,9 +197,16 @@ def test_the_stops_that_are_named_are_all_needed():
 def test_a_crowded_hour_is_found_among_a_hundred_stops():
     points = np.random.default_rng(0).random((100, 2))
     windows = [(0, 3000)] * 96 + [(100, 125)] * 4
-    view = ProblemView.of(sc.tsptw(points=points, windows=windows, service=10))
+    problem = sc.tsptw(points=points, windows=windows, service=10)
+    assert problem.data.successors[1:].sum() == 0
+    view = ProblemView.of(problem)
     crowd = "96 (100 to 125), 97 (100 to 125), 98 (100 to 125) and 99 (100 to 125)"
     assert view.report.obstacle(view) == f"{crowd} cannot all be served from 0 (0 to 3000)"
+
+
+def test_a_day_that_is_too_short_for_all_stops_together_is_named():
+    view = ProblemView.of(sc.tsptw(np.ones((80, 80), int), [(0, 800)] * 80, service=10))
+    assert "take until 870 at least, but the route must end by 800" in view.report.obstacle(view)
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,27 @@ from secateur.problems.tsptw.windows import quickest_paths
 
 _MOST_STOPS = 60
 _EFFORT = 3_000_000  # stops that are looked at, in all searches together
+_QUICK_LOOK = 50_000
 
 
 class _ExhaustedError(Exception):
     """The effort is spent."""
+
+
+def is_ruled_out(trip: RoundTrip) -> bool:
+    """Whether a quick look shows that there is no route.
+
+    A search by states may never find out, if the other stops can be put in many orders.
+    """
+    return earliest_end(trip) > trip.windows[0, 1] or bool(_Router(trip, _QUICK_LOOK).conflict())
+
+
+def earliest_end(trip: RoundTrip) -> int:
+    """Return a time before which no route is over, since it leaves and enters each place."""
+    travel, is_leg = trip.travel, ~np.eye(len(trip.travel), dtype=bool)
+    leaving = np.min(travel, axis=1, where=is_leg, initial=travel.max())
+    entering = np.min(travel - leaving[:, None], axis=0, where=is_leg, initial=travel.max())
+    return int(trip.windows[0, 0]) + sum(leaving.tolist()) + sum(entering.tolist())
 
 
 def conflict_in(trip: RoundTrip) -> list[int] | None:
@@ -24,12 +41,8 @@ def conflict_in(trip: RoundTrip) -> list[int] | None:
     The set grows by the stop that fits least into a route through it, until there is no route.
     Then it loses each stop without which there is still none.
     """
-    router = _Router(trip)
-    try:
-        stops = router.lone_pair() or router.grown()
-    except _ExhaustedError:
-        return None
-    router.effort = _EFFORT
+    router = _Router(trip, _EFFORT)
+    stops, router.effort = router.conflict(), _EFFORT
     for stop in list(stops or ()):
         try:
             if router.route(fewer := [each for each in stops or () if each != stop]) is None:
@@ -42,12 +55,19 @@ def conflict_in(trip: RoundTrip) -> list[int] | None:
 class _Router:
     """Finds routes through some of the stops."""
 
-    def __init__(self, trip: RoundTrip) -> None:
+    def __init__(self, trip: RoundTrip, effort: int) -> None:
         self._quickest = quickest_paths(trip.travel, np.ones(trip.travel.shape, bool), 0)
         self._opens, self._closes = trip.windows.T
-        self.effort = _EFFORT
+        self.effort = effort
 
-    def lone_pair(self) -> list[int] | None:
+    def conflict(self) -> list[int] | None:
+        """Return some stops that have no route, if the effort suffices to find any."""
+        try:
+            return self._lone_pair() or self._grown()
+        except _ExhaustedError:
+            return None
+
+    def _lone_pair(self) -> list[int] | None:
         """Return one stop that cannot be served, or else two that rule each other out."""
         quickest, opens, closes = self._quickest, self._opens, self._closes
         earliest = np.maximum(opens[0] + quickest[0], opens)
@@ -61,7 +81,7 @@ class _Router:
                 return [1 + int(stop) for stop in found[0]]
         return None
 
-    def grown(self) -> list[int] | None:
+    def _grown(self) -> list[int] | None:
         """Add stops to a route, the most awkward first, and return them once there is no route."""
         route: list[int] = []
         while len(route) < min(len(self._opens) - 1, _MOST_STOPS):

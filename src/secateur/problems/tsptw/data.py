@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur import bitset
+from secateur.problems.tsptw.conflicts import is_ruled_out
 from secateur.problems.tsptw.prizes import relaxation_of
 from secateur.problems.tsptw.slots import shift_for, slot_count
 from secateur.problems.tsptw.visits import RoundTrip
@@ -51,6 +52,8 @@ def renumbered(trip: Trip, place: int) -> int:
 def trip_of(given: RoundTrip, counts_time: bool) -> Trip:
     """Work out all tables. Their shapes depend on the number of places alone."""
     network, places = network_of(given.travel, given.windows), [*range(len(given.travel)), 0]
+    if network.arcs.any() and is_ruled_out(given):
+        network = network._replace(arcs=np.zeros_like(network.arcs))
     distance = given.distance[np.ix_(places, places)] * (network.travel <= network.closes[-1])
     kind = np.int32 if max(network.closes.max(), distance.max()) < 1 << 30 else np.int64
     successors = network.arcs[:-1, :-1].copy()

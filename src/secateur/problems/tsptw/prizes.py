@@ -16,6 +16,7 @@ from secateur.problems.tsptw.windows import Network
 from secateur.toolkit.kernels import run_once
 
 _BITS = 22  # of the most that a tour can cost, in the units of walks
+_DEAREST = 1 << _BITS
 _ITERATIONS = 200
 _EFFORT = 150_000_000  # arcs that are put before a walk, in all iterations together
 _SWEEPS = 8
@@ -93,7 +94,7 @@ def _first_prizes(graph: Graph, costs: np.ndarray) -> np.ndarray:
 
 def _ascend(graph: Graph, work: _Work) -> None:
     places = len(work.prizes)
-    best, step = -NO_WALK, _FIRST_STEP * (1 << _BITS) / places
+    best, step = -NO_WALK, _FIRST_STEP * _DEAREST / places
     for iteration in range(_ITERATIONS):
         _move(work, step)
         is_settled = walks.fill(graph, work, _SWEEPS)
@@ -111,10 +112,13 @@ def _ascend(graph: Graph, work: _Work) -> None:
                 work.best_prizes[place] = work.prizes[place]
         else:
             step *= _SHORTER
-        if is_tour or work.effort[0] > _EFFORT:
+        if is_tour or work.effort[0] > _EFFORT or best > _DEAREST:
             break
     _move(work, 0.0)
     walks.fill(graph, work, places)
+    if work.cheapest[0, 0, 0] + work.prizes.sum() > _DEAREST:  # as when the day is too short
+        for memory in range(MEMORIES):
+            work.cheapest[0, 0, memory] = NO_WALK
 
 
 def _move(work: _Work, step: float) -> None:

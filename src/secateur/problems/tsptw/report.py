@@ -12,7 +12,7 @@ import numpy as np
 
 from secateur import Integers, Report
 from secateur.problems.tsptw import plot
-from secateur.problems.tsptw.conflicts import conflict_in
+from secateur.problems.tsptw.conflicts import conflict_in, earliest_end
 from secateur.problems.tsptw.ticks import NEVER
 from secateur.problems.tsptw.visits import Visits
 from secateur.toolkit import DIGITS, quoted
@@ -86,9 +86,9 @@ class Timetable(Report):
         return {"timetable": f"leaves at {times[0]}, {over} at {times[-1]}"}
 
     def obstacle(self, view: ProblemView) -> str | None:
-        """Name a few stops that cannot all be served."""
+        """Name a few stops that cannot all be served, or else say that all are too many."""
         if not (stops := self._conflict):
-            return None
+            return self._lack_of_time()
         names = [quoted(view.labels[stop]) for stop in stops]
         if len(stops) <= _MOST_DETAILED:
             names = [
@@ -177,6 +177,14 @@ class Timetable(Report):
             conflict_in(trip) or (), key=lambda stop: (*trip.windows[stop].tolist(), stop)
         )
         return [0 if stop == trip.depot else stop for stop in stops]
+
+    def _lack_of_time(self) -> str | None:
+        trip = self.visits.as_round_trip()
+        needed, deadline = earliest_end(trip), int(trip.windows[0, 1])
+        if needed <= deadline or self.visits.forbidden.any():
+            return None
+        first, last = (written(self.moment(time)) for time in (needed, deadline))
+        return f"all stops together take until {first} at least, but the route must end by {last}"
 
     def _window(self, place: int) -> str:
         opens, closes = (written(self.moment(t)) for t in self.visits.times.windows[place].tolist())
