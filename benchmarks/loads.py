@@ -6,11 +6,12 @@ It needs OR-Tools, unless `--alone`. Weights are from 1 to 1000. Profits are eit
 them, or their mean plus up to 500, as in Chu and Beasley (1998). Compiling is not timed.
 """
 
-import argparse
+import functools
 import time
 from typing import NamedTuple
 
 import numpy as np
+from contest import Answer, by_secateur, parser_for, summarise
 
 import secateur as sc
 
@@ -21,15 +22,6 @@ class Form(NamedTuple):
     is_correlated: bool
     tightness: float
     """Each capacity, as a share of the sum of its weights."""
-
-
-class Answer(NamedTuple):
-    profit: int
-    is_proved: bool
-    seconds: float
-
-    def __str__(self) -> str:
-        return f"{self.profit:>8} {'proved' if self.is_proved else '':6} {self.seconds:5.2f} s"
 
 
 FORMS = [
@@ -60,13 +52,6 @@ def generate(form: Form, seed: int) -> Load:
     return profits.tolist(), weights.tolist(), capacities.tolist()
 
 
-def by_secateur(load: Load, seconds: float, threads: int) -> Answer:
-    sc.solve(sc.knapsack(*load), device="cpu", threads=threads, time_limit=0.1)
-    started = time.perf_counter()
-    result = sc.solve(sc.knapsack(*load), device="cpu", threads=threads, time_limit=seconds)
-    return Answer(result.objective, result.status == "optimal", time.perf_counter() - started)
-
-
 def by_cp_sat(load: Load, seconds: float, threads: int) -> Answer:
     from ortools.sat.python import cp_model
 
@@ -83,32 +68,18 @@ def by_cp_sat(load: Load, seconds: float, threads: int) -> Answer:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=10)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--alone", action="store_true", help="leave out CP-SAT")
-    options = parser.parse_args()
-    solvers = [by_secateur] if options.alone else [by_secateur, by_cp_sat]
+    options, answers = parser_for(__doc__).parse_args(), {}
     print(f"{'load':28}{'secateur':26}{'CP-SAT' * (not options.alone)}")
-    answers = {}
     for form in FORMS:
         name = f"{form.items} x {form.limits}, {'un' * (not form.is_correlated)}correlated"
         load = generate(form, options.seed)
-        answers[name] = [solver(load, options.seconds, options.threads) for solver in solvers]
+        answers[name] = [by_secateur(functools.partial(sc.knapsack, *load), options)]
+        answers[name] += (
+            [] if options.alone else [by_cp_sat(load, options.seconds, options.threads)]
+        )
         print(f"{name:26}", *answers[name], sep="  ", flush=True)
     if not options.alone:
-        summarise(answers)
-
-
-def summarise(answers: dict[str, list[Answer]]) -> None:
-    ours, theirs = zip(*answers.values(), strict=True)
-    never_worse = sum(own.profit >= other.profit for own, other in answers.values())
-    ahead = [name for name, (own, other) in answers.items() if other[:2] > own[:2]]
-    print(f"secateur is no worse on {never_worse} of {len(answers)}")
-    for name, own in ("secateur", ours), ("CP-SAT", theirs):
-        print(f"{name} proves {sum(answer.is_proved for answer in own)}")
-    print(f"CP-SAT is ahead on: {'; '.join(ahead) or 'none'}")
+        summarise(answers, maximize=True)
 
 
 if __name__ == "__main__":

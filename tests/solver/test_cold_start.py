@@ -12,6 +12,7 @@ import tempfile
 import textwrap
 import threading
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -340,7 +341,9 @@ def test_only_plain_arithmetic_is_taken_for_integers_without_compiling(function,
 
 
 def test_the_command_compiles_the_built_in_problems_for_every_size(cold, monkeypatch):
-    monkeypatch.setattr(samples, "KINDS", {"knapsack": samples.KINDS["knapsack"]})
+    kind = samples.KINDS["knapsack"]
+    plain = replace(kind, samples=lambda chance: [next(kind.samples(chance))])
+    monkeypatch.setattr(samples, "KINDS", {"knapsack": plain})
     assert list(samples.compile_built_ins()) == ["a knapsack"]
     monkeypatch.setattr(compilers, "order", lambda *given: pytest.fail("it compiles again"))
     result = sc.solve(sc.knapsack(range(1, 80), range(1, 80), 1000), device="cpu", time_limit=30)

@@ -28,7 +28,7 @@ def read(tmp_path):
         (ITEMS + "Capacity (t);0,35", {}, "line 4: .*one unit"),
         *(
             (f"Job,M1,M2,M3|A,{cell},2,3|B,{cell},5,1", {}, "line 2 .*like a machine")
-            for cell in ("01. Mai", "2026-05-01", "½", "1h30m", "~3")
+            for cell in ("01. Mai", "2026-05-01", "½", "1h30x", "~3")
         ),
         ("Job,Cut,Sand,Pack|A,1,x,3|B,4,y,1", {}, "line 2 .*lies between"),
         ("Job,Cut,Sand,Pack|A,1,2,~3|B,4,2,~1", {}, "line 2 .*has digits"),
@@ -36,7 +36,7 @@ def read(tmp_path):
         ("name,weight,value|Basic,1,2|Minimum,2,3|Average,4,4", {}, "line 3 .*statistic"),
         ("name,lat,lon|A,1,2|Median,9,9|B,3,4|C,5,5", {}, "line 3 .*statistic"),
         *(
-            (f"Job,Cut,{name}|A,1,20|B,4,5", {}, "line 2.*quantities")
+            (f"Job,Cut,{name}|A,1,20|B,4,5", {}, "holds quantities")
             for name in ("Qty ordered", "Amount", "Units", "Stückzahl")
         ),
         ("Job,M1,M2,,Job,M1,M2|A,1,2,,C,5,6|B,3,4,,D,7,9", {}, "line 1: a second table"),
@@ -50,8 +50,8 @@ def read(tmp_path):
         ("Job,M1,M2,Total|A,1,2,9|B,3,4,7", {}, "line 2 .*not the sum"),
         ("Job,Cut,Total clean,Pack|A,1,2,9|B,3,5,7", {}, "line 2 .*rename the column"),
         (",A,B,C|A,0,1,2|B,3,0,4|C,5,6,0|Total,8,7,9", {}, "line 5 .*sum up"),
-        ("Machine,A,B|Cut,3,5|Due date,20,30", {}, "line 3 .*no machine"),
-        ("Machine,A,B|Cut (min),3,5|Weld (h),2,3", {}, "one unit"),
+        ("Machine,A,B|Cut,3,5|Setup,20,30", {}, "line 3 .*no machine"),
+        ("Machine,A,B|Cut (min),3,5|Weld (days),2,3", {}, "is in days"),
         ("Machine,Price list,Flyer|Cut,3,5|Weld,2,3", {}, "line 1: .*may be a job"),
         ("Job,A,B,C|M1,3,5,2|M2,4,2,3", {}, "give --rows"),
     ],

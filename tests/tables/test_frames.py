@@ -81,7 +81,7 @@ def test_two_series_are_matched_by_their_index():
         (lambda: sc.tsp(pd.read_csv(INPUTS / "lat_lon_swapped.csv")), "Gum Tree Store.*swapped"),
         (lambda: sc.tsp(pd.DataFrame(ARCS, [*"ABC"], [*"ABD"])), "no column has this row's name"),
         (lambda: sc.tsp(pd.DataFrame({"x": [1], "y": [2]}), metric="great-circle"), "latitude"),
-        (lambda: sc.flowshop(pd.DataFrame({"Cut": pd.to_timedelta([1], "h")})), "as a time"),
+        (lambda: sc.flowshop(pd.DataFrame({"Cut": pd.to_datetime(["2027-01-04"])})), "times"),
         (lambda: sc.flowshop(pd.DataFrame({"Cut": []})), "times is empty"),
         (lambda: sc.knapsack(pd.Series({"a": 1}), pd.Series({"b": 1}), 1), "the same index"),
         (lambda: sc.knapsack(pd.read_csv(INPUTS / "exact_fit.csv"), 3), "capacity="),

@@ -120,32 +120,32 @@ def test_what_plays_no_part_is_left_out(read, table, heading):
 @pytest.mark.parametrize(
     ("table", "heading", "cause"),
     [
-        *((SHOP, each, "release times") for each in ("Material ready", "Freigabe", "Arrival (h)")),
-        *((SHOP, each, "due times") for each in ("Wanted by", "Liefertermin", "Échéance", "Plazo")),
+        *((SHOP, each, "release times") for each in ("Start", "Inicio")),
+        *((SHOP, each, "due times") for each in ("Delivery time", "Lieferzeit")),
         *((SHOP, each, "setup") for each in ("Set-up (min)", "Rüstzeit", "Tool change")),
         *((SHOP, each, "rates") for each in ("Paint (pcs/h)", "Paint per hour")),
         (SHOP, "Demand", "quantities"),
         ("Job,Cut,{}|A,1,2031-02-03|B,4,2031-02-05", "When", "dates"),
-        ("Job,Cut,{}|A,1,Friday|B,4,Mon", "Due", "due times"),
+        ("Job,Cut,{}|A,1,Friday|B,4,Mon", "Due", "Friday is no"),
         *((SHOP, each, "not clear") for each in ("Zone", "Drill holes", "Line", "Hours")),
         *((SHOP, each, "not clear") for each in ("Wait time", "Per box", "Time in", "Paint (m)")),
-        *((STOPS, each, "time windows") for each in ("Opens", "Due", "From", "TW end")),
-        ("Stop,x,y,{}|A,0,0,8:00-12:00|B,3,4,9:00-17:00", "When", "time windows"),
+        *((STOPS, each, "time windows") for each in ("Finish by", "Delivery time", "Arrival")),
+        ("Stop,x,y,{}|A,0,0,8:00|B,3,4,9:00", "When", "time windows"),
         ("Stop,x,y,{}|A,0,0,Ann|B,3,4,Bo", "Driver", "several vehicles"),
         ("Stop,x,y,{}|A,0,0,Montag|B,3,4,Dienstag", "Wochentag", "several vehicles"),
         ("Stop,x,y,{}|A,0,0,tôt|B,3,4,tard", "Créneau", "time windows"),
         ("Stop,x,y,{}|A,0,0,Ann|B,3,4,Bo|C,1,1,Ann", "Fitter", "not clear"),
         ("Job,Cut,{}|A,1,lundi|B,4,mardi", "Quand", "dates"),
-        ("Job,Cut,{}|A,1,soon|B,4,later", "Due", "due times"),
+        ("Job,Cut,{}|A,1,soon|B,4,later", "Due", "soon is no"),
         ("Item,Value,Weight,{}|A,4,2,2 l|B,3,4,9 l|Capacity,5", "Volume", "several limits"),
         ("Item,Value,Weight,{}|A,4,2,yes|B,3,4,no|Capacity,5", "Mandatory", "not clear"),
         ("Job,Cut,{},Weld|A,1,u,2|B,4,v,7", 'Bend 2"', "not a number"),
         (SHOP, "Zone (min)", "not clear"),
-        (STOPS, "Service (min)", "service times"),
+        (STOPS, "Waiting time", "service times"),
         (STOPS, "Pallets", "demands"),
         (STOPS, "Reward", "not clear"),
         (ITEMS, "Volume (l)", "several limits"),
-        (ITEMS, "In stock", "quantities"),
+        (ITEMS, "Min qty", "may count the pieces"),
         (ITEMS, "Watts", "not clear"),
     ],
 )
@@ -159,7 +159,7 @@ def test_a_refusal_names_the_role_and_an_option_that_works(read, table, heading,
 def test_in_a_declared_shop_it_takes_evidence_against_a_machine(read):
     assert read(SHOP.format("Zone"), **FLOW).data.times.shape == (3, 3)
     serial = "Job,Cut,Zone|A,1,46391|B,4,46399"
-    for table in (SHOP.format("Wait time"), SHOP.format("Ready"), serial):
+    for table in (SHOP.format("Wait time"), SHOP.format("Start"), serial):
         with pytest.raises(sc.InputError, match="--ignore"):
             read(table, **FLOW)
 
@@ -193,7 +193,7 @@ def test_listed_machines_are_all_machines_in_their_order(save):
         ({"column": ["Cut=saw"]}, "must be one of"),
         ({"column": ["Cut"]}, "HEADING=ROLE"),
         ({"column": ["Cut=machine"], "ignore": ["Cut"]}, "two roles"),
-        ({"column": ["Cut=due"]}, "due times are not supported"),
+        ({"column": ["Cut=setup"]}, "changeover times are not supported"),
         ({"column": ["Cut=x"], **FLOW}, "cannot be x"),
         ({"capacity": ["4", "5"]}, "several limits"),
     ],
@@ -240,28 +240,9 @@ def test_a_job_may_be_named_with_such_a_word(read):
     assert read(PLAIN + "|Speed sensor,1,2|Machine 4,2,2|Setup jig,7,1").space.size == 6
 
 
-@pytest.mark.parametrize(
-    "table",
-    ["Job,Step,Minutes|A,1,5|A,2,7|B,1,3|B,2,4", "Job,What,Time|A,u,5|A,v,7|B,u,3|B,v,4"],
-)
-def test_a_row_for_each_operation_is_refused(read, table):
-    with pytest.raises(sc.InputError, match="lists operations"):
-        read(table, **FLOW)
-
-
-def test_zeros_are_refused_where_skipping_could_pay(read):
-    ovens = "Job,Mix,Oven 1,Oven 2|A,1,6,0|B,1,0,5|C,1,6,0|D,1,0,5"
-    with pytest.raises(sc.InputError, match=r'skipped stage.*--column "Oven 1=no-skip"'):
-        read(ovens)
-    assert read(ovens, columns={"Oven 1": "no-skip"}).space.size == 4
-    assert read("Job,Cut,Weld,Pack" + "|a,1,0,0|b,2,3,0|c,1,1,4" * 4).space.size == 12
-
-
-def test_a_triangle_of_zeros_holds_both_ways_and_legs_are_refused(read):
+def test_a_triangle_of_zeros_holds_both_ways(read):
     for rows in ("A,0,0,0|B,3,0,0|C,5,6,0", "A,0,3,5|B,0,0,6|C,0,0,0"):
         assert read(f",A,B,C|{rows}").evaluate([0, 1, 2]) == 14
-    with pytest.raises(sc.InputError, match="pairs of places"):
-        read("From,To,km|A,B,3|B,C,4|A,C,5")
 
 
 def test_a_terminal_is_asked(save, monkeypatch, capsys):
@@ -277,8 +258,7 @@ def test_a_terminal_is_asked(save, monkeypatch, capsys):
 def test_frames_take_roles():
     pd = pytest.importorskip("pandas")
     jobs = pd.DataFrame({"Zone": [3, 9], "Due": [5, 7], "Cut": [8, 1]})
-    with pytest.raises(sc.InputError, match="due times"):
-        sc.flowshop(jobs)
+    assert "due times" in sc.flowshop(jobs).name
     assert names(sc.flowshop(jobs, ignore=["Due"])) == ["Due"]
     roles = {"Zone": "x", "Cut": "y", "Due": "ignore"}
     assert names(sc.tsp(points=jobs, columns=roles)) == ["Due"]

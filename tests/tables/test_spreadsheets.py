@@ -123,7 +123,7 @@ def test_a_number_names_a_city_by_its_id_and_a_name_that_comes_twice_names_none(
 def test_ways_of_writing_one_shop(read, content, expected):
     problem = read(content)
     assert (problem.data.times.tolist(), problem.labels) == (TIMES, ("Shelf", "Chair", "Bench"))
-    remarks = problem.name.partition("3 jobs x 2 machines; through ")[2].partition("; ")[2]
+    remarks = problem.name.partition("; through ")[2].partition("; ")[2]
     assert remarks + in_words(problem.left_out) == expected
 
 
@@ -237,8 +237,8 @@ def test_the_benchmarks_layouts_take_titles_and_decimals_too(read):
         (SHOP + "Stool", None, "line 5 .*"),
         (SHOP.replace("5,0", "n/a,n/a"), None, r"line 2 \(Shelf\), machine Cut: 'n/a'"),
         (SHOP.replace("7", "-7"), None, "line 3 .*-7 is negative"),
-        (SHOP.replace("7", "1:30"), None, "line 3 .*formatted as a time"),
-        (SHOP.replace("7", "7 h"), None, "line 3 .*without a unit"),
+        (SHOP.replace("7", "1:30"), None, "no unit, unlike 1:30 on line 3"),
+        (SHOP.replace("7", "7 h"), None, "no unit, unlike 7 h on line 3"),
         (SHOP.replace("7", "7²"), None, "line 3 .*not a number"),
         (SHOP.replace("7", "1e999"), None, "line 3 .*too large"),
         (SHOP.replace("7", '"1,234"'), None, "line 3 .*write 1234 or 1,2340"),
@@ -257,10 +257,10 @@ def test_the_benchmarks_layouts_take_titles_and_decimals_too(read):
             "line 1: the column Whole holds the sums",
         ),
         (SHOP + "\n" + SHOP, None, "line 6 .*'Cut' is not a number"),
-        (SHOP.replace("Cut,Sand", "Cut (h),Sand (min)"), None, "line 1: .*one unit"),
+        (SHOP.replace("Cut,Sand", "Cut (h),Sand (days)"), None, "line 3.*is in days"),
         ("Job,Cut,Sand,Pack\nA,1,,2\nB,3,,4", None, "line 2 .*machine Sand: has an empty"),
-        ("Job,Cut,Lot size\nA,1,1\nB,3,40", None, "line 3.*quantities are not supported"),
-        ("Job,Machine,Time\n1,1,5\n1,2,7", None, "line 1: this lists operations"),
+        ("Job,Cut,Lot size\nA,1,1\nB,3,40", None, "line 1: Lot size holds quantities"),
+        ("Job,Machine,Time\n1,1,5\n1,1,7", None, "line 3.*job shop"),
         ("Pos,Cut\n1,5\n2,7\n3,2", "flowshop", "line 1: the column Pos may hold ids or times"),
         ("Tag,Cut\n40117,5\n39002,7", "flowshop", "line 1: the column Tag may hold ids"),
         ("0,1,2\n5,7,2\n4,3,9", "flowshop", "line 1: .*times or name the machines"),

@@ -42,7 +42,7 @@ def test_numbers_are_what_the_sheet_shows_and_a_formula_is_its_result(save):
     assert problem.data.times.tolist() == [[500, 0], [700, 1234], [200, 9000]]
     assert problem.labels == (1001, 1002, 1003)
     assert problem.name.endswith(
-        "book.xlsx:Plan: flow shop, 3 jobs x 2 machines; through Cut and Sand"
+        "book.xlsx:Plan: flow shop, 3 jobs x 2 machines; with skipped stages; through Cut and Sand"
     )
 
 
@@ -88,8 +88,8 @@ def formatted(pattern):
         (lambda book, sheet: sheet.set_row(2, options={"hidden": True}), "row 3 is hidden"),
         (lambda book, sheet: sheet.set_column("C:C", options={"hidden": True}), "column C is hid"),
         (lambda book, sheet: sheet.write("XFD1000", 1), "more than 10,000,000 cells"),
-        (formatted("h:mm"), "row 3 .*formatted as a time"),
-        (formatted("[h]:mm"), "row 3 .*formatted as a time"),
+        (formatted("h:mm"), "no unit, unlike .* on row 3"),
+        (formatted("[h]:mm"), "no unit, unlike .* on row 3"),
     ],
 )
 def test_a_cell_that_is_not_what_it_seems_is_named(save, change, message):
@@ -181,11 +181,10 @@ HOURS, MINUTES, KG, GRAMS = '0" h"', '0" min"', '0" kg"', r"0\ \g"
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (times(HOURS, MINUTES), r"row 2 \(P\), column Sand: .*minutes, but row 2, .* has hours"),
-        (times(r"0.0\ \h;\-0.0\ \h", 'General" Min."'), "shows minutes"),
-        (times(HOURS, "0", "Sand (min)"), r"shows hours, but the heading Sand \(min\) has minutes"),
-        (times('0" heures"', r"0\'"), "has heures"),
-        (times('[<10]0" h";0" min"', "0"), "shows minutes"),
+        (times(HOURS, KG), r"row 2 \(P\), machine Sand: .*is in kg"),
+        (times("0", HOURS, "Sand (min)"), r"shows hours, but the heading Sand \(min\) has minutes"),
+        (times('0" heures"', r"0\'"), "is in '"),
+        (times('[<10]0" h";0" min"', "0"), "in hours or minutes"),
         (times(HOURS, '0.0," h"'), "1,000 times"),
         (items(KG, GRAMS, KG), "row 5 .*shows g, but row 4"),
         (items(KG, KG, '0" t"'), "row 1: the capacity is in t, but the weights in kg"),
@@ -242,7 +241,7 @@ def test_parts_are_found_by_their_relationships(save, names):
         book.add_chartsheet().set_chart(chart)
 
     assert sc.read(renamed(save(add_chart))).name == sc.read(save()).name
-    with pytest.raises(sc.InputError, match="formatted as a time"):
+    with pytest.raises(sc.InputError, match="no unit, unlike"):
         sc.read(renamed(save(formatted("h:mm"))))
 
 

@@ -123,6 +123,7 @@ KINDS = {
     "flow shop": lambda size: sc.flowshop(draw(size, size // 4)),
     "route": lambda size: sc.tsp(draw(size, size)),
     "knapsack": lambda size: sc.knapsack(*draw(2, size), 30),
+    "load": lambda size: sc.knapsack(draw(size), draw(size // 6, size), [30] * (size // 6)),
     "qap": lambda size: sc.qap(*draw(2, size, size)),
     "queens": sc.queens,
 }

@@ -1,6 +1,7 @@
 """Defines the fields of a result. `Result` adds the ways to print, draw and save them."""
 
 import dataclasses
+import functools
 import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -9,7 +10,7 @@ from secateur.common.wording import plain_label
 from secateur.model.left_out import LeftOut
 from secateur.model.scale import Nearest
 from secateur.results.figures import written
-from secateur.results.report import ProblemView, Table
+from secateur.results.report import ProblemView, Report, Table
 from secateur.results.version import FORMAT_VERSION
 
 Status = Literal["optimal", "feasible", "cutoff", "infeasible", "unknown"]
@@ -114,12 +115,23 @@ class ResultFields:
         fields = {name: getattr(self, name) for name in names}
         fields["labels"] = self.labels and list(map(plain_label, self.labels))
         fields["objective"], fields["bound"] = self._figures()
+        fields |= {"facts": self.facts} if self.facts else {}
         return {
             name: written(value)
             if isinstance(value, Nearest)
             else json.dumps(value, default=dataclasses.asdict, ensure_ascii=in_ascii)
             for name, value in fields.items()
         }
+
+    @functools.cached_property
+    def facts(self) -> dict[str, str]:
+        """What the problem's report adds, by name: a shop's makespan and late jobs, for example."""
+        if self._view and self.status == "infeasible":
+            cause = self._view.report.obstacle(self._view)
+            return {"cause": cause} if cause else {}
+        has_facts = self._view and type(self._view.report).facts is not Report.facts
+        shown = self._table() if has_facts else None
+        return dict(shown[0].report.facts(*shown)) if shown else {}
 
     def _figures(self) -> list[Any]:
         """Return the objective and the bound as they are to be shown."""

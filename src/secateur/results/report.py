@@ -59,9 +59,9 @@ class Report:
         What the objective is called, such as ``"makespan"``.
     """
 
-    columns: ClassVar[tuple[str, ...]]
+    columns: tuple[str, ...]
     name: ClassVar[str] = "table"
-    measure: ClassVar[str] = "objective"
+    measure: str = "objective"
     suffixes: ClassVar[tuple[str, ...]] = ()
     """Further file formats that suit the solution: ``".sln"`` for a permutation."""
     optional: ClassVar[tuple[str, ...]] = ()
@@ -80,6 +80,10 @@ class Report:
     def facts(self, view: "ProblemView", table: Table) -> Mapping[str, str]:
         """Give further lines for a result's summary, each by a short name such as ``"late"``."""
         return {}
+
+    def obstacle(self, view: "ProblemView") -> str | None:
+        """Say why there is no solution. It is asked only once that has been proved."""
+        return None
 
     def plot(self, view: "ProblemView", table: Table) -> Drawing | None:
         """Say how to draw a solution. By default a plot shows only the search."""

@@ -38,6 +38,7 @@ def _facts(result: ResultFields) -> dict[str, str]:
         "gap": f"{result.gap:.2%}" if result.gap else None,
         "to close": _closing(result.nodes_to_close, result.seconds_to_close),
         "solution": None if labels is None else _listed(labels, quoted, remedy),
+        **{name: printable(text) for name, text in result.facts.items()},
         "count": None if result.count is None else counted(result.count, "optimal solution"),
         "left out": in_words(result.left_out) or None,
         "search": f"{_effort(result)} in {result.search_seconds:.2f} s",

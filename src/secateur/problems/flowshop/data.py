@@ -1,6 +1,5 @@
 """The checks of a flow shop's processing times, and the tables that the bounds read."""
 
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,11 +49,6 @@ class Shop(NamedTuple):
 def checked_times(times: Scaled) -> np.ndarray:
     """Return a private int64 copy of the times, or raise an error that says what is wrong."""
     table = times.whole
-    check_size(*table.shape)
-    if (table < 0).any():
-        job, machine = np.argwhere(table < 0)[0]
-        shown = Decimal(int(table[job, machine])).scaleb(-times.decimals)
-        raise InputError(f"times[{job}][{machine}] is negative: {shown}")
     if not fits(table):
         advice = times.advice("they") or "; use a coarser unit"
         raise InputError(f"the times are too large: a makespan could reach 2**62{advice}")

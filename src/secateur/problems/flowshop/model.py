@@ -3,23 +3,33 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from secateur import Incremental, Permutation, Problem
+from secateur import InputError, Problem
 from secateur.problems.arguments import check_lists, names
-from secateur.problems.decimals import fitted, scaled
-from secateur.problems.flowshop import data, johnson, one_machine, pairs, partial
-from secateur.problems.flowshop.heuristic import heuristic
+from secateur.problems.decimals import scaled
+from secateur.problems.flowshop import classic, data
+from secateur.problems.flowshop.classic import BOUNDS as BOUNDS
+from secateur.problems.flowshop.partial import BRANCHING
 from secateur.problems.flowshop.report import ScheduleReport
-from secateur.toolkit import LeftOut, built_in, counted, one_of
-from secateur.toolkit.tables import Roles, described, frame_grid, is_frame, read_times
-
-BOUNDS = ("auto", "one-machine", "johnson", "both")
+from secateur.problems.flowshop.sheets import changeovers_for, shop_in
+from secateur.problems.flowshop.states.model import by_states
+from secateur.problems.flowshop.terms import OBJECTIVES as OBJECTIVES
+from secateur.problems.flowshop.terms import terms_of
+from secateur.toolkit import counted, one_of
+from secateur.toolkit.tables import Guess, Roles, calendar, described, frame_grid, is_frame
 
 
 def flowshop(
     times: Any,
     *,
+    objective: str | None = None,
+    releases: Any = None,
+    dues: Any = None,
+    weights: Any = None,
+    quantities: Any = None,
+    skipped: Any = None,
+    changeovers: Any = None,
+    no_wait: bool = False,
+    begin: Any = None,
     bound: str = "auto",
     branching: str = "adaptive",
     labels: Sequence[Any] | None = None,
@@ -28,7 +38,7 @@ def flowshop(
     ignore: Sequence[str] | None = None,
     name: str = "",
 ) -> Problem:
-    """Build a permutation flow shop: the problem of ordering jobs for the least makespan.
+    """Build a permutation flow shop: the problem of finding one order of jobs for all machines.
 
     Parameters
     ----------
@@ -36,12 +46,33 @@ def flowshop(
         Numbers from zero up, with a row for each job and a column for each machine, in the order
         that jobs pass the machines. Decimals are exact. Computed ones, such as 40 / 60, are
         rounded by at most 1e-9, relative, and the name says so. A DataFrame is read like a
-        spreadsheet: it gives the names, and its totals are left out.
+        spreadsheet: it gives the names and the terms of each job, and its totals are left out.
+    objective
+        `makespan`, `flow-time`, `tardiness`, `late-jobs` or `max-lateness`. By default it is the
+        total tardiness if there are due times, and else the makespan.
+    releases, dues
+        For each job, when it may start and when it should end. None is no due time.
+    weights
+        For each job, what its flow time, its lateness or its being late is multiplied by.
+    quantities
+        For each job, its pieces. The times are then those of one piece, and lots are not split.
+    skipped
+        True if jobs pass by the machines where their time is 0, or a table of flags like `times`.
+        By default a job waits its turn there, except in a DataFrame.
+    changeovers
+        A matrix of the time that a machine needs between the job of a row and the job of a column,
+        for all machines. Or a mapping from the names of machines to such matrices.
+    no_wait
+        True if a job that has started may never wait for a machine.
+    begin
+        When work begins, such as `2027-01-04 08:00`. All times are then minutes, and the schedule
+        is shown in dates and times of day.
     bound
-        `one-machine` is the cheapest. `auto` adds the two-machine bound on a few pairs of machines
-        where a sample shows that it pays, and is the fastest on most instances. `johnson` adds it
-        on all pairs, for every child: fewer nodes, each far dearer. `both` lets the first choose
-        the end and screen the children, and the second sees only the survivors.
+        For the makespan with no further terms, as is `branching`. `one-machine` is the cheapest.
+        `auto` adds the two-machine bound on a few pairs of machines where a sample shows that it
+        pays, and is the fastest on most instances. `johnson` adds it on all pairs, for every child:
+        fewer nodes, each far dearer. `both` lets the first choose the end and screen the children,
+        and the second sees only the survivors.
     branching
         Where the next job is fixed: `forward`, `alternating` between front and back, or `adaptive`,
         at the end that promises the smaller tree.
@@ -56,63 +87,50 @@ def flowshop(
     ------
     InputError
         If a time is negative, if there are more than 2,000 jobs or 200 machines, or
-        if a makespan could reach 2**62 units of the last decimal.
+        if a cost could outgrow 64 bits in units of the last decimal.
     """
     one_of("bound", bound, BOUNDS)
-    choose = partial.BRANCHING[one_of("branching", branching, partial.BRANCHING)]
+    one_of("branching", branching, BRANCHING)
     check_lists(labels=labels, machines=machines)
-    account: list[str] = []
-    left_out: list[LeftOut] = []
+    begin = None if begin is None else calendar.Begin.of(begin)
+    given = {"releases": releases, "dues": dues, "weights": weights, "quantities": quantities}
+    given |= {"skipped": skipped, "labels": labels, "machines": machines}
     roles = Roles.of(columns, ignore)
     if is_frame(times):
-        grid = roles.apply(frame_grid("times", times))
-        times, job_names, machine_names, account, left_out = read_times(grid)
-        labels = job_names if labels is None else labels
-        machines = machine_names if machines is None else machines
+        shop = shop_in(
+            roles.apply(frame_grid("times", times)),
+            objective=objective,
+            begin=begin,
+            changeovers=changeovers,
+        )
     else:
         roles.check_none("an array")
-    (exact,) = fitted(data.fits, scaled("times", times))
-    shop = data.build(data.checked_times(exact), with_johnson=bound in ("johnson", "both"))
-    for table in shop:
-        if isinstance(table, np.ndarray):
-            table.flags.writeable = False  # the tables must go on agreeing with each other
-    jobs, stages = shop.times.shape
-    branch, bounds = one_machine.screen(shop, choose), one_machine.bounder(shop)
-    scratch = max(stages, pairs.PAIRS), pairs.dtype_of(shop)
-    prepare = None
-    if bound == "auto":
-        count = pairs.PAIRS * pairs.pay(shop)
-        branch, bounds = pairs.before(shop, branch, count), pairs.floored(bounds, count)
-        prepare = pairs.prepare if count else pairs.prepare_none
-    elif bound in ("johnson", "both"):
-        bounds, scratch = johnson.bounds, (johnson.scratch_size(shop), np.int64)
-    if bound == "johnson":
-        branch, bounds = johnson.screen(choose), johnson.screened_bounds
-    size = f"flow shop, {counted(jobs, 'job')} x {counted(stages, 'machine')}"
-    return built_in(
-        Permutation(jobs),
-        data=shop,
-        cost=partial.makespan,
-        incremental=Incremental(
-            state=(len(shop.start), shop.start.dtype),
-            root=partial.root,
-            extend=partial.extender(stages),
-            branch=branch,
-            bounds=bounds,
-            screened=bound != "both",
-            part=johnson.part if bound == "both" else None,
-            parts=johnson.parts(shop) if bound == "both" else 0,
-            prepare=prepare,
-            any_prefix=True,
-            tree="ends",
-            dial=partial.NOTCHES if branching == "adaptive" else 0,
-        ),
-        heuristic=heuristic(shop),
-        scratch=scratch,
-        labels=range(1, jobs + 1) if labels is None else labels,
-        left_out=tuple(left_out),
-        name=described(f"{name}: {size}" if name else size, account + exact.account("times")),
-        decimals=exact.decimals,
-        report=ScheduleReport(shop.times, names("machines", machines, stages)),
-        is_rounded=bool(exact.rounded_to),
+        shop = {"times": times, "changeovers": changeovers_for(changeovers, labels, machines)}
+    shop |= {key: value for key, value in given.items() if value is not None}
+    exact, account = scaled("times", shop.pop("times")), shop.pop("account", [])
+    jobs, stages = exact.whole.shape
+    data.check_size(jobs, stages)
+    machines, labels = (
+        names("machines", shop.pop("machines", None), stages),
+        shop.pop("labels", None),
     )
+    left_out = tuple(shop.pop("left_out", ()))
+    terms = terms_of(exact, machines, objective=objective, no_wait=no_wait, **shop)
+    size = f"flow shop, {counted(jobs, 'job')} x {counted(stages, 'machine')}"
+    fields = {
+        "labels": range(1, jobs + 1) if labels is None else labels,
+        "left_out": left_out,
+        "name": described(f"{name}: {size}" if name else size, account + terms.in_words()),
+        "guesses": tuple(remark for remark in account if isinstance(remark, Guess)),
+        "decimals": terms.decimals,
+        "report": ScheduleReport(terms, machines, begin),
+        "is_rounded": bool(terms.rounding) and terms.objective != "late-jobs",
+    }
+    if terms.is_plain:
+        return classic.from_both_ends(terms.times, bound, branching, **fields)
+    if (bound, branching) != ("auto", "adaptive"):
+        raise InputError(
+            "bound and branching are for the makespan without releases, changeovers, no-wait or "
+            "jobs that pass each other; leave them out"
+        )
+    return by_states(terms, **fields)

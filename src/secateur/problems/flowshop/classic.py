@@ -1,0 +1,55 @@
+"""The classic flow shop, with the makespan for its cost and no further terms, as a `Problem`."""
+
+from typing import Any
+
+import numpy as np
+
+from secateur import Incremental, Permutation, Problem
+from secateur.problems.flowshop import data, johnson, one_machine, pairs, partial
+from secateur.problems.flowshop.heuristic import heuristic
+from secateur.toolkit import built_in
+
+BOUNDS = ("auto", "one-machine", "johnson", "both")
+
+
+def from_both_ends(times: np.ndarray, bound: str, branching: str, **fields: Any) -> Problem:
+    """Build the problem, with these further fields."""
+    choose = partial.BRANCHING[branching]
+    shop = data.build(times, with_johnson=bound in ("johnson", "both"))
+    for table in shop:
+        if isinstance(table, np.ndarray):
+            table.flags.writeable = False  # the tables must go on agreeing with each other
+    jobs, stages = shop.times.shape
+    branch, bounds = one_machine.screen(shop, choose), one_machine.bounder(shop)
+    scratch = max(stages, pairs.PAIRS), pairs.dtype_of(shop)
+    prepare = None
+    if bound == "auto":
+        count = pairs.PAIRS * pairs.pay(shop)
+        branch, bounds = pairs.before(shop, branch, count), pairs.floored(bounds, count)
+        prepare = pairs.prepare if count else pairs.prepare_none
+    elif bound in ("johnson", "both"):
+        bounds, scratch = johnson.bounds, (johnson.scratch_size(shop), np.int64)
+    if bound == "johnson":
+        branch, bounds = johnson.screen(choose), johnson.screened_bounds
+    return built_in(
+        Permutation(jobs),
+        data=shop,
+        cost=partial.makespan,
+        incremental=Incremental(
+            state=(len(shop.start), shop.start.dtype),
+            root=partial.root,
+            extend=partial.extender(stages),
+            branch=branch,
+            bounds=bounds,
+            screened=bound != "both",
+            part=johnson.part if bound == "both" else None,
+            parts=johnson.parts(shop) if bound == "both" else 0,
+            prepare=prepare,
+            any_prefix=True,
+            tree="ends",
+            dial=partial.NOTCHES if branching == "adaptive" else 0,
+        ),
+        heuristic=heuristic(shop),
+        scratch=scratch,
+        **fields,
+    )
