@@ -29,7 +29,7 @@ def parser_for(description: str) -> argparse.ArgumentParser:
 
 
 def by_secateur(build: Callable[[], sc.Problem], options: argparse.Namespace) -> Answer:
-    """Solve by `auto`. Building the problem counts, as the peer's model does. Compiling does not."""
+    """Solve by `auto`. Building the problem is timed, like the peer's model, but not compiling."""
     hardware = {"device": "cpu", "threads": options.threads}
     sc.solve(build(), time_limit=0.1, **hardware)
     started = time.perf_counter()

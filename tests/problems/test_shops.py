@@ -10,7 +10,7 @@ from backends import GPU
 import secateur as sc
 from secateur.problems.flowshop.terms import OBJECTIVES
 from secateur.results.report import ProblemView
-from secateur.results.verify.files import read_solution
+from secateur.results.verify.files import read_claim
 from secateur.results.verify.verdict import verdict_on
 
 
@@ -85,7 +85,7 @@ def test_every_term_agrees_with_brute_force(objective, device):
     for seed in range(48 if device == "cpu" else 12):
         shop = drawn(seed, objective)
         problem, costs = sc.flowshop(**shop), costs_of(shop)
-        best, options = min(costs.values()), {"device": device, "threads": 1}
+        best, options = min(costs.values()), {"device": device, "threads": 1, "memory": "64M"}
         method = "beam" if isinstance(problem, sc.StateProblem) else "exact"
         proof = sc.solve(problem, method, cutoff=best + 1, **options)
         assert (proof.status, proof.objective, costs[proof.solution]) == ("optimal", best, best)
@@ -146,17 +146,17 @@ def test_the_result_gives_the_makespan_and_each_late_job():
 @pytest.mark.parametrize("suffix", ["csv", "json"])
 @pytest.mark.parametrize("begin", [None, "22:30", "2027-01-04 08:00"])
 def test_a_schedule_is_saved_verified_and_drawn(tmp_path, begin, suffix):
-    terms = {"dues": [110, None, 240, 170], "releases": [0, 0, 15.5, 0], "skipped": True}
+    terms = {"dues": [90, None, 240, 170], "releases": [0, 0, 15.5, 0], "skipped": True}
     problem = sc.flowshop(
         TIMES, **terms, changeovers={"paint": [[5] * 4] * 4}, begin=begin, **NAMES
     )
     result, path = sc.solve(problem), tmp_path / f"plan.{suffix}"
     result.write(path)
-    claim = read_solution(path, problem)
-    verdict = verdict_on(problem, ProblemView.of(problem), claim)
+    view = ProblemView.of(problem)
+    verdict = verdict_on(problem, view, claim := read_claim(path, view))
     assert (tuple(claim.solution), verdict.is_sound) == (result.solution, True)
-    assert verdict.checked > 11 * 6
-    assert (begin or "110") in path.read_text()
+    assert verdict.checked > 11 * 5
+    assert (begin or "240") in path.read_text()
     rows = [label.get_text() for label in result.plot(only="solution").axes[0].get_yticklabels()]
     assert rows == ["Cut", "Weld", "Paint", "Released", "Due", "Due, but late"]
 

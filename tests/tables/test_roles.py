@@ -195,7 +195,7 @@ def test_listed_machines_are_all_machines_in_their_order(save):
         ({"column": ["Cut=machine"], "ignore": ["Cut"]}, "two roles"),
         ({"column": ["Cut=setup"]}, "changeover times are not supported"),
         ({"column": ["Cut=x"], **FLOW}, "cannot be x"),
-        ({"capacity": ["4", "5"]}, "several limits"),
+        ({"capacity": ["4", "5"]}, "each must name a column"),
     ],
 )
 def test_options_that_cannot_be_heeded_are_refused(save, options, message):
