@@ -12,7 +12,7 @@ from secateur.model.states import StateProblem
 _FIRST_STEPS = 1 << 16  # that each core may try in the first dive
 _FIRST_WIDTH = 64  # for each core, at most
 _SHARES = 1, 1 / 4, 1 / 8  # after one dive in vain, two, and more
-_LOOK_AHEAD = 6  # layers, over which the frontier is expected to grow as it last did
+_LOOK_AHEAD = 6  # layers, over which the frontier is expected to grow, and to slow, as it last did
 _CHEAP = 16  # times the first width, below which a dive's launches cost as much as its nodes
 
 
@@ -39,7 +39,9 @@ class Widths:
         if self._last or not self._in_vain:
             return True
         growth = sizes[-1] / sizes[-2:][0]
-        ahead = sum(growth**layers for layers in range(min(_LOOK_AHEAD, self._steps - depth)))
+        slowing = min(1, growth * sizes[-3:][0] / sizes[-2:][0])
+        layers = range(min(_LOOK_AHEAD, self._steps - depth))
+        ahead = sum(growth**far * slowing ** (far * (far + 1) / 2) for far in layers)
         proof = expanded - self._spent + sizes[-1] * ahead
         return bool(self._spent + self._cost <= _SHARES[: self._in_vain][-1] * proof)
 
