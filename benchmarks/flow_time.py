@@ -31,6 +31,7 @@ def main() -> None:
         result = sc.solve(
             sc.read(name, objective="flow-time"), time_limit=options.seconds, **hardware
         )
+        assert result.bound is None or result.bound <= known[name], f"{name}: the bound is wrong"
         gaps.append(result.objective / known[name] - 1)
         found = f"{result.objective:>7} {gaps[-1]:7.3%} {result.status:9}"
         print(name, found, f"{result.search_seconds:5.2f} s {result.nodes:>12,} nodes", flush=True)

@@ -68,6 +68,8 @@ class Result(ResultFields):
     left_out
         The rows and columns of the problem's table that were not used. Each has a `kind`, which is
         ``row`` or ``column``, a `name` and a `reason`.
+    facts
+        What the problem's report adds to the summary: texts by name, such as a shop's `late` jobs.
     method, settings, policy
         The method's name, its settings as far as they are not the defaults, and how a heuristic
         shared out its time.

@@ -2,7 +2,7 @@
 
 A node is rated by its jobs' ends, and by the machines' mean idle time so far for each job that is
 left. Libralesso, Focke, Secardin and Jost (2022) showed that idle time guides a beam far better
-than a bound does. Each beam is twice as wide as the last, and draws its price of idleness anew.
+than a bound does. Each beam is twice as wide as the last, and draws its prices of idleness anew.
 """
 
 import dataclasses
@@ -17,7 +17,8 @@ from secateur.problems.flowshop.states.steps import place
 
 _BYTES, _WIDEST = 12 << 20, 1 << 15  # for each walk
 _TURNS = 3  # steps, of which annealing has one
-_CHEAPEST, _DEAREST = 0.6, 1.4
+_CHEAPEST, _DEAREST = 0.6, 1.25
+_STEEPEST = 0.6  # how much more than on average the first machine's idleness may cost
 _JOB_BITS = 12  # of a link, below the parent's place
 
 
@@ -32,9 +33,10 @@ def beside(annealing: Heuristic, plant: Plant) -> Heuristic:
         "layer_frees": ((2, width, machines), plant.times.dtype),
         "layer_lasts": ((2, width, lasts), np.int16),
         "layer_jobs": ((2, width, words), np.uint64),
-        **dict.fromkeys(["layer_ends", "layer_idles"], ((2, width), np.int64)),
+        "layer_ends": ((2, width), np.int64),
+        "layer_idles": ((2, width), np.float64),
+        "prices": (machines, np.float64),
         **dict.fromkeys(["width", "depth", "parents", "expanded", "children"], np.int64),
-        "price": np.float64,
     }
 
     def step(plant: Plant, memory: Any, best: np.ndarray, best_cost: int, chance: int) -> int:
@@ -62,7 +64,10 @@ def _step(plant: Plant, memory: Any, best: np.ndarray, best_cost: int, chance: i
 
 def _plant_root(memory: Any, jobs: int, chance: int) -> None:
     memory.width = min(2 * memory.width + 1, len(memory.ratings))
-    memory.price = _CHEAPEST + (_DEAREST - _CHEAPEST) * (chance >> 8 & 0xFF) / 0xFF
+    price = _CHEAPEST + (_DEAREST - _CHEAPEST) * (chance >> 8 & 0xFF) / 0xFF
+    tilt, machines = _STEEPEST * (chance >> 16 & 0xFF) / 0xFF, len(memory.prices)
+    for machine in range(machines):
+        memory.prices[machine] = price * (1 + tilt * (1 - 2 * machine / machines)) / machines
     memory.depth, memory.parents, memory.expanded, memory.children = 0, 1, 0, 0
     memory.layer_ends[0, 0] = memory.layer_idles[0, 0] = 0
     carry(memory.layer_frees[0, 0], memory.frees[0], 0, len(memory.free))
@@ -70,24 +75,24 @@ def _plant_root(memory: Any, jobs: int, chance: int) -> None:
     bitset.fill(memory.layer_jobs[0, 0], jobs)
 
 
-def _child(plant: Plant, memory: Any, parent: int, job: int) -> tuple[int, int]:
-    """Leave a child's machines in `free` and `last`, and return its sums of ends and idle times."""
+def _child(plant: Plant, memory: Any, parent: int, job: int) -> tuple[int, float]:
+    """Leave a child's machines in `free` and `last`, and return its sums of ends and of idleness."""
     side = memory.depth & 1
-    before, idle = memory.layer_frees[side, parent], int(memory.layer_idles[side, parent])
+    before, idle = memory.layer_frees[side, parent], float(memory.layer_idles[side, parent])
     carry(memory.free, before, 0, len(before))
     carry(memory.last, memory.layer_lasts[side, parent], 0, len(memory.last))
     end = place(plant, memory.free, memory.last, job)
     for machine in range(len(before)):
-        idle += int(memory.free[machine]) - int(before[machine]) - int(plant.times[job, machine])
+        gap = memory.free[machine] - before[machine] - plant.times[job, machine]
+        idle += memory.prices[machine] * gap
     return int(memory.layer_ends[side, parent]) + end, idle
 
 
 def _expand(plant: Plant, memory: Any, parent: int) -> None:
-    jobs, machines = plant.times.shape
-    price = memory.price * (jobs - memory.depth - 1) / machines
+    left = len(plant.times) - memory.depth - 1
     for job in bitset.members(memory.layer_jobs[memory.depth & 1, parent]):
         ends, idle = _child(plant, memory, parent, job)
-        _offer(memory, ends + price * idle, parent << _JOB_BITS | job)
+        _offer(memory, ends + left * idle, parent << _JOB_BITS | job)
 
 
 def _offer(memory: Any, rating: float, link: int) -> None:

@@ -13,9 +13,11 @@ from secateur.problems.flowshop.states.data import COUNT, SUM, Plant
 from secateur.problems.flowshop.states.lines import PARTS
 from secateur.problems.flowshop.states.steps import with_job
 
+_JOB = 0xFFF  # a mask that tells the compiler that no index is negative
+
 
 def scratch_for(plant: Plant) -> tuple[int, Any]:
-    """The scratch has when each machine starts, its work, and then each job's cost alone."""
+    """It has each machine's start and work, and each job's cost alone, or -1 if it is placed."""
     jobs, machines = plant.times.shape
     return 2 * machines + jobs, plant.times.dtype.type
 
@@ -42,6 +44,8 @@ def _alone(plant: Plant, state: Any, scratch: np.ndarray) -> int:
     machines, is_added = len(state.free), plant.aim in (SUM, COUNT)
     for machine in range(machines):
         scratch[machine], scratch[machines + machine] = plant.horizon, 0
+    for job in range(len(plant.times)):
+        scratch[2 * machines + job] = -1
     total = 0 if is_added else int(state.cost)
     for job in bitset.members(state.left):
         time, elapsed = int(plant.releases[job]), 0
@@ -73,14 +77,15 @@ def _total(plant: Plant, state: Any, line: int, time: int, scratch: np.ndarray) 
     """
     total, later, first = 0, 0, 2 * len(state.free)
     for rank in range(plant.line_jobs.shape[1] - 1, -1, -1):
-        job = int(plant.line_jobs[line, rank])
-        is_left = int(bitset.has(state.left, job))  # a factor, as no processor could foresee it
+        job = int(plant.line_jobs[line, rank]) & _JOB
+        alone = int(scratch[first + job])
+        is_left = int(alone >= 0)  # a factor, as no processor could foresee a branch
         weight, length = (
             is_left * int(plant.weights[job]),
             is_left * int(plant.line_times[line, rank]),
         )
         within = weight * (time - int(plant.line_dues[line, rank]))
-        apart = is_left * PARTS * int(scratch[first + job]) - length * later
+        apart = PARTS * max(alone, 0) - length * later
         total += max(within, apart)
         later, time = later + weight * (within > apart), time - length
     return total
