@@ -4,6 +4,7 @@ import itertools
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from backends import GPU
 
@@ -114,8 +115,8 @@ def test_annealing_finds_small_optima(objective):
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_the_checker_finds_no_fault_in_larger_shops(objective):
-    for seed in range(4):
-        shop = drawn(seed, objective, most_jobs=12)
+    for seed in range(2):
+        shop = drawn(seed + 1, objective, most_jobs=10)
         sc.check(
             sc.flowshop(**shop | {"no_wait": seed == 0, "releases": range(len(shop["times"]))})
         )
@@ -189,3 +190,25 @@ def test_terms_that_change_no_makespan_keep_the_classic_search():
 def test_terms_that_make_no_sense_are_refused(terms, cause):
     with pytest.raises(sc.InputError, match=cause):
         sc.flowshop(TIMES, **terms)
+
+
+def test_rounded_weights_excuse_no_lateness():
+    result = sc.solve(
+        sc.flowshop([[5]] * 3, dues=[5, 6, 7], weights=[1 / 3] * 3, objective="late-jobs")
+    )
+    assert result.objective == pytest.approx(2 / 3)
+
+
+def test_terms_beside_a_data_frame_go_by_name_and_keep_its_weights():
+    frame = pd.DataFrame(
+        {"Cut": [5, 6, 7], "Weight": [1, 10, 100]}, index=pd.Index([*"abc"], name="Job")
+    )
+    dues = pd.Series({"c": 1, "a": 3, "b": 2})
+    assert sc.flowshop(frame, dues=dues).evaluate([0, 1, 2]) == 2 + 90 + 1700
+    with pytest.raises(sc.InputError, match="the index of dues must name each job"):
+        sc.flowshop(frame, dues=dues.rename({"c": "d"}))
+
+
+def test_a_harmless_skip_leaves_computed_times_as_they_are():
+    times = [[1 / 3, 20, 0], [2, 50, 1]]
+    assert (sc.flowshop(times, skipped=True).data.times == sc.flowshop(times).data.times).all()

@@ -29,15 +29,15 @@ class Source:
         decisions than the host.
     is_checked
         Whether users' functions raise at an index out of range or a signed overflow. CPU only.
-    state_bytes
-        The size of the largest state or set that they may pass to `zeros_like`.
+    largest_state
+        The bytes of the largest state or set that they may pass to `zeros_like`.
     """
 
     kernels: Mapping[Callable[..., None], tuple[Any, ...]]
     hooks: Mapping[str, Any]
     proves: bool = False
     is_checked: bool = False
-    state_bytes: int = 0
+    largest_state: int = 0
 
 
 class Program(NamedTuple):

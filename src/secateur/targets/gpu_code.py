@@ -31,7 +31,7 @@ class GpuCode(Compilation):
         """Whether it is general, has sizes to leave out, and has room for those of its source."""
         if self.sizes is None:
             return False
-        largest = max(self.sizes.largest_record, self._source.state_bytes)
+        largest = max(self.sizes.largest_record, self._source.largest_state)
         return 0 < self.sizes.count < GPU_WORDS and largest <= GPU_STACK_BYTES
 
     def program(self, notify: Notify = lambda notice: None) -> Program:

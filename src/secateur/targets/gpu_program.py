@@ -24,8 +24,8 @@ class Loaded(NamedTuple):
 class GpuProgram:
     """Both kinds of code work on the same memory, so they can change between any two launches.
 
-    A search on a card is seldom short, and general code is several times slower. So it is never
-    waited for: it is compiled beside the first size of a problem, for the sizes that follow.
+    A search on a card is seldom short, and general code is several times slower. So by default
+    nothing waits for it: it is compiled beside a problem's first size, for the sizes that follow.
     """
 
     def __init__(

@@ -50,7 +50,7 @@ def bare_source(
     usual = {**explorer.HOOKS, **stealing.HOOKS, **table.hooks_for(task), "shelve": transfer.shelve}
     usual["confine"] = confinement.confiner(task.space)
     largest = max(np.empty(*kind).nbytes for kind in (task.steps.state, layout.set_type(task)))
-    return Source(typed, {**task.hooks(), **usual, **hooks}, proves=True, state_bytes=largest)
+    return Source(typed, {**task.hooks(), **usual, **hooks}, proves=True, largest_state=largest)
 
 
 class ExplorerWorker(Worker):

@@ -15,7 +15,15 @@ from secateur.problems.flowshop.states.model import by_states
 from secateur.problems.flowshop.terms import OBJECTIVES as OBJECTIVES
 from secateur.problems.flowshop.terms import terms_of
 from secateur.toolkit import counted, one_of
-from secateur.toolkit.tables import Guess, Roles, calendar, described, frame_grid, is_frame
+from secateur.toolkit.tables import (
+    Guess,
+    Roles,
+    calendar,
+    described,
+    frame_grid,
+    is_frame,
+    is_series,
+)
 
 
 def flowshop(
@@ -51,7 +59,8 @@ def flowshop(
         `makespan`, `flow-time`, `tardiness`, `late-jobs` or `max-lateness`. By default it is the
         total tardiness if there are due times, and else the makespan.
     releases, dues
-        For each job, when it may start and when it should end. None is no due time.
+        For each job, when it may start and when it should end. None is no due time. A Series, here
+        and below, is matched by its index.
     weights
         For each job, what its flow time, its lateness or its being late is multiplied by.
     quantities
@@ -99,7 +108,7 @@ def flowshop(
     if is_frame(times):
         shop = shop_in(
             roles.apply(frame_grid("times", times)),
-            objective=objective,
+            objective=objective or (None if dues is None else "tardiness"),
             begin=begin,
             changeovers=changeovers,
         )
@@ -107,6 +116,9 @@ def flowshop(
         roles.check_none("an array")
         shop = {"times": times, "changeovers": changeovers_for(changeovers, labels, machines)}
     shop |= {key: value for key, value in given.items() if value is not None}
+    for key in given.keys() - {"labels", "machines"}:
+        if is_series(given[key]):
+            shop[key] = _in_order(key, given[key], shop.get("labels"), times)
     exact, account = scaled("times", shop.pop("times")), shop.pop("account", [])
     jobs, stages = exact.whole.shape
     data.check_size(jobs, stages)
@@ -124,7 +136,7 @@ def flowshop(
         "guesses": tuple(remark for remark in account if isinstance(remark, Guess)),
         "decimals": terms.decimals,
         "report": ScheduleReport(terms, machines, begin),
-        "is_rounded": bool(terms.rounding) and terms.objective != "late-jobs",
+        "is_rounded": terms.is_rounded,
     }
     if terms.is_plain:
         return classic.from_both_ends(terms.times, bound, branching, **fields)
@@ -134,3 +146,17 @@ def flowshop(
             "jobs that pass each other; leave them out"
         )
     return by_states(terms, **fields)
+
+
+def _in_order(name: str, series: Any, labels: Sequence[Any] | None, times: Any) -> Any:
+    """Match a Series with the jobs by their names, or else with the rows of their DataFrame."""
+    rows = times.index if hasattr(times, "iloc") else None
+    if rows is not None and series.index.equals(rows):
+        return series
+    own = {str(key): value for key, value in series.items()}
+    for keys in ([*map(str, each)] for each in (labels, rows) if each is not None):
+        if len(own) == len(series) and sorted(own) == sorted(keys):
+            return [own[key] for key in keys]
+    if (labels is None and rows is None) or [*series.index] == [*range(len(series))]:
+        return series
+    raise InputError(f"the index of {name} must name each job once; a list goes by position")

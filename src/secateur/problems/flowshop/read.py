@@ -70,6 +70,9 @@ def _taillard(name: str, options: Options) -> Problem:
 def _samples(chance: np.random.Generator) -> Iterator[Problem]:
     for jobs, longest in itertools.product((20, 40, 100), (100, 10**5, 10**12)):
         yield flowshop(chance.integers(1, longest, (jobs, 5)))
+    for longest, objective in itertools.product((100, 10**9), ("tardiness", "flow-time")):
+        times = chance.integers(1, longest, (20, 5))
+        yield flowshop(times, dues=times[:, 0], objective=objective)
 
 
 KIND = Kind(

@@ -37,14 +37,25 @@ class Terms:
     no_wait: bool
     time_decimals: int
     weight_decimals: int
-    rounding: list[str]
-    """Remarks on numbers that had to be rounded."""
+    time_rounding: list[str]
+    weight_rounding: list[str]
+    """Each has a remark if those numbers had to be rounded."""
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether the cost is made of rounded numbers."""
+        return any(self._in_cost(bool(self.time_rounding), bool(self.weight_rounding)))
 
     @property
     def decimals(self) -> int:
         """The decimals of the cost."""
-        time, weight = self.objective != "late-jobs", self.objective != "makespan"
-        return time * self.time_decimals + weight * self.weight_decimals
+        return sum(self._in_cost(self.time_decimals, self.weight_decimals))
+
+    def _in_cost(self, of_times: int, of_weights: int) -> list[int]:
+        return [
+            of_times * (self.objective != "late-jobs"),
+            of_weights * (self.objective != "makespan"),
+        ]
 
     @property
     def horizon(self) -> int:
@@ -55,18 +66,14 @@ class Terms:
     @property
     def grace(self) -> int:
         """How late a job may seem only because times were rounded."""
-        return (sum(self.times.shape) * 2 + self.horizon // 10**12) * bool(self.rounding)
+        return (sum(self.times.shape) * 2 + self.horizon // 10**12) * bool(self.time_rounding)
 
     @property
     def is_plain(self) -> bool:
-        """Whether each order has the cost that it has in the classic flow shop.
-
-        Skipping changes no makespan if jobs only ever leave the line early, or only join it late.
-        """
-        turns = np.diff(self.skipped[:, ~self.skipped.all(axis=0)].astype(np.int8), axis=1)
-        overtakes = (turns > 0).any() and (turns < 0).any()
-        is_bare = not (overtakes or self.releases.any() or self.changeovers or self.no_wait)
-        return self.objective == "makespan" and is_bare
+        """Whether each order has the cost that it has in the classic flow shop."""
+        return _is_plain(
+            self.objective, self.skipped, self.releases, self.changeovers or self.no_wait
+        )
 
     def in_words(self) -> list[str]:
         """Return what sets it apart from the classic flow shop, for its name."""
@@ -79,7 +86,11 @@ class Terms:
         }
         named = ", ".join(name for name, is_there in features.items() if is_there)
         aim = f"least {self.measure}" * (self.objective != "makespan" or bool(self.has_due.any()))
-        return [*filter(None, [named and f"with {named}", aim]), *self.rounding]
+        return [
+            *filter(None, [named and f"with {named}", aim]),
+            *self.time_rounding,
+            *self.weight_rounding,
+        ]
 
     @property
     def measure(self) -> str:
@@ -121,22 +132,22 @@ def terms_of(
         *tables,
     ]
     shares = _by_job("weights", [1] * jobs if weights is None else weights, jobs)
-    is_bare = len(parts) == 3 and releases is None and dues is None and not no_wait
-    if is_bare and objective == "makespan" and not np.any(skipped):
+    skips = _skipped(skipped, times.whole)
+    if dues is None and _is_plain(objective, skips, parts[1].whole, tables or no_wait):
         (joint,) = fitted(data.fits, times)
         whole = np.pad(data.checked_times(joint), ((0, 0), (0, 2)))
     else:
         fits = functools.partial(_fits, stages)
         joint, shares = fitted(fits, side_by_side(*parts), shares)
         if not fits(joint.whole, shares.whole):
-            advice = joint.advice("times") or shares.advice("weights") or "; use a coarser unit"
+            advice = joint.advice("times") + shares.advice("weights") or "; use a coarser unit"
             raise InputError(f"the times and weights are too large to add up in 64 bits{advice}")
         whole = joint.whole.astype(np.int64)
     matrices = np.hsplit(whole[:, stages + 2 :], len(tables)) if tables else []
     return Terms(
         objective=objective,
         times=np.ascontiguousarray(whole[:, :stages]),
-        skipped=_skipped(skipped, whole[:, :stages]),
+        skipped=skips,
         releases=whole[:, stages],
         dues=whole[:, stages + 1],
         has_due=has_due,
@@ -145,8 +156,16 @@ def terms_of(
         no_wait=bool(no_wait),
         time_decimals=joint.decimals,
         weight_decimals=shares.decimals,
-        rounding=joint.account("times") + shares.account("weights"),
+        time_rounding=joint.account("times"),
+        weight_rounding=shares.account("weights"),
     )
+
+
+def _is_plain(objective: str, skipped: np.ndarray, releases: np.ndarray, others: object) -> bool:
+    """Skipping changes no makespan if jobs only ever leave the line early, or only join it late."""
+    turns = np.diff(skipped[:, ~skipped.all(axis=0)].astype(np.int8), axis=1)
+    overtakes = (turns > 0).any() and (turns < 0).any()
+    return objective == "makespan" and not (overtakes or releases.any() or others)
 
 
 def _objective(given: str | None, has_dues: bool) -> str:
@@ -219,7 +238,7 @@ def _matrix(name: str, given: Any, jobs: int) -> Scaled:
 
 
 def _skipped(given: Any, times: np.ndarray) -> np.ndarray:
-    if given is None or isinstance(given, bool):
+    if given is None or isinstance(given, bool | np.bool_):
         return np.asarray((times == 0) & bool(given))
     flags = np.array(given, object)
     if flags.shape != times.shape or not np.isin(flags, [0, 1]).all():

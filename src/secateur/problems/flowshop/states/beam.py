@@ -76,7 +76,7 @@ def _plant_root(memory: Any, jobs: int, chance: int) -> None:
 
 
 def _child(plant: Plant, memory: Any, parent: int, job: int) -> tuple[int, float]:
-    """Leave a child's machines in `free` and `last`, and return its sums of ends and of idleness."""
+    """Leave a child's machines in `free` and `last`. Return its sums of ends and of idleness."""
     side = memory.depth & 1
     before, idle = memory.layer_frees[side, parent], float(memory.layer_idles[side, parent])
     carry(memory.free, before, 0, len(before))

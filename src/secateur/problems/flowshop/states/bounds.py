@@ -51,12 +51,12 @@ def _alone(plant: Plant, state: Any, scratch: np.ndarray) -> int:
         time, elapsed = int(plant.releases[job]), 0
         for machine in range(machines * plant.no_wait):
             if plant.visits[job, machine]:
-                time = max(time, _ready(plant, state, job, machine) - elapsed)
+                time = max(time, _earliest(plant, state, job, machine) - elapsed)
                 elapsed += int(plant.times[job, machine])
         for machine in range(machines):
             if plant.visits[job, machine]:
                 gap, length = int(plant.gaps[job, machine]), int(plant.times[job, machine])
-                time = max(time, _ready(plant, state, job, machine))
+                time = max(time, _earliest(plant, state, job, machine))
                 scratch[machine] = min(scratch[machine], time - gap)
                 scratch[machines + machine] += (gap + length) * plant.has_due[job]
                 time += length
@@ -65,7 +65,7 @@ def _alone(plant: Plant, state: Any, scratch: np.ndarray) -> int:
     return total
 
 
-def _ready(plant: Plant, state: Any, job: int, machine: int) -> int:
+def _earliest(plant: Plant, state: Any, job: int, machine: int) -> int:
     free = int(state.free[machine])
     return free + int(plant.gaps[job, machine]) if free else 0
 
