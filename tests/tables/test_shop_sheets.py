@@ -7,7 +7,9 @@ import shlex
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
+import xlsxwriter
 
 import secateur as sc
 
@@ -362,3 +364,50 @@ def test_a_frame_has_timedeltas_timestamps_and_a_frame_of_changeovers():
 
 def test_seconds_are_fractions_of_a_minute(read):
     assert costs(read("Job,Cut|A,0:00:20|B,45 s")) == [Fraction(65, 60)] * 2
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "options", "cause"),
+    [
+        ("Due", ["1030", "0900", "1200"], {}, "may be a time of day"),
+        ("Due", ["1030", "900", "1200"], EIGHT, "may be a time of day"),
+        ("Due", ["10.30", "9.00", "12.00"], EIGHT, "may be a time of day"),
+        ("Due", ["10:00", "9:00", "24:00"], {}, "--begin"),
+        ("Predecessor", ["C", "A", ""], {}, "must follow others"),
+        ("Depends on", ["C", "", ""], {}, "must follow others"),
+    ],
+)
+def test_a_term_that_would_be_misread_is_refused(read, heading, cells, options, cause):
+    with pytest.raises(sc.InputError, match=cause):
+        read(with_column(heading, cells), **options)
+
+
+def test_typed_due_times_beside_minutes_and_the_last_date_of_a_calendar(read):
+    table = "Job,Cut (min),Weld (min),Due|" + ROWS
+    assert costs(read(table.format("2:30", "1:10", "4:00"))) == shop(dues=DUES)
+    dated = read(table.format("2027-01-04 10:30", "9999-12-31", "2027-01-04 12:00"), **MONDAY)
+    assert costs(dated) == shop(dues=[150, None, 240])
+
+
+def test_midnight_among_a_workbooks_due_times_is_in_doubt(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"default_date_format": "d.m.yy h:mm"}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["Job", "Cut", "Due"])
+        sheet.write_row(1, 0, ["A", 30, dt.datetime(2027, 1, 4, 9)])
+        sheet.write_row(2, 0, ["B", 40, dt.datetime(2027, 1, 5)])
+    with pytest.raises(sc.InputError, match="midnight or a date alone"):
+        sc.read(tmp_path / "a.xlsx", **MONDAY)
+
+
+def test_due_times_as_an_argument_may_be_dates_durations_or_in_the_frames_unit():
+    spans = [dt.timedelta(minutes=due) for due in DUES]
+    dates = [dt.datetime(2027, 1, 4, 8) + span for span in spans]
+    named = dict(zip("CBA", DUES[::-1], strict=True))
+    for dues in spans, dates, np.array(spans, "m8[ns]"), pd.Series(dates), named, DUES:
+        assert costs(sc.flowshop(TIMES, dues=dues, labels=[*"ABC"], **MONDAY)) == shop(dues=DUES)
+    hours = pd.DataFrame(np.array(TIMES) / 60, columns=["Cut (h)", "Weld (h)"])
+    assert costs(sc.flowshop(hours, dues=[2.5, 1, 4], **MONDAY)) == shop(dues=[150, 60, 240])
+    with pytest.raises(sc.InputError, match="times has them too"):
+        sc.flowshop(hours.assign(Due=[1, 2, 3]), dues=DUES)
+    with pytest.raises(sc.InputError, match="timedelta64"):
+        sc.flowshop(np.array(TIMES, "m8[ns]"))

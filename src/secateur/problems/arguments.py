@@ -29,7 +29,9 @@ def as_array(given: Any) -> np.ndarray:
     """Return a copy as an array: numeric if the input is, else of objects; empty if ragged."""
     if hasattr(given, "toarray"):  # a sparse matrix; whether its gaps are zeros is for its user
         raise InputError("a sparse matrix is not taken; make it dense with .toarray()")
-    if getattr(getattr(given, "dtype", None), "kind", "O") in "iuf":
+    if (kind := getattr(getattr(given, "dtype", None), "kind", "O")) in "mM":
+        raise InputError(f"an array of {given.dtype} is not taken here; give numbers, as minutes")
+    if kind in "iuf":
         return np.array(given)
     kinds = set(getattr(given, "dtypes", ())) if hasattr(given, "columns") else set()
     if len(kinds) > 1 or any(map(_is_narrow, kinds)):  # a frame would merge them into float64

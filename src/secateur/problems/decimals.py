@@ -48,7 +48,7 @@ def printed(name: str, number: Any) -> Decimal:
     """Return the decimal that a number prints as. A long fraction prints as its float does."""
     if isinstance(number, np.floating):
         number = float(str(number))
-    if isinstance(number, numbers.Integral | np.bool_):
+    if isinstance(number, numbers.Integral | np.bool_) and not isinstance(number, np.timedelta64):
         return Decimal(int(number))
     if isinstance(number, float | Fraction) and -1e40 < number < 1e40:
         if number % 1 == 0:

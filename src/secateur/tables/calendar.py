@@ -132,6 +132,9 @@ def since(begin: Begin, grid: Grid, column: Column, *, is_deadline: bool) -> lis
             raise grid.error_at(
                 row, column, "give a time zone to both this and begin, or to neither"
             )
+        if is_deadline and is_timed and not date.has_hour and grid.sheet.title:
+            cause = "is midnight or a date alone, which a workbook stores alike; add 0:01 or 23:59"
+            raise grid.error_at(row, column, cause)
         minutes = _minutes(_nearest(date, begin.moment) - begin.moment)
         is_whole_day = is_deadline and not (date.has_hour and is_timed)
         found.append(minutes + DAY * is_whole_day)

@@ -346,6 +346,16 @@ def describes_places(heading: str) -> bool:
     return is_place or of_route(heading) == "ignore" or _has(heading, _DESCRIBES_PLACES)
 
 
+def names_predecessors(heading: str) -> bool:
+    """Whether a heading is like `After`, `Depends on` or `Predecessor job`."""
+    pattern = (
+        r"(prede|suc)cessors?|preceded|precedence|prerequisites?|depend\w*|after|before|follows"
+        r"|blocked|vorganger|nachfolger|predecesseurs?|anteriorites?|predecesor(as?|es)?"
+    )
+    spare = words.JOB | words.NUMBER | set_of("on by must come run immediate")
+    return _is_only(words.words_of(heading), pattern, spare)
+
+
 def states_only_timing(heading: str) -> bool:
     """Whether a heading is like `Due` or `Setup`, unlike `Delivery address` or `Checked by`."""
     own = words.words_of(heading)

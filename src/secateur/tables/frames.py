@@ -1,9 +1,12 @@
 """Converts pandas DataFrames and Series to grids, without importing pandas."""
 
+import datetime
 import numbers
 import re
 from decimal import Decimal
 from typing import Any
+
+import numpy as np
 
 from secateur.common.errors import InputError
 from secateur.tables.grid import NO_LINE, Column, Grid, Sheet, text_of
@@ -37,6 +40,12 @@ def frame_grid(name: str, frame: Any) -> Grid:
     if is_matrix or not _is_default(frame.index):
         columns.insert(0, Column(-1, str(frame.index.name or ""), index, is_index=True))
     return _grid(name, columns, has_header)
+
+
+def list_grid(name: str, values: Any) -> Grid:
+    """Make a grid of one column from a list, with its blanks."""
+    column = Column(0, name, _cells(values))
+    return Grid(Sheet(name, [], "entry"), [column], list(range(len(values))), NO_LINE)
 
 
 def series_grid(profits: Any, weights: Any, labels: Any) -> Grid:
@@ -83,6 +92,8 @@ def _cells(values: Any) -> list[Cell]:
     dtype = getattr(values, "dtype", None)
     if getattr(dtype, "kind", "") == "f" and getattr(dtype, "itemsize", 8) < 8:
         values = values.astype(str).astype(float)  # or 0.1 would become 0.10000000149
+    if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
+        values = values.astype(f"{values.dtype.kind}8[us]")  # or they would become integers
     return [_cell(value) for value in (values.tolist() if hasattr(values, "tolist") else values)]
 
 
@@ -93,6 +104,10 @@ def _cell(value: Any) -> Cell:
         return float(value) if value == value else ""
     if isinstance(value, Decimal) and value.is_finite():
         return value
+    if isinstance(value, np.timedelta64 | np.datetime64):
+        return _cells(np.array([value]))[0]
+    if type(value) is datetime.timedelta:  # which would print like a time of day
+        return f"{value.days} days {value - datetime.timedelta(value.days)}"
     if isinstance(value, numbers.Real) and not isinstance(value, int):
         return int(value) if isinstance(value, numbers.Integral) else _cell(float(value))
     if isinstance(value, tuple):

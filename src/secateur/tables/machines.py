@@ -44,6 +44,8 @@ def unmodelled_role(column: Column) -> str | None:
     """Return the role of a column that seems to state what a flow shop cannot model."""
     if column.is_index or not column.heading or totals.is_summary(column.heading):
         return None
+    if evidence.names_predecessors(column.heading) and not roles.is_timetable(column):
+        return "predecessor"
     role = evidence.of_shop(column.heading)
     if role in ("machine", "ignore") or NUMBERED.fullmatch(words.folded(column.heading)):
         return None

@@ -22,6 +22,7 @@ NOT_MODELLED = {
     "date": "dates",
     "quantity": "quantities",
     "setup": "setup and changeover times",
+    "predecessor": "jobs that must follow others",
     "rate": "rates in place of durations",
     "window": "time windows",
     "service": "service times",

@@ -8,6 +8,7 @@ from typing import Any
 from secateur.common.errors import InputError
 from secateur.tables import calendar, durations, evidence, machines, numbers, roles, totals, words
 from secateur.tables.calendar import Begin
+from secateur.tables.frames import list_grid
 from secateur.tables.grid import Column, Grid, Guess, shown, text_of
 from secateur.tables.numbers import Cell
 from secateur.tables.scale import Scale, stated_units
@@ -24,6 +25,7 @@ _NOUNS = {
 _SYMBOLS = {"p": "machine", "r": "release", "d": "due", "w": "weight"}  # as in textbooks
 _NONE = words.MISSING - {"?", "tbd"} | {""}
 _CLOCK = re.compile(r"(\d{1,6})(?::\d\d){1,2}(?:\.\d+)?|(\d\d?) ?h ?\d\d", re.IGNORECASE)
+_WITHOUT_COLON = re.compile(r"(\d\d?)[0-5]\d|(\d\d?)[.,][0-5]\d?", re.ASCII)
 _EARLY = 6  # o'clock, before which few jobs are due
 _COUNTED_IN = re.compile(r"(?i)^[$€£] ?|(?<=\d) ?([$€£x]|pcs?|pieces?|ea|units?|stk|stück)\.?$")
 
@@ -107,6 +109,19 @@ def read_terms(
     return found
 
 
+def given_moments(
+    name: str, values: Any, role: str, scale: Scale, begin: Begin | None
+) -> tuple[list[Any], list[str]]:
+    """Read a list of release or due times like a column, and return its remarks too."""
+    grid = list_grid(name, values)
+    (column,) = grid.columns
+    if not all(cell == "" or numbers.is_number(cell) for cell in column.cells):
+        scale = scale._replace(is_minutes=scale.is_minutes or not scale.plain)
+    if begin is None:
+        _check_no_moments(grid, column)
+    return _moments(grid, column, role, scale, begin), grid.remarks
+
+
 def _symbols(grid: Grid) -> dict[Column, str]:
     """Recognise headings like `p_j, r_j, d_j, w_j`."""
     plain = (c for c in grid.columns if not (c.is_text or words.heads_names(c.heading)))
@@ -176,7 +191,7 @@ def _hours(column: Column) -> list[int]:
 def _check_no_moments(grid: Grid, column: Column) -> None:
     """Refuse dates and times of day, which mean nothing unless it is known when work begins."""
     hours = _hours(column)
-    are_durations = not hours or min(hours) == 0 or not _EARLY <= max(hours) < 24
+    are_durations = not hours or min(hours) == 0 or not _EARLY <= max(hours) <= 24
     are_days = calendar.holds_day_numbers(column)
     for row, cell in enumerate(column.cells):
         if calendar.is_date(cell) or (
@@ -200,9 +215,11 @@ def _moments(grid: Grid, column: Column, role: str, scale: Scale, begin: Begin |
     """Read release or due times as the time since work begins. No due time is None."""
     is_due = role == "due"
     is_none = [
-        str(c).lower() in _NONE or (not is_due and numbers.whole(c) == 0) for c in column.cells
+        str(cell).lower() in _NONE or (_is_never(cell) if is_due else numbers.whole(cell) == 0)
+        for cell in column.cells
     ]
     column = _without(column, is_none, "")
+    _check_no_bare_hours(grid, column, begin)
     found: list[Any] = [None] * len(is_none)
     if begin is not None and max(_hours(column), default=0) <= 24:
         found = calendar.since(begin, grid, column, is_deadline=is_due)
@@ -222,6 +239,27 @@ def _moments(grid: Grid, column: Column, role: str, scale: Scale, begin: Begin |
             grid.remarks.append(Guess(f"{shown(cell)} in {column.name} is before work begins"))
             break
     return [max(each or 0, 0) for each in found]
+
+
+def _is_never(cell: Cell) -> bool:
+    """Whether a cell is the last date of a calendar, which programs write for no date."""
+    return calendar.is_date(cell) and bool(re.search(r"\b[29]999\b", str(cell)))
+
+
+def _check_no_bare_hours(grid: Grid, column: Column, begin: Begin | None) -> None:
+    """Refuse plain numbers that may all be times of day, as 0930 and 9.30 are after 8:00."""
+    texts = {row: text_of(cell) for row, cell in enumerate(column.cells) if cell != ""}
+    found = [_WITHOUT_COLON.fullmatch(text) for text in texts.values()]
+    hours = [int(match[1] or match[2]) for match in found if match]
+    if not hours or len(hours) < len(texts) or max(hours) > 24 or durations.unit_of(column):
+        return
+    is_in_the_day = begin is not None and min(hours) >= max(begin.moment.hour, 1)
+    if is_in_the_day or any(re.fullmatch(r"0[1-9]\d\d", text) for text in texts.values()):
+        cause = (
+            "may be a time of day; write it like 9:30 and give --begin, or if it counts from the "
+            "start, put its unit in the heading"
+        )
+        raise _refusal(grid, next(iter(texts)), column, cause)
 
 
 def _without(column: Column, is_gone: Collection[bool], blank: Cell) -> Column:
@@ -250,7 +288,7 @@ def _check_span(
 
 
 def _spans(grid: Grid, column: Column, scale: Scale, *, is_due: bool) -> list[Any]:
-    if not scale.is_minutes:
+    if not (scale.is_minutes or scale.plain == "minutes"):
         values = grid.numbers([column])
     else:
         values = durations.in_minutes(grid, [column], bare=scale.plain or "minutes")

@@ -19,7 +19,9 @@ from secateur.tables.matrix import Matrix, halves, mentions_flows, read_matrix
 from secateur.tables.points import Points, read_points
 from secateur.tables.roles import OF_ITEMS, OF_JOBS, OF_POINTS, OF_TIMES, Roles
 from secateur.tables.routes import read_route
+from secateur.tables.scale import Scale
 from secateur.tables.shapes import holds_places, holds_times
+from secateur.tables.terms import given_moments
 from secateur.tables.times import read_shop
 from secateur.tables.words import folded
 
@@ -39,6 +41,7 @@ __all__ = [
     "Matrix",
     "Points",
     "Roles",
+    "Scale",
     "Sheet",
     "calendar",
     "described",
@@ -46,6 +49,7 @@ __all__ = [
     "find_table",
     "folded",
     "frame_grid",
+    "given_moments",
     "halves",
     "has_number",
     "holds_places",

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from secateur import InputError, Problem
-from secateur.problems.arguments import check_lists, names
+from secateur.problems.arguments import names
 from secateur.problems.decimals import scaled
 from secateur.problems.flowshop import classic, data
+from secateur.problems.flowshop.arguments import gathered
 from secateur.problems.flowshop.classic import BOUNDS as BOUNDS
 from secateur.problems.flowshop.partial import BRANCHING
 from secateur.problems.flowshop.report import ScheduleReport
-from secateur.problems.flowshop.sheets import changeovers_for, shop_in
 from secateur.problems.flowshop.states.model import by_states
 from secateur.problems.flowshop.terms import OBJECTIVES as OBJECTIVES
 from secateur.problems.flowshop.terms import terms_of
@@ -20,9 +20,6 @@ from secateur.toolkit.tables import (
     Roles,
     calendar,
     described,
-    frame_grid,
-    is_frame,
-    is_series,
 )
 
 
@@ -59,8 +56,9 @@ def flowshop(
         `makespan`, `flow-time`, `tardiness`, `late-jobs` or `max-lateness`. By default it is the
         total tardiness if there are due times, and else the makespan.
     releases, dues
-        For each job, when it may start and when it should end. None is no due time. A Series, here
-        and below, is matched by its index.
+        For each job, when it may start and when it should end. None is no due time. Numbers are
+        in the unit of `times`; durations, and with `begin` dates, will do too. A Series or a
+        mapping, here and below, is matched with the jobs by name.
     weights
         For each job, what its flow time, its lateness or its being late is multiplied by.
     quantities
@@ -100,25 +98,15 @@ def flowshop(
     """
     one_of("bound", bound, BOUNDS)
     one_of("branching", branching, BRANCHING)
-    check_lists(labels=labels, machines=machines)
     begin = None if begin is None else calendar.Begin.of(begin)
     given = {"releases": releases, "dues": dues, "weights": weights, "quantities": quantities}
-    given |= {"skipped": skipped, "labels": labels, "machines": machines}
-    roles = Roles.of(columns, ignore)
-    if is_frame(times):
-        shop = shop_in(
-            roles.apply(frame_grid("times", times)),
-            objective=objective or (None if dues is None else "tardiness"),
-            begin=begin,
-            changeovers=changeovers,
-        )
-    else:
-        roles.check_none("an array")
-        shop = {"times": times, "changeovers": changeovers_for(changeovers, labels, machines)}
-    shop |= {key: value for key, value in given.items() if value is not None}
-    for key in given.keys() - {"labels", "machines"}:
-        if is_series(given[key]):
-            shop[key] = _in_order(key, given[key], shop.get("labels"), times)
+    given |= {
+        "skipped": skipped,
+        "changeovers": changeovers,
+        "labels": labels,
+        "machines": machines,
+    }
+    shop = gathered(times, given, Roles.of(columns, ignore), objective, begin)
     exact, account = scaled("times", shop.pop("times")), shop.pop("account", [])
     jobs, stages = exact.whole.shape
     data.check_size(jobs, stages)
@@ -146,17 +134,3 @@ def flowshop(
             "jobs that pass each other; leave them out"
         )
     return by_states(terms, **fields)
-
-
-def _in_order(name: str, series: Any, labels: Sequence[Any] | None, times: Any) -> Any:
-    """Match a Series with the jobs by their names, or else with the rows of their DataFrame."""
-    rows = times.index if hasattr(times, "iloc") else None
-    if rows is not None and series.index.equals(rows):
-        return series
-    own = {str(key): value for key, value in series.items()}
-    for keys in ([*map(str, each)] for each in (labels, rows) if each is not None):
-        if len(own) == len(series) and sorted(own) == sorted(keys):
-            return [own[key] for key in keys]
-    if (labels is None and rows is None) or [*series.index] == [*range(len(series))]:
-        return series
-    raise InputError(f"the index of {name} must name each job once; a list goes by position")

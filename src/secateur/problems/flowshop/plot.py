@@ -49,6 +49,7 @@ def gantt(
         entries = [f"{at + 1}\u2013{min(at + batch, len(jobs))}" for at in firsts]
     across = int((plots.WIDTH - 0.3) / (0.31 + plots.LETTER * max(map(plots.width, entries))))
     key_rows = -(-len(entries) // across)
+    tags = [plots.label(job) if is_short else str(at) for at, job in enumerate(jobs, 1)]
     row = max(0.04, min(0.5, 5.5 / len(machines)))
 
     def draw(place: Any) -> None:
@@ -58,7 +59,7 @@ def gantt(
         if changes.any():
             _bars(panel, starts - changes, starts, rows, plots.PALE, batch, _CHANGEOVER)
         for at, times in enumerate(marks.values(), len(machines)):
-            _marks(panel, np.clip(times, 0, span), at, shades)
+            _marks(panel, np.clip(times, 0, span), at, shades, tags)
         names = [f"Machine {m}" if isinstance(m, int) else m for m in machines]
         plots.name_rows(panel, [*names, *marks], 28)
         panel.set(xlim=(0, 1.01 * span), xlabel="Time")
@@ -115,13 +116,17 @@ def _shades(jobs: int, batch: int) -> np.ndarray:
     return np.asarray(to_rgba_array(_COLOURS)[np.arange(jobs) // batch % len(_COLOURS)])
 
 
-def _marks(panel: Any, times: np.ndarray, row: int, shades: np.ndarray) -> None:
+def _marks(panel: Any, times: np.ndarray, row: int, shades: np.ndarray, tags: list[str]) -> None:
     """Mark a moment of each job in its colour. Marks at one moment stand above each other."""
     shown = np.flatnonzero(~np.isnan(times))
     alike = times[shown, None] == times[shown]
     heights = row + _BAR * ((np.tril(alike).sum(axis=1) - 0.5) / alike.sum(axis=1) - 0.5)
     style = {"marker": "D", "s": 30, "edgecolors": plots.GREY, "linewidths": 0.4, "zorder": 3}
     panel.scatter(times[shown], heights, c=shades[shown], clip_on=False, **style)
+    is_tagged = len(_COLOURS) < len(tags) <= _MOST_IN_KEY  # as colours then repeat
+    for job, height in zip(shown, heights, strict=True) if is_tagged else ():
+        place = {"xytext": (0, 5 if job % 2 else -11), "textcoords": "offset points"}
+        panel.annotate(tags[job], (times[job], height), ha="center", fontsize=6, **place)
 
 
 def _clock_axis(panel: Any, begin: calendar.Begin, span: float) -> None:

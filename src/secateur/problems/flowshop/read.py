@@ -25,7 +25,7 @@ def _from_sheets(sheets: Sheets) -> Problem:
             "jobs, and no sizes"
         )
     options = dict(sheets.options)
-    options |= shop_in(
+    shop, _ = shop_in(
         grid,
         rows=options.pop("rows", None),
         is_declared=sheets.is_declared,
@@ -33,7 +33,7 @@ def _from_sheets(sheets: Sheets) -> Problem:
         begin=options.get("begin"),
         changeovers=options.get("changeovers"),
     )
-    return built(sheets.name, flowshop, **options)
+    return built(sheets.name, flowshop, **options | shop)
 
 
 def _owns_sheets(sheets: Sheets) -> bool:

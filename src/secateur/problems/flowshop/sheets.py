@@ -11,6 +11,7 @@ from secateur.toolkit.tables import (
     Changeovers,
     Grid,
     Guess,
+    Scale,
     calendar,
     durations,
     folded,
@@ -32,10 +33,11 @@ def shop_in(
     objective: str | None = None,
     begin: Any = None,
     changeovers: Any = None,
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], Scale]:
     """Return the keyword arguments of `flowshop` for a table, with `account` and `left_out`.
 
-    The `objective` and `begin` only guide the reading, and are not among them.
+    The `objective` and `begin` only guide the reading, and are not among them. The scale
+    says how the times are counted.
     """
     tables = _tables(changeovers)
     read = [each for each in tables.values() if isinstance(each, Changeovers)]
@@ -66,7 +68,7 @@ def shop_in(
         "changeovers": _matched(tables, shop.jobs, shop.machines, plain),
         "account": grid.remarks,
         "left_out": grid.left_out,
-    }
+    }, shop.scale
 
 
 def changeovers_for(

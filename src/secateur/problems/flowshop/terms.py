@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from secateur import InputError
-from secateur.problems.arguments import check_lists
 from secateur.problems.decimals import Scaled, fitted, scaled, side_by_side
 from secateur.problems.flowshop import data
 from secateur.toolkit import counted, one_of, quoted
@@ -115,7 +114,6 @@ def terms_of(
     no_wait: bool = False,
 ) -> Terms:
     """Check the arguments of `flowshop` that have these names, and bring them to one unit."""
-    check_lists(releases=releases, dues=dues, weights=weights, quantities=quantities)
     if no_wait not in (True, False):
         raise InputError(f"no_wait must be True or False, not {no_wait!r}")
     jobs, stages = times.whole.shape
