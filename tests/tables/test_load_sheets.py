@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import xlsxwriter
 from made_results import result_of
@@ -53,6 +54,9 @@ def limits_of(problem):
         (f"{PLAIN},Weight capacity,Volume capacity|{ROWS.replace('|', ',1000,7|')},,", None),
         (f"{UNITS}|{ROWS}", {"volume": "7", "Load (kg)": 1000}),
         (f"{PLAIN}|{ROWS}|Capacity,1000", {"Volume": 7}),
+        (f"{PLAIN}|{ROWS}|Max weight,1000|Volume limit,7", None),
+        (f"{PLAIN}|{ROWS}||Max weight,1000", {"Volume": 7}),
+        (f"Project,NPV,Year 1,Year 2|{ROWS}|Budget,,1000,7", None),
         (f"{PLAIN}|{ROWS}|Capacity,,1000,9", {"Volume": 7}),
         (f"Item,Value,Year 1,Year 2|{ROWS}", {"Year 1": 1000, "Year 2": 7}),
     ],
@@ -94,6 +98,70 @@ def test_a_column_of_stock_counts_pieces_and_says_so(read, heading):
 
 
 @pytest.mark.parametrize(
+    "header",
+    [
+        "Product name,Price,Gross weight (kg),Qty",
+        "SKU,Value,Unit weight,Qty",
+        ",Profit,Weight,Qty",
+        "Toy,Revenue,Weight,In stock",
+        "Order,Revenue per piece,Weight (kg each),Qty",
+    ],
+)
+def test_goods_and_figures_of_one_piece_need_no_question(read, header):
+    problem = read(f"{header}|A,1,2,3|B,4,3,9", capacity=9, problem="knapsack")
+    assert problem.report.quantities == (3, 9)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Item,Line value,Weight,Qty",
+        "Item,Order value,Unit weight,Qty",
+        "Item,Net value,Weight,Qty",
+        "Item,Revenue,Weight,Qty",
+        "Item,Value,Weight (total),Qty",
+        "Item,Value,Ext. weight,Qty",
+        "Item,Stock value,Weight,In stock",
+        "Shipment,Value,Weight,Pieces",
+        "Pallet no.,Value,Weight,Pieces",
+        "Customer,Value,Weight,Qty",
+        "Sendung,Wert,Gewicht,Anzahl",
+    ],
+)
+def test_what_may_be_the_total_of_a_row_needs_an_answer(read, header):
+    text, count = f"{header}|A,1,2,3|B,4,3,9", header.split(",")[-1]
+    with pytest.raises(sc.InputError, match=f"all pieces or for one.*{count}=quantity.*--ignore"):
+        read(text, capacity=9)
+    assert read(text, capacity=9, columns={count: "quantity"}).report.quantities == (3, 9)
+    assert read(text, capacity=9, ignore=[count]).report.quantities == ()
+
+
+@pytest.mark.parametrize("other", ["Order no.", "Unit price", "Weight per piece"])
+@pytest.mark.parametrize("is_ignored", [False, True])
+def test_another_column_may_show_that_the_figures_are_totals(read, other, is_ignored):
+    text = f"Item,Value,Weight,Qty,{other}|A,9,6,3,3|B,8,4,2,4"
+    with pytest.raises(sc.InputError, match="all pieces or for one"):
+        read(text, capacity=9, ignore=[other] * is_ignored)
+
+
+@pytest.mark.parametrize(
+    ("role", "quantities", "counts"),
+    [(None, (3, 4), [1, 1]), ("quantity", (3, 4), [1, 1]), ("weight", (), [3, 4])],
+)
+def test_the_number_of_pieces_may_be_limited(read, role, quantities, counts):
+    text, columns = "Item,Weight,Value,Qty|A,120,300,3|B,50,200,4", role and {"Qty": role}
+    problem = read(text, capacity={"Weight": 500, "Qty": 5}, columns=columns)
+    assert limits_of(problem) == [([120, 50], 500), (counts, 5)]
+    assert problem.report.quantities == quantities
+
+
+def test_a_name_remarks_only_on_headings_that_say_something(read):
+    problem = sc.knapsack(pd.Series([3, 4]), [1, 2], 5, quantities=[2, 3])
+    assert problem.name == "knapsack, 2 items in 5 pieces"
+    assert read("Item,Value,Hours|A,1,2|B,4,3", capacity=4).name.endswith("the weights are Hours")
+
+
+@pytest.mark.parametrize(
     ("text", "capacity", "message"),
     [
         (f"{UNITS}|{ROWS}", 1000, r'Volume \(m3\) .* no capacity.*"Volume \(m3\)=LIMIT".*--ignore'),
@@ -108,7 +176,10 @@ def test_a_column_of_stock_counts_pieces_and_says_so(read, heading):
         (f"Item,Value,Weight,Qty|{ROWS}", 9, r"line 4 \(Sand\), column Qty: .* whole"),
         (f"Item,Value,Weight,Min qty|{ROWS}", 9, "Min qty=quantity.*--ignore"),
         (f"Item,Value,Total weight,Qty|{ROWS}", 9, "all pieces or for one"),
-        (f"Item,Value,Weight,Qty|{ROWS}|Capacity,,1000,7", None, "Qty has a capacity"),
+        ("Item,Value,Units|A,1,2|B,4,3", {"Units": 4}, "Units=quantity.*Units=weight"),
+        ("Order,Value,Weight,Qty|A,1,2,3|B,4,3,9|Max,,9,4", None, "Qty=quantity.*Qty=weight"),
+        (f"{UNITS}|{ROWS}|Max load (t),1|Max volume,7", None, "in t, but the weights in kg"),
+        (f"{PLAIN}|{ROWS}|Max,1000", None, "has 2 fields"),
         ("2 5|9 5|4 1", {"Weight": 5}, "no headings"),
     ],
 )

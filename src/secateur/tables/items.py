@@ -1,45 +1,51 @@
 """Reads a table of knapsack items: a value, a weight for each limit, and perhaps a quantity."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from secateur.model.left_out import LeftOut
 from secateur.model.spaces import MAX_POSITIONS
-from secateur.tables import evidence, limits, numbers, roles, totals, units, words
+from secateur.tables import evidence, limits, numbers, pieces, roles, totals, units, words
 from secateur.tables.grid import Column, Grid, Guess, shown
 from secateur.tables.rows import check_no_footer, check_no_parameters
 
 _LOAD = frozenset({"load", "payload", "ladung", "carga"})
-_STOCK = words.set_of(
-    "stock inventory available avail hand bestand lagerbestand vorrat verfugbar disponible "
-    "disponibles existencias"
-)
+_RETURN = words.set_of("npv kapitalwert")
 _IN_STOCK = (words.QUANTITY - {"amount"}).union(
-    _STOCK, words.set_of("in on max maximum no nr num number of items")
+    pieces.STOCK, words.set_of("in on max maximum no nr num number of items")
 )
 _EXTENT = words.DIMENSION | {"temperature"}
-_PER_PIECE = re.compile(r"(?i)(/|\b(per|pro|par|por|je) ) ?(piece|pc|unit|item|st(ü|u|ue)ck)\b")
+
+
+class Limit(NamedTuple):
+    """A limit of a knapsack, as the user gave it."""
+
+    heading: str
+    weights: Any
+    capacity: Any
+    stated: Any = None
+    """The file's own capacity, if it has one."""
 
 
 class Items(NamedTuple):
-    """What a table says of a knapsack. The lists have an entry for each limit."""
+    """A knapsack as the user gave it, with a reader's remarks and what it has left out."""
 
-    profits: np.ndarray
-    quantities: np.ndarray | None
-    labels: list[Any] | None
-    headings: list[str]
-    weights: list[np.ndarray]
-    capacities: list[Any]
-    """Those that were given, or else those `stated`."""
-    stated: list[Any]
-    """The table's own capacities, with None where it has none."""
+    profits: Any
+    limits: list[Limit]
+    quantities: Any = None
+    labels: Sequence[Any] | None = None
+    account: Sequence[str] = ()
+    left_out: Sequence[LeftOut] = ()
 
 
 def looks_like_items(grid: Grid) -> bool:
-    """Whether a table's headings name both weights and values."""
-    return grid.has("weight", words.WEIGHT | _LOAD | words.SIZE) and grid.has("value", words.PROFIT)
+    """Whether a table's headings name values, and it has weights or a row of budgets."""
+    return grid.has("value", words.PROFIT | _RETURN) and (
+        grid.has("weight", words.WEIGHT | _LOAD | words.SIZE)
+        or any(words.says(name, words.CAPACITY) for name in grid.columns[0].cells[-2:])
+    )
 
 
 def read_items(grid: Grid, capacity: Any = None) -> Items:
@@ -49,7 +55,7 @@ def read_items(grid: Grid, capacity: Any = None) -> Items:
     """
     roles.check_given(grid, (*roles.OF_ITEMS, "quantity", "limit"))
     given = limits.headed(grid, capacity) if isinstance(capacity, Mapping) else {}
-    if (profit := grid.find("value", words.PROFIT, words.WORTH)) is None:
+    if (profit := grid.find("value", words.PROFIT, _RETURN, words.WORTH)) is None:
         raise _no_header(grid)
     stated = limits.take_stated(grid, profit)
     weights = _weights(grid, profit, given, stated)
@@ -58,8 +64,8 @@ def read_items(grid: Grid, capacity: Any = None) -> Items:
             cause = f"there are {len(weights)} limits, so a capacity must name its column"
             raise grid.error(f"{cause}, as in {_option(weights[0])}")
         given = {weights[0]: capacity}
-    quantity = _quantity(grid, [profit, *weights])
-    used = [profit, *weights, *filter(None, [quantity])]
+    quantity = _quantity(grid, profit, weights)
+    used = [*dict.fromkeys([profit, *weights, *filter(None, [quantity])])]
     _settle_others(grid, used)
     check_no_parameters(grid, "an item", evidence.names_no_item)
     totals.drop_total_rows(grid, grid.columns)
@@ -71,15 +77,16 @@ def read_items(grid: Grid, capacity: Any = None) -> Items:
     totals.check_no_unnamed_sums(grid, used, values)
     check_no_footer(grid, "an item")
     _remark_on(grid, profit, weights)
-    return Items(
-        values[:, 0],
-        None if quantity is None else _whole(grid, quantity, values[:, -1]),
-        grid.labels(),
-        [column.heading for column in weights],
-        [*values.T[1 : 1 + len(weights)]],
-        [*map(given.get, weights, own)],
-        own,
-    )
+    read = dict(zip(used, values.T, strict=True))
+    quantities = None
+    if quantity is not None:
+        quantities = _whole(grid, quantity, read[quantity])
+        read[quantity] = np.ones(len(values), int)  # what a piece takes of a limit on their number
+    found = [
+        Limit(column.heading, read[column], given.get(column, filed), filed)
+        for column, filed in zip(weights, own, strict=True)
+    ]
+    return Items(read[profit], found, quantities, grid.labels(), grid.remarks, grid.left_out)
 
 
 def suits_decimal_point(grid: Grid, weights: np.ndarray) -> bool:
@@ -117,12 +124,10 @@ def _weights(
     if len(rest or weights) == 1:
         stated[:] = [each._replace(column=each.column or (rest or weights)[0]) for each in stated]
     for column in (each for each in weights if not each.role):
-        cause = f"the column {column.name} has a capacity, but"
-        advice = f"give {roles.assigning([column.heading], 'weight')}"
-        if _role(column) == "quantity" and _says_stock(column):
-            raise grid.error(f"{cause} counts pieces; if each row is taken whole, {advice}")
         if column not in given and column in named and words.mentions(column.heading, _EXTENT):
-            raise grid.error(f"{cause} that may be for each item; if it is for their sum, {advice}")
+            cause = f"the column {column.name} has a capacity, but that may be for each item"
+            advice = f"give {roles.assigning([column.heading], 'weight')}"
+            raise grid.error(f"{cause}; if it is for their sum, {advice}")
     return weights
 
 
@@ -131,10 +136,13 @@ def _says_stock(column: Column) -> bool:
     return words.says(column.heading, _IN_STOCK)
 
 
-def _quantity(grid: Grid, used: list[Column]) -> Column | None:
-    """Find the column that counts the pieces of each item, unless each has one."""
-    others = [column for column in grid.columns if column not in used]
-    found = [column for column in others if column.role == "quantity"] or [
+def _quantity(grid: Grid, profit: Column, weights: list[Column]) -> Column | None:
+    """Find the column that counts the pieces of each item, unless each has one.
+
+    It is among the `weights` if the number of pieces is limited.
+    """
+    others = [c for c in grid.columns if c is not profit and (c not in weights or _says_stock(c))]
+    found = [column for column in grid.columns if column.role == "quantity"] or [
         column
         for column in others
         if not column.role and _role(column) == "quantity" and not _is_always(grid, column, 1)
@@ -142,16 +150,20 @@ def _quantity(grid: Grid, used: list[Column]) -> Column | None:
     if not found:
         return None
     column = found[-1]
-    if found[1:] or not (column.role or _says_stock(column)):
+    counting = roles.assigning([column.heading], "quantity")
+    whole = roles.ignoring([column.heading])
+    if column in weights:
+        whole = roles.assigning([column.heading], "weight")
+    if found[1:] or not (column.role or (_says_stock(column) and weights != [column])):
         cause = f"the column {column.name} may count the pieces that can be taken"
-        advice = f"if so, give {roles.assigning([column.heading], 'quantity')}"
-        raise grid.error(f"{cause}; {advice}; if not, give {roles.ignoring([column.heading])}")
+        raise grid.error(f"{cause}; if so, give {counting}; if not, give {whole}")
     if not column.role:
-        for other in (each for each in used if words.mentions(each.heading, words.TOTAL)):
-            cause = f"the column {other.name} may be for all pieces or for one"
-            advice = f"if for one, give {roles.assigning([column.heading], 'quantity')}"
-            whole = f"to take each row whole, give {roles.ignoring([column.heading])}"
-            raise grid.error(f"{cause}; {advice}; {whole}")
+        figures = [profit, *(each for each in weights if each is not column)]
+        if doubt := pieces.doubt(grid, column, figures):
+            raise grid.error(
+                f"{doubt}; if values and weights are all for one, give {counting}; if they are all "
+                f"for a row that goes whole, give {whole}; if they are mixed, make them alike first"
+            )
         remark = f"{column.name} counts the pieces, and the other numbers are for one piece"
         grid.remarks.append(Guess(remark))
     return column
@@ -211,18 +223,17 @@ def _whole(grid: Grid, column: Column, quantities: np.ndarray) -> np.ndarray:
 
 
 def _remark_on(grid: Grid, profit: Column, weights: list[Column]) -> None:
-    is_plain = words.says(profit.heading, words.PROFIT)
-    if len(weights) > 1:
-        grid.remarks += [f"the values are {profit.name}"] * (not is_plain)
-    elif not (is_plain and words.says(weights[0].heading, words.WEIGHT)):
-        grid.remarks.append(f"the weights are {weights[0].name} and the values {profit.name}")
+    if not (weights[1:] or words.says(weights[0].heading, words.WEIGHT)):
+        grid.remarks.append(f"the weights are {weights[0].name}")
+    if not words.says(profit.heading, words.PROFIT):
+        grid.remarks.append(f"the values are {profit.name}")
 
 
 def _role(column: Column) -> str | None:
     if column.is_index or (column.is_text and words.heads_names(column.heading)):
         return None
-    heading = _PER_PIECE.sub("", column.heading[:200])
-    is_stock = words.says(heading, _IN_STOCK) and words.mentions(heading, _STOCK)
+    heading = pieces.PER_PIECE.sub("", column.heading[:200])
+    is_stock = words.says(heading, _IN_STOCK) and words.mentions(heading, pieces.STOCK)
     role = "quantity" if is_stock else evidence.of_load(heading)
     is_counted = role == "quantity" and any(map(numbers.has_digit, column.cells))
     return role if is_counted or not column.is_text or evidence.holds_amounts(column) else None

@@ -5,7 +5,7 @@ from collections import Counter
 
 from secateur.common.errors import InputError
 from secateur.common.wording import counted
-from secateur.tables import durations, numbers, words
+from secateur.tables import durations, limits, numbers, words
 from secateur.tables.grid import Column, Grid, Guess, Row, Sheet, shown, text_of
 from secateur.tables.headers import numbers_the_columns
 from secateur.tables.numbers import Cell
@@ -147,6 +147,11 @@ def _is_aside(row: Row) -> bool:
     return (len(filled(row)) == 1 and not has_number(row)) or is_capacity(row)
 
 
+def _is_limit(row: Row) -> bool:
+    """Whether a row is like `Max weight,1000`, which needs no further fields."""
+    return len(filled(row)) == 2 and limits.names_limit(filled(row)[0])
+
+
 def _bottom(body: list[Row]) -> int:
     """Find where the footnotes start. Text right below the table may be a truncated row."""
     bottom = len(body)
@@ -177,7 +182,7 @@ def _check_fields(sheet: Sheet, header: Row | None, body: list[Row], numeric: se
             is_long = len(row.cells) > width or (is_shifted and len(row.cells) == width)
             is_off = is_long and numbers.stands_for_number(row.cells[-1])
             is_off |= len(row.cells) > width and row.fields > max(usual, norm.fields)
-            is_off |= row.fields <= last < usual and are_even
+            is_off |= row.fields <= last < usual and are_even and not _is_limit(row)
         if is_off:
             other = "the header" if header else f"{sheet.unit} {norm.line}"
             count = len(row.cells) if len(row.cells) > width else row.fields

@@ -85,6 +85,13 @@ def take_stated(grid: Grid, profit: Column) -> list[Stated]:
     return stated
 
 
+def names_limit(name: Cell) -> bool:
+    """Whether a row's name is like `Max weight`, `Payload (kg)` or `Volume limit`."""
+    measures = _OF_MASS | {"volume", "volumen", "cost", "size"}
+    is_known = words.says(name, _LIMIT | _SPARE | measures | words.UNITS)
+    return is_known and words.mentions(name, _LIMIT) and words.mentions(name, measures)
+
+
 def value_of(grid: Grid, stated: Sequence[Stated], used: Sequence[Column], unit: str) -> Any:
     """Return the one number that these state, in the notation of the columns that are `used`."""
     if not stated:

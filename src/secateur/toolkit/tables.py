@@ -13,7 +13,7 @@ from secateur.tables.files.text import (
 )
 from secateur.tables.frames import frame_grid, is_frame, is_series, series_grid
 from secateur.tables.grid import Grid, Guess, Sheet, described, shown
-from secateur.tables.items import looks_like_items, read_items, suits_decimal_point
+from secateur.tables.items import Items, Limit, looks_like_items, read_items, suits_decimal_point
 from secateur.tables.layout import find_table, has_number
 from secateur.tables.matrix import Matrix, halves, mentions_flows, read_matrix
 from secateur.tables.points import Points, read_points
@@ -36,7 +36,9 @@ __all__ = [
     "Entry",
     "Grid",
     "Guess",
+    "Items",
     "Keywords",
+    "Limit",
     "Line",
     "Matrix",
     "Points",

@@ -1,38 +1,12 @@
 """Brings the arguments of `knapsack` into one form, from lists, arrays, Series or DataFrames."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 from secateur import InputError
 from secateur.problems.arguments import check_lists, is_list
-from secateur.toolkit import LeftOut, counted, tables
-
-
-class Given(NamedTuple):
-    """A limit as the user gave it."""
-
-    heading: str
-    weights: Any
-    capacity: Any
-
-
-class Items(NamedTuple):
-    """The arguments of `knapsack`, with a reader's remarks and what it has left out."""
-
-    profits: Any
-    limits: list[Given]
-    quantities: Any = None
-    labels: Sequence[Any] | None = None
-    account: Sequence[str] = ()
-    left_out: Sequence[LeftOut] = ()
-
-
-def from_table(grid: tables.Grid, capacity: Any) -> tuple[Items, list[Any]]:
-    """Return a table's items, and for each limit the capacity that it states itself, or None."""
-    read = tables.read_items(grid, capacity)
-    limits = [*map(Given, read.headings, read.weights, read.capacities)]
-    items = Items(read.profits, limits, read.quantities, read.labels, grid.remarks, grid.left_out)
-    return items, read.stated
+from secateur.toolkit import counted, tables
+from secateur.toolkit.tables import Items, Limit
 
 
 def items_of(
@@ -53,14 +27,14 @@ def items_of(
         return Items(profits, limits, quantities, labels)
     if len(limits) == 1 and quantities is None:
         grid = roles.apply(tables.series_grid(profits, limits[0].weights, labels))
-        return from_table(grid, limits[0].capacity)[0]
+        return tables.read_items(grid, limits[0].capacity)
     columns = {"value": profits} | {limit.heading: limit.weights for limit in limits}
     columns |= {"quantity": quantities, "name": labels}
     grid = roles.apply(tables.frame_grid("items", _joined(columns)))
     grid.has_given_names = labels is not None
     for column in grid.columns:
         column.role = column.heading if column.heading in ("value", "quantity") else column.role
-    return from_table(grid, {limit.heading: limit.capacity for limit in limits})[0]
+    return tables.read_items(grid, {limit.heading: limit.capacity for limit in limits})
 
 
 def _from_frame(
@@ -71,11 +45,11 @@ def _from_frame(
         raise InputError(f"for a DataFrame, several capacities name their columns, as in {example}")
     if quantities is not None:
         raise InputError("a DataFrame holds the quantities too; give it a column quantity")
-    items, _ = from_table(roles.apply(tables.frame_grid("items", frame)), capacity)
+    items = tables.read_items(roles.apply(tables.frame_grid("items", frame)), capacity)
     return items if labels is None else items._replace(labels=labels)
 
 
-def _limits(weights: Any, capacity: Any) -> list[Given]:
+def _limits(weights: Any, capacity: Any) -> list[Limit]:
     """Pair the weights with the capacities. A DataFrame has a column for each, a matrix a row."""
     is_several = is_list(capacity) or isinstance(capacity, Mapping)
     if tables.is_frame(weights) and is_several:
@@ -83,7 +57,7 @@ def _limits(weights: Any, capacity: Any) -> list[Given]:
     else:
         weights = weights.to_numpy() if is_several and hasattr(weights, "columns") else weights
         rows = [*weights] if _is_matrix(weights) else [weights]
-        headings = [f"weight {number}" for number in range(1, len(rows) + 1)]
+        headings = [f"weight {at + 1}" for at in range(len(rows))] if rows[1:] else ["weight"]
         if isinstance(capacity, Mapping):
             headings = [*map(str, capacity)]
     if isinstance(capacity, Mapping):
@@ -98,7 +72,7 @@ def _limits(weights: Any, capacity: Any) -> list[Given]:
         raise InputError(f"there {'are' if rows[1:] else 'is'} {found}; each limit has one of each")
     if len({*headings, "value", "quantity", "name"}) < len(headings) + 3:
         raise InputError("each limit needs a name of its own, other than value, quantity and name")
-    return [*map(Given, headings, rows, capacities)]
+    return [*map(Limit, headings, rows, capacities)]
 
 
 def _is_matrix(weights: Any) -> bool:

@@ -8,7 +8,7 @@ from secateur import Binary, InputError, Integers, Problem
 from secateur.problems.arguments import is_list, names
 from secateur.problems.decimals import exact, loses_digits
 from secateur.problems.knapsack import cargo, dantzig, dives, lagrangian
-from secateur.problems.knapsack.arguments import Given, Items, items_of
+from secateur.problems.knapsack.arguments import items_of
 from secateur.problems.knapsack.profits import Profits, scaled
 from secateur.problems.knapsack.report import Limit, Load
 from secateur.problems.knapsack.weights import Weights, as_whole, meant, shown
@@ -61,7 +61,7 @@ def knapsack(
     return problem_of(items, name=name)
 
 
-def problem_of(items: Items, *, name: str) -> Problem:
+def problem_of(items: tables.Items, *, name: str) -> Problem:
     """Build the problem. One piece of each item under one limit has a simpler tree of its own."""
     gains = _exact("profits", items.profits, may_be_negative=True)
     quantities = _quantities(items.quantities, len(gains))
@@ -98,7 +98,7 @@ def problem_of(items: Items, *, name: str) -> Problem:
     )
 
 
-def _of_one_limit(profits: Profits, given: Given, load: Weights) -> dict[str, Any]:
+def _of_one_limit(profits: Profits, given: tables.Limit, load: Weights) -> dict[str, Any]:
     whole = as_whole(given.weights, given.capacity, load, profits.bits)
     return {
         "data": dantzig.data_of(profits, load.sizes, whole),
@@ -125,10 +125,10 @@ def _counts(pieces: list[int], labels: Sequence[Any]) -> Integers:
     return Integers([count + 1 for count in pieces])
 
 
-def _loads(items: Items, count: int) -> list[Weights]:
+def _loads(items: tables.Items, count: int) -> list[Weights]:
     if not 1 <= len(items.limits) <= MAX_LIMITS:
         raise InputError(f"a knapsack has 1 to {MAX_LIMITS} limits, not {len(items.limits):,}")
-    for index, (_, weights, capacity) in enumerate(items.limits):
+    for index, (_, weights, capacity, _) in enumerate(items.limits):
         which = f"[{index}]" * (len(items.limits) > 1)
         if capacity is None:
             raise InputError("a knapsack needs a capacity")

@@ -10,15 +10,14 @@ from secateur import InputError, Problem
 from secateur.problems.decimals import exact
 from secateur.problems.kind import Kind, Sheets, Text, naming
 from secateur.problems.knapsack import layouts
-from secateur.problems.knapsack.arguments import Given, Items, from_table
 from secateur.problems.knapsack.model import knapsack, problem_of
 from secateur.toolkit import tables
 
 
 def _from_sheets(sheets: Sheets) -> Problem:
-    items, stated = from_table(sheets.table, sheets.options.get("capacity"))
+    items = tables.read_items(sheets.table, sheets.options.get("capacity"))
     points = [tables.suits_decimal_point(sheets.table, limit.weights) for limit in items.limits]
-    return _built(sheets.name, items, stated, has_point=any(points))
+    return _built(sheets.name, items, has_point=any(points))
 
 
 def _from_text(text: Text) -> Problem:
@@ -26,22 +25,24 @@ def _from_text(text: Text) -> Problem:
     found = text.pick(instances, [each.name for each in instances])
     if isinstance(capacity := text.options.get("capacity", found.capacity), Mapping):
         raise InputError(f"{text.name}: has no headings for a capacity to name; give one number")
-    items = Items(found.profits, [Given("weight", found.weights, capacity)])
+    items = tables.Items(
+        found.profits, [tables.Limit("weight", found.weights, capacity, found.capacity)]
+    )
     has_point = any(weight % 1 for weight in found.weights) and "," not in text.content
-    return _built(text.name, items, [found.capacity], has_point=has_point)
+    return _built(text.name, items, has_point=has_point)
 
 
-def _built(name: str, items: Items, stated: list[Any], *, has_point: bool) -> Problem:
+def _built(name: str, items: tables.Items, *, has_point: bool) -> Problem:
     """Build the problem, with remarks that say which capacities it has.
 
     `has_point` is whether the file's numbers show that 1.500 is one and a half.
     """
     limits, remarks = [], []
-    for limit, filed in zip(items.limits, stated, strict=True):
+    for limit in items.limits:
         capacity = _capacity(name, limit.capacity, has_point=has_point)
         remark = f"{tables.shown(limit.heading)} up to" if items.limits[1:] else "capacity"
         remark += f" {capacity:f}"
-        if filed is not None and (own := exact("capacity", filed)) != capacity:
+        if limit.stated is not None and (own := exact("capacity", limit.stated)) != capacity:
             remark += f", in place of the file's {own:f}"
         limits.append(limit._replace(capacity=capacity))
         remarks.append(remark)
