@@ -15,7 +15,10 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).parent.parent
-EXAMPLES = "bakery.csv", "deliveries.csv", "cargo.csv --capacity 60"
+EXAMPLES = (
+    *("bakery.csv", "deliveries.csv", "cargo.csv --capacity 60"),
+    *("workshop.csv --begin 2027-01-04T08:00", "visits.csv --speed 40", "van.csv"),
+)
 PROGRAMS = "README.md", "docs/first-problem.md", "docs/your-problem.md"
 FIRST = [(12, 4), (38, 6)], [18, 70], [21, 150]
 OTHERS = [(17, 6), (25, 5), (31, 4)], [30, 55], [64, 120]

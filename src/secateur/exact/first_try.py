@@ -29,6 +29,7 @@ from secateur.targets.uncompiled import Uncompiled
 SECONDS = 1.5  # for which it may take a core from the compilers
 _COMPILERS = 2  # one for the proof, and one for its heuristic or its checks
 _LARGEST_DATA = 1 << 18  # bytes: with more, one node may outlast the whole try
+_LARGEST_TABLES = 1 << 20  # the same for states, whose steps look up far less than they have
 _PATIENCE = 0.05  # seconds, for the last node
 _SHARED_SETTINGS = (
     *("work", "earlier", "is_whole", "limit", "target", "floor"),
@@ -93,7 +94,7 @@ class SearchWithFirstTry(ExactSearch):
         return (
             self._plan.uncompiled is not None
             and self._settings.time_limit > 0
-            and task.packed.nbytes <= _LARGEST_DATA
+            and task.packed.nbytes <= (_LARGEST_TABLES if task.layering else _LARGEST_DATA)
             and all(kind.kind == "i" or kind.itemsize == 8 for kind in kinds)
         )
 

@@ -22,7 +22,7 @@ _THREADS_A_CORE = 512  # of a GPU
 class Launcher(abc.ABC):
     """The kernels and the arrays of the layers on one device."""
 
-    cores: int
+    cores: float
     """The CPU threads that would be about as fast."""
 
     def __init__(self, task: Task, device: Device, capacity: Capacity) -> None:

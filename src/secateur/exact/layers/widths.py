@@ -5,6 +5,7 @@ So dives get a share of what the proof is expected to take, which shrinks with e
 Without a bound no solution narrows anything, and they get the least share.
 """
 
+import math
 from collections.abc import Sequence
 
 from secateur.model.states import StateProblem
@@ -19,10 +20,10 @@ _CHEAP = 16  # times the first width, below which a dive's launches cost as much
 class Widths:
     """The schedule of one worker's dives, which lasts from one set of roots to the next."""
 
-    def __init__(self, problem: StateProblem, cores: int, last: int | None) -> None:
+    def __init__(self, problem: StateProblem, cores: float, last: int | None) -> None:
         """With a `last` width, no layer is wider than that, and so every dive is due."""
         steps, choices, self._prunes = problem.steps, problem.choices, problem.bound is not None
-        self._first = cores * min(1 + _FIRST_STEPS // (steps * choices), _FIRST_WIDTH)
+        self._first = math.ceil(cores * min(1 + _FIRST_STEPS // (steps * choices), _FIRST_WIDTH))
         self._steps, self._last = steps, last
         self.next = min(self._first, last or self._first)
         self._in_vain = self._spent = self._cost = 0

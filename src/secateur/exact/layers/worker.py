@@ -45,7 +45,7 @@ class LayerWorker(Worker):
         assert isinstance(task.problem, StateProblem)
         self._widths = Widths(task.problem, launcher.cores, self._layering.width)
         self._backlog, self._portion = Pool(space), passes.capacity.layer
-        self._trial = _TRIAL * launcher.cores
+        self._trial = int(_TRIAL * launcher.cores)
         self._part: Resumable[None] | None = None
         self._retires = self._has_overflowed = False
 

@@ -127,7 +127,9 @@ def on_threads(task: Task, count: int, notify: Notify, exact: Exact) -> Worker:
 def _uncompiled(task: Task, device: Device) -> Worker:
     task = memory.on_threads(task, 1)
     if task.layering:
-        return LayerWorker(task, launcher.OnThreads(task, device, lambda notice: None, 1))
+        slow = launcher.OnThreads(task, device, lambda notice: None, 1)
+        slow.cores = 1 / 16  # so that it begins with a narrow dive
+        return LayerWorker(task, slow)
     return ThreadWorker(task, 1, lambda notice: None, device=device)
 
 
