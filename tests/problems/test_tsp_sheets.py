@@ -128,14 +128,14 @@ def test_the_ends_are_named_and_work_begins_when_the_depot_opens(sheet):
 
 
 def test_degrees_need_a_speed_in_kilometres_an_hour(sheet):
-    rows = "Stop,lat,lon,Opens{0},Closes{0}|Depot,0,0,0,999|A,1,0,0,999"
+    rows = "Stop,lat,lon,Opens{0},Closes{0}|Depot,0,0,0,{1}|A,1,0,0,{1}"
     hours = 2 * 111.19508 / 50
     for unit, factor in ("", 1), (" (h)", 1), (" (min)", 60):
-        problem = sheet(rows.format(unit), speed="50", objective="makespan")
+        problem = sheet(rows.format(unit, 9 * factor), speed="50", objective="makespan")
         assert problem.evaluate([0, 1]) == pytest.approx(factor * hours)
         assert bool(problem.guesses) == (not unit)
     with pytest.raises(sc.InputError, match="need a speed in km/h"):
-        sheet(rows.format(""))
+        sheet(rows.format("", 9))
 
 
 def test_service_times_alone_do_not_change_the_shortest_route(sheet):

@@ -22,8 +22,9 @@ Timing = Mapping[str, Grid | np.ndarray]
 """For any of `opens`, `closes` and `service`: a table of one column, or an entry for each stop."""
 
 _ENDS = "opens", "closes"
-_HOURS_OF_A_DAY = 24
+_HOURS_OF_A_DAY, _HOURS_OF_A_WEEK = 24, 168
 _CLOCK_WITHOUT_COLON = re.compile(r"\d\d?\.[0-5]\d|[0-2]\d[0-5]\d")
+_FULL_HOUR = re.compile(r"^([01]?\d|2[0-4])[hH](?=$| \+)")
 _TELLTALE = re.compile(r"\d+\.[1-5]0|0\d{3}")  # as nobody writes a plain number
 
 
@@ -46,7 +47,10 @@ def read_hours(timing: Timing, count: int, depot: int, begin: Any) -> Hours:
         return _hours(timing, count, "", None, [])
     grids = {role: _as_grid(role, each) for role, each in timing.items()}
     ends = {role: grids[role] for role in _ENDS if role in grids}
-    by_clock = any(is_moment(cell) for grid in ends.values() for cell in _filled(grid))
+    by_clock = _go_by_clock([cell for grid in ends.values() for cell in _filled(grid)])
+    if by_clock:
+        ends = {role: _with_full_hours(grid) for role, grid in ends.items()}
+        grids |= ends
     if begin is not None or by_clock:
         begin = _opening(ends, depot) if begin is None else Begin.of(begin)
         unit, is_mixed = "minutes", True
@@ -69,7 +73,10 @@ def read_hours(timing: Timing, count: int, depot: int, begin: Any) -> Hours:
             if role == "service" and None in np.delete(found[role], depot):
                 grid.remarks.append(Guess(f"a stop without a time in {column.name} takes none"))
         account += [remark for remark in grid.remarks if remark not in account]
-    return _hours(found, count, unit, begin, account)
+    hours = _hours(found, count, unit, begin, account)
+    if begin and "opens" in ends:
+        _check_day_of_opening(ends["opens"], hours.windows, begin, depot)
+    return hours
 
 
 def _hours(
@@ -131,6 +138,19 @@ def _amounts(grid: Grid, in_minutes: bool) -> np.ndarray:
     return np.where(blanks, None, amounts[:, 0].astype(object))  # type: ignore[call-overload,no-any-return]
 
 
+def _go_by_clock(cells: list[Cell]) -> bool:
+    """Whether there are moments, or only hours like 9h and 17h. Durations would start from 0h."""
+    hours = [_FULL_HOUR.match(str(cell)) for cell in cells]
+    return any(map(is_moment, cells)) or (bool(hours) and all(h and int(h[1]) for h in hours))
+
+
+def _with_full_hours(grid: Grid) -> Grid:
+    """Write 11h as 11:00."""
+    (column,) = grid.columns
+    cells = [_FULL_HOUR.sub(r"\1:00", c) if isinstance(c, str) else c for c in column.cells]
+    return replace(grid, columns=[replace(column, cells=cells)])
+
+
 def _opening(ends: Mapping[str, Grid], depot: int) -> Begin:
     """Return when the depot opens."""
     grid = ends.get("opens") or ends["closes"]
@@ -162,6 +182,19 @@ def _since(begin: Begin, grid: Grid, *, is_deadline: bool) -> np.ndarray:
     return found
 
 
+def _check_day_of_opening(grid: Grid, windows: np.ndarray, begin: Begin, depot: int) -> None:
+    """Refuse an opening time before work begins that may be meant for the next day."""
+    (column,), midnight, last = grid.columns, calendar.DAY - begin.minute_of_day, windows[depot, 1]
+    for row, (cell, (opens, closes)) in enumerate(zip(column.cells, windows, strict=True)):
+        if calendar.time_of_day(cell) is None or opens >= 0:
+            continue
+        next_day = opens + calendar.DAY
+        is_near = next_day < -opens or (last is not None and next_day < last)
+        if is_near and (closes is None or closes > max(midnight, next_day)):
+            advice = f"for the next day write {shown(cell)} +1, or if it is open by then, nothing"
+            raise grid.error_at(row, column, f"{shown(cell)} is before work begins; {advice}")
+
+
 def _check_not_by_clock(ends: Mapping[str, Grid]) -> None:
     """Refuse plain numbers that stand for times of day or dates, as 8.30 and 0830 do."""
     texts = [text_of(cell) for grid in ends.values() for cell in _filled(grid)]
@@ -183,11 +216,11 @@ def _check_not_by_clock(ends: Mapping[str, Grid]) -> None:
 
 
 def _check_not_hours(ends: Mapping[str, Grid], unit: str) -> None:
-    """Refuse windows like 8 to 17 beside service times in minutes."""
+    """Refuse windows like 8 to 17 beside service times in minutes, or 480 to 1020 beside hours."""
     grid = ends.get("closes")
-    if grid and unit == "minutes" and _is_bare(grid):
+    if grid and unit in ("minutes", "hours") and _is_bare(grid):
         latest = max(each for each in _amounts(grid, in_minutes=False) if each is not None)
-        if latest <= _HOURS_OF_A_DAY:
+        if latest <= _HOURS_OF_A_DAY if unit == "minutes" else latest > _HOURS_OF_A_WEEK:
             raise grid.error(
                 f"the column {grid.columns[0].name} may be in hours or in minutes; write times of "
                 "day like 08:00, or put (h) or (min) in the headings of the windows"

@@ -6,10 +6,11 @@ import numpy as np
 
 from secateur.common.wording import counted
 from secateur.model.spaces import MAX_SIZE
-from secateur.tables import evidence, roles, totals, units, words
+from secateur.tables import durations, evidence, roles, totals, travel, units, words
 from secateur.tables.grid import Column, Grid, Guess, as_labels, shown, text_of
 from secateur.tables.matrix import Matrix, looks_like_matrix
 from secateur.tables.points import has_axes, has_degrees
+from secateur.tables.scale import take_unit_column
 
 _ENDS = (
     words.set_of("from origin source start von depart origen desde van 1 a i"),
@@ -38,6 +39,7 @@ def has_lengths(grid: Grid) -> bool:
 def read_legs(grid: Grid) -> Matrix:
     """Read the legs as a square table. Places come in the order of their first mention."""
     roles.check_given(grid, ())
+    take_unit_column(grid)
     ends = _ends(grid)
     assert ends is not None
     length = _lengths(grid, ends)
@@ -50,8 +52,9 @@ def read_legs(grid: Grid) -> Matrix:
     length.cells = [
         0 if one == other else c for c, (one, other) in zip(length.cells, pairs, strict=True)
     ]
-    values = grid.numbers([length], infinite=True)[:, 0]
-    units.check_formats(grid, [length], units.in_headings([length]))
+    if not durations.has_typed(length):
+        units.check_formats(grid, [length], units.in_headings([length]))
+    values = travel.lengths(grid, [length], length.heading)[:, 0]
 
     rows = np.full((len(names), len(names)), -1)
     for row, pair in enumerate(pairs):
@@ -63,6 +66,13 @@ def read_legs(grid: Grid) -> Matrix:
     table = values[_both_ways(grid, rows, names)]
     np.fill_diagonal(table, 0)
     return Matrix(table, names, grid.remarks, grid.left_out)
+
+
+def length_column(grid: Grid) -> Column:
+    """Return the column that has the lengths of the legs."""
+    ends = _ends(grid)
+    assert ends is not None
+    return _lengths(grid, ends)
 
 
 def _ends(grid: Grid) -> tuple[Column, Column] | None:

@@ -9,7 +9,17 @@ import numpy as np
 
 from secateur.model.left_out import LeftOut
 from secateur.model.spaces import MAX_SIZE
-from secateur.tables import evidence, numbers, roles, totals, units, windows, words
+from secateur.tables import (
+    durations,
+    evidence,
+    numbers,
+    roles,
+    totals,
+    travel,
+    units,
+    windows,
+    words,
+)
 from secateur.tables.grid import Column, Grid, Sheet, shown, text_of
 from secateur.tables.layout import has_number
 
@@ -67,9 +77,17 @@ def read_matrix(grid: Grid, *, of_distances: bool) -> Matrix:
             column.cells[row] = 0
     if of_distances and size > 1:
         _mirror(grid)
-    values = grid.numbers(grid.columns, infinite=of_distances)
-    units.check_formats(grid, grid.columns, {})
+    if of_distances:
+        values = travel.lengths(grid, grid.columns, corner(grid))
+    else:
+        values = grid.numbers(grid.columns)
+        units.check_formats(grid, grid.columns, {})
     return Matrix(values, grid.labels() or grid.headings(), grid.remarks, grid.left_out)
+
+
+def corner(grid: Grid) -> str:
+    """Return the heading above the names of the rows, once the matrix has been read."""
+    return grid.names.heading if grid.names else ""
 
 
 def halves(sheet: Sheet) -> tuple[Sheet, Sheet]:
@@ -181,7 +199,9 @@ def _mirror(grid: Grid) -> None:
 
     def is_void(parts: Iterable[list[numbers.Cell]]) -> bool:
         cells = {cell for part in parts for cell in part}
-        zeros = (re.fullmatch(r"0([.,]0*)?", str(cell)) for cell in cells)
+        zeros = (
+            re.fullmatch(r"0([.,]0*)?", str(cell)) or durations.typed(cell) == 0 for cell in cells
+        )
         return cells <= {""} or (len(columns) > 2 and all(zeros))
 
     above = [cells[:at] for at, cells in enumerate(columns)]

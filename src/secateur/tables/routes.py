@@ -9,15 +9,19 @@ import numpy as np
 
 from secateur.common.errors import InputError
 from secateur.common.wording import counted
-from secateur.tables import evidence, legs, roles, shapes, windows, words
+from secateur.tables import calendar, evidence, legs, roles, shapes, travel, windows, words
 from secateur.tables.grid import Column, Grid, shown, text_of
 from secateur.tables.hours import Hours, Timing, read_hours
 from secateur.tables.items import looks_like_items
-from secateur.tables.matrix import Matrix, is_square, looks_like_matrix, read_matrix
+from secateur.tables.matrix import Matrix, corner, is_square, looks_like_matrix, read_matrix
 from secateur.tables.points import Points, has_axes, has_degrees, read_points
+from secateur.tables.travel import METRES, MINUTES, SPELLINGS
 
 __all__ = [
+    "METRES",
+    "MINUTES",
     "OF_HOURS",
+    "SPELLINGS",
     "Hours",
     "Stops",
     "apply_roles",
@@ -37,6 +41,10 @@ class Stops(NamedTuple):
 
     places: Matrix | Points
     timing: Timing = MappingProxyType({})
+    unit: str = ""
+    """That of the distances or coordinates, if they state one of the `METRES` or `MINUTES`."""
+    day: str = ""
+    """The date of the times of day, if a column has it."""
 
     def hours(self, depot: int, begin: Any) -> Hours:
         """Read the times. One service time that was given for all stops is not for the depot."""
@@ -50,7 +58,13 @@ class Stops(NamedTuple):
                 raise InputError(f"service must be one time, or a list of {count:,}")
             pairs = counted(count, "pair")
             raise InputError(f"windows must have {pairs} of opening and closing times")
-        return read_hours(timing, count, depot, begin)
+        hours = read_hours(timing, count, depot, begin)
+        if self.day and hours.begin and hours.begin.has_date:
+            first = calendar.Moment(hours.begin.moment.date())
+            if not first.is_written_as(self.day):
+                cause = f"the windows are on {shown(self.day)}, but work begins on {first}"
+                raise InputError(f"{cause}; write each window with its date")
+        return hours
 
     def with_times(self, timing: Timing) -> "Stops":
         """Add times from another source."""
@@ -64,6 +78,7 @@ class Stops(NamedTuple):
         columns = windows.take_out(grid)
         if not columns:
             raise grid.error("no column has opening, closing or service times")
+        day = windows.take_day(grid, columns) or self.day
         grid.take_names()
         windows.refuse_others(grid, grid.columns, lambda column: evidence.of_route(column.heading))
         roles.settle_others(grid, [], evidence.of_route)
@@ -73,7 +88,7 @@ class Stops(NamedTuple):
             places = places._replace(labels=grid.labels())
         order = rows if None in (grid.names, places.labels) else _matched(grid, places.labels or ())
         timing = _timing(grid, columns, order, grid.lines)
-        return self._replace(places=places).with_times(timing)
+        return self._replace(places=places, day=day).with_times(timing)
 
 
 def holds_route(grid: Grid) -> bool:
@@ -136,12 +151,22 @@ def read_route(grid: Grid) -> Matrix | Points:
 
 def read_stops(grid: Grid, *, are_points: bool = False, has_metric: bool = False) -> Stops:
     """Read the places of a route, and take along the columns that have their hours."""
-    lines, columns = grid.lines, {} if legs.lists_legs(grid) else windows.take_out(grid)
+    are_legs = legs.lists_legs(grid)
+    lines, columns = grid.lines, {} if are_legs else windows.take_out(grid)
+    day = windows.take_day(grid, columns)
     if not grid.columns:
         raise grid.error("this has times, but neither coordinates nor distances")
     places = read_points(grid, has_metric=has_metric) if are_points else _read_places(grid)
+    if isinstance(places, Points):
+        unit = "" if places.metric == "great-circle" else travel.unit_of_axes(grid)
+    elif are_legs:
+        length = legs.length_column(grid)
+        unit = travel.unit_of_legs(grid, [length], length.heading, has_hours=False)
+    else:
+        unit = travel.unit_of_legs(grid, grid.columns, corner(grid), has_hours=bool(columns))
     rows = {line: row for row, line in enumerate(lines)}
-    return Stops(places, _timing(grid, columns, [rows[line] for line in grid.lines], lines))
+    timing = _timing(grid, columns, [rows[line] for line in grid.lines], lines)
+    return Stops(places, timing, unit, day)
 
 
 def check_no_legs(grid: Grid) -> None:

@@ -40,6 +40,11 @@ _HEADINGS = {
     }.items()
 }
 _UNTIL = re.compile(r" ?[-\u2013\u2014] ?| (?:to|bis|a|\u00e0) ")
+_ONE_END = re.compile(
+    r"(?i)(?:(after|from|not before|ab|nach|apr[e\u00e8]s|d[e\u00e8]s|desde)"
+    r"|before|by|until|till|not after|bis|vor|avant|hasta|antes de) (.+)"
+)
+_HALF_DAY = re.compile(r"(?i)(\d\d?)((?:[:.]\d\d)?) ?(?:([ap])\.?m\.?)?")
 _WINDOW = "window"  # the role of a column that has both ends, as in 8:00-12:00
 
 
@@ -66,6 +71,16 @@ def take_out(grid: Grid) -> dict[str, Column]:
                 )
     grid.columns = [column for column in grid.columns if column not in timed]
     return found
+
+
+def take_day(grid: Grid, timed: dict[str, Column]) -> str:
+    """Remove a column that has the one date of all times of day, and return that date."""
+    cells = [cell for role in timed.keys() - {"service"} for cell in timed[role].cells]
+    for column in filter(_is_one_date, grid.columns):
+        if any(map(is_moment, cells)) and not any(map(calendar.is_date, cells)):
+            grid.leave_out([column], "makes no difference")
+            return str(next(filter(None, column.cells)))
+    return ""
 
 
 def refuse_others(
@@ -107,7 +122,11 @@ def _role(column: Column) -> str | None:
         is_headed = evidence.of_route(column.heading) == "window"
         is_headed |= words.says(column.heading, frozenset(_ABOUT_TIMES))
         is_remark = evidence.of_route(column.heading) == "ignore"
-        return _WINDOW if is_headed or (is_moment(spans[0][1]) and not is_remark) else None
+        return (
+            _WINDOW
+            if is_headed or (is_moment(spans[0][1] or spans[0][0]) and not is_remark)
+            else None
+        )
     heading = " ".join(words.words_of(column.heading))
     for role, pattern in _HEADINGS.items():
         rest, count = pattern.subn("", heading, 1)
@@ -123,12 +142,38 @@ def _is_time(cell: Cell) -> bool:
 def _span(cell: Cell) -> tuple[str, str] | None:
     """Split `8:00-12:00` or `120 to 240` into its two ends. Dates need blanks around the dash."""
     text = str(cell)[:80]
+    if (found := _ONE_END.fullmatch(text)) and _is_time(found[2]):
+        return (found[2], "") if found[1] else ("", found[2])
     for mark in () if numbers.is_number(cell) else _UNTIL.finditer(text):
-        ends = text[: mark.start()], text[mark.end() :]
-        are_short = all(numbers.is_number(e) or calendar.time_of_day(e) is not None for e in ends)
+        ends = _completed(text[: mark.start()], text[mark.end() :])
+        are_short = all(_is_time(end) and not calendar.is_date(end) for end in ends)
         if are_short or (len(mark[0]) > 2 and all(map(calendar.is_date, ends))):
             return ends
     return None
+
+
+def _completed(first: str, last: str) -> tuple[str, str]:
+    """Give both ends what only one of them says, as in `9-11am`, `9-11 Uhr` or `30-90 min`."""
+    one, other = _HALF_DAY.fullmatch(first), _HALF_DAY.fullmatch(last)
+    if one and other and bool(one[3]) != bool(other[3]):
+        bare, half = (other, one[3].lower()) if one[3] else (one, other[3].lower())
+        start, end = ((int(each[1]) % 12, each[2][1:] or "00") for each in (one, other))
+        half = half if start < end else "a" if half == "p" else "p"
+        is_of_24 = bare[1].startswith("0") or int(bare[1]) > 12
+        full = f"{bare[1]}:{bare[2][1:] or '00'}" + f" {half}m" * (not is_of_24)
+        return (first, full) if one[3] else (full, last)
+    if numbers.is_number(first) and not numbers.is_number(last):
+        if calendar.time_of_day(last) is not None:
+            return (first.replace(".", ":") if "." in first else f"{first}:00"), last
+        if unit := re.fullmatch(r"[\d.,]+( ?[a-zA-Z]+)", last):
+            return first + unit[1], last
+    return first, last
+
+
+def _is_one_date(column: Column) -> bool:
+    dates = {*column.cells} - {""}
+    is_bare = words.says(column.heading, words.set_of("date day delivery datum tag jour fecha dia"))
+    return is_bare and not column.role and len(dates) == 1 and calendar.is_date(dates.pop())
 
 
 def _ends(grid: Grid, column: Column) -> dict[str, Column]:

@@ -1,20 +1,19 @@
 """The distances and times of a route, from its places, their hours and the speed."""
 
 import math
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from secateur import InputError
 from secateur.problems.arguments import as_array
-from secateur.problems.decimals import Scaled, if_short, printed, scaled
+from secateur.problems.decimals import Scaled, if_short, scaled
 from secateur.problems.tsp.metrics import ON_GLOBE, distance_table
 from secateur.problems.tsp.places import checked_points
 from secateur.problems.tsptw import ticks
+from secateur.problems.tsptw.pace import Pace
 from secateur.problems.tsptw.visits import Visits
-from secateur.toolkit.reports import written
-from secateur.toolkit.tables import Guess, Matrix, Points, calendar, durations, numbers, routes
+from secateur.toolkit.tables import Matrix, Points, routes
 
 MOST_PLACES = 1000
 
@@ -27,34 +26,6 @@ class Legs(NamedTuple):
     are_given: bool
     """Whether the user listed them, rather than coordinates."""
     are_kilometres: bool = False
-
-
-class Pace(NamedTuple):
-    """The time that a unit of distance takes, and the remark that says so."""
-
-    time: Fraction
-    account: list[str]
-
-    @classmethod
-    def of(cls, speed: Any, hours: routes.Hours, is_km_per_hour: bool) -> "Pace":
-        """Work out what a speed means beside these hours."""
-        if speed is None and is_km_per_hour:
-            raise InputError(
-                "latitudes and longitudes give kilometres, so the time windows need a speed in "
-                "km/h, as in --speed 40 (speed= in Python)"
-            )
-        if speed is None:
-            remark = f"a unit of distance takes 1 {hours.unit.removesuffix('s')}"
-            return cls(Fraction(1), [Guess(remark)] * bool(hours.unit))
-        amount = _positive(speed)
-        time, shown = 1 / amount, f"speed {written(float(amount))}"
-        if is_km_per_hour and not hours.unit:
-            remark = "the times have no unit, so they are hours; head them like Opens (min) if not"
-            return cls(time, [f"{shown} km/h", Guess(remark)])
-        if is_km_per_hour or hours.begin:
-            time *= 60 / durations.MINUTES.get(hours.unit, Fraction(calendar.DAY))
-            return cls(time, [f"{shown} {'km/h' if is_km_per_hour else 'per hour'}"])
-        return cls(time, [f"{shown} per {hours.unit.removesuffix('s') or 'unit of time'}"])
 
 
 def legs_between(places: Matrix | Points) -> Legs:
@@ -123,14 +94,3 @@ def _not_negative(name: str, table: Scaled, unused: Any = False) -> Scaled:
     for row, column in np.argwhere(whole < 0)[:1]:
         raise InputError(f"{name}[{row}]{f'[{column}]' * (name != 'service')} is negative")
     return table._replace(whole=whole)
-
-
-def _positive(speed: Any) -> Fraction:
-    def blame(_: int, cause: str) -> InputError:
-        return InputError(f"speed: {cause}")
-
-    if isinstance(speed, str):
-        (speed,) = numbers.parse([speed.strip()], blame, has_point=True)
-    if (amount := Fraction(printed("speed", speed))) <= 0:
-        raise InputError(f"speed must be above 0, not {written(float(amount))}")
-    return amount

@@ -10,7 +10,8 @@ from secateur.problems.tsp.ends import index_of
 from secateur.problems.tsptw import states
 from secateur.problems.tsptw.data import trip_of
 from secateur.problems.tsptw.heuristic import heuristic
-from secateur.problems.tsptw.measuring import Pace, legs_between, visits_of
+from secateur.problems.tsptw.measuring import legs_between, visits_of
+from secateur.problems.tsptw.pace import pace_of
 from secateur.problems.tsptw.report import Timetable
 from secateur.problems.tsptw.sources import stops_of
 from secateur.toolkit import as_built_in, counted, one_of, quoted, whole_number
@@ -50,7 +51,8 @@ def tsptw(
         A square table for up to 1,000 places: `travel[i][j]` is the distance from `i` to `j`. It
         may be asymmetric, a detour may be shorter than the direct leg, and `math.inf` forbids a
         leg. The diagonal is not used. Decimals are exact. A DataFrame is read like a spreadsheet:
-        it may hold coordinates instead, and also the windows and service times.
+        it may hold coordinates instead, and also the windows and service times. Durations, such
+        as a `timedelta` or `"1:30"`, count in minutes.
     windows
         A pair for each place: the times at which it opens and closes, or None for no limit. They
         are numbers, or else times of day or dates, such as `"08:30"`. A DataFrame may also hold the
@@ -63,7 +65,7 @@ def tsptw(
     speed
         The distance that is covered in a unit of time, or in an hour if the windows are times of
         day. By default a unit of distance takes a unit of time, which is then a minute. Latitudes
-        and longitudes need a speed, in km/h.
+        and longitudes need a speed, in km/h. A text may give the unit, as in `"25 mph"`.
     begin
         When work begins, if the timetable is to be by the clock. With times of day or dates, the
         default is when the depot opens.
@@ -117,7 +119,7 @@ def tour_of(
         raise InputError("an open route cannot end where it starts")
     returns = not open and last in (None, depot)
     hours = stops.hours(depot, begin)
-    pace = Pace.of(speed, hours, legs.are_kilometres)
+    pace = pace_of(speed, hours, stops.unit, is_on_globe=legs.are_kilometres)
     visits = visits_of(legs, hours, pace, depot, returns, None if last == depot else last)
     report = Timetable.of(visits, hours.begin, objective)
     _check_windows(report, labels)
@@ -125,7 +127,7 @@ def tour_of(
 
     title = f"{'tour' if returns else 'open route'} of {counted(places, 'place')} with time windows"
     account = [*stops.places.account, *hours.account, *pace.account]
-    if visits.times.rounded_to and legs.are_given and speed is None:
+    if visits.times.rounded_to and legs.are_given and speed is None and pace.time == 1:
         account.append(f"times are rounded to {visits.times.rounded_to}")
     account += ["least makespan" + ", in minutes" * bool(hours.begin)] * trip.counts_time
     problem = StateProblem(

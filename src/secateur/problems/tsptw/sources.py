@@ -1,5 +1,7 @@
 """The stops of a route, from the arrays or DataFrames that `tsptw` is given."""
 
+import datetime as dt
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,16 @@ from secateur.problems.decimals import widened
 from secateur.problems.tsp.metrics import ALL_METRICS
 from secateur.problems.tsp.model import with_metric
 from secateur.toolkit import one_of
-from secateur.toolkit.tables import Matrix, Points, Roles, frame_grid, is_frame, is_series, routes
+from secateur.toolkit.tables import (
+    Matrix,
+    Points,
+    Roles,
+    durations,
+    frame_grid,
+    is_frame,
+    is_series,
+    routes,
+)
 
 
 def stops_of(
@@ -31,7 +42,7 @@ def stops_of(
     if is_frame(given):
         stops = routes.read_stops(grids[0], are_points=points is not None, has_metric=bool(metric))
     elif points is None:
-        stops = routes.Stops(Matrix(travel, None, [], []))
+        stops = _of_array(travel)
     else:
         stops = routes.Stops(Points(points, metric or "euclidean", None, [], [], are_named=False))
     if isinstance(stops.places, Points):
@@ -52,6 +63,44 @@ def stops_of(
     return stops
 
 
+def _of_array(travel: Any) -> routes.Stops:
+    """Take a table of numbers as it is, and one of durations in minutes."""
+    table = None if np.ma.is_masked(travel) else as_array(_without_numpy_times(travel))
+    kinds = set() if table is None or table.dtype != object else {*map(type, table.flat)}
+    if table is None or not any(issubclass(kind, dt.timedelta | str) for kind in kinds):
+        return routes.Stops(Matrix(travel, None, [], []))
+    minutes = {at: _minutes(entry) for at, entry in np.ndenumerate(table)}
+    if table.ndim != 2 or all(each is None for each in minutes.values()):
+        return routes.Stops(Matrix(travel, None, [], []))
+    for (row, column), each in minutes.items():
+        if each is not None or row == column:
+            table[row, column] = each or 0
+        elif table[row, column] not in (0, np.inf):
+            entry = f"travel[{row}][{column}] is {table[row, column]!r:.40}"
+            raise InputError(f"{entry}, which is no duration, unlike other legs")
+    return routes.Stops(Matrix(table, None, [], []), unit="minutes")
+
+
+def _minutes(entry: Any) -> Fraction | None:
+    if isinstance(entry, dt.timedelta):
+        return Fraction(entry // dt.timedelta(microseconds=1), 60 * 10**6)
+    return durations.typed(entry)
+
+
+def _without_numpy_times(given: Any) -> Any:
+    """Replace NumPy's dates and durations, which pass for integers, by Python's own."""
+    if is_series(given) and given.dtype.kind == "m":
+        given = given.to_numpy()
+    is_numpy = isinstance(given, np.ndarray | np.generic)
+    if is_numpy and given.dtype.kind in "mM":
+        return given.astype("m8[us]" if given.dtype.kind == "m" else "M8[s]").tolist()
+    if is_numpy and given.dtype == object:
+        given = given.tolist()
+    if isinstance(given, list | tuple) and not {*map(type, given)} <= {int, float}:
+        return [*map(_without_numpy_times, given)]
+    return given
+
+
 def _by_name(service: Any, labels: list[Any]) -> Any:
     """Put a Series in the order of the places, if its index names them."""
     index = list(service.index)
@@ -66,11 +115,9 @@ def _by_name(service: Any, labels: list[Any]) -> Any:
 
 def _entries(given: Any) -> np.ndarray:
     """Return an array of numbers, texts or Python's own dates and durations."""
-    if isinstance(given, np.ndarray | np.generic) and given.dtype.kind in "mM":
-        given = given.astype(f"{given.dtype.kind}8[s]")
     if np.any(getattr(given, "_mask", False)):
         raise InputError("the times have masked entries; give each a value")
-    entries = as_array(given)
+    entries = as_array(_without_numpy_times(given))
     return (widened(entries) if entries.dtype.kind == "f" else entries).astype(object)
 
 
