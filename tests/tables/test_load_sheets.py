@@ -57,6 +57,7 @@ def limits_of(problem):
         (f"{PLAIN}|{ROWS}|Max weight,1000|Volume limit,7", None),
         (f"{PLAIN}|{ROWS}||Max weight,1000", {"Volume": 7}),
         (f"Project,NPV,Year 1,Year 2|{ROWS}|Budget,,1000,7", None),
+        (f"Project,NPV,Year 1,Year 2|Budget,,1000,7|{ROWS}", None),
         (f"{PLAIN}|{ROWS}|Capacity,,1000,9", {"Volume": 7}),
         (f"Item,Value,Year 1,Year 2|{ROWS}", {"Year 1": 1000, "Year 2": 7}),
     ],

@@ -42,9 +42,10 @@ class Items(NamedTuple):
 
 def looks_like_items(grid: Grid) -> bool:
     """Whether a table's headings name values, and it has weights or a row of budgets."""
+    ends = (cell for column in grid.columns for cell in (*column.cells[:1], *column.cells[-2:]))
     return grid.has("value", words.PROFIT | _RETURN) and (
         grid.has("weight", words.WEIGHT | _LOAD | words.SIZE)
-        or any(words.says(name, words.CAPACITY) for name in grid.columns[0].cells[-2:])
+        or any(words.says(cell, words.CAPACITY) for cell in ends)
     )
 
 
