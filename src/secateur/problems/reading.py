@@ -83,8 +83,8 @@ def read(
     no_wait
         See `flowshop`.
     speed
-        On a route with time windows, the distance that is covered in a unit of time. With
-        latitudes and longitudes it is needed, in km/h.
+        On a route with time windows, the distance that is covered in a unit of time, or a text
+        such as `30 km/h`. With latitudes and longitudes it is needed, by default in km/h.
     bound, branching
         See `flowshop` and, for `bound`, `tsp`.
     start, end, open
