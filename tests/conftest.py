@@ -72,3 +72,10 @@ def own_signals():
     for number, handler in before.items():
         if signal.getsignal(number) is not handler:
             signal.signal(number, handler)
+
+
+@pytest.fixture(params=["walks", "ways in"])
+def either_bound_on_tours(request, monkeypatch):
+    """Give a small tour with time windows the bound of large ones, and then its own."""
+    if request.param == "walks":
+        monkeypatch.setattr("secateur.problems.tsptw.prizes.FEW_PLACES", 0)

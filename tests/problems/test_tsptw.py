@@ -79,6 +79,7 @@ def assert_solved(travel, windows, objective):
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("places", [1, 2, 3, 7])
+@pytest.mark.usefixtures("either_bound_on_tours")
 def test_the_optimum_is_that_of_brute_force(places, objective):
     outcomes = {assert_solved(*drawn(places, seed), objective) for seed in range(12 * places)}
     assert outcomes == {True, places == 1}

@@ -87,6 +87,7 @@ def exactly(problem, **options):
     return sc.solve(dataclasses.replace(problem, heuristic=None), "exact", **options, **ONE_THREAD)
 
 
+@pytest.mark.usefixtures("either_bound_on_tours")
 def test_all_options_together_agree_with_brute_force():
     outcomes = set()
     for seed in range(150):
@@ -129,6 +130,7 @@ def test_the_model_passes_the_check_with_any_ends():
         sc.check(sc.tsptw(**drawn(seed)._asdict()))
 
 
+@pytest.mark.usefixtures("either_bound_on_tours")
 def test_points_agree_with_brute_force():
     for seed in range(30):
         points = np.random.default_rng(seed).integers(0, 90, (PLACES, 2)) / 10
@@ -269,6 +271,7 @@ def test_wrong_arguments_are_named(changes, message):
 
 
 @pytest.mark.gpu
+@pytest.mark.usefixtures("either_bound_on_tours")
 def test_a_gpu_agrees_with_brute_force():
     for seed in range(12):
         route = drawn(seed)

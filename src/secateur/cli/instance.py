@@ -77,7 +77,7 @@ class InstanceOptions:
     ] = None
     speed: Annotated[
         str | None,
-        option("SPEED", 'Time windows: such as "30 km/h", or the distance in a unit of time.'),
+        option("NUMBER", 'Time windows: such as "30 km/h", or the distance in a unit of time.'),
     ] = None
     start: Annotated[
         str | None, option("CITY", "TSP: where the route starts, by its name or number.")

@@ -15,6 +15,7 @@ from secateur.problems.tsptw.walks import MEMORIES, MOST_PRIZES, NO_WALK, Graph
 from secateur.problems.tsptw.windows import Network
 from secateur.toolkit.kernels import run_once
 
+FEW_PLACES = 9  # whose tours are all searched in less time than the ascent takes to compile
 _BITS = 22  # of the most that a tour can cost, in the units of walks
 _DEAREST = 1 << _BITS
 _ITERATIONS = 200
@@ -62,7 +63,11 @@ def relaxation_of(network: Network, distance: np.ndarray, counts_time: bool) -> 
         open_now=np.zeros(places, np.int64),
         effort=np.zeros(1, np.int64),
     )
-    run_once(_ascend, graph, work)
+    if places > FEW_PLACES:
+        run_once(_ascend, graph, work)
+    else:  # every walk counts as free, and each place as its cheapest way in
+        ways_in = np.min(graph.costs, axis=0, where=graph.arcs, initial=_DEAREST // places)
+        work.prizes[1:] = ways_in[1:-1]
     narrow = neighbours.astype(np.int16)
     return Relaxation(work.cheapest, work.prizes, narrow, graph.finer, graph.coarser)
 
