@@ -26,7 +26,7 @@ from secateur.runtime.status import SearchStatus
 from secateur.targets import compilers
 from secateur.targets.uncompiled import Uncompiled
 
-SECONDS = 1.5  # for which it may take a core from the compilers
+SECONDS = 1.5  # for which it may take a core from the compilers; twice that for layers
 _COMPILERS = 2  # one for the proof, and one for its heuristic or its checks
 _LARGEST_DATA = 1 << 18  # bytes: with more, one node may outlast the whole try
 _LARGEST_TABLES = 1 << 20  # the same for states, whose steps look up far less than they have
@@ -103,9 +103,10 @@ class SearchWithFirstTry(ExactSearch):
         make, device = self._plan.uncompiled, Uncompiled()
         assert make is not None
         plan = WorkerPlan([lambda task, notify: make(task, device)])
+        seconds = SECONDS * (2 if self._task.layering else 1)
         settings = SearchSettings(
             **{name: getattr(self._settings, name) for name in _SHARED_SETTINGS},
-            time_limit=math.inf if limits.available_cores() > _COMPILERS else SECONDS,
+            time_limit=math.inf if limits.available_cores() > _COMPILERS else seconds,
             keep=self._remainder,
         )
         monitor = _Silent(lambda: self._is_called_off() or self._threads.is_ready(0))
