@@ -77,8 +77,7 @@ def test_a_cost_of_two_numbers_is_named():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: sc.knapsack([6, 5], [[3, 2]], [4]), "nested.*one constraint"),
-        (lambda: sc.knapsack([6, 5], np.ones((2, 2)), 4), "nested.*one constraint"),
+        (lambda: sc.knapsack([6, 5], np.ones((2, 2)), 4), "2 rows of weights, but 1 capacity"),
         (lambda: sc.qap(*[scipy.sparse.eye_array(3)] * 2), "sparse.*toarray"),
         (lambda: sc.tsp(scipy.sparse.eye_array(3)), "sparse.*toarray"),
         (lambda: sc.tsp([[0, None], [2, 0]]), "use inf"),

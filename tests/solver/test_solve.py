@@ -132,7 +132,7 @@ def test_the_result_is_one_json_object_in_the_users_names(capsys):
     assert set(fields) == {
         *("status", "stop_reason", "objective", "bound", "gap", "tolerance", "solution", "labels"),
         *("count", "solutions", "nodes", "iterations", "search_seconds", "compile_seconds", "seed"),
-        *("workers", "history", "energy", "format_version"),
+        *("workers", "history", "energy", "format_version", "facts"),
         *("problem", "problem_id", "maximize", "method", "settings", "policy"),
         *("count_nodes", "nodes_to_close", "seconds_to_close", "checkpoint_error", "left_out"),
     }

@@ -148,7 +148,7 @@ def test_an_abort_of_llvm_is_an_error():
         ret void
     }"""
     vendor = Nvptx(90)
-    job = emitter.EmitJob(vendor.processor, "kernel", supplied=("llvm.log",))
+    job = emitter.EmitJob(vendor.processor, ("kernel",), supplied=("llvm.log",), unrolls=True)
     with (
         emitter.started(job, vendor.adopt(llvm.parse_assembly(text)).as_bitcode()) as outcome,
         pytest.raises(sc.InputError, match="LLVM failed"),
