@@ -19,7 +19,7 @@ from secateur.tables.numbers import Cell
 
 DAY = 1440  # minutes
 _ANY_DAY = dt.date(2000, 1, 1)
-_SERIAL_ZERO, _SERIALS = dt.datetime(1899, 12, 30), (40_000, 55_000)  # 2009 to 2050
+_SERIAL_ZERO, SERIALS = dt.datetime(1899, 12, 30), (40_000, 55_000)  # 2009 to 2050
 _HOUR = re.compile(
     r"(\d\d?)(?:[:.h] ?([0-5]\d)(?::([0-5]\d))?)? ?(?:([ap])\.?m\.?|uhr|h)?(?: \+(\d{1,4}))?", re.I
 )
@@ -223,7 +223,7 @@ def _numbered_day(cell: Cell) -> dt.datetime | None:
             return dt.datetime.strptime(text, "%Y%m%d")
     if (
         re.fullmatch(r"\d{5}(\.\d{1,15})?", text, re.ASCII)
-        and _SERIALS[0] < float(text) < _SERIALS[1]
+        and SERIALS[0] < float(text) < SERIALS[1]
     ):
         return _SERIAL_ZERO + _span(DAY * Fraction(text))
     return None

@@ -7,7 +7,7 @@ import numpy as np
 
 from secateur.model.left_out import LeftOut
 from secateur.model.spaces import MAX_POSITIONS
-from secateur.tables import evidence, limits, numbers, pieces, roles, totals, units, words
+from secateur.tables import contents, evidence, limits, numbers, pieces, roles, totals, units, words
 from secateur.tables.grid import Column, Grid, Guess, shown
 from secateur.tables.rows import check_no_footer, check_no_parameters
 
@@ -237,7 +237,7 @@ def _role(column: Column) -> str | None:
     is_stock = words.says(heading, _IN_STOCK) and words.mentions(heading, pieces.STOCK)
     role = "quantity" if is_stock else evidence.of_load(heading)
     is_counted = role == "quantity" and any(map(numbers.has_digit, column.cells))
-    return role if is_counted or not column.is_text or evidence.holds_amounts(column) else None
+    return role if is_counted or not column.is_text or contents.holds_amounts(column) else None
 
 
 def _may_constrain(column: Column) -> bool:
@@ -246,4 +246,4 @@ def _may_constrain(column: Column) -> bool:
         return False
     is_aside = evidence.of_load(column.heading) == "ignore"
     is_known = is_aside or words.says(column.heading, words.CAPACITY | words.WORTH | words.PROFIT)
-    return not is_known and (evidence.holds_amounts(column) or evidence.holds_ticks(column))
+    return not is_known and (contents.holds_amounts(column) or contents.holds_ticks(column))

@@ -2,7 +2,7 @@
 
 import re
 
-from secateur.tables import evidence, numbers, roles, totals, words
+from secateur.tables import contents, evidence, numbers, roles, totals, words
 from secateur.tables.grid import Column, Grid, shown, text_of
 
 NUMBERED = re.compile(r"(m|machine|station|stage|maschine)[ _-]?\d+|machine \w")
@@ -52,7 +52,7 @@ def unmodelled_role(column: Column) -> str | None:
     if words.heads_names(column.heading) and role != "quantity":
         return None
     if role not in roles.NOT_MODELLED:
-        is_dated = evidence.holds_dates(column) and (column.place > 0 or role is not None)
+        is_dated = contents.holds_dates(column) and (column.place > 0 or role is not None)
         return "date" if is_dated else None
     if not column.is_text or roles.is_timetable(column):
         return role
@@ -74,7 +74,7 @@ def keep_machines(grid: Grid, *, is_declared: bool) -> None:
         return
     headings = [column.heading for column in grid.columns]
     series = evidence.in_series(headings)
-    is_small = not all(map(evidence.holds_serial_dates, grid.columns))
+    is_small = not all(map(contents.holds_serial_dates, grid.columns))
     unknown = []
     for column in grid.columns if grid.header is not None else ():
         role = column.role or evidence.of_shop(column.heading)
@@ -85,12 +85,12 @@ def keep_machines(grid: Grid, *, is_declared: bool) -> None:
             continue
         if role is None and column.heading not in series and _is_untold_time(column.heading):
             role = evidence.UNCLEAR
-        if role is None and column.heading not in series and evidence.holds_hours(column):
-            role = None if all(map(evidence.holds_hours, grid.columns)) else evidence.UNCLEAR
+        if role is None and column.heading not in series and contents.holds_hours(column):
+            role = None if all(map(contents.holds_hours, grid.columns)) else evidence.UNCLEAR
         is_label = words.heads_names(column.heading)  # `_is_station` has let it stay
         if role == "machine" or (role is None and (column.heading in series or is_label)):
             continue
-        if role or not is_declared or (is_small and evidence.holds_serial_dates(column)):
+        if role or not is_declared or (is_small and contents.holds_serial_dates(column)):
             unknown.append(column)
     if unknown:
         raise roles.unknown_roles(grid, unknown, ["machine", "ignore"])

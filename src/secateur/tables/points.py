@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.model.left_out import LeftOut
-from secateur.tables import evidence, numbers, roles, totals, units, windows, words
+from secateur.tables import contents, evidence, numbers, roles, totals, units, windows, words
 from secateur.tables.grid import Column, Grid, shown
 from secateur.tables.rows import repeats
 
@@ -126,7 +126,7 @@ def _may_constrain(column: Column) -> bool:
     if words.heads_names(column.heading) or evidence.describes_places(column.heading):
         return False
     is_grouping = repeats(column) and len({*column.cells} - {""}) > 1
-    return is_grouping or evidence.holds_amounts(column) or evidence.holds_ticks(column)
+    return is_grouping or contents.holds_amounts(column) or contents.holds_ticks(column)
 
 
 def _axes(grid: Grid, axis: str) -> list[Column]:

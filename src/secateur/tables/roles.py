@@ -8,7 +8,7 @@ from typing import Any
 
 from secateur.common.errors import InputError
 from secateur.common.wording import abridged, printable
-from secateur.tables import evidence, numbers, totals, words
+from secateur.tables import contents, numbers, totals, words
 from secateur.tables.grid import Column, Grid, shown, text_of
 
 OF_TIMES = "machine", "no-skip"
@@ -202,7 +202,7 @@ def first_that_matters(grid: Grid, column: Column, role: str) -> int | None:
 
 def is_timetable(column: Column) -> bool:
     """Whether a column holds dates or times of day."""
-    return evidence.holds_dates(column) or evidence.holds_hours(column)
+    return contents.holds_dates(column) or contents.holds_hours(column)
 
 
 def _headings(argument: str, given: Any) -> list[str]:

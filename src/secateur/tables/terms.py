@@ -6,7 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from secateur.common.errors import InputError
-from secateur.tables import calendar, durations, evidence, machines, numbers, roles, totals, words
+from secateur.tables import (
+    calendar,
+    contents,
+    durations,
+    evidence,
+    machines,
+    numbers,
+    roles,
+    totals,
+    words,
+)
 from secateur.tables.calendar import Begin
 from secateur.tables.frames import list_grid
 from secateur.tables.grid import Column, Grid, Guess, shown, text_of
@@ -144,7 +154,7 @@ def _evident_role(grid: Grid, column: Column) -> str | None:
     if role and column.is_text and not hinted:  # Done by may head people's names
         return role if column.place > 0 and any(map(numbers.has_digit, column.cells)) else None
     if not role and hinted == "due" and evidence.names_delivery(column.heading):
-        return hinted if evidence.holds_dates(column) else None
+        return hinted if contents.holds_dates(column) else None
     return role or (hinted if hinted == "quantity" else None)
 
 
