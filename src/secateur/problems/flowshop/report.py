@@ -60,7 +60,7 @@ class ScheduleReport(Report):
         if twice := [job for job, count in Counter(solution).items() if count > 1]:
             return Table([], None, [f"job {quoted(view.labels[job])} comes twice" for job in twice])
         terms, plan, rows = self.terms, timing.schedule(self.terms, solution), []
-        ends = {job: own[-1].end for job, own in zip(solution, plan, strict=True)}
+        ends = timing.ends_of(solution, plan)
         for position, (job, operations) in enumerate(zip(solution, plan, strict=True), 1):
             due, is_due = int(terms.dues[job]), terms.has_due[job]
             cells = {
@@ -76,13 +76,14 @@ class ScheduleReport(Report):
         return Table(rows, view.figure(timing.cost(terms, ends)))
 
     def facts(self, view: ProblemView, table: Table) -> Mapping[str, str]:
-        terms, order = self.terms, self._order(table)
-        plan, facts = timing.schedule(terms, order), {}
-        ends = {job: own[-1].end for job, own in zip(order, plan, strict=True)}
+        terms, scope = self.terms, {"among": _SCOPE} if len(self.machines) > 1 else {}
+        if terms.objective == "makespan" and not (terms.has_due.any() or self.begin):
+            return scope
+        order = self._order(table)
+        ends = timing.ends_of(order, timing.schedule(terms, order))
         last, unit = max(ends.values()), " min" * bool(self.begin)
-        if terms.objective != "makespan" or terms.has_due.any() or self.begin:
-            until = f", until {self._moment(view, last)}" * bool(self.begin)
-            facts["makespan"] = f"{written(self._span(view, last))}{unit}{until}"
+        until = f", until {self._moment(view, last)}" * bool(self.begin)
+        facts = {"makespan": f"{written(self._span(view, last))}{unit}{until}"}
         if terms.has_due.any():
             late = (
                 f"{quoted(view.labels[job])} by {written(self._span(view, by))}{unit}"
@@ -90,7 +91,7 @@ class ScheduleReport(Report):
                 if by > terms.grace
             )
             facts["late"] = ", ".join(late) or "no job"
-        return facts | ({"among": _SCOPE} if len(self.machines) > 1 else {})
+        return facts | scope
 
     def read(self, reader: RowReader) -> Claim:
         if not reader.has("machine"):

@@ -56,7 +56,7 @@ class Terms:
             of_weights * (self.objective != "makespan"),
         ]
 
-    @property
+    @functools.cached_property
     def horizon(self) -> int:
         """No job of any order ends later."""
         longest = sum(sum(each.max(axis=0).tolist()) for each in self.changeovers.values())

@@ -41,6 +41,11 @@ def schedule(terms: Terms, order: Sequence[int]) -> list[list[Operation]]:
     return found
 
 
+def ends_of(order: Sequence[int], plan: list[list[Operation]]) -> dict[int, int]:
+    """Return when each job ends, given the schedule of this order."""
+    return {job: own[-1].end for job, own in zip(order, plan, strict=True)}
+
+
 def lateness(terms: Terms, ends: dict[int, int]) -> dict[int, int]:
     """Return how long after its due time each job ends, of those that have one."""
     return {job: end - int(terms.dues[job]) for job, end in ends.items() if terms.has_due[job]}
