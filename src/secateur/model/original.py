@@ -23,7 +23,7 @@ class Roles(NamedTuple):
     others: tuple[str, ...]
 
 
-_OF_COSTS = Roles(("space", "cost", "maximize"), ("incremental",), ("bound", *_OF_MOVES))
+_OF_COSTS = Roles(("space", "cost", "maximize"), ("incremental", "alternatives"), ("bound", *_OF_MOVES))
 _OF_STATES = Roles(
     ("space", "start", "step", "is_goal", "maximize"),
     ("bound", "options"),

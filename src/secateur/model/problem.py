@@ -86,6 +86,9 @@ class Problem:
         True if a larger cost is better.
     incremental
         A faster form of the bound, which an exact search then uses instead.
+    alternatives
+        Further `Incremental` forms, with other bounds. Before a long proof each tree is sampled, and
+        the one that promises the shortest time is searched.
     heuristic
         What `auto` finds good solutions with: a method, its name, or a `Heuristic`.
     neighbourhoods
@@ -138,6 +141,7 @@ class Problem:
     bound: Callable[..., Any] | None = field(default=None, repr=False)
     maximize: bool = False
     incremental: Incremental | None = field(default=None, repr=False)
+    alternatives: Sequence[Incremental] = field(default=(), repr=False)
     heuristic: Heuristic | Method | str | None = field(default=None, repr=False)
     neighbourhoods: Sequence[Neighbourhood | str] = field(default=(), repr=False)
     delta: Callable[..., Any] | None = field(default=None, repr=False)
