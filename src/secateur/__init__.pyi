@@ -5,6 +5,7 @@ from .exact.settings import Beam as Beam
 from .exact.settings import Exact as Exact
 from .model import bitset as bitset
 from .model.fields import Set as Set
+from .model.finding import Finding as Finding
 from .model.incremental import Incremental as Incremental
 from .model.incremental import Node as Node
 from .model.methods import GRASP as GRASP

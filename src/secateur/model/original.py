@@ -13,6 +13,7 @@ import numpy as np
 from secateur.common.errors import InputError
 
 _OF_MOVES = "neighbourhoods", "delta", "summary", "distance"
+_OPTIONAL = "overall_bound", "presolve"
 
 
 class Roles(NamedTuple):
@@ -23,7 +24,9 @@ class Roles(NamedTuple):
     others: tuple[str, ...]
 
 
-_OF_COSTS = Roles(("space", "cost", "maximize"), ("incremental", "alternatives"), ("bound", *_OF_MOVES))
+_OF_COSTS = Roles(
+    ("space", "cost", "maximize"), ("incremental", "alternatives"), ("bound", *_OF_MOVES)
+)
 _OF_STATES = Roles(
     ("space", "start", "step", "is_goal", "maximize"),
     ("bound", "options"),
@@ -44,7 +47,7 @@ class Original:
     def of(cls, problem: Any) -> "Original":
         """Record the problem's fields and the checksums of its data."""
         roles = _OF_STATES if hasattr(problem, "step") else _OF_COSTS
-        names = *roles.defining, *roles.pruning, "overall_bound", *roles.others
+        names = *roles.defining, *roles.pruning, *_OPTIONAL, *roles.others
         fields = {name: getattr(problem, name) for name in names}
         return cls(fields, _checksums(problem.data), problem.report, roles)
 
@@ -54,17 +57,31 @@ class Original:
         changed = [n for n, value in now.items() if value is not None and value != self.fields[n]]
         return changed + ["data"] * (_checksums(problem.data) != self.checksums)
 
-    def check_bounds(self, problem: Any, prunes: bool) -> None:
+    def outdated(self, problem: Any) -> list[str]:
+        """Name the optional functions that are for another problem, or would bypass a new bound."""
+        kept = self._kept(problem, _OPTIONAL)
+        if not kept or self._redefined(problem):
+            return kept
+        has_own_tree = any(
+            getattr(problem, n) != self.fields[n] for n in (*self.roles.pruning, "bound")
+        )
+        return ["presolve"] * (has_own_tree and "presolve" in kept)
+
+    def check_bounds(self, problem: Any) -> None:
         """Refuse a built-in bound that would be used for another problem than its own."""
-        changed = [name for name in self.changes(problem) if name in (*self.roles.defining, "data")]
-        used = [*self.roles.pruning * prunes, "overall_bound"]
-        kept = [n for n in used if self.fields[n] and getattr(problem, n) == self.fields[n]]
-        if changed and kept:
+        kept = self._kept(problem, self.roles.pruning)
+        if kept and (changed := self._redefined(problem)):
             raise InputError(
                 f"a built-in problem was changed in {' and '.join(changed)}, so its bounds "
                 "could give a false proof; build it again from the new numbers, or give the copy "
                 + " and ".join(f"{name}=None" for name in kept)
             )
+
+    def _kept(self, problem: Any, names: tuple[str, ...]) -> list[str]:
+        return [n for n in names if self.fields[n] and getattr(problem, n) == self.fields[n]]
+
+    def _redefined(self, problem: Any) -> list[str]:
+        return [name for name in self.changes(problem) if name in (*self.roles.defining, "data")]
 
 
 def _checksums(data: Any) -> list[Any]:

@@ -4,7 +4,7 @@ A problem is read-only data and a few plain functions. They are compiled for eac
 allocate nothing: all memory is the engine's.
 """
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from secateur.common.arguments import array_spec, plain_function, whole_number
 from secateur.common.errors import InputError
 from secateur.model import spaces
+from secateur.model.finding import Finding
 from secateur.model.incremental import ArraySpec, Incremental
 from secateur.model.left_out import LeftOut
 from secateur.model.methods import Method
@@ -87,8 +88,8 @@ class Problem:
     incremental
         A faster form of the bound, which an exact search then uses instead.
     alternatives
-        Further `Incremental` forms, with other bounds. Before a long proof each tree is sampled, and
-        the one that promises the shortest time is searched.
+        Further `Incremental` forms, with other bounds. Before a long proof each tree is sampled,
+        and the one that promises the shortest time is searched.
     heuristic
         What `auto` finds good solutions with: a method, its name, or a `Heuristic`.
     neighbourhoods
@@ -109,6 +110,12 @@ class Problem:
     overall_bound
         `overall_bound(data)` is never worse than the optimum. It runs once, as plain Python, where
         no search uses another bound. A heuristic that reaches it has proved its solution optimal.
+    presolve
+        `presolve(data, limit, memory)` is an exact method of the problem's own. It runs as plain
+        Python before the tree, and yields a `Finding` whenever it has a solution or a bound. If
+        those meet, no tree is searched; if it returns sooner, the tree starts from them. Only
+        solutions that are strictly better than `limit` are sought, unless that is None. It should
+        return rather than use more bytes than `memory`.
     scratch
         Shape and dtype of a private working array, which `cost`, `bound`, `delta` and the functions
         of `incremental` and `summary` then receive as a last argument.
@@ -149,6 +156,7 @@ class Problem:
     distance: Callable[..., Any] | None = field(default=None, repr=False)
     desirability: Callable[..., Any] | None = field(default=None, repr=False)
     overall_bound: Callable[[Any], Any] | None = field(default=None, repr=False)
+    presolve: Callable[..., Iterable[Finding]] | None = field(default=None, repr=False)
     scratch: ArraySpec | None = field(default=None, repr=False)
     decimals: int = field(default=0, repr=False)
     labels: Sequence[Any] | None = field(default=None, repr=False)
@@ -169,6 +177,8 @@ class Problem:
         plain_function("cost", self.cost, ["data", "solution", *extra])
         if self._prefix_bound is not None:
             plain_function("bound", self.bound, ["data", "solution", "fixed", *extra])
+        if self.presolve is not None:
+            plain_function("presolve", self.presolve, ["data", "limit", "memory"])
         object.__setattr__(self, "data", checked_data(self.data, "data"))
         if self.scratch is not None:
             array_spec("scratch", self.scratch)
@@ -235,6 +245,12 @@ def as_built_in(problem: Problem) -> Problem:
 def is_trusted(problem: Problem) -> bool:
     """Return whether the problem is spared the quick check."""
     return problem.trusted and not (problem._original and problem._original.changes(problem))
+
+
+def without_outdated(problem: Problem) -> Problem:
+    """Take from a built-in problem that was changed what it can do without, and no longer suits."""
+    outdated = problem._original.outdated(problem) if problem._original else []
+    return replace(problem, **dict.fromkeys(outdated)) if outdated else problem  # type: ignore[arg-type]
 
 
 def bare_cost(problem: Problem, solution: Sequence[int]) -> Any:

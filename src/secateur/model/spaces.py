@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -13,8 +14,8 @@ from secateur.common.arguments import whole_number
 from secateur.common.errors import InputError
 
 MAX_SIZE = 2000  # of a permutation in an exact search, whose memory grows with the square
-MAX_ITEMS = 1_000_000  # of any permutation
-MAX_POSITIONS = 30_000  # positions and items are stored in 16 bits
+MAX_ITEMS = 1_000_000  # of any permutation or `Binary`
+MAX_POSITIONS = 30_000  # of a vector in an exact search, which stores them and items in 16 bits
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Binary:
     size: int
 
     def __post_init__(self) -> None:
-        size = whole_number("the size of a Binary", self.size, 1, MAX_POSITIONS)
+        size = whole_number("the size of a Binary", self.size, 1, MAX_ITEMS)
         object.__setattr__(self, "size", size)
 
     @property
@@ -129,8 +130,15 @@ def is_searchable(space: Space) -> bool:
     return not is_distinct(space) or space.size <= MAX_SIZE
 
 
+def largest_tree(space: Space) -> int:
+    """Return the most positions that explorers can search in a space of this kind."""
+    return MAX_SIZE if is_distinct(space) else MAX_POSITIONS
+
+
 def item_count(space: Space) -> int:
     """Return one more than the largest item at any position."""
+    if isinstance(space, Binary):
+        return 2
     return space.size if is_distinct(space) else max(space.sizes)
 
 
@@ -150,7 +158,7 @@ def solution_count(space: Space) -> int:
     """Count the leaves of the search tree. A tour and its reverse are two."""
     if is_distinct(space):
         return math.factorial(space.size - len(pinned(space)))
-    return math.prod(space.sizes)
+    return 1 << space.size if isinstance(space, Binary) else math.prod(space.sizes)
 
 
 def has_at_most(space: Space, count: int) -> bool:
@@ -215,10 +223,14 @@ def checked_solution(space: Space, solution: Sequence[int], name: str) -> tuple[
     """Check that `solution` belongs to the space, and return its canonical form as a tuple."""
     if not hasattr(solution, "__len__") or len(solution) != space.size:
         raise InputError(f"{name} must be a list of {space.size} items")
-    items = tuple(
-        whole_number(f"{name}[{position}]", _unflagged(item), 0, size - 1)
-        for position, (item, size) in enumerate(zip(solution, space.sizes, strict=True))
-    )
+    is_array = isinstance(solution, np.ndarray) and solution.dtype.kind == "i"
+    items = tuple(solution.tolist() if is_array else solution)  # type: ignore[attr-defined]
+    is_plain = {*map(type, items)} == {int} and min(items) >= 0
+    if not (is_plain and all(map(operator.lt, items, space.sizes))):
+        items = tuple(
+            whole_number(f"{name}[{position}]", _unflagged(item), 0, size - 1)
+            for position, (item, size) in enumerate(zip(solution, space.sizes, strict=True))
+        )
     if is_distinct(space) and len(set(items)) < len(items):
         raise InputError(f"{name} must hold each of the items 0 to {space.size - 1} exactly once")
     items = canonical(space, items)

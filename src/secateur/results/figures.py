@@ -17,8 +17,10 @@ def in_units(amount: int | float, decimals: int) -> Figure:
     return Decimal(f"{amount}e-{decimals}")
 
 
-def of_fraction(fraction: Fraction) -> Figure:
+def of_fraction(fraction: Fraction | int) -> Figure:
     """Convert a fraction to an exact figure if its decimals end, and otherwise to a float."""
+    if isinstance(fraction, int):
+        return fraction
     for decimals in range(MAX_DECIMALS + 1):
         if 10**decimals % fraction.denominator == 0:
             return in_units(fraction.numerator * 10**decimals // fraction.denominator, decimals)

@@ -26,7 +26,7 @@ class Result(ResultFields):
         provably nothing beats the cutoff, ``infeasible`` if no solution exists, else ``unknown``.
     stop_reason
         ``completed``, ``time_limit``, ``iteration_limit``, ``energy_limit``, ``width_limit``,
-        ``target``, ``stagnation`` or ``interrupted``.
+        ``size_limit``, ``target``, ``stagnation`` or ``interrupted``.
     objective
         The cost of `solution`, checked against the original data. With decimals it is the nearest
         float, as is `bound`; printing and `to_json` give every digit of both, or 14 if the

@@ -7,6 +7,7 @@ import dataclasses
 from dataclasses import dataclass
 
 from secateur.common.errors import InputError
+from secateur.exact.settings import Exact
 from secateur.exact.time_budget import AUTO_SECONDS
 from secateur.heuristics.search import Stops
 from secateur.heuristics.task import HeuristicTask
@@ -23,6 +24,10 @@ class Decisions:
     """The parts of a run. The defaults are those of a heuristic alone."""
 
     is_exact: bool = False
+    presolves: bool = False
+    """Whether the problem's own exact method comes first."""
+    has_tree: bool = True
+    """False if the space is too large for explorers, so that a presolve is all there is."""
     prunes: bool = False
     """Whether the problem's bounds are used."""
     layering: Layering | None = None
@@ -47,8 +52,12 @@ def decide(request: Request) -> Decisions:
     decisions = _for_proof(request) if _tries_proof(request) else Decisions()
     if (request.all or request.keep) and not decisions.is_exact:
         raise InputError("optimal solutions can be counted only by an exact search")
-    if original := request.problem._original:
-        original.check_bounds(request.problem, decisions.prunes)
+    if not decisions.has_tree and (request.counts or not decisions.presolves):
+        most = spaces.largest_tree(request.problem.space)
+        advice = "so optima cannot be counted" if request.counts else "use auto"
+        raise InputError(f"an exact search takes up to {most:,} items; {advice}")
+    if decisions.prunes and (original := request.problem._original):
+        original.check_bounds(request.problem)
     return decisions
 
 
@@ -69,17 +78,30 @@ def heuristic_stops(
 
 def _tries_proof(request: Request) -> bool:
     """Whether to search exactly. `auto` does if it could work, unless given heuristic options."""
-    space = request.problem.space
     if request.method != "auto":
         return request.wants_proof
     if request.iterations or request.stagnation or request.policy:
         return False
-    return spaces.is_searchable(space) and (
-        request.has_bound or spaces.has_at_most(space, ENUMERABLE)
-    )
+    return request.problem.presolve is not None or _has_tree(request)
+
+
+def _has_tree(request: Request) -> bool:
+    space = request.problem.space
+    is_hopeful = request.wants_proof or request.has_bound or spaces.has_at_most(space, ENUMERABLE)
+    return is_hopeful and space.size <= spaces.largest_tree(space)
 
 
 def _for_proof(request: Request) -> Decisions:
+    """Presolve, unless the user has said how the tree is to be searched."""
+    is_open = request.method in ("auto", "exact", "bound", Exact())
+    presolves = is_open and request.problem.presolve is not None
+    if _has_tree(request):
+        return dataclasses.replace(_for_search(request), presolves=presolves)
+    gives_up = request.method == "auto" and _has_no_limit(request)
+    return Decisions(is_exact=True, presolves=presolves, has_tree=False, gives_up=gives_up)
+
+
+def _for_search(request: Request) -> Decisions:
     has_states = isinstance(request.problem, StateProblem)
     if request.beam:
         return Decisions(is_exact=True, prunes=True, layering=Layering(request.beam.width))

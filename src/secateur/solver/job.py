@@ -56,13 +56,13 @@ class Job:
         self.request, self.decisions, self.backend = request, decisions, backend
         self.checkpointer, self.monitor = checkpointer, monitor
         problem, began = request.problem, time.perf_counter()
-        self._is_trusted = is_trusted(problem)
+        self.is_trusted = is_trusted(problem)
         self._probe = Probe(problem, monitor.notice, with_bound=decisions.prunes)
         self._audit: Audit | None = None
         self._findings: Findings | None = None  # until compiled code has been checked too
         self._checking = threading.Lock()
 
-        self.work = request.work() if decisions.is_exact else None
+        self.work = request.work() if decisions.is_exact and decisions.has_tree else None
         self.task = task = self._task()
         if not request.is_whole and not task.steps.any_prefix:
             raise InputError("this problem chooses its own positions, so it has no intervals")
@@ -76,13 +76,16 @@ class Job:
             self.heuristic_task = over_choices.suited(self.heuristic_task, self.initial)
         self.heuristic_task.searched  # noqa: B018 (refuses a neighbourhood that does not suit)
 
-        if decisions.is_exact:
+        if self.work is not None:
             monitor.unless_interrupted(lambda: task.packed)  # once, for all workers
         monitor.waiting_for(self._check_and_explain)
         if not decisions.is_exact:
             monitor.waiting_for(self.check_compiled)
         floor = monitor.unless_interrupted(self._overall_bound)
         self.floor = UNBOUNDED if floor is None else floor
+        self.spent = 0.0
+        """The seconds that a presolve has taken before the present search."""
+        self._announced = WORST
         monitor.improved = self._call_back
         self.seconds = time.perf_counter() - began
 
@@ -93,7 +96,7 @@ class Job:
         Checks find where it does. A problem that skips them must be built in, or evidently alike.
         """
         problem = self.request.problem
-        if not self._is_trusted or problem._original:
+        if not self.is_trusted or problem._original:
             return True
         has_steps = problem.incremental is not None or isinstance(problem, StateProblem)
         return not has_steps and self._probe.is_evident
@@ -122,7 +125,7 @@ class Job:
             if self._audit:
                 self._audit.run(result, searched, lambda: monitor.interrupted)
 
-        if not (self._is_trusted or (self._findings and self.is_vouched_for)):
+        if not (self.is_trusted or (self._findings and self.is_vouched_for)):
             monitor.unless_interrupted(look, lambda waited: monitor.gives_up(waited, searched))
 
     def _task(self) -> Task:
@@ -180,7 +183,7 @@ class Job:
         for number, rival in enumerate(self.request.exact.rivals or (), 1):
             if isinstance(rival, Problem):
                 _check_rival(task, rival, number)
-        if self._is_trusted:
+        if self.is_trusted:
             return
         most = QUICK_CHECK_SOLUTIONS if decisions.prunes or task.problem.overall_bound else 3
         self._findings = look_for_contradictions(task, QUICK_CHECK_SECONDS, most, seed)
@@ -213,10 +216,11 @@ class Job:
 
     def _call_back(self, solution: Solution, seconds: float) -> None:
         problem, callback = self.request.problem, self.request.callback
-        if callback is not None:
+        if callback is not None and solution.cost < self._announced:
+            self._announced = solution.cost
             objective = verified(problem, self.task.scale, solution)
             order = problem._trimmed(solution.order)
-            callback(Incumbent(objective, order, problem.label(order), seconds))
+            callback(Incumbent(objective, order, problem.label(order), self.spent + seconds))
 
 
 def _check_rival(task: Task, rival: Problem, number: int) -> None:

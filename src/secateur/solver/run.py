@@ -8,6 +8,7 @@ from secateur.checkpoint.checkpointer import Checkpointer
 from secateur.checkpoint.identity import instance_id
 from secateur.common.errors import NOT_AN_INTEGER, CompileError, LastBitError
 from secateur.model.probe import compiles
+from secateur.model.problem import without_outdated
 from secateur.results.report import ProblemView
 from secateur.results.result import Result
 from secateur.runtime.monitor import Monitor
@@ -17,12 +18,15 @@ from secateur.solver.conclusion import trimmed
 from secateur.solver.exact_run import run_exact
 from secateur.solver.heuristic_run import run_heuristic
 from secateur.solver.job import Job
+from secateur.solver.presolve_run import run_presolve
 from secateur.solver.request import Request
 
 
 def run(request: Request, monitor: Monitor) -> Result:
     """Decide how to search, open the checkpoint and the backend, search, and label the result."""
-    problem, decisions = request.problem, auto.decide(request)
+    if (problem := without_outdated(request.problem)) is not request.problem:
+        request = dataclasses.replace(request, problem=problem)
+    decisions = auto.decide(request)
     view = ProblemView.of(problem)
     monitor.energy_limit = request.energy_limit or math.inf
     monitor.time_limit = math.inf if request.time_limit is None else request.time_limit
@@ -36,7 +40,10 @@ def run(request: Request, monitor: Monitor) -> Result:
 
         def search(decisions: auto.Decisions) -> Result:
             job = Job(request, decisions, backend, checkpointer, monitor)
-            result = run_heuristic(job) if job.work is None else run_exact(job, job.work)
+            if decisions.presolves:
+                result = run_presolve(job)
+            else:
+                result = run_heuristic(job) if job.work is None else run_exact(job, job.work)
             job.audit(result)
             result = trimmed(result, problem)
             return dataclasses.replace(result, compile_seconds=result.compile_seconds + job.seconds)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur.model.left_out import LeftOut
-from secateur.model.spaces import MAX_POSITIONS
+from secateur.model.spaces import MAX_ITEMS
 from secateur.tables import contents, evidence, limits, numbers, pieces, roles, totals, units, words
 from secateur.tables.grid import Column, Grid, Guess, shown
 from secateur.tables.rows import check_no_footer, check_no_parameters
@@ -70,7 +70,7 @@ def read_items(grid: Grid, capacity: Any = None) -> Items:
     _settle_others(grid, used)
     check_no_parameters(grid, "an item", evidence.names_no_item)
     totals.drop_total_rows(grid, grid.columns)
-    grid.check_size("items", MAX_POSITIONS)
+    grid.check_size("items", MAX_ITEMS)
     values = grid.numbers(used)
     units.check_formats(grid, [profit], units.in_headings([profit]))
     own = [_stated_for(grid, column, stated, used) for column in weights]

@@ -9,11 +9,12 @@ from secateur.common.wording import counted, plain_label, quoted
 from secateur.model.left_out import LeftOut
 from secateur.model.problem import MAX_DECIMALS, as_built_in, built_in, joined
 from secateur.model.scale import DIGITS, RELATIVE, UNBOUNDED, WORST
-from secateur.model.spaces import MAX_POSITIONS, MAX_SIZE
+from secateur.model.spaces import MAX_ITEMS, MAX_POSITIONS, MAX_SIZE
 
 __all__ = [
     "DIGITS",
     "MAX_DECIMALS",
+    "MAX_ITEMS",
     "MAX_POSITIONS",
     "MAX_SIZE",
     "RELATIVE",

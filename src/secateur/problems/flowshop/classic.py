@@ -50,6 +50,19 @@ def from_both_ends(times: np.ndarray, bound: str, branching: str, **fields: Any)
             dial=partial.NOTCHES if branching == "adaptive" else 0,
         ),
         heuristic=heuristic(shop),
+        overall_bound=overall_bound,
         scratch=scratch,
         **fields,
     )
+
+
+def overall_bound(shop: data.Shop) -> int:
+    """Bound the makespan by the busiest machine (Taillard, 1993), and by the longest job.
+
+    Every other job comes before that one on the first machine, or after it on the last.
+    """
+    times = shop.times
+    heads, tails = times.cumsum(axis=1) - times, times[:, ::-1].cumsum(axis=1)[:, ::-1] - times
+    by_machine = heads.min(axis=0) + times.sum(axis=0) + tails.min(axis=0)
+    ends = np.minimum(times[:, 0], times[:, -1])
+    return int(max(by_machine.max(), (times.sum(axis=1) - ends).max() + ends.sum()))

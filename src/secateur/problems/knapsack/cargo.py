@@ -5,16 +5,18 @@ at those prices, plus the margins of all pieces whose profit is above their pric
 only takes away from that sum, so a search keeps one sum for each of several sets of prices.
 """
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur import INFEASIBLE
+from secateur import INFEASIBLE, Finding
 from secateur.problems.knapsack import duals
 from secateur.problems.knapsack.profits import Profits
+from secateur.problems.knapsack.programme import Relaxation, findings
 from secateur.problems.knapsack.weights import Weights
 
 PRICINGS = 32
@@ -104,6 +106,24 @@ def profit(cargo: Cargo, taken: np.ndarray) -> float:
 
 def whole_profit(cargo: Cargo, taken: np.ndarray) -> int:
     return int(profit(cargo, taken))
+
+
+def overall_bound(cargo: Cargo) -> float:
+    """Return the least Lagrangian sum while no item is decided."""
+    return (int(cargo.sums.min()) >> cargo.shift) * cargo.grade
+
+
+def presolve(cargo: Cargo, limit: float | None, memory: int) -> Iterator[Finding]:
+    """Solve a load that has one limit."""
+    grades, room = np.maximum(cargo.profits, 0), int(cargo.rooms[0])
+    grade: float = 1
+    if grades.dtype.kind == "f":
+        grade = 2.0 ** (math.frexp(grades @ np.maximum(cargo.pieces, 1))[1] - 60)
+        grades = np.ceil(grades / grade).astype(np.int64)
+    sure = room - int(cargo.pieces.sum()) * (room.bit_length() == _ROOM_BITS)
+    test = functools.partial(fits, cargo)
+    relaxed = Relaxation(grades, grade, cargo.weights[:, 0], cargo.pieces, room, sure, test)
+    return findings(relaxed, limit, memory)
 
 
 def worth(cargo: Cargo, taken: np.ndarray) -> Any:

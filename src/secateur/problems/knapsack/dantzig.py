@@ -1,16 +1,19 @@
 """The 0/1 knapsack, with Dantzig's bound: fill greedily, then take part of the first misfit."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur import INFEASIBLE, Incremental, Node, bitset
-from secateur.problems.knapsack import twins
+from secateur import INFEASIBLE, Finding, Incremental, Node, bitset
+from secateur.problems.knapsack import ratios, twins
 from secateur.problems.knapsack.profits import Profits
+from secateur.problems.knapsack.programme import Relaxation, findings
 from secateur.problems.knapsack.weights import DIGIT_BITS, WholeWeights
+from secateur.toolkit import MAX_POSITIONS
 
 _ROOM, _GAINED, _LEFT = range(3)  # the state; the last has the bits of `twins`
 
@@ -40,31 +43,49 @@ class KnapsackData(NamedTuple):
         return "knapsack", (self.profits, self.weights, self.capacity)
 
 
-def data_of(profits: Profits, sizes: Sequence[Fraction], whole: WholeWeights) -> KnapsackData:
+def data_of(profits: Profits, sizes: Sequence[Fraction | int], whole: WholeWeights) -> KnapsackData:
     """Rank the items, given their exact weights and those as integers. Losses come last."""
-    gains = [max(profit, Fraction(0)) for profit in profits.exact]
+    exact, weights = profits.array(), np.array(whole.sizes, np.int64)
+    grade: float
     if profits.kind is float:
-        grade = Fraction(2) ** (math.frexp(sum(gains))[1] - 60)
+        gains = [max(profit, 0) for profit in profits.exact]
+        part = Fraction(2) ** (math.frexp(sum(gains))[1] - 60)
+        grade, graded = float(part), np.array([math.ceil(gain / part) for gain in gains], np.int64)
     else:
-        grade = Fraction(math.gcd(*map(int, gains)) or 1)
-    graded = [math.ceil(gain / grade) for gain in gains]
-    ratios = [Fraction(-g, w) if w else -math.inf for g, w in zip(graded, whole.sizes, strict=True)]
-    order = sorted(range(len(gains)), key=lambda item: (profits.exact[item] < 0, ratios[item]))
-    weights = np.array(whole.sizes, np.int64)
+        grade = int(np.gcd.reduce(exact[exact > 0])) or 1
+        graded = np.maximum(exact, 0) // grade
+    order = ratios.falling(graded, weights)
+    order = order[np.argsort(exact[order] < 0, kind="stable")]
+    in_tree = order.tolist() if len(order) <= MAX_POSITIONS else [0]
     return KnapsackData(
-        profits.array(),
+        exact,
         weights,
         whole.capacity,
         whole.room,
         whole.sure,
         whole.digits,
-        twins.masks(order, profits.exact, sizes),
-        np.array(order, np.int64),
-        np.array(graded, np.int64),
-        profits.kind(grade),
-        np.cumsum([0, *(graded[item] for item in order)]),
+        twins.masks(in_tree, profits.exact, sizes),
+        order,
+        graded,
+        grade,
+        np.pad(np.cumsum(graded[order]), (1, 0)),
         np.pad(np.cumsum(weights[order]), (1, 0)),
     )
+
+
+def overall_bound(data: KnapsackData) -> float:
+    """Return Dantzig's bound while no item is decided."""
+    misfit = int(data.weight_before.searchsorted(data.room, "right")) - 1
+    grades, room = int(data.graded_before[misfit]), data.room - int(data.weight_before[misfit])
+    for part in data.by_rank[misfit : misfit + 1]:
+        grades += room * int(data.graded[part]) // int(data.weights[part])
+    return grades * data.grade
+
+
+def presolve(data: KnapsackData, limit: float | None, memory: int) -> Iterator[Finding]:
+    ones, fits = np.ones_like(data.weights), functools.partial(_fits_exactly, data)
+    relaxed = Relaxation(data.graded, data.grade, data.weights, ones, data.room, data.sure, fits)
+    return findings(relaxed, limit, memory)
 
 
 def incremental(kind: type) -> Incremental:

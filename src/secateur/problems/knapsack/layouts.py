@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from secateur import InputError
-from secateur.toolkit import MAX_POSITIONS
+from secateur.toolkit import MAX_ITEMS
 from secateur.toolkit.tables import MAX_INSTANCES, Line, numbers_in, without_titles
 
 _KEYS = ("n", "c", "z", "time")
@@ -97,8 +97,8 @@ def _pisingers(path: Path, lines: list[Line]) -> KnapsackInstance:
 
 def _count(path: Path, line: Line) -> int:
     (count,) = numbers_in(path, [_part(line, 0, 1)])
-    if not 1 <= count <= MAX_POSITIONS or count % 1:
-        cause = f"a knapsack has 1 to {MAX_POSITIONS:,} items, not {line.words[0][:30]}"
+    if not 1 <= count <= MAX_ITEMS or count % 1:
+        cause = f"a knapsack has 1 to {MAX_ITEMS:,} items, not {line.words[0][:30]}"
         raise InputError(f"{path}, line {line.number}: {cause}")
     return int(count)
 

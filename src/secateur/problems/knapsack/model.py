@@ -2,17 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from secateur import Binary, InputError, Integers, Problem
 from secateur.problems.arguments import is_list, names
 from secateur.problems.decimals import exact, loses_digits
-from secateur.problems.knapsack import cargo, dantzig, dives, lagrangian
+from secateur.problems.knapsack import cargo, dantzig, dives, lagrangian, short
 from secateur.problems.knapsack.arguments import items_of
 from secateur.problems.knapsack.profits import Profits, scaled
 from secateur.problems.knapsack.report import Limit, Load
-from secateur.problems.knapsack.weights import Weights, as_whole, meant, shown
-from secateur.toolkit import DIGITS, MAX_POSITIONS, MAX_SIZE, built_in, counted, quoted, tables
+from secateur.problems.knapsack.weights import Weights, WholeWeights, as_whole, meant, shown
+from secateur.toolkit import (
+    DIGITS,
+    MAX_ITEMS,
+    MAX_POSITIONS,
+    MAX_SIZE,
+    built_in,
+    counted,
+    quoted,
+    tables,
+)
 
 MAX_LIMITS = 50
 
@@ -63,47 +72,85 @@ def knapsack(
 
 def problem_of(items: tables.Items, *, name: str) -> Problem:
     """Build the problem. One piece of each item under one limit has a simpler tree of its own."""
-    gains = _exact("profits", items.profits, may_be_negative=True)
-    quantities = _quantities(items.quantities, len(gains))
-    labels = names("labels", items.labels, len(gains))
-    loads = _loads(items, len(gains))
-    has_pieces = any(count != 1 for count in quantities)
-    pieces = cargo.fitting(loads, quantities) if has_pieces or loads[1:] else quantities
-    profits = scaled(gains, pieces)
-    if has_pieces or loads[1:]:
-        parts = _of_cargo(profits, loads, pieces)
-    else:
-        parts = _of_one_limit(profits, items.limits[0], loads[0])
-    floats = (profit for profit in items.profits if not isinstance(profit, Fraction))
-    is_rounded = any(loses_digits(profit, exact("", profit)) for profit in floats)
-    account = [*items.account, *[f"profits are rounded to {DIGITS} digits"] * is_rounded]
-    size = f"knapsack, {counted(len(gains), 'item')}"
-    size += f" in {counted(sum(quantities), 'piece')}" * has_pieces
-    size += f", {len(loads)} limits" * (len(loads) > 1)
-    limits = (
-        Limit(given.heading, *shown(given.weights, load, pieces))
-        for given, load in zip(items.limits, loads, strict=True)
-    )
+    if items.profits is not None and len(items.profits) > MAX_ITEMS:
+        raise InputError(f"a knapsack has 1 to {MAX_ITEMS:,} items, not {len(items.profits):,}")
+    made = _from_short(items) or _from_any(items)
+    count, labels = len(made.quantities), names("labels", items.labels, len(made.quantities))
+    account = [*items.account, *[f"profits are rounded to {DIGITS} digits"] * made.is_rounded]
+    has_pieces = _has_pieces(made.quantities)
+    size = f"knapsack, {counted(count, 'item')}"
+    size += f" in {counted(sum(made.quantities), 'piece')}" * has_pieces
+    size += f", {len(made.loads)} limits" * (len(made.loads) > 1)
+    limits = (Limit(own.heading, *load) for own, load in zip(items.limits, made.loads, strict=True))
+    of_pieces = (labels, tuple(made.quantities)) if has_pieces else ()
     return built_in(
-        _counts(pieces, labels) if has_pieces else Binary(len(gains)),
+        _counts(made.parts["data"].pieces.tolist(), labels) if has_pieces else Binary(count),
         maximize=True,
         labels=None if has_pieces else labels,
         left_out=tuple(items.left_out),
         guesses=tuple(remark for remark in account if isinstance(remark, tables.Guess)),
         name=tables.described(f"{name}: {size}" if name else size, account),
-        decimals=profits.decimals,
-        report=Load(profits.array(), tuple(limits), *[labels, tuple(quantities)] * has_pieces),
-        is_rounded=is_rounded,
-        **parts,
+        decimals=made.profits.decimals,
+        report=Load(made.parts["data"].profits.copy(), tuple(limits), *of_pieces),
+        is_rounded=made.is_rounded,
+        **made.parts,
     )
 
 
-def _of_one_limit(profits: Profits, given: tables.Limit, load: Weights) -> dict[str, Any]:
-    whole = as_whole(given.weights, given.capacity, load, profits.bits)
+class _Made(NamedTuple):
+    profits: Profits
+    quantities: list[int]
+    loads: list[Weights]
+    """As the report shows them."""
+    parts: dict[str, Any]
+    """The data and the functions of the problem."""
+    is_rounded: bool = False
+
+
+def _from_short(items: tables.Items) -> _Made | None:
+    if len(items.limits) != 1 or items.quantities is not None or items.limits[0].capacity is None:
+        return None
+    (limit,) = items.limits
+    _fraction("capacity", limit.capacity)
+    if not (found := short.converted(items.profits, limit.weights, limit.capacity)):
+        return None
+    return _Made(found.profits, [1] * len(items.profits), [found.load], _of_one_limit(*found))
+
+
+def _from_any(items: tables.Items) -> _Made:
+    gains = _exact("profits", items.profits, may_be_negative=True)
+    quantities = _quantities(items.quantities, len(gains))
+    is_cargo = _has_pieces(quantities) or len(items.limits) > 1
+    if is_cargo and len(gains) > MAX_POSITIONS:
+        most = f"{MAX_POSITIONS:,} items, not {len(gains):,}"
+        raise InputError(f"a knapsack with quantities or several limits has up to {most}")
+    loads = _loads(items, len(gains))
+    pieces = cargo.fitting(loads, quantities) if is_cargo else quantities
+    profits, given = scaled(gains, pieces), items.limits[0]
+    if is_cargo:
+        parts = _of_cargo(profits, loads, pieces)
+    else:
+        whole = as_whole(given.weights, given.capacity, loads[0], profits.bits)
+        parts = _of_one_limit(profits, loads[0], whole)
+    floats = (profit for profit in items.profits if not isinstance(profit, Fraction))
+    is_rounded = any(loses_digits(profit, exact("", profit)) for profit in floats)
+    loads = [
+        shown(own.weights, load, pieces) for own, load in zip(items.limits, loads, strict=True)
+    ]
+    return _Made(profits, quantities, loads, parts, is_rounded)
+
+
+def _has_pieces(quantities: list[int]) -> bool:
+    return quantities.count(1) < len(quantities)
+
+
+def _of_one_limit(profits: Profits, load: Weights, whole: WholeWeights) -> dict[str, Any]:
     return {
         "data": dantzig.data_of(profits, load.sizes, whole),
         "cost": dantzig.profit if profits.kind is float else dantzig.whole_profit,
         "incremental": dantzig.incremental(profits.kind),
+        "overall_bound": dantzig.overall_bound,
+        "presolve": dantzig.presolve,
     }
 
 
@@ -114,6 +161,8 @@ def _of_cargo(profits: Profits, loads: list[Weights], pieces: list[int]) -> dict
         "cost": cargo.profit if profits.kind is float else cargo.whole_profit,
         "incremental": lagrangian.incremental(data),
         "heuristic": dives.heuristic(data),
+        "overall_bound": cargo.overall_bound,
+        "presolve": None if loads[1:] else cargo.presolve,
     }
 
 

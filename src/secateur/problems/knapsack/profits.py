@@ -13,7 +13,7 @@ from secateur import InputError
 class Profits(NamedTuple):
     """The profit of a piece of each item, times `10**decimals`."""
 
-    exact: list[Fraction]
+    exact: Sequence[Fraction | int]
     decimals: int
     kind: type[int] | type[float]
 
@@ -23,7 +23,7 @@ class Profits(NamedTuple):
         return 53 if self.kind is float else 62
 
     def array(self) -> np.ndarray:
-        return np.array([self.kind(profit) for profit in self.exact], self.kind)
+        return np.array([*map(self.kind, self.exact)], self.kind)
 
 
 def scaled(profits: Sequence[Fraction], pieces: Sequence[int]) -> Profits:

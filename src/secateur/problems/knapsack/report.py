@@ -24,7 +24,7 @@ class Limit(NamedTuple):
     """One limit of a load, in the user's units."""
 
     heading: str
-    weights: Sequence[Fraction]
+    weights: Sequence[Fraction | int]
     capacity: Fraction
     """Larger in its last digit if weights are floats, which are here as they print."""
 
@@ -62,7 +62,7 @@ class Load(Report):
 
     def table(self, view: ProblemView, solution: Sequence[int]) -> Table:
         rows, faults = [], []
-        profits, gained, loads = self.profits.tolist(), 0, [Fraction(0)] * len(self.limits)
+        profits, gained, loads = self.profits.tolist(), 0, list[Fraction | int]([0] * len(self.limits))
         for item in itertools.compress(itertools.count(), solution):
             taken, weights = int(solution[item]), [limit.weights[item] for limit in self.limits]
             gained += taken * profits[item]
@@ -146,5 +146,5 @@ def _titles(headings: list[str]) -> list[str]:
     return titles if len({*own}) == len(own) else numbered
 
 
-def _written(amount: Fraction) -> str:
+def _written(amount: Fraction | int) -> str:
     return reports.written(of_fraction(amount))

@@ -15,14 +15,14 @@ _BITS = 52  # the state may be floats
 
 
 def masks(
-    order: Sequence[int], profits: Sequence[Fraction], weights: Sequence[Fraction]
+    order: Sequence[int], profits: Sequence[Fraction | int], weights: Sequence[Fraction | int]
 ) -> np.ndarray:
     """Return for each item the bit that it `MARKS` if left and the one that it `HEEDS`, or 0.
 
     Items are decided in this order, so a bit is free again once it has been heeded. One is kept for
     neighbours. A pair that finds none free goes without.
     """
-    following, latest = {}, dict[Fraction, int]()
+    following, latest = {}, dict[Fraction | int, int]()
     for rank, item in enumerate(order):
         before = latest.get(weights[item])
         if before is not None and profits[order[before]] >= profits[item]:

@@ -22,11 +22,13 @@ _NARROW_DIGITS = 7  # of a float32
 _MOST_UNITS = 2**2048  # in a weight of 1; enough for any float
 DIGIT_BITS = 40  # so that the digits of all items add up within 64 bits
 
+Exact = Sequence[Fraction | int]
+
 
 class Weights(NamedTuple):
     """The weights and the capacity as exact fractions, in the user's units."""
 
-    sizes: list[Fraction]
+    sizes: Exact
     capacity: Fraction
 
 
@@ -81,7 +83,7 @@ def shown(weights: Sequence[Any], load: Weights, pieces: Sequence[int]) -> Weigh
 
 def as_whole(weights: Sequence[Any], capacity: Any, load: Weights, bits: int) -> WholeWeights:
     """Convert the weights to integers that add up to less than `2**bits`."""
-    sizes, limit = _rounded(weights, capacity, 2**bits)
+    sizes, limit = rounded(weights, capacity, 2**bits)
     if not _fit(sizes, 2**bits):
         if sum(sizes) >= 2**bits:
             raise InputError(
@@ -105,12 +107,12 @@ def _digits(load: Weights) -> np.ndarray:
     return np.array([[(each >> at) % 2**DIGIT_BITS for each in whole] for at in shifts], np.int64)
 
 
-def _surplus(sizes: list[Fraction], others: list[Fraction]) -> Fraction:
+def _surplus(sizes: Exact, others: Exact) -> Fraction:
     """Return the most by which any set of items weighs more in `sizes` than in `others`."""
     return Fraction(sum(a - b for a, b in zip(sizes, others, strict=True) if a > b))
 
 
-def _rounded(weights: Sequence[Any], capacity: Any, most: int) -> Weights:
+def rounded(weights: Sequence[Any], capacity: Any, most: int) -> Weights:
     """Round long weights down to 15 digits, and a long capacity up to 14."""
     known = [_known(weight) for weight in weights]
     sizes = [
@@ -211,7 +213,7 @@ def _is_changed(weight: Any, size: Fraction) -> bool:
     return not isinstance(weight, Fraction) and size != printed("", weight)
 
 
-def _fit(sizes: list[Fraction], most: int) -> bool:
+def _fit(sizes: Exact, most: int) -> bool:
     unit = 1
     for size in sizes:
         if (unit := math.lcm(unit, size.denominator)) * size >= most:

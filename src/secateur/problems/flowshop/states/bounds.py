@@ -4,6 +4,7 @@ A line starts when the first job can reach it, and a job that has left it waits 
 from that, no job ends before it would if it came next.
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from secateur import bitset
 from secateur.problems.flowshop.states.data import COUNT, SUM, Plant
 from secateur.problems.flowshop.states.lines import PARTS
-from secateur.problems.flowshop.states.steps import with_job
+from secateur.problems.flowshop.states.steps import start, with_job
 
 _JOB = 0xFFF  # a mask that tells the compiler that no index is negative
 
@@ -37,6 +38,15 @@ def bound(plant: Plant, state: Any, scratch: np.ndarray) -> int:
         else:
             best = max(best, _worst(plant, state, line, begins + work))
     return -(-best // PARTS)
+
+
+def overall_bound(plant: Plant) -> int:
+    """Return the bound while all jobs are left."""
+    (jobs, machines), scratch = plant.times.shape, np.zeros(scratch_for(plant)[0], np.int64)
+    left, free = np.zeros(-(-jobs // 64), np.uint64), np.zeros(machines, np.int64)
+    state = SimpleNamespace(left=left, free=free, weight=0)
+    start(plant, state, scratch)
+    return bound(plant, state, scratch)
 
 
 def _alone(plant: Plant, state: Any, scratch: np.ndarray) -> int:

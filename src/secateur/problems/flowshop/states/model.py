@@ -26,6 +26,7 @@ def by_states(terms: Terms, **fields: Any) -> Problem:
         step=steps.step,
         options=steps.options,
         bound=bounds.bound,
+        overall_bound=bounds.overall_bound,
         scratch=bounds.scratch_for(plant),
         heuristic=heuristic,
         **fields,
