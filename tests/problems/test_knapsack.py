@@ -126,27 +126,32 @@ def test_damage_is_named(tmp_path, text, message):
         sc.read(tmp_path / "a")
 
 
-def test_published_optima_of_50_and_100_items(data):
+def test_published_optima(data):
     with open(data / "optima.csv") as file:
         rows = [row for row in csv.DictReader(file) if row["problem"] == "knapsack"]
-    rows = [row for row in rows if row["size"] == "100"] + [r for r in rows if r["size"] == "50"][
+    rows = [row for row in rows if row["size"] != "50"] + [r for r in rows if r["size"] == "50"][
         :10
     ]
     assert len(rows) > 3
     for row in rows:
         choice = f":{row['instance']}" if row["file"].endswith(".csv") else ""
-        problem = sc.read(f"{data / row['file']}{choice}")
-        if problem.space.size == 50:  # with items that never fit, it shares the code for 100
-            items = problem.data
-            weights = [*items.weights.tolist(), *[items.capacity + 1] * 50]
-            problem = sc.knapsack([*items.profits.tolist(), *[1] * 50], weights, items.capacity)
-        result = sc.solve(problem, device="cpu")
-        assert (result.status, result.objective) == ("optimal", int(row["best_known"])), row
+        problem, optimum = sc.read(f"{data / row['file']}{choice}"), float(row["best_known"])
+        for cutoff in None, optimum - 1:
+            result = sc.solve(problem, device="cpu", cutoff=cutoff)
+            assert result.status == "optimal", row
+            assert result.objective == pytest.approx(optimum, abs=1e-3), row
 
 
 def solved(profits, weights, capacity, **options):
+    """Search the tree, and see that the presolve agrees."""
     problem = sc.knapsack(profits, weights, capacity)
-    return sc.solve(problem, "exact", device="cpu", threads=1, **options)
+    result, presolved = (
+        sc.solve(problem, method, device="cpu", threads=1, **options)
+        for method in (sc.Exact(scheme="ivm"), "exact")
+    )
+    assert (presolved.status, presolved.count) == (result.status, result.count)
+    assert presolved.objective == pytest.approx(result.objective)
+    return result
 
 
 def by_table(profits, weights, capacity):

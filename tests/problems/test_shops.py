@@ -105,6 +105,22 @@ def test_cost_and_table_agree_with_the_oracle_on_any_order(objective):
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
+def test_the_overall_bound_is_never_above_the_optimum_and_often_meets_it(objective):
+    gaps = []
+    for seed in range(120):
+        shop = drawn(seed, objective, most_jobs=4)
+        problem = sc.flowshop(**shop)
+        gaps.append(min(costs_of(shop).values()) - problem.overall_bound(problem.data))
+    assert min(gaps) == 0
+    assert gaps.count(0) > 30
+
+
+def test_the_overall_bound_of_a_plain_shop_is_at_least_taillards():
+    shops = map(sc.read, ("ta001", "ta021", "ta111"))
+    assert [shop.overall_bound(shop.data) for shop in shops] == [1232, 1920, 25922]  # his: 1911
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
 def test_annealing_finds_small_optima(objective):
     for seed in range(12):
         shop = drawn(seed, objective)

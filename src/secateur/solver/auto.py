@@ -49,7 +49,7 @@ class Decisions:
 
 def decide(request: Request) -> Decisions:
     """Choose the parts of a run, and refuse a request that they cannot serve."""
-    decisions = _for_proof(request) if _tries_proof(request) else Decisions()
+    decisions = _for_proof(request) if _tries_proof(request) else without_proof(request)
     if (request.all or request.keep) and not decisions.is_exact:
         raise InputError("optimal solutions can be counted only by an exact search")
     if not decisions.has_tree and (request.counts or not decisions.presolves):
@@ -59,6 +59,13 @@ def decide(request: Request) -> Decisions:
     if decisions.prunes and (original := request.problem._original):
         original.check_bounds(request.problem)
     return decisions
+
+
+def without_proof(request: Request, obstacle: str | None = None) -> Decisions:
+    """Choose a heuristic alone, or after a presolve."""
+    presolves = _presolves(request)
+    gives_up = presolves and _has_no_limit(request)
+    return Decisions(presolves=presolves, gives_up=gives_up, obstacle=obstacle)
 
 
 def needs_compiler(request: Request, decisions: Decisions) -> bool:
@@ -76,26 +83,31 @@ def heuristic_stops(
     return dataclasses.replace(stops, seconds=AUTO_SECONDS, stagnation=patience)
 
 
+def _presolves(request: Request) -> bool:
+    """Whether there is a presolve, and the user has not said how to search instead."""
+    is_open = request.method in ("auto", "exact", "bound", Exact())
+    return is_open and request.problem.presolve is not None and not _wants_heuristic(request)
+
+
+def _wants_heuristic(request: Request) -> bool:
+    return bool(request.iterations or request.stagnation or request.policy)
+
+
 def _tries_proof(request: Request) -> bool:
     """Whether to search exactly. `auto` does if it could work, unless given heuristic options."""
+    space = request.problem.space
     if request.method != "auto":
         return request.wants_proof
-    if request.iterations or request.stagnation or request.policy:
+    if _wants_heuristic(request):
         return False
-    return request.problem.presolve is not None or _has_tree(request)
-
-
-def _has_tree(request: Request) -> bool:
-    space = request.problem.space
-    is_hopeful = request.wants_proof or request.has_bound or spaces.has_at_most(space, ENUMERABLE)
-    return is_hopeful and space.size <= spaces.largest_tree(space)
+    if space.size > spaces.largest_tree(space):  # moves would never improve on so long a vector
+        return _presolves(request) and not spaces.is_distinct(space)
+    return request.has_bound or spaces.has_at_most(space, ENUMERABLE)
 
 
 def _for_proof(request: Request) -> Decisions:
-    """Presolve, unless the user has said how the tree is to be searched."""
-    is_open = request.method in ("auto", "exact", "bound", Exact())
-    presolves = is_open and request.problem.presolve is not None
-    if _has_tree(request):
+    space, presolves = request.problem.space, _presolves(request)
+    if space.size <= spaces.largest_tree(space):
         return dataclasses.replace(_for_search(request), presolves=presolves)
     gives_up = request.method == "auto" and _has_no_limit(request)
     return Decisions(is_exact=True, presolves=presolves, has_tree=False, gives_up=gives_up)

@@ -34,6 +34,7 @@ from secateur.model.task import Task
 from secateur.results.fields import Incumbent
 from secateur.results.result import Result
 from secateur.runtime.monitor import Monitor
+from secateur.runtime.status import SearchStatus
 from secateur.solver.auto import Decisions
 from secateur.solver.backends import Backend
 from secateur.solver.conclusion import verified
@@ -83,9 +84,7 @@ class Job:
             monitor.waiting_for(self.check_compiled)
         floor = monitor.unless_interrupted(self._overall_bound)
         self.floor = UNBOUNDED if floor is None else floor
-        self.spent = 0.0
-        """The seconds that a presolve has taken before the present search."""
-        self._announced = WORST
+        self._spent, self._announced = 0.0, WORST
         monitor.improved = self._call_back
         self.seconds = time.perf_counter() - began
 
@@ -112,6 +111,15 @@ class Job:
         entropy = (seed, 0, runs) if runs else (seed,)
         plan = self.backend.runner_plan(self.heuristic_task, stops, entropy, self.decisions)
         return HeuristicSearch(self.heuristic_task, plan, stops, entropy, self.monitor)
+
+    def go_on_from(self, status: SearchStatus, seconds: float) -> None:
+        """Let the next search start from what a presolve has found in so many seconds."""
+        self.initial, self.floor, self._spent = status.incumbent, status.floor, seconds
+        self.stops = dataclasses.replace(self.stops, seconds=max(0, self.stops.seconds - seconds))
+        if status.progress().closed:
+            self.decisions = dataclasses.replace(
+                self.decisions, walks_early=False, walks_late=False
+            )
 
     def audit(self, result: Result) -> None:
         """Raise `VerificationError` if a second look shows a result to be wrong."""
@@ -202,7 +210,8 @@ class Job:
                 compare_compiled(task, findings, self._probe.value)
             if not findings.is_whole:
                 look_for_wrong_dominance(task, QUICK_CHECK_SECONDS / 2, seed)
-            if (decisions.is_exact or task.problem.overall_bound) and not findings.is_whole:
+            has_bound = decisions.is_exact or decisions.presolves or task.problem.overall_bound
+            if has_bound and not findings.is_whole:
                 device = Python() if decisions.obstacle else Cpu()
                 self._audit = Audit(task, device, self.monitor.notice, seed)
             self._findings = None
@@ -220,7 +229,7 @@ class Job:
             self._announced = solution.cost
             objective = verified(problem, self.task.scale, solution)
             order = problem._trimmed(solution.order)
-            callback(Incumbent(objective, order, problem.label(order), self.spent + seconds))
+            callback(Incumbent(objective, order, problem.label(order), self._spent + seconds))
 
 
 def _check_rival(task: Task, rival: Problem, number: int) -> None:

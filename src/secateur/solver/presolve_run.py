@@ -1,7 +1,8 @@
-"""A run that begins with the problem's own exact method, and leaves the rest to the tree."""
+"""A run that begins with the problem's own exact method, and leaves the rest to a search."""
 
 import dataclasses
 import threading
+from collections.abc import Callable
 from contextlib import nullcontext
 
 from secateur.common.errors import VerificationError
@@ -10,39 +11,44 @@ from secateur.results.fields import Moment, Share
 from secateur.results.result import Result
 from secateur.runtime.background import LOOK, in_background
 from secateur.solver.conclusion import result_of
-from secateur.solver.exact_run import run_exact
 from secateur.solver.job import Job
 from secateur.solver.presolving import Presolving, check_against_all
 
-_SHARE = 0.5  # of the time, where the tree must get some
+_SHARE = 0.5  # of the time, in a run that resumes
 
 
-def run_presolve(job: Job) -> Result:
-    """Presolve, and search the tree if there is one and anything is left to prove or to count.
+def run_presolve(job: Job, search: Callable[[Job], Result]) -> Result:
+    """Presolve, and then `search` if anything is left to find, to prove or to count.
 
-    A checkpoint keeps the tree's work, but only the presolve's best solution. So a run that resumes
-    always goes on to the tree, and leaves it time.
+    A checkpoint keeps the work of that search, but only the best solution of a presolve. So a run
+    that resumes always goes on to the search, and leaves it time.
     """
-    request, seconds = job.request, job.stops.seconds
-    resumes = bool(job.work and job.checkpointer and job.checkpointer.runs)
-    budget = AUTO_SECONDS if job.decisions.gives_up else seconds
-    status = Presolving(problem=request.problem, limit=job.limit, scale=job.task.scale)
-    status.floor = job.floor
-    reason = _supervise(job, status, budget * _SHARE if resumes else budget)
+    request, scale, decisions = job.request, job.task.scale, job.decisions
+    resumes = bool(decisions.has_tree and job.checkpointer and job.checkpointer.runs)
+    seconds = AUTO_SECONDS if decisions.gives_up else job.stops.seconds
+    status = Presolving(problem=request.problem, scale=scale, limit=job.limit, floor=job.floor)
+    reason = _supervise(job, status, seconds * _SHARE if resumes else seconds)
     progress = status.progress()
     if not job.is_trusted:
-        check_against_all(request.problem, job.task.scale, status.floor)
-    result = result_of(
-        request.problem, job.task.scale, progress, status, job.limit, reason, request.seed
-    )
-    share = Share(device="presolve", explorers=1, nodes=result.nodes, share=1)
+        job.monitor.waiting_for(lambda: check_against_all(request.problem, scale, status.floor))
+    result = result_of(request.problem, scale, progress, status, job.limit, reason, request.seed)
+    share = Share(device="presolve on cpu", explorers=1, nodes=result.nodes, share=1)
     result = dataclasses.replace(result, workers=(share,))
-    has_more = request.counts if progress.closed else reason == "size_limit" or seconds == 0
-    if job.work is None or not (has_more or resumes) or job.monitor.interrupted:
-        return result
-    job.initial, job.floor, job.spent = status.incumbent, status.floor, progress.seconds
-    job.stops = dataclasses.replace(job.stops, seconds=max(0.0, seconds - progress.seconds))
-    return _joined(result, run_exact(job, job.work))
+    if progress.closed:
+        goes_on = decisions.is_exact and (request.counts or resumes)
+    elif reason == "time_limit":
+        goes_on = resumes or seconds == 0  # which is how code is compiled ahead
+    else:
+        goes_on = reason == "size_limit"
+    if goes_on and decisions.has_tree:
+        job.go_on_from(status, progress.seconds)
+        return _joined(result, search(job))
+    if decisions.gives_up and result.stop_reason == "time_limit":
+        job.monitor.notice(
+            f"stopping without a proof, as auto does after {seconds:g} s; "
+            "to search for longer, give a time limit or choose the method exact"
+        )
+    return result
 
 
 def _supervise(job: Job, status: Presolving, seconds: float) -> str:
@@ -87,7 +93,7 @@ def _supervise(job: Job, status: Presolving, seconds: float) -> str:
 
 
 def _joined(first: Result, then: Result) -> Result:
-    """Add the presolve's effort and history to the result of the tree."""
+    """Add the presolve's effort and history to the result of the search."""
     nodes, began, history = first.nodes + then.nodes, first.search_seconds, [*first.history]
     for moment in then.history:
         if not history or (history[-1].objective, history[-1].bound) != (

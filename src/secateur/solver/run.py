@@ -40,10 +40,7 @@ def run(request: Request, monitor: Monitor) -> Result:
 
         def search(decisions: auto.Decisions) -> Result:
             job = Job(request, decisions, backend, checkpointer, monitor)
-            if decisions.presolves:
-                result = run_presolve(job)
-            else:
-                result = run_heuristic(job) if job.work is None else run_exact(job, job.work)
+            result = run_presolve(job, _search) if decisions.presolves else _search(job)
             job.audit(result)
             result = trimmed(result, problem)
             return dataclasses.replace(result, compile_seconds=result.compile_seconds + job.seconds)
@@ -57,7 +54,7 @@ def run(request: Request, monitor: Monitor) -> Result:
             is_final = auto.needs_compiler(request, decisions) or not backend.uses_cpu
             if is_final or str(error) == NOT_AN_INTEGER or compiles(problem):
                 raise
-            result = search(auto.Decisions(obstacle=str(error)))
+            result = search(auto.without_proof(request, obstacle=str(error)))
 
         result = dataclasses.replace(
             result,
@@ -71,3 +68,7 @@ def run(request: Request, monitor: Monitor) -> Result:
             _view=view,
         )
         return checkpointer.credited(result) if checkpointer else result
+
+
+def _search(job: Job) -> Result:
+    return run_heuristic(job) if job.work is None else run_exact(job, job.work)

@@ -1,9 +1,10 @@
 """A price on the number of pieces (Martello and Toth, 1997).
 
-Where profits follow weights, Dantzig's bound counts on part of a piece more than can ever fit, or
-on fewer pieces than any better load must have. Charging for each piece takes that away.
+Where profits follow weights, Dantzig's bound gains much from taking part of a piece. But a load has
+either fewer pieces or more, and in each case a charge for every piece takes that gain away.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,11 @@ _MOST_CHARGED = 2**61  # for all pieces together
 
 
 class Charge(NamedTuple):
-    """No load that matters is worth more than its profit plus `price * (pieces - its own)`."""
+    """Adds `price * (pieces - count)` to the profit of a load with `count` pieces.
+
+    A positive price is for the loads with at most `pieces`, and a negative one for those with at
+    least so many. So none of them loses by it.
+    """
 
     price: int = 0
     pieces: int = 0
@@ -27,36 +32,28 @@ class _Tangent(NamedTuple):
     slope: float
 
 
-def charge_for(kinds: Kinds, best: int) -> Charge | None:
-    """Return the charge that most lowers the bound of loads that beat `best`, if any does."""
-    pieces, dearest = int(kinds.counts.sum()), np.argsort(-kinds.profits)
-    most = _pieces_within(kinds.weights, kinds.counts, kinds.capacity)
-    fewest = _pieces_within(kinds.profits[dearest], kinds.counts[dearest], best) + 1
-    highest = _MOST_CHARGED // pieces
-    for count, far in (most, min(highest, int(kinds.profits.max()))), (fewest, -highest):
-        plain = _tangent(kinds, Charge(0, count))
-        if plain.slope * far < 0:
-            price = _cheapest(kinds, count, *sorted([plain, _tangent(kinds, Charge(far, count))]))
-            return Charge(price, count) if price else None
-    return None
+def charges_for(kinds: Kinds) -> list[Charge]:
+    """Return charges that between them are for every load, or none if they lower no bound."""
+    pieces = math.floor(-_tangent(kinds, Charge()).slope)
+    highest = _MOST_CHARGED // int(kinds.counts.sum())
+    charges = [_cheapest(kinds, pieces, min(highest, int(kinds.profits.max())))]
+    before = np.cumsum(kinds.weights * kinds.counts) - kinds.weights * kinds.counts
+    if np.clip((kinds.capacity - before) // kinds.weights, 0, kinds.counts).sum() > pieces:
+        charges.append(_cheapest(kinds, pieces + 1, -highest))
+    return charges if all(charge.price for charge in charges) else []
 
 
-def _pieces_within(sizes: np.ndarray, counts: np.ndarray, total: int) -> int:
-    """Count the pieces, in this order, that add up to no more than `total`."""
-    before = np.cumsum(sizes * counts) - sizes * counts
-    return int(np.clip((total - before) // sizes, 0, counts).sum())
-
-
-def _cheapest(kinds: Kinds, count: int, low: _Tangent, high: _Tangent) -> int:
+def _cheapest(kinds: Kinds, pieces: int, furthest: int) -> Charge:
     """Minimise the bound, which is convex in the price, by trying where two tangents cross."""
+    low, high = (_tangent(kinds, Charge(price, pieces)) for price in sorted([0, furthest]))
     for _ in range(_ROUNDS):
         if high.price - low.price <= 1 or not low.slope < 0 < high.slope:
             break
         rise = high.bound - low.bound - high.slope * (high.price - low.price)
         price = low.price + round(rise / (low.slope - high.slope))
-        middle = _tangent(kinds, Charge(max(low.price + 1, min(price, high.price - 1)), count))
+        middle = _tangent(kinds, Charge(max(low.price + 1, min(price, high.price - 1)), pieces))
         low, high = (middle, high) if middle.slope < 0 else (low, middle)
-    return min(low, high, key=lambda tangent: tangent.bound).price
+    return Charge(min(low, high, key=lambda tangent: tangent.bound).price, pieces)
 
 
 def _tangent(kinds: Kinds, charge: Charge) -> _Tangent:

@@ -36,7 +36,7 @@ class Core:
     """The programme under one charge, which decides the order of the kinds and the bounds."""
 
     def __init__(self, kinds: Kinds, charge: Charge, best: Best) -> None:
-        self._best, self._sifted_for = best, -1
+        self._best, self._sifted_for, self._is_charged = best, -1, bool(charge.price)
         self._greedy, self._outside = _split(kinds, charge)
         profit, pieces = int(kinds.profits @ self._greedy), int(self._greedy.sum())
         excess = int(kinds.weights @ self._greedy) - kinds.capacity
@@ -44,6 +44,7 @@ class Core:
         self._root = self._states = np.array([[excess], [profit], [charged], [0]])
         self._break = gain, weight = self._rate(0)
         self._bound = charged + -excess * gain // weight
+        self._removable = excess + kinds.capacity
         self._inside: list[np.ndarray] = []
         self._trails: list[np.ndarray] = []
         self._trail_bytes = 0
@@ -69,7 +70,7 @@ class Core:
         return self._bound <= self._best.profit or not len(self)
 
     def bound(self) -> int:
-        """Return a profit that no load exceeds."""
+        """Return a profit that no load exceeds, of those that the charge is for."""
         if self.is_done:
             return self._best.profit
         charged, hopes = self._states[_CHARGED].astype(float), self._hopes()
@@ -103,12 +104,14 @@ class Core:
         side = side if self._outside[side].size else 1 - side
         self._inside.append(self._outside[side][:, 0].copy())
         self._outside[side] = self._outside[side][:, 1:]
-        self._states = _with_or_without(self._states, self._inside[-1], bit)
+        self._removable += side * int(self._inside[-1][_EXCESS])
+        states = _with_or_without(self._states, self._inside[-1], bit, self._is_charged)
+        self._states = states[:, : states[_EXCESS].searchsorted(self._removable, "right")]
 
     def _rate(self, side: int) -> tuple[int, int]:
         """Return the best charged profit per weight to add (side 0), or the least to remove (1)."""
         if not self._outside[side].size:
-            return (0, 1) if side == 0 else (2**62, 1)
+            return 0, 1
         weight, _, charged = self._outside[side][:_TRAIL, 0].tolist()
         return (max(charged, 0), weight) if side == 0 else (-charged, -weight)
 
@@ -130,6 +133,7 @@ class Core:
             excess, _, charged = self._root[:_TRAIL] + bundles[:_TRAIL]
             is_hopeful = ratios.worth(-excess, *self._break) > self._best.profit - charged
             self._outside[side] = bundles.compress(is_hopeful, axis=1)
+        self._removable = -int(self._outside[1][_EXCESS].sum())
 
     def _pair(self, near: int) -> None:
         """Complete each state by any of the `near` next bundles, and by one more from further out.
@@ -190,15 +194,25 @@ def _split(kinds: Kinds, charge: Charge) -> tuple[np.ndarray, list[np.ndarray]]:
     return greedy, [bundles(order, kinds.counts - greedy, 1), bundles(order[::-1], greedy, -1)]
 
 
-def _with_or_without(states: np.ndarray, bundle: np.ndarray, bit: int) -> np.ndarray:
+def _with_or_without(
+    states: np.ndarray, bundle: np.ndarray, bit: int, is_charged: bool = False
+) -> np.ndarray:
     both = np.concatenate([states, states], axis=1)
     both[:, states.shape[1] :] += np.array([*bundle[:_TRAIL], 1 << bit])[:, None]
-    return _undominated(both)
+    return _undominated(both, is_charged)
 
 
-def _undominated(states: np.ndarray) -> np.ndarray:
-    """Return the states that are more profitable than all that weigh no more, by rising weight."""
+def _undominated(states: np.ndarray, is_charged: bool = False) -> np.ndarray:
+    """Return the states that are more profitable than all that weigh no more, by rising weight.
+
+    Of two that are equal, the one that gains more by the charge stays. Otherwise two cores with
+    opposite charges could each leave the optimum to the other.
+    """
     order = states[_EXCESS].argsort(kind="stable")  # which merges sorted runs in linear time
+    if is_charged:
+        excess, charged = states[_EXCESS].take(order), states[_CHARGED].take(order)
+        late = np.flatnonzero((excess[1:] == excess[:-1]) & (charged[1:] > charged[:-1]))
+        order[late], order[late + 1] = order[late + 1], order[late]
     records = np.maximum.accumulate(states[_PROFIT].take(order))
     order = order[np.concatenate([[True], records[1:] > records[:-1]])]
     excess = states[_EXCESS].take(order)

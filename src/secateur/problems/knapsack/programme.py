@@ -1,7 +1,7 @@
 """The presolve of a knapsack with one limit, after combo (Martello, Pisinger and Toth, 1999).
 
-A plain core is widened first. If that takes long, a core with a charge on the number of pieces
-takes turns with it. They share the best load, and either one's bound may end the search.
+A plain core is widened first. If that takes long, cores with a charge on the number of pieces
+take turns with it. All share the best load, and either approach may end the search.
 """
 
 import math
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur import Finding
-from secateur.problems.knapsack.cardinality import Charge, charge_for
+from secateur.problems.knapsack.cardinality import Charge, charges_for
 from secateur.problems.knapsack.core import Best, Core
 from secateur.problems.knapsack.kinds import Kinds, Reduction
 
@@ -67,22 +67,24 @@ def _solve(knapsack: Relaxation, capacity: int, to_beat: int, memory: int) -> It
 
 def _widen(kinds: Kinds, best: Best, memory: int) -> Iterator[tuple[int, int, int]]:
     """Yield the bound, the new nodes and all work so far, until a proof or the end of memory."""
-    cores = [Core(kinds, Charge(), best)]
-    bound, nodes, work, told_at = cores[0].bound(), 1, 0, -math.inf
-    charge_at, charge, sought_for = _WORK_FOR_CHARGE * len(kinds.counts), None, None
-    while cores and not any(core.is_done for core in cores):
+    proofs = [[Core(kinds, Charge(), best)]]  # the cores of each cover all loads between them
+    bound, nodes, work, told_at = proofs[0][0].bound(), 1, 0, -math.inf
+    charge_at: float = _WORK_FOR_CHARGE * len(kinds.counts)
+    while proofs and not any(all(core.is_done for core in proof) for proof in proofs):
         if work >= told_at + _WORK_FOR_FINDING:
-            bound = min(bound, *(core.bound() for core in cores))
+            bound = min(bound, *(max(core.bound() for core in proof) for proof in proofs))
             yield bound, nodes, work
             nodes, told_at = 0, work
-        if sum(core.bytes for core in cores) > memory:
-            cores.remove(max(cores, key=lambda core: core.bytes))
-        elif charge is None and work > charge_at and sought_for != best.profit:
-            charge, charge_at, sought_for = charge_for(kinds, best.profit), 4 * work, best.profit
-            cores += [Core(kinds, charge, best)] if charge else []
+        sizes = [sum(core.bytes for core in proof) for proof in proofs]
+        if sum(sizes) > memory:
+            del proofs[sizes.index(max(sizes))]
+        elif work > charge_at:
+            charged, charge_at = [Core(kinds, each, best) for each in charges_for(kinds)], math.inf
+            proofs += [charged] if charged else []
         else:
-            core = min(cores, key=lambda core: core.work)
+            unfinished = (core for proof in proofs for core in proof if not core.is_done)
+            core = min(unfinished, key=lambda core: core.work)
             nodes, work = nodes - core.nodes, work - core.work
             core.step()
             nodes, work = nodes + core.nodes, work + core.work
-    yield best.profit if cores else bound, nodes, work
+    yield best.profit if proofs else bound, nodes, work

@@ -62,7 +62,11 @@ class Load(Report):
 
     def table(self, view: ProblemView, solution: Sequence[int]) -> Table:
         rows, faults = [], []
-        profits, gained, loads = self.profits.tolist(), 0, list[Fraction | int]([0] * len(self.limits))
+        profits, gained, loads = (
+            self.profits.tolist(),
+            0,
+            list[Fraction | int]([0] * len(self.limits)),
+        )
         for item in itertools.compress(itertools.count(), solution):
             taken, weights = int(solution[item]), [limit.weights[item] for limit in self.limits]
             gained += taken * profits[item]
