@@ -2,8 +2,8 @@
 
     python benchmarks/knapsack.py [--seconds 10] [--alone] [FILE ...]
 
-The peer is the better of OR-Tools' branch-and-bound for knapsacks and CP-SAT. Building the problem
-is not timed on either side. Files replace the generated instances.
+The columns are secateur, OR-Tools' branch-and-bound for knapsacks, and CP-SAT. Building the problem
+is not timed for any. Files replace the generated instances.
 """
 
 import time
@@ -71,23 +71,28 @@ def by_secateur(problem: sc.Problem, seconds: float) -> Answer:
     return Answer(result.objective, result.status == "optimal", time.perf_counter() - started)
 
 
-def by_peer(problem: sc.Problem, seconds: float) -> Answer:
-    from ortools.algorithms.python import knapsack_solver
+def by_branch_and_bound(problem: sc.Problem, seconds: float) -> Answer:
+    from ortools.algorithms.python.knapsack_solver import KnapsackSolver, SolverType
 
-    kinds, items, answers = knapsack_solver.SolverType, problem.data, []
-    for kind in (
-        kinds.KNAPSACK_MULTIDIMENSION_BRANCH_AND_BOUND_SOLVER,
-        kinds.KNAPSACK_MULTIDIMENSION_CP_SAT_SOLVER,
-    ):
-        solver = knapsack_solver.KnapsackSolver(kind, "")
-        solver.init(items.profits.tolist(), [items.weights.tolist()], [items.capacity])
-        solver.set_time_limit(seconds)
-        started = time.perf_counter()
-        profit = solver.solve()
-        answers.append(Answer(profit, solver.is_solution_optimal(), time.perf_counter() - started))
-    return min(
-        answers, key=lambda answer: (-answer.objective, not answer.is_proved, answer.seconds)
-    )
+    items = problem.data
+    solver = KnapsackSolver(SolverType.KNAPSACK_MULTIDIMENSION_BRANCH_AND_BOUND_SOLVER, "")
+    solver.init(items.profits.tolist(), [items.weights.tolist()], [items.capacity])
+    solver.set_time_limit(seconds)
+    started = time.perf_counter()
+    return Answer(solver.solve(), solver.is_solution_optimal(), time.perf_counter() - started)
+
+
+def by_cp_sat(problem: sc.Problem, seconds: float) -> Answer:
+    from ortools.sat.python import cp_model
+
+    items, model, solver = problem.data, cp_model.CpModel(), cp_model.CpSolver()
+    taken, total = [model.new_bool_var("") for _ in items.profits], cp_model.LinearExpr.weighted_sum
+    model.add(total(taken, items.weights.tolist()) <= items.capacity)
+    model.maximize(total(taken, items.profits.tolist()))
+    solver.parameters.num_workers, solver.parameters.max_time_in_seconds = 1, seconds
+    status = solver.solve(model)
+    profit = solver.objective_value if status in (cp_model.OPTIMAL, cp_model.FEASIBLE) else None
+    return Answer(profit, status == cp_model.OPTIMAL, solver.wall_time)
 
 
 def main() -> None:
@@ -97,11 +102,12 @@ def main() -> None:
     by_secateur(sc.knapsack([1], [1], 1), 1)  # imports the solver
     files = [(file.rpartition("/")[2], sc.read(file)) for file in options.files]
     for name, problem in files or generated(options.seed):
-        solvers = [by_secateur] if options.alone else [by_secateur, by_peer]
+        solvers = [by_secateur, *[by_branch_and_bound, by_cp_sat] * (not options.alone)]
         answers[name] = [solve(problem, options.seconds) for solve in solvers]
         print(f"{name:34}", *answers[name], sep="   ", flush=True)
-    if not options.alone:
-        contest.summarise(answers, maximize=True)
+    names = "secateur", "branch-and-bound", "CP-SAT"
+    for name, own in zip(names, zip(*answers.values(), strict=True), strict=False):
+        print(f"{name} proves {sum(answer.is_proved for answer in own)} of {len(own)}")
 
 
 if __name__ == "__main__":

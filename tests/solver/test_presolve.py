@@ -98,6 +98,17 @@ def test_where_no_tree_would_do_auto_goes_on_with_a_heuristic():
     assert result.iterations is not None
 
 
+@pytest.mark.parametrize(
+    ("bound", "status"), [(-7.000000002, "optimal"), (-7.00000002, "feasible")]
+)
+def test_a_float_meets_a_bound_within_its_tolerance(bound, status):
+    def real_cost(data, solution) -> float:
+        return float(cost(data, solution))
+
+    problem = replace(yielding(Finding(BEST, bound)), cost=real_cost)
+    assert solve(problem, target=-7).status == status
+
+
 def test_the_tree_counts_the_optima():
     result = solve(PROVING, keep=5)
     assert (result.status, result.count, result.solutions) == ("optimal", 2, (BEST, (0, 1, 1, 1)))

@@ -117,6 +117,7 @@ class Job:
         self.initial, self.floor, self._spent = status.incumbent, status.floor, seconds
         self.stops = dataclasses.replace(self.stops, seconds=max(0, self.stops.seconds - seconds))
         if status.progress().closed:
+            self.floor = status.limit
             self.decisions = dataclasses.replace(
                 self.decisions, walks_early=False, walks_late=False
             )

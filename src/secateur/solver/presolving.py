@@ -25,6 +25,12 @@ class Presolving(SearchStatus):
 
     problem: Problem
     nodes: int = 0
+    _near: int = UNBOUNDED
+
+    @property
+    def reach(self) -> int:
+        """A float meets a bound that it is within half the tolerance of. Rounding has the rest."""
+        return max(super().reach, self._near)
 
     def run(self, memory: int | None = None, target: int = UNBOUNDED) -> None:
         """Take findings until there is a reason to stop. An error is kept as the `failure`."""
@@ -49,15 +55,18 @@ class Presolving(SearchStatus):
         if not isinstance(finding, Finding):
             raise InputError(f"presolve must yield a Finding, not {finding!r:.60}")
         solution = None if finding.solution is None else self._costed(finding.solution)
-        bound = UNBOUNDED
+        bound = near = UNBOUNDED
         if finding.bound is not None:
             number = real_number("the bound of a Finding", plain(finding.bound))
             bound = int(self.scale.functions()["key_of_bound"](number))
+            if self.scale.real and abs(bound) < WORST:
+                slack = min(0.5, self.scale.allowance(number) / 2)  # integers never tie
+                near = self.scale.key(number - slack if self.scale.maximize else number + slack)
         with self._changed:
             if self.stopping:  # the result may have been made already
                 return
             self.nodes += int(finding.nodes)
-            self.floor = max(self.floor, bound)
+            self.floor, self._near = max(self.floor, bound), max(self._near, near)
             for known in filter(None, (solution, self.incumbent)):
                 _compare(self.scale, self.floor, known)
             self.offer(solution)
