@@ -2,11 +2,12 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
+import numpy as np
+
 from secateur.exact.deepening.ledger import DeepeningStart
-from secateur.exact.first_try import SearchWithFirstTry
 from secateur.exact.ledger import WorkLedger
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.search import Outcome
@@ -18,41 +19,91 @@ from secateur.model.scale import Scale
 from secateur.model.task import Task
 from secateur.results.result import Result
 from secateur.runtime.monitor import Monitor
-from secateur.solver.conclusion import conclude
+from secateur.solver.alternatives import Tree, trees_of
+from secateur.solver.conclusion import conclude, shares
 from secateur.solver.counting import OptimaCounter
 from secateur.solver.heuristic_run import walkers_of
 from secateur.solver.job import Job
+from secateur.solver.tree_choice import ChoosingSearch
 
 _LOADING = 0.2  # seconds to wait for a heuristic whose code is in the cache
 
 
 def run_exact(job: Job, work: PackedWork) -> Result:
     """Search the work, or what a checkpoint has left of it."""
-    request, monitor, plan = job.request, job.monitor, job.backend.plan()
-    if not job.may_interpret:
-        plan = dataclasses.replace(plan, uncompiled=None)
-
-    def search(task: Task, settings: SearchSettings) -> Outcome:
-        return SearchWithFirstTry(task, settings, plan, monitor, job.is_vouched_for).run()
-
-    task, settings = job.task, (whole := _settings(job, work))
-    if job.checkpointer:
-        task, settings = job.checkpointer.proving(task, settings, request.exact.interval)
+    request, monitor, whole = job.request, job.monitor, _settings(job, work)
     stops = dataclasses.replace(job.stops, seconds=request.time_limit or AUTO_SECONDS)
     # Its seed is not that of the walk beside the proof, whose steps it would repeat.
     start_heuristic = functools.partial(job.heuristic_search, stops, ~request.seed)
-    with closing(HeuristicPhase(start_heuristic, task.scale, monitor)) as phase:
+    with closing(HeuristicPhase(start_heuristic, job.task.scale, monitor)) as phase:
+        settings = whole
         if share := job.decisions.heuristic_share:
-            settings = dataclasses.replace(settings, heuristic_phase=phase, heuristic_share=share)
-        outcome = search(task, settings)
-        result = phase.credited(conclude(job.task, outcome, settings))
+            settings = dataclasses.replace(whole, heuristic_phase=phase, heuristic_share=share)
+        searched = list(_prove(job, settings))
+        tree, outcome = searched[-1]
+        result = phase.credited(_concluded(job.task, [each for _, each in searched], whole))
     if left := outcome.closing:
         nodes, seconds = left.nodes_left, left.seconds_left(outcome.progress)
         result = dataclasses.replace(result, nodes_to_close=nodes, seconds_to_close=seconds)
     if request.counts and result.stop_reason == "completed":
-        counter = OptimaCounter(job.task, whole, search, monitor, job.checkpointer)
-        return counter.count(result, request.keep, outcome.charged_seconds)
+
+        def search(task: Task, settings: SearchSettings) -> Outcome:
+            return _search(job, tree, task, settings).run()
+
+        counter = OptimaCounter(tree.task, whole, search, monitor, job.checkpointer)
+        result = counter.count(result, request.keep, outcome.charged_seconds)
+    for tree in dict(searched):
+        tree.audit(result)
     return result
+
+
+def _prove(job: Job, settings: SearchSettings) -> Iterator[tuple[Tree, Outcome]]:
+    """Search one tree, and start again in another whenever that promises to be much faster."""
+    trees, checkpointer, earlier = trees_of(job), job.checkpointer, None
+    tree = trees[0]
+    while True:
+        task, own = tree.task, settings
+        if checkpointer:
+            task, own = checkpointer.proving(task, own, job.request.exact.interval)
+        search = _search(job, tree, task, own, [it for it in trees if it is not tree], earlier)
+        earlier = search.run()
+        yield tree, earlier
+        if search.successor is None:
+            return
+        tree = search.successor
+        job.monitor.notice(f"samples promise a faster proof, so going on in {tree.name}")
+        if checkpointer:
+            checkpointer._record = dataclasses.replace(checkpointer._record, stages={}, steps=())
+        bounds = np.full_like(settings.work.bounds, earlier.ledger._bound)
+        work = dataclasses.replace(settings.work, bounds=bounds)
+        settings = dataclasses.replace(settings, work=work, initial=earlier.ledger.incumbent)
+
+
+def _search(
+    job: Job,
+    tree: Tree,
+    task: Task,
+    settings: SearchSettings,
+    others: Sequence[Tree] = (),
+    earlier: Outcome | None = None,
+) -> ChoosingSearch:
+    plan, checker = job.backend.plan(), tree.checker
+    if earlier or not checker.may_interpret:
+        plan = dataclasses.replace(plan, uncompiled=None)
+    if earlier:
+        settings = dataclasses.replace(settings, earlier=earlier.ledger.tally)
+    settings = dataclasses.replace(settings, preflight=tree.preflight)
+    is_vouched_for = checker.is_vouched_for
+    return ChoosingSearch(task, settings, plan, job.monitor, is_vouched_for, others, earlier)
+
+
+def _concluded(task: Task, outcomes: list[Outcome], settings: SearchSettings) -> Result:
+    """Conclude from the last search, and credit those that gave way to it."""
+    return dataclasses.replace(
+        conclude(task, outcomes[-1], settings),
+        compile_seconds=sum(each.compile_seconds for each in outcomes),
+        workers=functools.reduce(shares, outcomes, ()),
+    )
 
 
 def _settings(job: Job, work: PackedWork) -> SearchSettings:
@@ -76,7 +127,6 @@ def _settings(job: Job, work: PackedWork) -> SearchSettings:
         sort_children=request.exact.sort_children if decisions.prunes else False,
         seed=request.seed,
         initial=job.initial,
-        preflight=job.check_compiled,
     )
 
 

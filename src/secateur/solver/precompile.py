@@ -17,6 +17,7 @@ from secateur.heuristics.task import HeuristicTask
 from secateur.model.noise import with_noise
 from secateur.model.probe import Probe
 from secateur.model.task import Task
+from secateur.solver.alternatives import variants
 from secateur.solver.auto import decide
 from secateur.solver.request import Request
 from secateur.targets import compilers, self_test
@@ -49,8 +50,9 @@ def _starts(request: Request, notify: Notify) -> Iterator[Start]:
     problem, exact = request.problem, request.exact
     scale = with_noise(Probe(problem, notify).scale(), problem)
     if (decisions := decide(request)).is_exact:
-        task = Task(problem, scale, decisions.prunes, layering=decisions.layering)
-        yield functools.partial(choice.on_device, task, notify=notify, exact=exact)
+        for each in [problem, *variants(problem) * decisions.prunes]:
+            task = Task(each, scale, decisions.prunes, layering=decisions.layering)
+            yield functools.partial(choice.on_device, task, notify=notify, exact=exact)
     if decisions.heuristic_share or not decisions.is_exact:
         heuristic = over_choices.suited(HeuristicTask.of(problem, scale, request.heuristic))
         if heuristic.suits_gpu:

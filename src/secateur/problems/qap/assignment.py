@@ -14,7 +14,7 @@ from secateur.toolkit import WORST
 HEADROOM = 8  # no value that is formed here is larger than so many times the largest cost
 
 # The first rows of `work`. The costs follow them.
-_DUAL, _ROW_OF, _WAITING, _DISTANCE, _CAME_FROM, COSTS = range(6)
+_DUAL, ROW_OF, _WAITING, _DISTANCE, _CAME_FROM, COSTS = range(6)
 
 
 def solver(blocks: int, width: int) -> Callable[..., int]:
@@ -24,8 +24,9 @@ def solver(blocks: int, width: int) -> Callable[..., int]:
     def solve(work: np.ndarray, columns: np.ndarray, enough: int) -> int:
         """Return the least cost of assigning `columns` to as many rows, from `work[COSTS]` on.
 
-        Those cells then hold their reduced costs. But as soon as the dual value, which only rises,
-        reaches `enough`, that is returned instead. Other columns may hold anything.
+        Those cells then hold their reduced costs, and `work[ROW_OF]` has each column's row of
+        `work`. But as soon as the dual value, which only rises, reaches `enough`, that is returned
+        instead. Other columns may hold anything.
         """
         last_row, value, waiting = COSTS + bitset.count(columns), 0, 0
         for row in range(COSTS, last_row):
@@ -49,7 +50,7 @@ def solver(blocks: int, width: int) -> Callable[..., int]:
                 lanes.store(work[_DISTANCE], start, line)
             column = _first_within(work[_DISTANCE], 0, vacant)
             if column >= 0:
-                work[_ROW_OF, column] = row
+                work[ROW_OF, column] = row
                 bitset.remove(vacant, column)
             else:
                 work[_WAITING, waiting] = row
@@ -63,7 +64,7 @@ def solver(blocks: int, width: int) -> Callable[..., int]:
 
         column = bitset.first(columns)
         while column >= 0:
-            row = work[_ROW_OF, column]
+            row = work[ROW_OF, column]
             own = work[row, column] - work[_DUAL, column]
             for start in range(0, end, width):
                 line = lanes.load(work[row], start, width) - lanes.load(work[_DUAL], start, width)
@@ -99,14 +100,14 @@ def solver(blocks: int, width: int) -> Callable[..., int]:
             if (ending >= 0) | (length >= enough):
                 break
             bitset.remove(unsettled, via)
-            row = np.int64(work[_ROW_OF, via])
+            row = np.int64(work[ROW_OF, via])
             offset = length - work[row, via] + duals[via]
 
         bitset.remove(vacant, via)
         while work[_CAME_FROM, via] >= 0:
-            work[_ROW_OF, via] = work[_ROW_OF, work[_CAME_FROM, via]]
+            work[ROW_OF, via] = work[ROW_OF, work[_CAME_FROM, via]]
             via = work[_CAME_FROM, via]
-        work[_ROW_OF, via] = new
+        work[ROW_OF, via] = new
         for start in range(0, end, width):
             fall = lanes.minimum(lanes.load(distances, start, width) - length, 0)
             lanes.store(duals, start, lanes.load(duals, start, width) + fall)

@@ -112,9 +112,9 @@ def build(a: np.ndarray, b: np.ndarray, originals: Sequence[np.ndarray] = ()) ->
         size=size,
         ceiling=_largest_cost(a, b) + 1,
         doubled=int(doubled),
-        diagonals=_padded(both.diagonal(axis1=1, axis2=2)),
-        columns=_padded(np.where(np.eye(size, dtype=bool), np.iinfo(kind).max, turned)),
-        links=_padded(links),
+        diagonals=padded(both.diagonal(axis1=1, axis2=2)),
+        columns=padded(np.where(np.eye(size, dtype=bool), np.iinfo(kind).max, turned)),
+        links=padded(links),
         terms=1 if any(symmetric) else 2,
         symmetries=table,
         symmetry_counts=np.array([len(permutations) for permutations in found]),
@@ -148,7 +148,7 @@ def _largest_cost(a: np.ndarray, b: np.ndarray) -> int:
     return int(sum(x * y for x, y in zip(of_one, of_other, strict=True)))
 
 
-def _padded(table: np.ndarray) -> np.ndarray:
+def padded(table: np.ndarray) -> np.ndarray:
     size = table.shape[-1]
     blocks, width = blocks_of(size)
     padded = np.zeros((*table.shape[:-1], blocks * width), table.dtype)

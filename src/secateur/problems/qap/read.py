@@ -10,7 +10,7 @@ import numpy as np
 from secateur import InputError, Problem
 from secateur.problems.kind import Kind, Options, Sheets, Text, built
 from secateur.problems.qap.data import check_size
-from secateur.problems.qap.model import qap
+from secateur.problems.qap.model import BOUNDS, qap
 from secateur.toolkit import tables
 from secateur.toolkit.tables import Grid, Line, mentions_flows, numbers_in, without_titles
 
@@ -57,7 +57,7 @@ def looks_like_matrices(path: Path, lines: list[Line]) -> bool:
 
 def _from_text(text: Text) -> Problem:
     text.check_single("QAP")
-    return built(text.name, qap, *read_matrices(text.path, text.lines))
+    return built(text.name, qap, *read_matrices(text.path, text.lines), **text.options)
 
 
 def _has_flows(sheets: Sheets) -> bool:
@@ -92,7 +92,7 @@ def _from_sheets(sheets: Sheets) -> Problem:
         "account": [*dict.fromkeys([*flows.account, *distances.account])],
         "left_out": [*dict.fromkeys([*flows.left_out, *distances.left_out])],
     }
-    return built(sheets.name, qap, flows.values, distances.values, **details)
+    return built(sheets.name, qap, flows.values, distances.values, **sheets.options, **details)
 
 
 def _samples(chance: np.random.Generator) -> Iterator[Problem]:
@@ -104,6 +104,7 @@ def _samples(chance: np.random.Generator) -> Iterator[Problem]:
 KIND = Kind(
     name="qap",
     noun="a QAP",
+    options={"bound": BOUNDS},
     from_sheets=_from_sheets,
     owns_sheets=_has_flows,
     from_text=_from_text,

@@ -3,14 +3,14 @@
 The bound is that of a copy in whole numbers, less the most that rounding can have moved a cost.
 """
 
+import dataclasses
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur import Node, bitset
-from secateur.problems.qap import data, gilmore_lawler
+from secateur import Incremental, Node, bitset
+from secateur.problems.qap import data, overall
 
 _MOST_SHIFT = 400  # bits; the product of two such scales is still a float
 _FAR = float(2 * data.MAX_COST)
@@ -70,31 +70,38 @@ def cost(qap: RealQapData, places: np.ndarray) -> float:
     return total
 
 
-def brancher(qap: Any) -> Callable[..., int]:
-    """Build the function `branch` for instances of this size and type."""
-    in_copy = gilmore_lawler.brancher(qap)
+def overall_bound(qap: Any) -> float:
+    """Return a number that no cost is below."""
+    return float(max((overall.bound(qap) - qap.error) * qap.unit, qap.floor))
+
+
+def incremental(in_copy: Incremental) -> Incremental:
+    """Turn a search of the copy into one of the original."""
+    branch_in_copy, bounds_in_copy = in_copy.branch, in_copy.bounds
+    assert branch_in_copy is not None
 
     def branch(qap: RealQapData, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
         reach = node.limit / qap.unit + qap.error if node.limit > qap.floor else -_FAR
         limit = math.ceil(max(-_FAR, min(reach, _FAR)))
-        whole = Node(node.depth, limit, node.free, node.children, node.exhaustive, node.dial)
-        return in_copy(qap, state, whole, scratch)
+        whole = Node(
+            node.depth, limit, node.free, node.children, node.exhaustive, node.dial, node.splits
+        )
+        return branch_in_copy(qap, state, whole, scratch)
 
-    return branch
+    def bounds(
+        qap: Any, state: np.ndarray, node: Node, line: int, out: np.ndarray, scratch: np.ndarray
+    ) -> None:
+        """Bound the children by the copy, less its error; at the last position, by the cost."""
+        bounds_in_copy(qap, state, node, line, out, scratch)
+        child = bitset.first(node.children)
+        while child >= 0:
+            if node.depth + 1 < qap.size:
+                out[child] = max((out[child] - qap.error) * qap.unit, qap.floor)
+            else:
+                out[child] = _completed(qap, state, bitset.first(node.free))
+            child = bitset.after(node.children, child)
 
-
-def bounds(
-    qap: Any, state: np.ndarray, node: Node, line: int, out: np.ndarray, scratch: np.ndarray
-) -> None:
-    """Bound the children by the copy, less its error; at the last position, by the cost itself."""
-    gilmore_lawler.bounds(qap, state, node, line, out, scratch)
-    child = bitset.first(node.children)
-    while child >= 0:
-        if node.depth + 1 < qap.size:
-            out[child] = max((out[child] - qap.error) * qap.unit, qap.floor)
-        else:
-            out[child] = _completed(qap, state, bitset.first(node.free))
-        child = bitset.after(node.children, child)
+    return dataclasses.replace(in_copy, branch=branch, bounds=bounds)
 
 
 def delta(qap: RealQapData, places: np.ndarray, swap: tuple[int, int]) -> float:
