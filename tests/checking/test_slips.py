@@ -12,7 +12,7 @@ import scipy.sparse
 import walkers
 
 import secateur as sc
-from secateur.model.problem import is_trusted
+from secateur.model.problem import is_trusted, without_outdated
 
 TIMES = oracles.random_table(6, 4, seed=0)
 
@@ -43,8 +43,7 @@ def test_a_built_in_bound_proves_no_other_problem_than_its_own(name):
 
 def test_nor_does_its_overall_bound():
     route = replace(sc.tsp(oracles.random_table(7, 7, seed=0)), maximize=True)
-    with pytest.raises(sc.InputError, match="overall_bound=None"):
-        sc.solve(route, "tabu", iterations=5)
+    assert without_outdated(route).overall_bound is None
 
 
 def test_without_its_bounds_the_changed_problem_is_solved():

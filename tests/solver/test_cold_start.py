@@ -96,7 +96,8 @@ def test_a_small_problem_is_proved_without_a_compiler_and_its_code_comes_later(c
         import contextlib, os, sys, secateur as sc
         from secateur.exact import first_try
         first_try.SECONDS = 200
-        result = sc.solve(sc.knapsack([6, 5, 5], [4, 3, 3], 6), "exact", device="cpu")
+        problem = sc.knapsack([6, 5, 5], [4, 3, 3], 6)
+        result = sc.solve(problem, sc.Exact(scheme="ivm"), device="cpu")
         if (child := os.fork()) == 0:
             os._exit(0)
         assert os.wait()[0] == child
@@ -346,5 +347,6 @@ def test_the_command_compiles_the_built_in_problems_for_every_size(cold, monkeyp
     monkeypatch.setattr(samples, "KINDS", {"knapsack": plain})
     assert list(samples.compile_built_ins()) == ["a knapsack"]
     monkeypatch.setattr(compilers, "order", lambda *given: pytest.fail("it compiles again"))
-    result = sc.solve(sc.knapsack(range(1, 80), range(1, 80), 1000), device="cpu", time_limit=30)
+    problem = replace(sc.knapsack(range(1, 80), range(1, 80), 1000), presolve=None)
+    result = sc.solve(problem, device="cpu", time_limit=30)
     assert (result.status, result.objective) == ("optimal", 1000)

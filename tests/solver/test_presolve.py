@@ -191,3 +191,9 @@ def test_the_audit_catches_a_wrong_bound_in_a_large_space():
 def test_a_misuse_is_explained(presolve, message):
     with pytest.raises(sc.InputError, match=message):
         solve(problem_with(presolve))
+
+
+def test_check_runs_the_presolve():
+    assert sc.check(PROVING) == "whole"
+    with pytest.raises(sc.VerificationError, match="presolve found that nothing beats -2"):
+        sc.check(yielding(Finding(ONE, -2)))

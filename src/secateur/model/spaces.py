@@ -125,11 +125,6 @@ def is_distinct(space: Space) -> bool:
     return isinstance(space, Permutation)
 
 
-def is_searchable(space: Space) -> bool:
-    """Return whether explorers have the memory to search the space exactly."""
-    return not is_distinct(space) or space.size <= MAX_SIZE
-
-
 def largest_tree(space: Space) -> int:
     """Return the most positions that explorers can search in a space of this kind."""
     return MAX_SIZE if is_distinct(space) else MAX_POSITIONS

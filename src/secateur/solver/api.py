@@ -17,12 +17,13 @@ from secateur.heuristics.task import HeuristicTask
 from secateur.model.methods import Method
 from secateur.model.noise import with_noise
 from secateur.model.probe import Probe
-from secateur.model.problem import Problem
+from secateur.model.problem import Problem, without_outdated
 from secateur.model.task import Task
 from secateur.results.fields import Incumbent
 from secateur.results.result import Result
 from secateur.runtime.display import Display
 from secateur.runtime.monitor import Monitor
+from secateur.solver.presolving import check_presolve
 from secateur.solver.request import Request, checked_problem
 from secateur.solver.run import run
 
@@ -67,7 +68,8 @@ def solve(
         a bound as it can in the time, and estimates what the rest would take. `beam`, or a `Beam`,
         searches a `StateProblem` by layers. The heuristics are `hill-climbing`, `tabu`,
         `annealing`, `ils`, `vns`, `grasp`, `iterated-greedy`, `genetic`, `ant-system` and `mmas`,
-        or their classes with settings. Without a limit, they stop on stagnation.
+        or their classes with settings. Without a limit, they stop on stagnation. `auto`, `exact`
+        and `bound` begin with the problem's `presolve`; an `Exact` with any setting does not.
     device
         `cpu`, `gpu` for all GPUs, or a list like `gpu:0,gpu:1,cpu`. `auto` starts on the CPU, and
         adds every GPU if the search lasts.
@@ -103,9 +105,9 @@ def solve(
     energy_limit
         Joules of search, over the devices that can be measured.
     memory
-        The most that each device takes for its layers or its table of states: bytes, or a size
-        like `"2G"`. By default it is a share of what the process may use, and it is never more
-        than half of that. Reaching it only costs time.
+        The most that a presolve takes, or each device for its layers or its table of states:
+        bytes, or a size like `"2G"`. By default it is a share of what the process may use, and it
+        is never more than half of that. Reaching it only costs time, unless there is no tree.
     checkpoint, checkpoint_interval
         A file to resume from if it exists, and to write every so many seconds, 60 by default, and
         at the end. SIGTERM then writes it too, before it ends the program.
@@ -143,7 +145,8 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     delta with the full cost, every index with its array, and the compiled cost and bound with the
     plain ones. A space of up to 720 solutions is tried whole, if there is time, and only there are
     the rules of `branch` and weights tested. A larger one is sampled, so check small instances too.
-    A `key`, with its `less` and `more`, is tested at any size.
+    A `key`, with its `less` and `more`, is tested at any size. A `presolve` is run, and its
+    findings are checked as in `solve`.
 
     Parameters
     ----------
@@ -165,11 +168,13 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
         If a fault is found. The message gives a counterexample.
     """
     seconds, seed = real_number("time_limit", time_limit, 0), whole_number("seed", seed, 0)
-    probe = Probe(checked_problem(problem), Monitor().notice, with_bound=True)
+    problem = without_outdated(checked_problem(problem))
+    probe = Probe(problem, Monitor().notice, with_bound=True)
     task, began = Task(problem, with_noise(probe.scale(), problem)), time.perf_counter()
     look_for_wrong_moves(HeuristicTask.of(problem, task.scale), seconds / 2, 5000, seed)
     look_for_wrong_dominance(task, seconds / 2, seed)
     look_for_wrong_key(task, seconds / 4, seed)
+    check_presolve(problem, task.scale, seconds / 4)
     seconds -= time.perf_counter() - began
     findings = look_for_contradictions(task, seconds, math.inf, seed)
     if not probe.is_evident:

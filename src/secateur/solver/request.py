@@ -78,8 +78,6 @@ class Request:
         vars(self).update(plain)
         if self.callback is not None and not callable(self.callback):
             raise InputError(f"callback must be a function, not {self.callback!r}")
-        if self.wants_proof and not spaces.is_searchable(self.problem.space):
-            raise InputError(f"an exact search takes up to {spaces.MAX_SIZE:,} items; use auto")
         if self.method == "bound" and not self.has_bound:
             raise InputError("the method bound needs a problem that has a bound; use auto")
         if self.method == "bound" and self.cluster is not None:
