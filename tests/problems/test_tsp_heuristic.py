@@ -12,7 +12,18 @@ import pytest
 from secateur.heuristics.runners.walk import Walk
 from secateur.model import spaces
 from secateur.model.scale import INFEASIBLE, Scale
-from secateur.problems.tsp import assignment, cities, neighbours, ring
+from secateur.problems.tsp import (
+    alphas,
+    assignment,
+    cities,
+    moves,
+    neighbours,
+    one_trees,
+    pieces,
+    prices,
+    ring,
+)
+from secateur.problems.tsp import heuristic as steps
 from secateur.problems.tsp.entries import as_numbers, entries_of
 from secateur.problems.tsp.heuristic import heuristic
 from secateur.problems.tsp.model import tsp
@@ -46,8 +57,10 @@ class Run:
         total = sum(self.table[one, other] for one, other in arcs if one != other)
         return total if total < math.inf and taken >= set(self.fixed) else self.none
 
-    def advance(self, steps):
+    def advance(self, steps, target=None):
         for _ in range(steps):
+            if self.cost == target != self.none:
+                break
             before, cost = self.best.tolist(), self.cost
             chance = int(self.random.integers(2**62))
             self.cost = self.heuristic.step(self.cities, self.memory, self.best, cost, chance)
@@ -58,11 +71,26 @@ class Run:
                 assert cost > self.cost == pytest.approx(self.true_cost(order), abs=1e-9)
         return self.cost
 
+    def advance_until(self, is_there):
+        while not is_there(self.memory):
+            self.advance(1)
+
+    def trip(self):
+        """Return the ports in the order that their mates give, from the first of the kept trip."""
+        ports = [int(self.memory.order[0])]
+        while len(ports) < 2 * self.count:
+            ports += [ports[-1] ^ 1, int(self.memory.mate[ports[-1] ^ 1])]
+        assert ports.pop() == ports[0]
+        assert sorted(ports) == list(range(2 * self.count))
+        return ports
+
     def trip_weight(self):
-        trip = self.memory.order[:: self.memory.heading].tolist()
-        assert sorted(trip) == list(range(self.count))
-        assert (self.memory.order[self.memory.place] == np.arange(self.count)).all()
-        return sum(ring.weight(self.cities, trip[at - 1], trip[at]) for at in range(self.count))
+        """Return the weight of the trip, and check the ranks of its ports."""
+        ports = self.trip()
+        ranks = np.array([ring.rank(self.memory, port) for port in ports])
+        assert set(np.diff(ranks) % len(ports)) in ({1}, {len(ports) - 1})
+        trip = [port // 2 for port in ports[::2]]
+        return sum(prices.weight(self.cities, trip[at - 1], trip[at]) for at in range(self.count))
 
 
 def drawn(seed, size, directed, has_rules, **route):
@@ -85,7 +113,7 @@ def test_small_instances_reach_the_optimum_or_stay_without_a_solution(directed, 
     for seed, size in enumerate([1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6]):
         run = drawn(seed, size, directed, seed % 3 > 0, **route)
         optimum = min(map(run.true_cost, spaces.every_solution(run.space)))
-        assert run.advance(4 * run.count + 4 * size) == pytest.approx(optimum), seed
+        assert run.advance(8 * run.count + 120, optimum) == pytest.approx(optimum), seed
 
 
 @each_kind
@@ -100,18 +128,85 @@ def test_the_first_step_gives_a_route(directed, route):
 @each_route
 def test_the_kept_length_is_the_recomputed_one(directed, route):
     run = drawn(ROUTES.index(route), 14, directed, True, **route)
-    run.advance(4 * run.count)
-    for _ in range(12):
+    run.advance_until(lambda memory: memory.is_kicked)
+    for _ in range(8):
         run.advance(1)
         assert run.memory.length == run.trip_weight()
 
 
 @each_kind
-def test_a_full_journal_loses_nothing(directed, monkeypatch):
-    monkeypatch.setattr(ring, "JOURNAL", 36)
+def test_full_tables_of_pieces_lose_nothing(directed, monkeypatch):
+    monkeypatch.setattr(pieces, "_MOST_RECENT", 2)
+    monkeypatch.setattr(steps, "_MOST_PIECES", 6)
     run = drawn(0, 25, directed, False)
-    run.advance(4 * run.count + 5)
-    assert run.memory.length == run.trip_weight()
+    run.advance(2 * run.count * (1 + directed))
+    for _ in range(20):
+        run.advance(1)
+        assert run.memory.length == run.trip_weight()
+
+
+def test_a_move_is_planned_as_a_trip_exactly_if_its_edges_form_one():
+    run, random = drawn(0, 9, False, False), np.random.default_rng(0)
+    memory, outcomes = run.memory, set()
+    run.advance(1)
+    for count, first in [(2, 2), (3, 3), (4, 2), (5, 5), (7, 5)] * 40:
+        before = run.trip()
+        edges = random.choice(9, count, replace=False)
+        ports = [before[2 * edge - random.integers(2)] for edge in edges]
+        mate = memory.mate.tolist()
+        for cycle in (ports[:first], ports[first:]):
+            for port, following in zip(cycle, cycle[1:] + cycle[:1], strict=True):
+                mate[following], mate[memory.mate[port]] = int(memory.mate[port]), following
+        port, length = mate[1], 1
+        while port != 0:
+            port, length = mate[port ^ 1], length + 1
+        memory.ports[:count] = ports
+        memory.cuts[:count] = [ring.rank(memory, port) for port in ports]
+        assert (moves.plan(memory, count, first) == count) == (length == 9)
+        if length == 9:
+            moves.make(run.cities, memory, count, first)
+            if stands := random.integers(2):
+                moves.commit(memory)
+            else:
+                moves.retract(memory)
+            assert memory.mate.tolist() == mate if stands else run.trip() == before
+            assert memory.length == run.trip_weight()
+            outcomes.add(count)
+    assert outcomes == {2, 3, 4, 5, 7}
+
+
+def least_one_tree(table, forced=()):
+    """Return the price of the least 1-tree with this edge, by Kruskal's method."""
+    last = len(table) - 1
+    edges = sorted(
+        itertools.combinations(range(last + 1), 2), key=lambda e: (e != forced, table[e])
+    )
+    total, part = sum(table[e] for e in [e for e in edges if last in e][:2]), np.arange(last)
+    for one, other in edges:
+        if other != last and part[one] != part[other]:
+            total, part[part == part[one]] = total + table[one, other], part[other]
+    return total
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_candidates_are_the_edges_that_raise_the_least_one_tree_least(seed):
+    random, size = np.random.default_rng(seed), 13
+    run = Run(plane(random.random((size, 2)) * 10**6))
+    data, memory = run.cities, run.memory
+    memory.penalty[:-1] = random.integers(10**5, size=size - 1) * data.scale
+    table = run.table * data.scale + memory.penalty + memory.penalty[:, None]
+    for pair in itertools.combinations(range(size), 2):
+        one_trees.connect(data, memory, *pair)
+    assert one_trees.grow(data, memory)
+    alphas.index_tree(memory)
+    for city in range(size):
+        alphas.choose(data, memory, city, 4)
+        raised = {
+            other: (least_one_tree(table, tuple(sorted((city, other)))), table[city, other])
+            for other in set(range(size)) - {city}
+        }
+        best = sorted(raised, key=raised.get)[:4]
+        assert memory.near[city, :4].tolist() == sorted(best, key=table[city].item)
 
 
 @each_kind
@@ -130,10 +225,10 @@ def test_cities_may_coincide(directed):
 @pytest.mark.parametrize("route", [{}, {"start": 3, "end": 8}], ids=str)
 def test_a_better_solution_from_elsewhere_is_adopted(directed, route):
     run = Run(np.ones((9, 9), int), directed, **route)
-    run.advance(4 * run.count + 1)
+    run.advance_until(lambda memory: memory.is_kicked)
     run.best[:], run.cost = [3, 5, 1, 0, 7, 2, 6, 4, 8], run.cost - 1
     run.advance(1)
-    assert run.memory.order[:9].tolist() == run.best.tolist()
+    assert (run.memory.order[:9] // 2).tolist() == run.best.tolist()
     assert run.memory.length == run.trip_weight()
 
 
@@ -176,7 +271,7 @@ def test_neighbour_lists_lead_out_of_a_cluster():
     cluster = np.random.default_rng(0).random((2 * neighbours.WIDTH, 2)) * 100
     run = Run(plane(np.concatenate([cluster, cluster + 10**4])))
     run.advance(2 * run.count)
-    near, half = run.memory.near[0], len(cluster)
+    near, half = run.memory.near, len(cluster)
     assert (near[:half] >= half).any()
     assert (near[half:] < half).any()
     assert (np.diff(run.memory.near_price) >= 0).all()

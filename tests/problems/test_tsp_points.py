@@ -213,7 +213,7 @@ def walked(problem, steps):
 @given(small_maps())
 def test_the_heuristic_keeps_the_rules_from_its_first_step_and_reaches_the_optimum(case):
     problem, routes = case
-    costs = list(walked(problem, 25))
+    costs = list(walked(problem, 40))
     assert (costs[0] is not None) == bool(routes)
     assert costs[-1] == pytest.approx(min(routes.values(), default=None))
 

@@ -1,114 +1,108 @@
-"""The heuristic's round trip: an array of cities, changed only by reversals that can be undone.
+"""The heuristic's round trip, on which a move takes a time that does not depend on its length.
 
-`order` has the cities and `place` their positions. The trip runs through the array in the
-direction `heading`, 1 or -1, so that a reversal can always take the shorter side.
+City c has the two *ports* 2c and 2c + 1, and an edge joins two ports: `mate` has the other one, and
+`edge` the price. On an ATSP, arcs leave by the odd ports. Going round the trip gives each port a
+*rank*, which is even where the trip enters a city and odd where it leaves.
+
+`order` and `place` hold the trip that was last *kept*. Moves leave them alone, and change only the
+tables of `pieces`, which give the ranks now.
 """
 
 from typing import Any
 
 import numpy as np
 
-from secateur.problems.tsp.cities import Cities, weight_of
-
-TIE = 2**59  # binds a route's given ends to the extra city; no other weights make up for it
-JOURNAL = 4096  # reversals
+from secateur.problems.tsp import pieces
+from secateur.problems.tsp.cities import Cities
+from secateur.problems.tsp.pieces import RECENT, SETTLED, SHIFT, SIGN, START
+from secateur.problems.tsp.prices import price, weight, wide
 
 
 def fields(count: int) -> dict[str, Any]:
-    """Return the memory of a trip through `count` cities, with the queue of cities to try."""
-    arrays = dict.fromkeys(("order", "place", "queue"), (count, np.int64))
-    names = "heading", "length", "kept", "noted", "done", "head", "awake"
-    numbers = dict.fromkeys(names, np.int64)
-    return {**arrays, "is_awake": (count, np.int8), "journal": ((JOURNAL, 3), np.int64), **numbers}
+    """Return the memory of a trip through `count` cities, with the queue of ports to try.
 
-
-def weight(cities: Cities, one: int, other: int) -> int:
-    """Return an arc's weight. The heuristic reads no other distance, but to cost a full route."""
-    extra = cities.size
-    if one == extra:
-        is_tied = other == cities.start or (cities.is_symmetric and other == cities.end)
-        return -TIE if is_tied else 0
-    if other == extra:
-        is_tied = one == cities.end or (cities.is_symmetric and one == cities.start)
-        return -TIE if is_tied else 0
-    return weight_of(cities, one, other)
+    `order` has the ports by which the trip enters, and `place` the ranks of the even ports.
+    """
+    numbers = "length", "kept", "head", "awake"
+    return {
+        **dict.fromkeys(("order", "spare", "place", "route"), (count, np.int64)),
+        **dict.fromkeys(("mate", "queue"), (2 * count, np.uint32)),
+        "edge": (2 * count, np.int64),
+        "is_awake": (2 * count, np.int8),
+        **dict.fromkeys(numbers, np.int64),
+    }
 
 
 def restart(cities: Cities, memory: Any) -> None:
-    """Take up the trip that was written to `order`, with every city awake."""
-    order = memory.order
-    memory.heading, memory.length = 1, 0
-    for position in range(len(order)):
-        memory.place[order[position]] = position
-        memory.length += weight(cities, order[position - 1], order[position])
-        wake(memory, order[position])
-    keep(memory)
+    """Take up the trip whose cities were written to `route`, with every port awake."""
+    route = memory.route
+    memory.length = 0
+    for position in range(len(route)):
+        before, city = route[position - 1], route[position]
+        memory.order[position], memory.place[city] = 2 * city, 2 * position
+        memory.length += weight(cities, before, city)
+        join(cities, memory, 2 * before + 1, 2 * city)
+        wake(memory, city)
+    memory.kept = memory.length
+    pieces.clear(memory, SETTLED)
+    pieces.clear(memory, RECENT)
+
+
+def join(cities: Cities, memory: Any, one: int, other: int) -> None:
+    """Make two ports each other's mates."""
+    memory.mate[one], memory.mate[other] = other, one
+    memory.edge[one] = memory.edge[other] = price(cities, memory, one, other)
+
+
+def is_kept(memory: Any, port: int) -> bool:
+    """Return whether the kept trip has the edge at this port too."""
+    apart = abs(memory.place[port >> 1] // 2 - memory.place[wide(memory.mate[port]) >> 1] // 2)
+    return bool(apart == 1 or apart == len(memory.order) - 1)
+
+
+def kept_rank(memory: Any, port: int) -> int:
+    """Return a port's rank in the kept trip."""
+    return int(memory.place[np.uint64(port >> 1)] ^ port & 1)
+
+
+def rank(memory: Any, port: int) -> int:
+    """Return a port's rank after all moves, those on trial too. The first port counts as last."""
+    settled = pieces.moved(memory, SETTLED, kept_rank(memory, port))
+    return pieces.moved(memory, memory.table, settled) or 2 * len(memory.order)
 
 
 def keep(memory: Any) -> None:
-    """Empty the journal, so that undoing it all leads back to this trip, of length `kept`."""
-    memory.kept, memory.noted, memory.done = memory.length, 0, 0
-
-
-def beside(memory: Any, city: int, way: int) -> int:
-    """Return the city after this one if `way` is 1, and the one before it if `way` is -1."""
-    position = memory.place[np.uint64(city)] + way * memory.heading
-    count = len(memory.order)
-    return int(memory.order[0 if position == count else position])
-
-
-def steps_between(memory: Any, first: int, last: int, way: int) -> int:
-    """Return the number of arcs from `first` to `last`, going this way."""
-    steps = (memory.place[np.uint64(last)] - memory.place[np.uint64(first)]) * way * memory.heading
-    return int(steps + len(memory.order) if steps < 0 else steps)
-
-
-def note(memory: Any, outside: int, first: int, last: int) -> None:
-    """Plan to reverse the path from `first` to `last`, which `outside` comes just before."""
-    entry = memory.journal[memory.noted]
-    entry[0], entry[1], entry[2] = outside, first, last
-    memory.noted += 1
-
-
-def seek(memory: Any, mark: int) -> None:
-    """Do or undo reversals until the first `mark` of the journal are in force. Forget the rest."""
-    while memory.done != mark:
-        undo = int(memory.done > mark)
-        entry = memory.journal[memory.done - undo]
-        _reverse(memory, entry[0], entry[1 + undo], entry[2 - undo])
-        memory.done += 1 - 2 * undo
-    memory.noted = mark
-
-
-def _reverse(memory: Any, outside: int, first: int, last: int) -> None:
-    order, place, count = memory.order, memory.place, len(memory.order)
-    low, high = int(place[first]), int(place[last])
-    if order[low - 1] != outside:
-        low, high = high, low
-    inside = (high - low) % count + 1
-    if 2 * inside > count:
-        low, high, inside = high + 1, low - 1, count - inside
-        memory.heading = -memory.heading
-    for _ in range(inside // 2):
-        low, high = 0 if low == count else low, count - 1 if high < 0 else high
-        one, other = order[np.uint64(low)], order[np.uint64(high)]
-        order[np.uint64(low)], order[np.uint64(high)] = other, one
-        place[np.uint64(other)], place[np.uint64(one)] = low, high
-        low, high = low + 1, high - 1
+    """Make the trip the kept one, by the table `SETTLED`. Only moved pieces are copied."""
+    table, order, spare = memory.pieces[SETTLED], memory.order, memory.spare
+    for is_back in range(2):
+        for piece in range(memory.sizes[SETTLED]):
+            shift, sign = table[SHIFT, piece], table[SIGN, piece]
+            if shift == 0:
+                continue
+            for position in range(table[START, piece] // 2, table[START, piece + 1] // 2):
+                at = np.uint64(position)
+                if is_back:
+                    order[at] = port = spare[at]
+                    memory.place[np.uint64(port >> 1)] = 2 * position + (port & 1)
+                else:
+                    spare[np.uint64(shift + 2 * sign * position >> 1)] = order[at] ^ (sign < 0)
+    memory.kept = memory.length
+    pieces.clear(memory, SETTLED)
 
 
 def wake(memory: Any, city: int) -> None:
-    """Queue a city for a look, which clears Bentley's don't-look bit."""
-    if not memory.is_awake[city]:
-        memory.queue[(memory.head + memory.awake) % len(memory.queue)] = city
-        memory.is_awake[city] = 1
-        memory.awake += 1
+    """Queue a city's ports for a look, which clears Bentley's don't-look bits."""
+    for port in range(2 * city, 2 * city + 2):
+        if not memory.is_awake[port]:
+            memory.queue[(memory.head + memory.awake) % len(memory.queue)] = port
+            memory.is_awake[port] = 1
+            memory.awake += 1
 
 
 def next_awake(memory: Any) -> int:
-    """Take a city off the queue."""
-    city = int(memory.queue[memory.head])
+    """Take a port off the queue."""
+    port = wide(memory.queue[memory.head])
     memory.head = (memory.head + 1) % len(memory.queue)
-    memory.is_awake[city] = 0
+    memory.is_awake[port] = 0
     memory.awake -= 1
-    return city
+    return port
