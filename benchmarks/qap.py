@@ -4,11 +4,12 @@
     python benchmarks/qap.py FOLDER nug27 nug28 nug30 --device gpu --sample --bounds quadratic
 
 FOLDER holds QAPLIB's files. With `--sample`, tabu search finds a cutoff, the tree below it is
-sampled, and a search of `--seconds` gives the speed.
+sampled, and the speed is measured after `--seconds` of search, when all explorers have work.
 """
 
 import argparse
 import statistics
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -41,11 +42,13 @@ def sample(file: Path, bound: str, options: argparse.Namespace) -> str:
         sizes = [estimator.nodes_left(*root, cutoff) for _ in range(options.samples)]
     nodes, error = statistics.mean(sizes), statistics.stdev(sizes) / len(sizes) ** 0.5
 
-    def searched(seconds: float) -> sc.Result:
-        hardware = {"device": options.device, "threads": options.threads}
-        return sc.solve(problem, "exact", cutoff=cutoff, time_limit=seconds, **hardware)
-
-    start, whole = (searched(share * (options.seconds or 60)) for share in (1 / 2, 1))
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {"cutoff": cutoff, "checkpoint": Path(folder) / "proof"}
+        settings |= {"device": options.device, "threads": options.threads}
+        start, whole = (
+            sc.solve(problem, "exact", time_limit=(options.seconds or 60) * share, **settings)
+            for share in (1, 1 / 5)
+        )
     speed = (whole.nodes - start.nodes) / (whole.search_seconds - start.search_seconds)
     return (
         f"below {cutoff}: {nodes:.2g} nodes (standard error {error / nodes:.0%}) "

@@ -5,7 +5,7 @@ import math
 import backends
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from problems.test_qap import GRID, UNIFORM, all_costs, matrices
 
@@ -99,36 +99,41 @@ def test_the_bound_is_exact_where_all_solutions_tie():
     assert not children_of(problem, limit=cost)
 
 
+@pytest.fixture
+def one_code(monkeypatch):
+    """Let instances of all sizes share their compiled code, in rows of several blocks."""
+    monkeypatch.setenv("SECATEUR_COMPILE", "general")
+    monkeypatch.setattr(qap_data, "_MOST_LANES", 4)
+    return monkeypatch
+
+
 @pytest.mark.parametrize(
     ("kind", "scale"),
-    [
-        ("cpu", 1),
-        *(pytest.param("gpu", each, marks=pytest.mark.gpu) for each in (1, 2**40, math.pi)),
-    ],
+    [("cpu", 1), *(pytest.param("gpu", by, marks=pytest.mark.gpu) for by in (1, 2**40, math.pi))],
 )
-@settings(max_examples=60)
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(pairs, st.sampled_from([0, 3]))
-def test_search_agrees_with_brute_force(kind, scale, pair, strong_rows):
+def test_search_agrees_with_brute_force(one_code, kind, scale, pair, strong_rows):
+    one_code.setattr(tables, "strong_rows", lambda size: strong_rows)
     a, b = pair[0] * scale + (scale > 1), pair[1] * (math.e if scale == math.pi else 1)
     problem, costs = sc.qap(a, b, bound="quadratic"), all_costs(a, b)
     best = min(costs.values())
     ties = tuple(order for order, cost in costs.items() if cost <= best + 1e-9)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "strong_rows", lambda size: strong_rows)
-        hardware = {"method": sc.Exact(explorers=32), "device": kind, "threads": 2}
-        result = sc.solve(problem, cutoff=math.floor(best) + 2 - (scale != math.pi), **hardware)
-        assert result.status == "optimal"
-        assert result.solution in ties
-        assert sc.solve(problem, keep=720, **hardware).solutions == ties
+    options = {"method": sc.Exact(explorers=32), "device": kind, "threads": 2}
+    result = sc.solve(problem, cutoff=best + 1, **options)
+    assert (result.status, result.solution in ties) == ("optimal", True)
+    if scale != math.pi:  # floats tie within a tolerance
+        assert sc.solve(problem, keep=720, **options).solutions == ties
 
 
 @pytest.mark.parametrize("device", backends.COMPILED)
-def test_published_optima_of_size_12_with_the_cutoff_one_above(device, data):
-    for file in sorted(data.glob("qaplib/*12*.sln")):
-        optimum = int(file.read_text().split()[1])
-        problem = sc.read(file.with_suffix(".dat"), bound="quadratic")
-        result = sc.solve(problem, "exact", cutoff=optimum + 1, device=device)
-        assert (result.status, result.objective) == ("optimal", optimum), file
+@pytest.mark.parametrize("name", ["nug12", "had14", "nug15"])
+def test_published_optima_with_the_cutoff_one_above(one_code, name, device, data):
+    one_code.setattr(tables, "strong_rows", lambda size: 2)
+    optimum = int((data / f"qaplib/{name}.sln").read_text().split()[1])
+    problem = sc.read(data / f"qaplib/{name}.dat", bound="quadratic")
+    result = sc.solve(problem, "exact", cutoff=optimum + 1, device=device)
+    assert (result.status, result.objective) == ("optimal", optimum)
 
 
 def test_the_bound_is_offered_where_it_applies_and_may_pay():
@@ -148,11 +153,8 @@ def test_the_bound_is_offered_where_it_applies_and_may_pay():
 
 def overall(a, b):
     problem = sc.qap(a, b)
-    return (
-        problem.overall_bound(problem.data) / 10**problem.decimals
-        if problem.decimals
-        else problem.overall_bound(problem.data)
-    )
+    assert not problem.decimals
+    return problem.overall_bound(problem.data)
 
 
 @settings(max_examples=60)

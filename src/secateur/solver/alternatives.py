@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from secateur.checkpoint import replay, stages
 from secateur.checkpoint.record import Stage
 from secateur.common.errors import VerificationError
-from secateur.model.problem import Problem, is_trusted
+from secateur.model.problem import Problem
 from secateur.model.task import Task
 from secateur.results.result import Result
 from secateur.solver.job import Job
@@ -45,8 +45,14 @@ class Tree:
 
 def variants(problem: Problem) -> list[Problem]:
     """Return the problem with each of its alternatives for an `incremental`."""
-    others = problem.alternatives if problem._has_pruning else None
-    return [dataclasses.replace(problem, incremental=it, alternatives=()) for it in others or ()]
+    others = problem.alternatives if problem._has_pruning else ()
+    return [dataclasses.replace(problem, incremental=each, alternatives=()) for each in others]
+
+
+def are_built_in(problem: Problem) -> bool:
+    """Whether the alternatives came with a built-in problem, and so need no check."""
+    original = problem._original
+    return original is not None and original.fields["alternatives"] == problem.alternatives
 
 
 @contextmanager
@@ -84,7 +90,7 @@ def _has_made(task: Task, stage: Stage) -> bool:
 
 def _tree(job: Job, number: int, variant: Problem) -> Tree:
     task = dataclasses.replace(job.task, problem=variant)
-    if is_trusted(job.request.problem):
+    if job.is_trusted or are_built_in(job.request.problem):
         return Tree(number, task, job)
     request, improved = dataclasses.replace(job.request, problem=variant), job.monitor.improved
     with naming(number):

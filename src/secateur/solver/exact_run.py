@@ -71,7 +71,6 @@ def _prove(job: Job, settings: SearchSettings) -> Iterator[tuple[Tree, Outcome]]
         if search.successor is None:
             return
         tree = search.successor
-        job.monitor.notice(f"samples promise a faster proof, so going on in {tree.name}")
         if checkpointer:
             checkpointer._record = dataclasses.replace(checkpointer._record, stages={}, steps=())
         bounds = np.full_like(settings.work.bounds, earlier.ledger._bound)

@@ -49,7 +49,7 @@ def precompile(request: Request, architecture: str, notify: Notify) -> list[tupl
 def _starts(request: Request, notify: Notify) -> Iterator[Start]:
     problem, exact = request.problem, request.exact
     scale = with_noise(Probe(problem, notify).scale(), problem)
-    if (decisions := decide(request)).is_exact:
+    if (decisions := decide(request)).is_exact and decisions.has_tree:
         for each in [problem, *variants(problem) * decisions.prunes]:
             task = Task(each, scale, decisions.prunes, layering=decisions.layering)
             yield functools.partial(choice.on_device, task, notify=notify, exact=exact)

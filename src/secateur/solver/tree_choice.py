@@ -5,6 +5,7 @@ search turns that into seconds on the hardware at hand. None of this bears on wh
 """
 
 import dataclasses
+import math
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -82,6 +83,7 @@ class ChoosingSearch(SearchWithFirstTry):
             while not ledger.stopping:
                 began = time.thread_time()
                 if ledger.limit < WORST and (better := self._better_tree()):
+                    self._monitor.notice(f"samples promise a faster proof in {better.name}")
                     self._better = better
                     ledger.stop()
                 ledger.wait(max(ledger.seconds, (time.thread_time() - began) / _SHARE))
@@ -99,9 +101,9 @@ class ChoosingSearch(SearchWithFirstTry):
 
         if nodes_left() < LONG * ledger.speed(before, ledger.progress()):
             return None
-        costs = [np.prod(self._sampled(tree.task, limit)) for tree in self._others]
+        costs = [math.prod(self._sampled(tree.task, limit)) for tree in self._others]
         is_better = GAIN * min(costs) < nodes_left() * pace
-        return self._others[np.argmin(costs)] if is_better and self._has_time() else None
+        return self._others[costs.index(min(costs))] if is_better and self._has_time() else None
 
     def _has_time(self) -> bool:
         return not self._ledger.stopping and self._ledger.seconds + LONG < self._budget.deadline

@@ -1,6 +1,7 @@
 """A bound on the optimum for runs without a tree, in NumPy: the better of two classic ones."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -36,10 +37,11 @@ def _by_eigenvalues(a: np.ndarray, b: np.ndarray) -> int:
     least = _least_assignment(linear + np.outer(a.diagonal(), b.diagonal()))
     least += rising @ falling[::-1] - flows.sum() * distances.sum() / size**2
     skew_a, skew_b = (np.linalg.svd((each - each.T) / 2, compute_uv=False) for each in (a, b))
-    return math.ceil(least - skew_a @ skew_b - _ROUNDING * np.linalg.norm(a) * np.linalg.norm(b))
+    least -= skew_a @ skew_b + _ROUNDING * np.linalg.norm(a) * np.linalg.norm(b)
+    return math.ceil(float(least))
 
 
-def _least_assignment(costs: np.ndarray) -> float:
+def _least_assignment(costs: np.ndarray) -> Any:
     """Find column duals by shortest augmenting paths, and return their value. Any would be safe."""
     size, far = len(costs), np.inf if costs.dtype == float else np.iinfo(np.int64).max
     duals, row_of = costs.min(axis=0), np.full(size, -1)
@@ -56,4 +58,4 @@ def _least_assignment(costs: np.ndarray) -> float:
         while came_from[column] >= 0:
             row_of[column], column = row_of[came_from[column]], came_from[column]
         row_of[column] = new
-    return sum(duals.tolist()) + sum((costs - duals).min(axis=1).tolist())  # type: ignore[no-any-return]
+    return sum(duals.tolist()) + sum((costs - duals).min(axis=1).tolist())
