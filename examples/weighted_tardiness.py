@@ -1,6 +1,7 @@
 """Order jobs on one machine so that the weighted sum of their lateness is least.
 
 python examples/weighted_tardiness.py [auto|cpu|gpu]
+secateur solve examples/tardiness/loose.csv --model examples/weighted_tardiness.py:read
 """
 
 import sys
@@ -41,6 +42,13 @@ def bound(jobs, order, fixed):
     for job in order[fixed:]:
         total += jobs.weight[job] * max(0, time + jobs.duration[job] - jobs.due[job])
     return total
+
+
+def read(path):
+    """Make the problem of a CSV file with the columns duration, due and weight."""
+    duration, due, weight = np.loadtxt(path, np.int64, delimiter=",", skiprows=1, ndmin=2).T
+    jobs = Jobs(duration, due, weight)
+    return sc.Problem(sc.Permutation(len(due)), data=jobs, cost=cost, bound=bound)
 
 
 def main(device="auto"):

@@ -1,4 +1,7 @@
 # The public names. Each is imported when it is first used.
+from .common.errors import BreakdownError as BreakdownError
+from .common.errors import CompileError as CompileError
+from .common.errors import GpuError as GpuError
 from .common.errors import InputError as InputError
 from .common.errors import VerificationError as VerificationError
 from .exact.settings import Beam as Beam
@@ -8,6 +11,7 @@ from .model.fields import Set as Set
 from .model.finding import Finding as Finding
 from .model.incremental import Incremental as Incremental
 from .model.incremental import Node as Node
+from .model.left_out import LeftOut as LeftOut
 from .model.methods import GRASP as GRASP
 from .model.methods import ILS as ILS
 from .model.methods import MMAS as MMAS
@@ -38,11 +42,18 @@ from .problems.queens.model import queens as queens
 from .problems.reading import read as read
 from .problems.tsp.model import tsp as tsp
 from .problems.tsptw.model import tsptw as tsptw
+from .results.fields import Incumbent as Incumbent
+from .results.fields import Moment as Moment
+from .results.fields import Share as Share
+from .results.fields import ThreadShare as ThreadShare
 from .results.report import Report as Report
 from .results.result import Result as Result
 from .solver.api import check as check
 from .solver.api import solve as solve
 from .solver.landscapes import landscape as landscape
+from .studies.api import study as study
+from .studies.report import Study as Study
+from .tables.roles import UnknownRoleError as UnknownRoleError
 from .targets import lanes as lanes
 
 __version__: str

@@ -9,11 +9,11 @@ from secateur import __version__
 from secateur.cli.compare import compare
 from secateur.cli.compile import compile
 from secateur.cli.devices import devices
-from secateur.cli.exits import BAD_INPUT
+from secateur.cli.exits import BAD_INPUT, complain
 from secateur.cli.solve import solve
+from secateur.cli.study import study
 from secateur.cli.verify import verify
 from secateur.common.errors import InputError
-from secateur.common.wording import printable
 
 app = typer.Typer(
     add_completion=False,
@@ -32,7 +32,7 @@ def main() -> None:
     try:
         app(prog_name="secateur")
     except InputError as error:
-        print(f"error: {printable(error)}", file=sys.stderr)
+        complain(error)
         sys.exit(BAD_INPUT)
 
 
@@ -53,6 +53,7 @@ def _common(
 
 app.command()(solve)
 app.command()(verify)
+app.command()(study)
 app.command()(compare)
 app.command()(compile)
 app.command()(devices)

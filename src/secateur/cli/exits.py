@@ -38,10 +38,14 @@ def note_signals() -> list[int]:
     return received
 
 
-def fail(error: object, status: int) -> NoReturn:
-    """Exit with one line on standard error for the error, and one for each of its notes."""
+def complain(error: object) -> None:
+    """Print one line on standard error for the error, and one for each of its notes."""
     for line in (f"error: {error}", *getattr(error, "__notes__", ())):
         print(printable(line), file=sys.stderr, flush=True)
+
+
+def fail(error: object, status: int) -> NoReturn:
+    complain(error)
     leave(status)
 
 

@@ -31,6 +31,10 @@ class InstanceOptions:
             "or atsp-coin:N, each with an optional :SEED.",
         ),
     ]
+    model: Annotated[
+        str | None,
+        option("FILE.py:FUNCTION", "Your own function from the instance's path to a problem."),
+    ] = None
     problem: Annotated[
         str | None,
         option("KIND", "flowshop, qap, tsp, tsptw or knapsack, if the file does not say."),
@@ -122,7 +126,9 @@ class InstanceOptions:
         from secateur.problems.reading import read
         from secateur.tables.roles import UnknownRoleError
 
-        options = dict(vars(self))
+        if self.model is not None:
+            return self._read_with(self.model)
+        options = {key: value for key, value in vars(self).items() if key != "model"}
         columns = _roles(options.pop("column") or [])
         options["capacity"] = _by_heading("--capacity", self.capacity, "Volume (m3)=7")
         options["changeovers"] = _by_heading("--changeovers", self.changeovers, "Paint=colours.csv")
@@ -137,6 +143,15 @@ class InstanceOptions:
                 if not (answers := may_ask and ask_roles(error.headings, error.choices)):
                     raise
                 columns |= answers
+
+    def _read_with(self, model: str) -> "Problem":
+        from secateur.problems.models import read_with
+
+        for key, usual in vars(InstanceOptions(self.instance, model)).items():
+            if getattr(self, key) != usual:
+                flag = "--no-symmetry" if key == "symmetry" else f"--{key.replace('_', '-')}"
+                raise InputError(f"{flag} is for built-in problems; a model reads its file itself")
+        return read_with(model, self.instance)
 
     def files(self) -> list[str]:
         """List every option that may name an input file, with and without its `:CHOICE`."""

@@ -6,8 +6,8 @@ from secateur.common.wording import number, printable, width
 from secateur.results.comparison import ComparedRun, coverage
 from secateur.runtime.energy.report import figure
 
-_WORDS = ("run", "problem", "method", "policy", "status")  # set flush left, unlike numbers
-_SETTINGS = ("problem", "method", "policy")  # said once, if all runs agree
+_SETTINGS = ("problem", "method", "scheme", "stealing", "policy")  # said once, if all runs agree
+_WORDS = ("run", *_SETTINGS, "status")  # set flush left, unlike numbers
 
 
 def tabulate(rows: Sequence[ComparedRun]) -> str:
@@ -42,10 +42,13 @@ def _cells(row: ComparedRun, marks: dict[str, str]) -> dict[str, str]:
         "run": row.name,
         "problem": run.problem or "-",
         "method": run.method or "-",
+        "scheme": run.scheme or "-",
+        "stealing": run.stealing or "-",
         "policy": run.policy or "-",
         "status": run.status,
         "objective": number(run.objective),
         "behind": _behind(row.behind),
+        "nodes": f"{run.nodes:,}" if run.nodes else "-",
         "seconds": figure(run.seconds),
         "joules": "unavailable" if energy.joules is None else marked(energy.joules),
         "watts": marked(energy.watts),

@@ -13,7 +13,7 @@ class VerificationError(RuntimeError):
 
 
 class CompileError(InputError):
-    """A function of the problem cannot be compiled for a device."""
+    """Raised when a function of the problem cannot be compiled for a device."""
 
 
 class LastBitError(CompileError):
@@ -21,8 +21,8 @@ class LastBitError(CompileError):
 
 
 class GpuError(RuntimeError):
-    """No GPU can be used, or the driver refused a call."""
+    """Raised when no GPU can be used, or the driver refuses a call."""
 
 
 class BreakdownError(RuntimeError):
-    """The machines of a search have failed, through no fault of the problem."""
+    """Raised when the machines of a search have failed, through no fault of the problem."""

@@ -38,10 +38,14 @@ class Run:
     problem_id: str | None
     maximize: bool | None
     method: str | None
+    scheme: str | None
+    """Of an exact search, and `auto` unless one was chosen."""
+    stealing: str | None
     policy: str | None
     status: str
     stop_reason: str | None
     objective: float | None
+    nodes: int | None
     seconds: float
     energy: Energy
     clocks: dict[str, float]
@@ -66,16 +70,20 @@ def read_run(path: Path) -> Run:
         device.text("device") or device.lacks("device"): device.child("clock_mhz").amount("mean")
         for device in energy.children("devices")
     }
+    settings, nodes = result.child("settings"), result.count("nodes")
     return Run(
         path=path,
         problem=result.text("problem"),
         problem_id=result.text("problem_id"),
         maximize=result.flag("maximize"),
         method=result.text("method"),
+        scheme=settings.text("scheme") or ("auto" if nodes else None),
+        stealing=settings.text("stealing"),
         policy=result.text("policy"),
         status=result.text("status") or result.lacks("status"),
         stop_reason=result.text("stop_reason"),
         objective=result.number("objective"),
+        nodes=nodes,
         seconds=result.lacks("search_seconds") if seconds is None else seconds,
         energy=_energy(energy),
         metered_seconds=energy.amount("seconds"),
@@ -142,6 +150,10 @@ class _Object:
         if value is not None and value < 0:
             self._refuse(key, "0 or more")
         return None if value is None else float(value)
+
+    def count(self, key: str) -> int | None:
+        value: int | None = self._take(key, "a whole number", int)
+        return None if self.amount(key) is None else value
 
     def child(self, key: str) -> "_Object":
         return _Object(self.path, f"{self.prefix}{key}.", self._take(key, "an object", dict) or {})

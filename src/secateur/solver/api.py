@@ -93,7 +93,7 @@ def solve(
     initial
         A solution to start from. The result is never worse.
     callback
-        Called on this thread with each new incumbent: its `objective`, `solution`, `labels` and
+        Called on this thread with each new `Incumbent`: its `objective`, `solution`, `labels` and
         `seconds`. A proof goes on meanwhile, and a heuristic for a tenth of a second.
         What the callback raises ends it and is raised.
     progress
@@ -127,6 +127,8 @@ def solve(
         be used.
     VerificationError
         If the problem's functions turn out to contradict each other.
+    BreakdownError, GpuError
+        If the cluster or a GPU fails during the search.
     """
     arguments = {name: value for name, value in locals().items() if name != "progress"}
     if isinstance(cluster, str) and cluster == "mpi":

@@ -1,0 +1,1 @@
+"""Studies: runs of several methods on several instances with several seeds, and their report."""
