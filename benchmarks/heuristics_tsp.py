@@ -27,8 +27,9 @@ import secateur as sc
 LKH = """
 import sys
 from elkai import _elkai
-settings = "RUNS = 1\\nCANDIDATE_SET_TYPE = POPMUSIC\\nINITIAL_PERIOD = 100\\nPROBLEM_FILE = :stdin:\\n"
-print(*_elkai.solve_problem(f"TIME_LIMIT = {sys.argv[1]}\\n{settings}", sys.stdin.read()))
+settings = "RUNS = 1\\nCANDIDATE_SET_TYPE = POPMUSIC\\nINITIAL_PERIOD = 100\\n"
+settings += f"TIME_LIMIT = {sys.argv[1]}\\nPROBLEM_FILE = :stdin:\\n"
+print(*_elkai.solve_problem(settings, sys.stdin.read()))
 """
 
 

@@ -136,7 +136,7 @@ def test_the_kept_length_is_the_recomputed_one(directed, route):
 
 @each_kind
 def test_full_tables_of_pieces_lose_nothing(directed, monkeypatch):
-    monkeypatch.setattr(pieces, "_MOST_RECENT", 2)
+    monkeypatch.setattr(pieces, "_BALANCE", 0)
     monkeypatch.setattr(steps, "_MOST_PIECES", 6)
     run = drawn(0, 25, directed, False)
     run.advance(2 * run.count * (1 + directed))

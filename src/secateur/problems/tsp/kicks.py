@@ -14,9 +14,9 @@ from secateur.problems.tsp.prices import FAR, is_directed, owner, wide
 
 FIELDS = {"bridge": (4, np.int64), "luck": np.int64}
 
-_MOST_BRIDGES, _CITIES_A_BRIDGE = 800, 10
-_DRAWS = 2  # edges at most, of which a kick starts at the worst
-_HOPS = 40  # steps to a random candidate, from one cut to the next, at most
+_MOST_BRIDGES, _CITIES_A_BRIDGE = 400, 10
+_DRAWS = 16  # edges at most, of which a kick starts at the worst
+_HOPS = 30  # steps to a random candidate, from one cut to the next, at most
 _SPAN = 100  # or else, positions along the trip
 _PRIME, _ROOT = 2**31 - 1, 48271  # Lehmer's generator
 
@@ -25,18 +25,15 @@ def kick(cities: Cities, memory: Any, chance: int) -> None:
     """Perturb the kept trip, which must have at least four cities."""
     count = len(memory.order)
     memory.luck = chance % (_PRIME - 1) + 1
-    position, most = 0, -FAR
-    for _ in range(1 + _draw(memory, _DRAWS)):
-        drawn = _draw(memory, count)
-        port = memory.order[drawn] ^ 1
-        excess = memory.edge[port] - memory.near_price[owner(memory, port), 0]
-        if excess > most:
-            position, most = drawn, excess
+    position = _draw(memory, count)
+    for _ in range(_draw(memory, _DRAWS)):
+        position = _worse(memory, position, _draw(memory, count))
     is_along = is_directed(memory) and _draw(memory, 2) == 0
     hops = 0 if is_along else 1 + _draw(memory, _HOPS)
     bridges = 1 if is_directed(memory) else min(_MOST_BRIDGES, 1 + count // _CITIES_A_BRIDGE)
     for _ in range(1 + _draw(memory, bridges)):
-        position = _choose_cuts(memory, position, hops)
+        last = _choose_cuts(memory, position, hops)
+        position = _worse(memory, last, memory.bridge[_draw(memory, 4)])
         for index in range(4):  # A B C D become A D C B: the first cut pairs with the third
             memory.ports[index] = memory.order[memory.bridge[index // 2 + index % 2 * 2]] ^ 1
             memory.cuts[index] = ring.rank(memory, memory.ports[index])
@@ -63,6 +60,20 @@ def _choose_cuts(memory: Any, position: int, hops: int) -> int:
             slot -= 1
         bridge[slot] = position
     return position
+
+
+def _worse(memory: Any, one: int, other: int) -> int:
+    """Return the position whose edge is further above its cheapest candidate.
+
+    Walks drift into clusters. This leads them back to the long edges, where more is to be gained.
+    """
+    chosen, most = one, -FAR
+    for position in (one, other):
+        port = memory.order[position] ^ 1
+        excess = memory.edge[port] - memory.near_price[owner(memory, port), 0]
+        if excess > most:
+            chosen, most = position, excess
+    return chosen
 
 
 def _draw(memory: Any, choices: int) -> int:

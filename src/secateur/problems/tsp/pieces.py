@@ -15,7 +15,7 @@ import numpy as np
 START, SHIFT, SIGN = range(3)
 RECENT, _TRIAL, _OTHER_TRIAL, SETTLED, MOVE = range(5)
 MOST = 16_384
-_MOST_RECENT = 40
+_BALANCE, _OVERHEAD = 10, 50  # so that folding takes about as long as the moves since the last
 
 
 def fields(count: int) -> dict[str, Any]:
@@ -58,7 +58,7 @@ def adopt(memory: Any) -> None:
     """Let the moves on trial stand."""
     _copy(memory, memory.table, RECENT)
     memory.table = RECENT
-    if memory.sizes[RECENT] > _MOST_RECENT:
+    if memory.sizes[RECENT] ** 2 > _BALANCE * (memory.sizes[SETTLED] + _OVERHEAD):
         settle(memory)
 
 
