@@ -185,3 +185,20 @@ def test_a_table_needs_neither_numpy_nor_matplotlib(tmp_path):
         "assert not {'numpy', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "a.json"], check=True)
+
+
+def test_proofs_show_their_scheme_and_their_nodes(run):
+    settings = {"scheme": "multi-pool", "stealing": "ring"}
+    proofs = result(nodes=2**70, settings={}), result(nodes=1234, settings=settings)
+    heading, default, pools = map(str.split, run(*proofs).out.splitlines()[1:4])
+    assert heading[1:7] == ["scheme", "stealing", "status", "objective", "behind", "nodes"]
+    assert (default[1], default[6]) == ("auto", f"{2**70:,}")
+    assert (pools[1:3], pools[6]) == (["multi-pool", "ring"], "1,234")
+    listed = json.loads(run(*proofs, as_json=True).out)["runs"]
+    assert [(r["scheme"], r["nodes"]) for r in listed] == [("auto", 2**70), ("multi-pool", 1234)]
+
+
+def test_a_result_of_the_first_release_still_opens(capsys):
+    compare([str(Path(__file__).with_name("result_1.json"))], as_json=True)
+    (row,) = json.loads(capsys.readouterr().out)["runs"]
+    assert (row["status"], row["objective"], row["scheme"]) == ("optimal", 1278, "auto")

@@ -103,6 +103,7 @@ class InstanceOptions:
         option(
             "NAME",
             "Flow shop: auto (default), one-machine, johnson or both. "
+            "QAP: auto (default), gilmore-lawler or quadratic. "
             "TSP: held-karp (default), assignment or root-assignment.",
         ),
     ] = None

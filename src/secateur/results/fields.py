@@ -69,8 +69,11 @@ class Incumbent:
 
     objective: float
     solution: tuple[int, ...]
+    """The item at each position, as an index from 0."""
     labels: tuple[Any, ...]
+    """The same items by the instance's own names."""
     seconds: float
+    """The time of the search at which it was found."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

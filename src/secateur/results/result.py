@@ -28,7 +28,7 @@ class Result(ResultFields):
         ``completed``, ``time_limit``, ``iteration_limit``, ``energy_limit``, ``width_limit``,
         ``size_limit``, ``target``, ``stagnation`` or ``interrupted``.
     objective
-        The cost of `solution`, checked against the original data. With decimals it is the nearest
+        The cost of the solution, checked against the original data. With decimals it is the nearest
         float, as is `bound`; printing and `to_json` give every digit of both, or 14 if the
         data had to be rounded.
     bound

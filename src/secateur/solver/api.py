@@ -23,6 +23,7 @@ from secateur.results.fields import Incumbent
 from secateur.results.result import Result
 from secateur.runtime.display import Display
 from secateur.runtime.monitor import Monitor
+from secateur.solver.alternatives import are_built_in, naming, variants
 from secateur.solver.presolving import check_presolve
 from secateur.solver.request import Request, checked_problem
 from secateur.solver.run import run
@@ -93,9 +94,8 @@ def solve(
     initial
         A solution to start from. The result is never worse.
     callback
-        Called on this thread with each new `Incumbent`: its `objective`, `solution`, `labels` and
-        `seconds`. A proof goes on meanwhile, and a heuristic for a tenth of a second.
-        What the callback raises ends it and is raised.
+        Called on this thread with each new `Incumbent`. A proof goes on meanwhile, and a heuristic
+        for a tenth of a second. What the callback raises ends it and is raised.
     progress
         Show progress and notices on standard error.
     policy
@@ -148,7 +148,7 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     plain ones. A space of up to 720 solutions is tried whole, if there is time, and only there are
     the rules of `branch` and weights tested. A larger one is sampled, so check small instances too.
     A `key`, with its `less` and `more`, is tested at any size. A `presolve` is run, and its
-    findings are checked as in `solve`.
+    findings are checked as in `solve`. Each of the `alternatives` is tested like `incremental`.
 
     Parameters
     ----------
@@ -171,6 +171,14 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     """
     seconds, seed = real_number("time_limit", time_limit, 0), whole_number("seed", seed, 0)
     problem = without_outdated(checked_problem(problem))
+    forms, is_whole = [problem, *([] if are_built_in(problem) else variants(problem))], True
+    for number, form in enumerate(forms):
+        with naming(number):
+            is_whole &= _check_one(form, seconds / len(forms), seed)
+    return "whole" if is_whole else "sampled"
+
+
+def _check_one(problem: Problem, seconds: float, seed: int) -> bool:
     probe = Probe(problem, Monitor().notice, with_bound=True)
     task, began = Task(problem, with_noise(probe.scale(), problem)), time.perf_counter()
     look_for_wrong_moves(HeuristicTask.of(problem, task.scale), seconds / 2, 5000, seed)
@@ -181,4 +189,4 @@ def check(problem: Problem, *, time_limit: float = 5, seed: int = 0) -> Literal[
     findings = look_for_contradictions(task, seconds, math.inf, seed)
     if not probe.is_evident:
         compare_compiled(task, findings, probe.value)
-    return "whole" if findings.is_whole else "sampled"
+    return findings.is_whole

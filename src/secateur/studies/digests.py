@@ -9,6 +9,8 @@ import types
 from typing import Any
 
 from secateur.checkpoint.fingerprint import digest
+from secateur.checkpoint.identity import instance_id
+from secateur.model.problem import Problem
 from secateur.targets.capture import is_users
 
 _FOR_PEOPLE = {"name", "report", "left_out", "guesses", "_original"}
@@ -16,7 +18,8 @@ _FOR_PEOPLE = {"name", "report", "left_out", "guesses", "_original"}
 
 def digest_of(value: Any) -> str:
     """Hash a problem or a method. Comments in the user's functions, and names, do not count."""
-    return digest(_opened(value, ()), opens_fileless=True)[:16]
+    given = instance_id(value) if isinstance(value, Problem) and value._original else None
+    return digest((given, _opened(value, ())), opens_fileless=True)[:16]
 
 
 def _opened(value: Any, within: tuple[int, ...]) -> Any:

@@ -90,7 +90,7 @@ def _converging(panel: Any, samples: Samples, instance: str) -> None:
         panel.fill_between(times, curves[0], curves[-1], step="post", **band)
     if instance in samples.best_known:
         panel.axhline(float(samples.best_known[instance]), color=GREY, linewidth=0.8)
-    panel.set_xscale("log")
+    panel.set(xlim=(times[0], end), xscale="log")
     panel.xaxis.set_major_formatter(tick)
     panel.tick_params(axis="x", which="minor", labelbottom=False)
     panel.yaxis.set_major_formatter(tick)

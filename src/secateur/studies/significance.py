@@ -20,7 +20,7 @@ _Pairs = list[tuple[float, float]]  # of two methods' figures, of which less is 
 
 
 def normality(samples: Samples) -> Table:
-    """Test each sample by Kolmogorov and Smirnov, as Melab et al. do, and by Shapiro and Wilk."""
+    """Test each sample by Kolmogorov-Smirnov, as the ParadisEO paper does, and by Shapiro-Wilk."""
     columns = NAMES | {
         "measure": Column("measure"),
         "runs": Column("runs", "d"),

@@ -79,7 +79,7 @@ def _timed(request: Request) -> Result:
         result = run(request, monitor := _UntilCompiling())
         if not monitor.has_compiled:
             return result
-    (patient := Monitor()).warn("this run's time includes compiling, as its code is not cached")
+    (patient := Monitor()).warn("this run's time may include compiling, which keeps recurring")
     return run(request, patient)
 
 
