@@ -22,6 +22,7 @@ from secateur.problems.tsp import (
     pieces,
     prices,
     ring,
+    rounds,
 )
 from secateur.problems.tsp import heuristic as steps
 from secateur.problems.tsp.entries import as_numbers, entries_of
@@ -131,6 +132,16 @@ def test_the_kept_length_is_the_recomputed_one(directed, route):
     run.advance_until(lambda memory: memory.is_kicked)
     for _ in range(8):
         run.advance(1)
+        assert run.memory.length == run.trip_weight()
+
+
+def test_the_length_stays_true_through_every_kind_of_round(monkeypatch):
+    monkeypatch.setattr(rounds, "_PATIENCE", 20)
+    monkeypatch.setattr(rounds, "_TREES", 1)
+    run = drawn(1, 10, False, True, open=True)
+    for number in range(1, 7):
+        run.advance_until(lambda memory, number=number: memory.round == number)
+        run.advance(3)
         assert run.memory.length == run.trip_weight()
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from secateur.problems.tsp import moves, ring
+from secateur.problems.tsp.chains import MOST_CUTS
 from secateur.problems.tsp.cities import Cities
 from secateur.problems.tsp.prices import FAR, is_directed, owner, wide
 
@@ -28,9 +29,10 @@ def kick(cities: Cities, memory: Any, chance: int) -> None:
     position = _draw(memory, count)
     for _ in range(_draw(memory, _DRAWS)):
         position = _worse(memory, position, _draw(memory, count))
-    is_along = is_directed(memory) and _draw(memory, 2) == 0
+    is_single = is_directed(memory) or memory.most_cuts < MOST_CUTS
+    is_along = is_single and _draw(memory, 2) == 0
     hops = 0 if is_along else 1 + _draw(memory, _HOPS)
-    bridges = 1 if is_directed(memory) else min(_MOST_BRIDGES, 1 + count // _CITIES_A_BRIDGE)
+    bridges = 1 if is_single else min(_MOST_BRIDGES, 1 + count // _CITIES_A_BRIDGE)
     for _ in range(1 + _draw(memory, bridges)):
         last = _choose_cuts(memory, position, hops)
         position = _worse(memory, last, memory.bridge[_draw(memory, 4)])
