@@ -28,7 +28,7 @@ class Result(ResultFields):
         ``completed``, ``time_limit``, ``iteration_limit``, ``energy_limit``, ``width_limit``,
         ``size_limit``, ``target``, ``stagnation`` or ``interrupted``.
     objective
-        The cost of the solution, checked against the original data. With decimals it is the nearest
+        The cost of `solution`, checked against the original data. With decimals it is the nearest
         float, as is `bound`; printing and `to_json` give every digit of both, or 14 if the
         data had to be rounded.
     bound
@@ -37,8 +37,10 @@ class Result(ResultFields):
         ``abs(objective - bound) / abs(objective)``.
     tolerance
         0 for integer costs. With floats, ``optimal`` means that none is better by more than this.
-    solution, labels
-        The item at each position: as an index from 0, and by the instance's own name or number.
+    solution
+        The item at each position, as an index from 0.
+    labels
+        The same items by the instance's own names or numbers.
     count, solutions
         With `all`: the number of optimal solutions, if they have all been counted, and as many of
         them as were asked for.
