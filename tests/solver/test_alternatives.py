@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import secateur as sc
+from secateur.model.problem import without_outdated
 from secateur.solver import tree_choice
 
 SIZE = 16
@@ -144,3 +145,22 @@ def test_a_changed_built_in_problem_has_its_alternatives_checked():
     wrong = dataclasses.replace(problem.incremental, bounds=too_high)
     with pytest.raises(sc.VerificationError, match="in alternative 1, "):
         solve(dataclasses.replace(problem, alternatives=[wrong]))
+
+
+def test_check_tests_every_alternative():
+    assert sc.check(priced(SHARP, BLIND, size=4)) == "whole"
+    with pytest.raises(sc.VerificationError, match="in alternative 1, "):
+        sc.check(priced(SHARP, WRONG, size=4))
+
+
+@pytest.mark.parametrize("given", [SHARP, [cost], "quadratic"])
+def test_alternatives_are_a_list_of_incremental_forms(given):
+    with pytest.raises(sc.InputError, match="alternatives must be a list"):
+        dataclasses.replace(priced(BLIND), alternatives=given)
+
+
+def test_a_built_in_problem_with_another_cost_or_bound_loses_its_alternatives():
+    problem = sc.qap(*np.ones((2, 13, 13), int))
+    assert without_outdated(problem).alternatives
+    for changes in {"cost": cost, "incremental": None}, {"incremental": BLIND}:
+        assert not without_outdated(dataclasses.replace(problem, **changes)).alternatives

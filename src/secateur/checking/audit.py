@@ -45,7 +45,7 @@ class Audit:
         functions = task.hooks()
         if self._has_tree:
             functions["confine"] = confinement.confiner(task.space)
-            self._rows = records.zeros(task.space.size, kernels.row_type(task))
+            self._rows = records.zeros(task.depth, kernels.row_type(task))
             wanted[kernels.search] = *arrays, self._rows
         types = {kernel: tuple(each.dtype for each in given) for kernel, given in wanted.items()}
         compiled = device.compile(Source(types, functions, is_checked=True), notify)
@@ -55,7 +55,7 @@ class Audit:
         memory["first"], memory["stop"] = 0 in pins, size - (size - 1 in pins and size > 1)
         memory["sizes"], memory["stream"] = task.space.sizes, seeded(seed)
         confinement.describe(task.space, memory["control"])
-        memory["control"][layout.RANKED_ROWS] = size + 1
+        memory["control"][layout.RANKED_ROWS] = task.depth + 1
 
     def run(self, result: Result, searched: float, interrupted: Callable[[], bool]) -> None:
         """Raise `VerificationError` if the result's bound or count turns out to be wrong."""
@@ -127,8 +127,8 @@ class Audit:
         self._call(kernels.walk, steps=0, trial=solution)
         limit = min(WORST, self._task.scale.last_tie(int(memory["best_key"])) + 1)
         memory["control"][layout.EXHAUSTIVE] = True
-        self._call(kernels.search, steps=self._space.size, limit=limit, is_guided=True)
-        if memory["depth"] < self._space.size - 1:
+        self._call(kernels.search, steps=self._task.depth, limit=limit, is_guided=True)
+        if memory["is_cut_off"]:
             self._reject(solution, f"once compiled, the bounds rule out {brief(solution)}")
 
     def _slices(self, seconds: float, growth: float = 2) -> Iterator[int]:

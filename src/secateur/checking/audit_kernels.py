@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from secateur.exact.kernels.expansion import Workspace, descend, expand, rules_of
+from secateur.exact.kernels.expansion import Workspace, descend, expand, is_last, is_split, rules_of
 from secateur.exact.kernels.layout import CONTROL_WORDS, TURN, workspace_fields
 from secateur.model import bitset, spaces
 from secateur.model.incremental import decision
@@ -38,6 +38,7 @@ def memory_type(task: Task) -> np.dtype[Any]:
         depth=np.int64,
         is_guided=np.int64,
         is_done=np.int64,
+        is_cut_off=np.int64,
         scratch=workspace_fields(task)["scratch"],
         spare=task.steps.spare_type,
     )
@@ -86,7 +87,7 @@ def search(packed: np.ndarray, memories: Any, rows: Any) -> None:
     """Search the tree depth first from the root.
 
     Unguided, it takes children at random and ends at the first leaf below the limit. Guided, it
-    takes only the way to `trial`, and leaves `depth` short of the last row if that is cut off.
+    takes only the way to `trial`, and leaves `is_cut_off` set unless it gets there.
     """
     data, memory = unpack(packed), memories[0]
     is_fresh, is_guided, memory.depth = True, memory.is_guided != 0, 0
@@ -101,15 +102,18 @@ def search(packed: np.ndarray, memories: Any, rows: Any) -> None:
             workspace = Workspace(row.state, row.free, row.open, memory.scratch, memory.spare)
             rules, depth, limit = rules_of(memory.control), memory.depth, memory.limit
             row.branching = expand(data, workspace, rules, depth, UNBOUNDED, limit, row.ranks)[0]
-        child = _towards(memory.trial, row) if is_guided else _any_of(row.open, memory.stream)
-        is_fresh = child >= 0 and memory.depth + 1 < hooks.size
+        child = _towards(data, memory, row) if is_guided else _any_of(row.open, memory.stream)
+        is_fresh = child >= 0 and not is_last(memory.depth + 1, row.branching, row.free)
+        memory.is_cut_off = child < 0
         if child < 0:
             memory.is_done = memory.depth == 0 or is_guided
             memory.depth -= 1
             continue
         bitset.remove(row.open, child)
         position, item = decision(row.branching, child)
-        memory.trial[position], row.taken = item, child
+        row.taken = child
+        if not is_split(position):
+            memory.trial[position] = item
         if is_fresh:
             memory.depth += 1
             below = rows[memory.depth]
@@ -128,7 +132,11 @@ def _try(data: Any, memory: Any) -> int:
     return key
 
 
-def _towards(solution: np.ndarray, row: Any) -> int:
+def _towards(data: Any, memory: Any, row: Any) -> int:
+    solution = memory.trial
+    if is_split(row.branching):
+        answer = int(hooks.answer(data, solution, row.branching - hooks.size, memory.scratch))
+        return answer if bitset.has(row.open, answer) else -1
     child = bitset.first(row.open)
     while child >= 0:
         position, item = decision(row.branching, child)

@@ -146,23 +146,24 @@ class _Checker:
         fate = "is infeasible" if key == WORST else f"costs {self._say(key)}"
         truth = f"{brief(solution)} {fate}"
         try:
-            for depth in range(1, len(solution) + 1):
+            while len(path.decided) < len(solution):
                 ((position, item), bound), *_ = path.expand(solution).items()
-                path.decided[position] = item
+                path.note(position, item)
+                is_last = len(path.decided) == len(solution)
                 if bound is None and key < WORST:
                     finding = f"branch rules out {path}, but {truth}, which beats its limit"
                 elif bound is not None and self._exceeds(bound, key):
                     finding = (
                         f"the bound is wrong: for {path} it is {self._say(bound)}, but {truth}"
                     )
-                elif bound is not None and depth == len(solution) and self._falls_short(bound, key):
+                elif bound is not None and is_last and self._falls_short(bound, key):
                     finding = finding or (
                         "the state does not match the cost: the bound at the last position is "
                         f"{self._say(bound)}, but {truth}"
                     )
                 if bound in (None, WORST):
                     break
-                path.extend(position, item)
+                path.follow(position, item)
         finally:
             if finding:
                 raise VerificationError(finding) from None
@@ -260,7 +261,7 @@ class _Checker:
         if greed and self._has_bounds:
             path = self._path(WORST, self.any_setting())
             decided = path.decided
-            for _ in range(self.space.size):
+            while len(decided) < self.space.size:
                 bounds = {step: b for step, b in path.expand().items() if b not in (None, WORST)}
                 feasible = self.random.sample(list(bounds), len(bounds))
                 if not feasible:

@@ -10,7 +10,7 @@ import numpy as np
 
 from secateur.common.errors import VerificationError
 from secateur.model import bitset, spaces
-from secateur.model.incremental import Node, decision
+from secateur.model.incremental import MAX_BRANCHING, Node, decision
 from secateur.model.problem import scratch_of
 from secateur.model.task import Task
 from secateur.targets import interpreted
@@ -21,6 +21,7 @@ _SHOWN = 40  # items of a solution in a message
 _UNSET = 0x5A5A5A5A5A5A5000  # a float holds it too
 
 Items = tuple[int, ...]
+_Children = dict[int, tuple[int, int]]  # the position and the item of each
 
 
 class OutOfTimeError(Exception):
@@ -71,11 +72,14 @@ class Path:
         self._state, self._dial = interpreted.junk(*self._steps.state, junk), dial
         self._settings: Items = ()
         self.decided: dict[int, int] = {}
+        self.answers: tuple[tuple[int, int], ...] = ()
+        """The questions that have split the path, each with its answer."""
         call(self, self._steps.root, self._state)
 
     def __str__(self) -> str:
         shown = [self.decided.get(position, "_") for position in range(self._space.size)]
-        return (brief(shown) if self.decided else "the root") + dialled(self._settings)
+        asked = f" with the answers {dict(self.answers)}" * bool(self.answers)
+        return (brief(shown) if self.decided else "the root") + asked + dialled(self._settings)
 
     @property
     def node(self) -> tuple[np.ndarray, np.ndarray]:
@@ -87,10 +91,10 @@ class Path:
         call, steps, depth = self._call, self._steps, len(self.decided)
         free, dial = read_only(self._free), self._dial()
         self._settings += (dial,)
-        node = Node(depth, self._limit, free, free.copy(), self._exhaustive, dial)
+        node = Node(depth, self._limit, free, free.copy(), self._exhaustive, dial, self._splits)
         branching = call(self, steps.branch, self._state, node)
         children = self._children(branching)
-        wanted = {c: (p, i) for c, (p, i) in children.items() if not towards or towards[p] == i}
+        wanted = children if towards is None else self._towards(towards, children)
         is_tallied = steps.screened and steps.weight is not None
         kept = [c for c in (children if is_tallied else wanted) if bitset.has(node.children, c)]
         node.children[:] = bitset.from_members(kept, self._items)
@@ -100,6 +104,29 @@ class Path:
         if steps.part and kept:
             self._compare_parts(bounds, node, int(branching))
         return {step: bounds.get(child) for child, step in wanted.items()}
+
+    @property
+    def _splits(self) -> int:
+        return self._steps.splits - len(self.answers)
+
+    def _towards(self, solution: Items, children: _Children) -> _Children:
+        """Return the one child that leads to a solution."""
+        position = next(iter(children.values()))[0]
+        if position < self._space.size:
+            return {c: (p, item) for c, (p, item) in children.items() if solution[p] == item}
+        answer = self.answer_of(solution, position - self._space.size)
+        return {answer: children[answer]}
+
+    def answer_of(self, solution: Items, question: int) -> int:
+        """Return a solution's answer to a question."""
+        assert self._steps.answer is not None
+        array = read_only(np.array(solution, np.int64))
+        answer = self._call(brief(solution), self._steps.answer, array, question)
+        if not (isinstance(answer, int | np.integer | np.bool_) and 0 <= answer < self._items):
+            raise VerificationError(
+                f"answer returns {answer!r} for {brief(solution)}: no number below {self._items}"
+            )
+        return int(answer)
 
     def _compare_screen(self, bounds: dict[int, int]) -> None:
         """Check that `branch` left no child to prune, as counting by weight relies on it alone."""
@@ -138,12 +165,16 @@ class Path:
                     f"but the tightest of its parts is {scale.value(tightest)}"
                 )
 
-    def _children(self, branching: Any) -> dict[int, tuple[int, int]]:
+    def _children(self, branching: Any) -> _Children:
         space, placed = self._space, list(self.decided.values())
         empty = [position for position in range(space.size) if position not in self.decided]
         if not isinstance(branching, int | np.integer):
             raise VerificationError(f"for {self}, branch returns {branching!r}: no empty position")
-        if branching in empty:
+        if self._steps.splits and space.size <= branching <= MAX_BRANCHING:
+            if not self._splits:
+                raise VerificationError(f"for {self}, branch asks a question, but node.splits is 0")
+            children = list(range(space.size))
+        elif branching in empty:
             children = spaces.choices(space, int(branching), placed)
         elif (
             spaces.is_distinct(space) and 0 <= ~branching < space.size and ~branching not in placed
@@ -154,9 +185,20 @@ class Path:
         return {child: decision(int(branching), child) for child in children}
 
     def extend(self, position: int, item: int) -> None:
-        """Go down to the child that puts this item at this position."""
-        self.decided[position] = item
-        if spaces.is_distinct(self._space):
+        """Go down to the child that puts this item at this position, or gives this answer."""
+        self.note(position, item)
+        self.follow(position, item)
+
+    def note(self, position: int, item: int) -> None:
+        """Take the first half of `extend`, after which the path describes the child."""
+        if position < self._space.size:
+            self.decided[position] = item
+        else:
+            self.answers += ((position - self._space.size, item),)
+
+    def follow(self, position: int, item: int) -> None:
+        """Take the second half of `extend`."""
+        if spaces.is_distinct(self._space) and position < self._space.size:
             bitset.remove(self._free, item)
         if len(self.decided) < self._space.size:
             self._call(self, self._steps.extend, self._state, item, position)
@@ -175,7 +217,13 @@ class Path:
                 else:
                     last = self._state, item, position
                     weight = self._call(child, steps.weight, *last) if steps.weight else 1
-                    yield tuple(child.decided[at] for at in range(size)), weight
+                    solution = tuple(child.decided[at] for at in range(size))
+                    if any(self.answer_of(solution, asked) != said for asked, said in self.answers):
+                        raise VerificationError(
+                            f"the search reaches {child}, but that solution has other answers, "
+                            "so it would count twice; branch or bounds must rule it out there"
+                        )
+                    yield solution, weight
 
 
 class _Bounds(np.ndarray):

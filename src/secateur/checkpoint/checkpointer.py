@@ -78,6 +78,11 @@ class Checkpointer:
         return self._earlier.runs
 
     @property
+    def searches(self) -> list[Stage]:
+        """The exact searches that are on record."""
+        return list(self._record.stages.values())
+
+    @property
     def earlier_seconds(self) -> float:
         """The search time of the runs before this one."""
         return self._earlier.seconds
@@ -109,11 +114,15 @@ class Checkpointer:
                 f"{loss}. The checkpoint as it was is in {self._store.keep_previous()}"
             )
         if settings.deepening_start:
-            step = stages.for_step(self._record.stages.get("step"), stage)
+            step = stages.for_step(self._record.stages.get("step"), stage, task)
             start = DeepeningStart(settings.deepening_start.at_once, self._record.steps, step)
             settings = replace(settings, deepening_start=start)
         dial = max(-task.steps.dial, min(self._record.dial, task.steps.dial))
         return self._keeping("proof", stage, task.but(dial=dial), settings)
+
+    def change_tree(self) -> None:
+        """Forget the searches on record, since this run begins its proof again in another tree."""
+        self._record = replace(self._record, stages={}, steps=(), dial=0)
 
     def counting(self, task: Task, settings: SearchSettings) -> tuple[Task, SearchSettings]:
         """Adapt a task and its settings so that a count or a list resumes and is stored."""

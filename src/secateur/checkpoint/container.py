@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-VERSION = 1
+VERSION = 2
 MALFORMED = ValueError, KeyError, TypeError, IndexError, AttributeError, OverflowError
 """What reading raises if a file has the right checksum, but not the right fields."""
 _FIRST_LINE = re.compile(rb"secateur checkpoint ([0-9]{1,6})\n")
@@ -43,7 +43,7 @@ def decode(file: BinaryIO) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     first = _FIRST_LINE.fullmatch(line)
     if first is None:
         raise UnusableError("is not a secateur checkpoint" if line else "is empty")
-    if int(first[1]) != VERSION:
+    if not 1 <= int(first[1]) <= VERSION:
         raise UnusableError(
             f"has format version {int(first[1])}, which this secateur cannot read; upgrade it"
         )

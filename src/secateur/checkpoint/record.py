@@ -11,12 +11,13 @@ from secateur.exact.ledger import Tally
 from secateur.exact.packed_work import PackedWork
 from secateur.heuristics.kernels.layout import migrant_type
 from secateur.model import bitset, spaces
+from secateur.model.incremental import MAX_BRANCHING, MAX_SPLITS
 from secateur.model.solution import Solution
 
 Moment = tuple[float, float | None, float | None]
 _WORK_ARRAYS = {
     "rows": np.int16,
-    "positions": np.int16,
+    "positions": np.int32,  # 16 bits in version 1
     "items": np.int16,
     "is_open": np.bool_,
     "masks": np.uint64,
@@ -153,7 +154,7 @@ def _stage(
     name: str, fields: dict[str, Any], arrays: dict[str, np.ndarray], space: spaces.Space
 ) -> Stage:
     parts: Iterator[np.ndarray] = (
-        arrays[f"{name}.{part}"].astype(kind, casting="no", copy=False)
+        arrays[f"{name}.{part}"].astype(kind, casting="safe", copy=False)
         for part, kind in _WORK_ARRAYS.items()
     )
     work, listed, ends = PackedWork(space, *parts), arrays[f"{name}.listed"], fields["interval"]
@@ -180,16 +181,22 @@ def _check_work(work: PackedWork) -> None:
     shapes = (len(work),), paths, paths, paths, (opens, bitset.words_for(items)), (opens,)
     if tuple(array.shape for array in work.arrays) != shapes:
         raise ValueError("the arrays of its work do not fit each other")
-    lowest = -size if spaces.is_distinct(work.space) else 0
+    lowest, highest = (-size, MAX_BRANCHING) if spaces.is_distinct(work.space) else (0, size - 1)
     ranges = (
-        (work.rows, 1, size + 1),
-        (work.positions, lowest, size - 1),
+        (work.rows, 1, size + 1 + MAX_SPLITS),
+        (work.positions, lowest, highest),
         (work.items, 0, items - 1),
     )
     is_in_range = all(((low <= values) & (values <= high)).all() for values, low, high in ranges)
     strangers = work.masks & ~bitset.from_members(range(items), items)
-    if not is_in_range or strangers.any() or not work.masks.any(axis=1).all():
+    if not is_in_range or strangers.any() or not work.masks.any(axis=1).all() or _is_too_long(work):
         raise ValueError("its work names a position or an item that the problem does not have")
+
+
+def _is_too_long(work: PackedWork) -> bool:
+    """Whether a path fills more positions than there are."""
+    filled = np.concatenate([[0], np.cumsum(work.positions < work.space.size)])
+    return bool((np.diff(filled[work.starts[0]]) > work.space.size + 1).any())
 
 
 def _check_solutions(solutions: np.ndarray, space: spaces.Space) -> None:

@@ -63,4 +63,6 @@ def widened(work: PackedWork) -> PackedWork:
 
 def _strays(work: PackedWork) -> np.ndarray:
     row = work.row_numbers()
-    return np.asarray((row > 0) & (work.positions != row - 1))
+    return np.asarray(
+        (row > 0) & ((work.positions != row - 1) | (work.positions >= work.space.size))
+    )

@@ -27,10 +27,12 @@ _FUNCTIONS = "prepare", "root", "extend", "branch", "bounds", "part", "weight"
 def pruner_of(task: Task) -> str:
     """Return the digest of all that decides what is pruned, or "" if none of it is the user's."""
     problem, given = task.problem, task.problem.incremental
+    presolve = [problem.presolve] if problem.presolve else []  # steps store its bound
     if task.prune and isinstance(problem, StateProblem):
         fields = [list(group) for group in (problem.key, problem.less, problem.more)]
-        return digest((problem.bound, problem.options, fields), opens_fileless=True)
+        return digest((problem.bound, problem.options, fields, *presolve), opens_fileless=True)
     functions = [getattr(given, name) for name in _FUNCTIONS] if given else [problem.bound]
+    functions += presolve
     codes = (getattr(each, "__code__", None) for each in functions if each is not None)
     if not task.prune or all(code and not is_users(code.co_filename) for code in codes):
         return ""
@@ -88,7 +90,7 @@ def for_proof(
     is_tighter = settings.limit < min(stored.limit, known.cost if known else WORST)
     if is_tighter and (_is_under_way(stored) or not in_steps):
         loss = "with a tighter cutoff, the checkpoint will no longer serve a looser one"
-    if stage.tree == fresh.tree:
+    if _is_same_tree(stage, task):
         return stage, loss
     if task.steps.any_prefix and replay.is_left_to_right(stage.work):
         return replace(stage, tree=fresh.tree, is_mixed=True), loss
@@ -104,9 +106,9 @@ def has_proved(stored: Stage | None, limit: int) -> bool:
     return stored is not None and limit < stored.limit and limit <= stored.work.bound
 
 
-def for_step(stored: Stage | None, proof: Stage) -> Unfinished | None:
+def for_step(stored: Stage | None, proof: Stage, task: Task) -> Unfinished | None:
     """Return the step to resume, only in its own tree. The proof's work has the earlier bounds."""
-    if stored is None or stored.tree != proof.tree or stored.is_mixed > proof.is_mixed:
+    if stored is None or not _is_same_tree(stored, task) or stored.is_mixed > proof.is_mixed:
         return None
     return Unfinished(stored.work, stored.limit, stored.tally.nodes, stored.was_lowered)
 
@@ -135,7 +137,7 @@ def for_count(stored: Stage | None, task: Task, settings: SearchSettings, notify
     fresh = _fresh(task, settings)
     if stored is None:
         return fresh
-    can_replay = stored.tree == fresh.tree or (
+    can_replay = _is_same_tree(stored, task) or (
         not task.weighs and task.steps.any_prefix and replay.is_left_to_right(stored.work)
     )
     can_go_on = not len(stored.work) or (can_replay and stored.is_weighted == task.weighs)
@@ -146,6 +148,10 @@ def for_count(stored: Stage | None, task: Task, settings: SearchSettings, notify
         )
     notify("the stored count was made in another way, so it starts anew")
     return fresh
+
+
+def _is_same_tree(stored: Stage, task: Task) -> bool:
+    return stored.tree == replay.tree_of(task) and stored.work.splits <= task.steps.splits
 
 
 def _fresh(task: Task, settings: SearchSettings) -> Stage:

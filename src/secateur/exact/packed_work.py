@@ -63,9 +63,9 @@ class PackedWork:
 
     def unpack(self) -> Work:
         """Return the units in the padded form that devices take, which can be far larger."""
-        work = Work.blank(self.space, len(self))
-        units, deepest = work.units, int(self.rows.max(initial=0))
-        used = np.arange(deepest) < self.rows[:, None]
+        deepest = int(self.rows.max(initial=0))
+        work = Work.blank(self.space, len(self), deepest - 1)
+        units, used = work.units, np.arange(deepest) < self.rows[:, None]
         is_open = np.zeros_like(used)
         is_open[used] = self.is_open
         units["rows"] = self.rows
@@ -128,6 +128,12 @@ class PackedWork:
     def bound(self) -> int:
         """A cost that no solution in this work is below."""
         return int(self.bounds.min(initial=WORST))
+
+    @property
+    def splits(self) -> int:
+        """The most splits on any of its paths."""
+        counts = np.concatenate([[0], np.cumsum(self.positions >= self.space.size)])
+        return int(np.diff(counts[self.starts[0]]).max(initial=0))
 
     @property
     def nbytes(self) -> int:

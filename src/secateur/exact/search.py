@@ -236,14 +236,14 @@ class ExactSearch:
         That finds good solutions sooner, but only costs time once none is left. Nobody knows when
         that is, so it lasts for as long again as the last improvement took.
         """
-        size, sort_children = self._task.space.size, self._settings.sort_children
+        depth, sort_children = self._task.depth, self._settings.sort_children
         if self._deepening and not self._deepening.is_at_top:
             sort_children = False
         if sort_children is None:
             # With only a cutoff to go by, the user expects that nothing beats it.
             is_hopeful = self._ledger.limit == WORST or bool(self._settings.heuristic)
             sort_children = self._ledger.promise(otherwise=is_hopeful) >= 1
-        return rows_to_rank(size, sort_children)
+        return rows_to_rank(depth, sort_children)
 
     def _walk(self, make: Callable[[int], Walker], number: int) -> None:
         """Run a walk of the heuristic. The first one also decides when the proof starts."""
@@ -251,7 +251,7 @@ class ExactSearch:
         walk = make(number)
         with self._threads.running(), closing(walk):
             if number == 0:
-                walking.lead(walk, self._ledger, task.space.size, settings.time_limit)
+                walking.lead(walk, self._ledger, task.problem, settings.time_limit)
             walking.accompany(walk, self._ledger, self._plan.walks_share_cores)
 
     def _walk_late(self, make: Callable[[int], Walker], is_awaited: bool) -> None:

@@ -4,9 +4,9 @@ import time
 from typing import Protocol
 
 from secateur.exact.ledger import WorkLedger
+from secateur.model.problem import HEAD_START, Problem
 from secateur.model.solution import Solution
 
-HEAD_START = 0.5  # seconds at most, for the heuristic alone
 PATIENCE = 300  # steps a position without improvement that end the head start
 CHUNK = 0.005  # seconds between a walk's exchanges with the ledger
 LEAST_SHARE = 0.1  # of a core, for a walk that competes with explorers
@@ -25,9 +25,10 @@ class Walker(Protocol):
         """Give back the device."""
 
 
-def lead(walk: Walker, ledger: WorkLedger, size: int, time_limit: float) -> None:
+def lead(walk: Walker, ledger: WorkLedger, problem: Problem, time_limit: float) -> None:
     """Walk alone until progress stalls, and for at least one step. Then start the proof."""
-    deadline, in_vain = min(HEAD_START, time_limit / 4), 0
+    head_start = getattr(problem.heuristic, "head_start", HEAD_START)
+    deadline, size, in_vain = min(head_start, time_limit / 4), problem.space.size, 0
     while True:
         improved, steps, _ = _exchange(walk, ledger)
         in_vain = 0 if improved else in_vain + steps

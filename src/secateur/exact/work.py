@@ -3,7 +3,8 @@
 A unit is a path. For each row it holds the position being filled, the item taken there, the
 siblings that are still open, and a bound for them. The work is those open siblings and no more: the
 last row has taken no item. Row 0 has the root as its only choice. A row that tries one item at
-several positions has `~item` for its position, and positions for its items.
+several positions has `~item` for its position, and positions for its items. A row that splits its
+node by a question has the size plus that question's number, and answers for its items.
 
 The position of a row is chosen once, so the unit means the same to every explorer, whatever the
 incumbent has become. That is not true of a factoradic interval under adaptive branching, where a
@@ -24,8 +25,9 @@ from secateur.model.spaces import Space
 from secateur.targets import records
 
 
-def unit_type(space: Space) -> np.dtype[Any]:
-    return _unit_type(space.size + 1, bitset.words_for(spaces.item_count(space)))
+def unit_type(space: Space, depth: int) -> np.dtype[Any]:
+    """Return the dtype of a unit with room for so many decisions."""
+    return _unit_type(depth + 1, bitset.words_for(spaces.item_count(space)))
 
 
 @functools.cache
@@ -33,7 +35,7 @@ def _unit_type(rows: int, words: int) -> np.dtype[Any]:
     return records.record(
         open=((rows, words), np.uint64),
         bounds=(rows, np.int64),
-        positions=(rows, np.int16),
+        positions=(rows, np.int32),
         items=(rows, np.int16),
         rows=np.int64,
     )
@@ -47,9 +49,9 @@ class Work:
     units: np.ndarray
 
     @classmethod
-    def blank(cls, space: Space, count: int = 0) -> Work:
-        """Make no work, or `count` units that are about to be filled in."""
-        return cls(space, np.zeros(count, unit_type(space)))
+    def blank(cls, space: Space, count: int = 0, depth: int = 0) -> Work:
+        """Make no work, or `count` units to fill in, with room for `depth` decisions at least."""
+        return cls(space, np.zeros(count, unit_type(space, max(depth, space.size))))
 
     @classmethod
     def whole(cls, space: Space) -> Work:
@@ -85,12 +87,29 @@ class Work:
         return len(self.units)
 
     def __add__(self, other: Work) -> Work:
-        joined = Work.blank(self.space, len(self) + len(other))  # concatenate drops the padding
-        joined.units[: len(self)], joined.units[len(self) :] = self.units, other.units
+        depth = max(self.depth, other.depth)
+        joined = Work.blank(self.space, len(self) + len(other), depth)  # concatenate drops padding
+        joined.units[: len(self)] = self.with_depth(depth).units
+        joined.units[len(self) :] = other.with_depth(depth).units
         return joined
 
     def __getitem__(self, which: Any) -> Work:
         return Work(self.space, self.units[which])
+
+    @property
+    def depth(self) -> int:
+        """The decisions that each unit has room for."""
+        return int(self.units["items"].shape[1]) - 1
+
+    def with_depth(self, depth: int) -> Work:
+        """Return the same units with room for so many decisions, which must be no fewer."""
+        if depth == self.depth:
+            return self
+        deeper = Work.blank(self.space, len(self), depth)
+        for name in ("open", "bounds", "positions", "items"):
+            deeper.units[name][:, : self.depth + 1] = self.units[name]
+        deeper.units["rows"] = self.units["rows"]
+        return deeper
 
     @property
     def bound(self) -> int:

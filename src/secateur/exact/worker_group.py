@@ -157,6 +157,6 @@ class LocalWorkerGroup:
                 ledger.give(record, worker.donate(thief.width, takers), emptied=False)
 
 
-def rows_to_rank(size: int, sort_children: bool) -> int:
+def rows_to_rank(depth: int, sort_children: bool) -> int:
     """Count the rows to sort. The top ones always are: they are small, and give the bound."""
-    return size + 1 if sort_children else 3 + size // 8
+    return depth + 1 if sort_children else 3 + depth // 8

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from secateur.common.errors import InputError
 from secateur.model import bitset, enumeration, spaces
 from secateur.model.dominance import Dominance, dominance_of
 from secateur.model.incremental import ArraySpec, Node
@@ -95,6 +96,8 @@ class Steps:
     part: Callable[..., None] | None = None
     parts: int = 0
     dial: int = 0
+    splits: int = 0
+    answer: Callable[..., int] | None = None
     dominance: Dominance | None = None
     has_rules: bool = False
     """Whether `branch` or `weight` is the problem's own, and so may leave out solutions."""
@@ -115,6 +118,8 @@ def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
     keys, given = scale.functions(), problem.incremental
     if prune and given is not None:
         takes = given.scratch or problem.scratch
+        if given.splits and not spaces.is_distinct(problem.space):
+            raise InputError("splits are for a Permutation or a Tour; a vector splits by position")
         return Steps(
             given.state,
             with_scratch(takes, given.root),
@@ -129,6 +134,8 @@ def steps_of(problem: Problem, scale: Scale, prune: bool = True) -> Steps:
             given.part and _part_in_keys(with_scratch(takes, given.part), keys, scale.real),
             int(given.parts),
             int(given.dial),
+            int(given.splits),
+            with_scratch(takes, given.answer) if given.answer else None,
             dominance=dominance_of(given, problem.space),
             has_rules=bool(given.branch or given.weight),
         )

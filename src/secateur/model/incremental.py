@@ -12,6 +12,8 @@ from secateur.common.errors import InputError
 ArraySpec = tuple[int | tuple[int, ...], Any]  # a shape and a dtype
 MAX_DIAL = 16
 MAX_PARTS = 1 << 15
+MAX_SPLITS = 20_000  # rows are numbered in 16 bits
+MAX_BRANCHING = 2**31 - 1
 
 
 class Node(NamedTuple):
@@ -29,6 +31,8 @@ class Node(NamedTuple):
     """Every solution that beats the limit is wanted: use no dominance and no symmetry."""
     dial: int = 0
     """The setting of the problem's `Incremental.dial`: 0 until tuned, but any in any search."""
+    splits: int = 0
+    """How many of the problem's `Incremental.splits` are left for this node and those below."""
 
 
 def decision(branching: int, child: int) -> tuple[int, int]:
@@ -50,8 +54,8 @@ class Incremental:
     root
         `root(data, state)` fills in the state of the empty solution.
     extend
-        `extend(data, state, item, position)` updates the state in place. The state must depend on
-        these calls alone, because work moves between devices by replaying them.
+        `extend(data, state, item, position)` updates the state in place. What the state means must
+        depend on these calls alone, because work moves between devices by replaying them.
     bounds
         `bounds(data, state, node, position, out)` sets `out[item]` for each item in
         `node.children`: never worse than any completion with that item at `position`, and at the
@@ -60,10 +64,21 @@ class Incremental:
         after `branch` for the same node, and finds `scratch` as that left it.
     branch
         `branch(data, state, node)` returns the empty position to fill next. It may also remove from
-        `node.children` any item that cannot beat `node.limit` there. Without it,
+        `node.children` any item that cannot beat `node.limit` there, and note in the state
+        what it has learned about the solutions below that can, such as dual prices. The children
+        inherit those notes unless they move, so all must be right without them, and with
+        `node.exhaustive` they must not sway the choice. Without `branch`,
         positions are filled from left to right. In a permutation it may instead return `~item`, to
         try one free item at several positions: it must then put those in `node.children`, and
         `bounds` gets `~item` for `position` and sets `out[position]`.
+    splits, answer
+        In a permutation, `branch` may split a node by a question instead, such as whether a tour
+        has some edge, while `node.splits` is above 0. It returns the size plus the number of the
+        question, below 2**31 in all, and puts the answers worth trying in `node.children`. Answers
+        are numbered from 0, and are fewer than the items. `bounds` and `extend` then get the answer
+        for an item, and what `branch` returned for a position. `splits` is how many questions one
+        path may have. `answer(data, solution, question)` gives a solution's answer, and no node
+        may keep a child for solutions that have answered otherwise, or they would count twice.
     screened
         True if `branch` already removes every child that `bounds` would. The engine then calls
         `bounds` only when it wants to know which child is best. If False, `branch` can be a cheap
@@ -99,6 +114,8 @@ class Incremental:
         table of states and skips those that are dominated: a state dominates another with the same
         items placed, if its `key` entries are equal, and its `less` and `more` entries no worse.
         The cost so far must be among those. It cannot go with `branch` or `weight`.
+    suits_gpu
+        False if nodes are so costly, or so few, that `auto` should keep the search off GPUs.
     scratch
         Shape and dtype of a working array for these functions alone, in a problem that has none.
     """
@@ -108,6 +125,8 @@ class Incremental:
     extend: Callable[..., None]
     bounds: Callable[..., None]
     branch: Callable[..., int] | None = None
+    splits: int = 0
+    answer: Callable[..., int] | None = None
     screened: bool = False
     part: Callable[..., None] | None = None
     parts: int = 0
@@ -119,6 +138,7 @@ class Incremental:
     key: Sequence[int] | None = None
     less: Sequence[int] = ()
     more: Sequence[int] = ()
+    suits_gpu: bool = True
     scratch: ArraySpec | None = None
 
     def __post_init__(self) -> None:
@@ -131,10 +151,18 @@ class Incremental:
             raise InputError("a dial is for branch to read, but there is none")
         if (self.part is None) != (whole_number("parts", self.parts, 0, MAX_PARTS) == 0):
             raise InputError("part and parts go together: the function, and how many there are")
+        if whole_number("splits", self.splits, 0, MAX_SPLITS):
+            self._check_splits()
         if self.key is not None:
             self._check_key()
         elif len(self.less) or len(self.more):
             raise InputError("less and more need a key, even an empty one")
+
+    def _check_splits(self) -> None:
+        if self.branch is None or self.answer is None:
+            raise InputError("splits need a branch to ask the questions, and an answer to them")
+        if self.weight:
+            raise InputError("splits cannot go with weight")
 
     def _check_key(self) -> None:
         if self.branch or self.weight:

@@ -13,7 +13,7 @@ import numpy as np
 from secateur.common.errors import InputError
 
 _OF_MOVES = "neighbourhoods", "delta", "summary", "distance"
-_OPTIONAL = "overall_bound", "presolve"
+_OPTIONAL = "overall_bound", "presolve", "alternatives"
 
 
 class Roles(NamedTuple):
@@ -24,9 +24,7 @@ class Roles(NamedTuple):
     others: tuple[str, ...]
 
 
-_OF_COSTS = Roles(
-    ("space", "cost", "maximize"), ("incremental", "alternatives"), ("bound", *_OF_MOVES)
-)
+_OF_COSTS = Roles(("space", "cost", "maximize"), ("incremental",), ("bound", *_OF_MOVES))
 _OF_STATES = Roles(
     ("space", "start", "step", "is_goal", "maximize"),
     ("bound", "options"),
@@ -65,7 +63,7 @@ class Original:
         has_own_tree = any(
             getattr(problem, n) != self.fields[n] for n in (*self.roles.pruning, "bound")
         )
-        return ["presolve"] * (has_own_tree and "presolve" in kept)
+        return [name for name in kept if has_own_tree and name != "overall_bound"]
 
     def check_bounds(self, problem: Any) -> None:
         """Refuse a built-in bound that would be used for another problem than its own."""

@@ -24,6 +24,7 @@ from secateur.targets import interpreted, records
 from secateur.targets.primitives import read_only
 
 MAX_DECIMALS = 60
+HEAD_START = 0.5  # seconds at most, for a heuristic alone before a proof
 _NUMBERS = "bhilqBHILQfd"  # NumPy's codes for the integers and floats that every target has
 
 
@@ -54,12 +55,15 @@ class Heuristic:
     on_gpu
         True if a GPU thread can take its steps, or a lighter heuristic that a GPU runs in this
         one's place. Otherwise it runs on CPU threads only.
+    head_start
+        The most seconds that it runs alone before a proof. It goes on beside the proof.
     """
 
     memory: Mapping[str, Any]
     step: Callable[..., int]
     replaces: str = ""
     on_gpu: "bool | Heuristic" = False
+    head_start: float = HEAD_START
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +92,8 @@ class Problem:
     incremental
         A faster form of the bound, which an exact search then uses instead.
     alternatives
-        Further `Incremental` forms, with other bounds. Before a long proof each tree is sampled,
-        and the one that promises the shortest time is searched.
+        Further `Incremental` forms, with other bounds. A long proof samples their trees, and starts
+        again in one that promises to be much faster.
     heuristic
         What `auto` finds good solutions with: a method, its name, or a `Heuristic`.
     neighbourhoods
@@ -180,9 +184,10 @@ class Problem:
         if self.presolve is not None:
             plain_function("presolve", self.presolve, ["data", "limit", "memory"])
         object.__setattr__(self, "data", checked_data(self.data, "data"))
+        object.__setattr__(self, "alternatives", _checked_alternatives(self.alternatives))
         if self.scratch is not None:
             array_spec("scratch", self.scratch)
-            if self.incremental and self.incremental.scratch:
+            if any(each and each.scratch for each in (self.incremental, *self.alternatives)):
                 raise InputError("give scratch to the Problem or to its Incremental, not to both")
         _check_moves(self, extra)
         decimals = whole_number("decimals", self.decimals, 0, MAX_DECIMALS)
@@ -267,6 +272,13 @@ def neighbourhoods_of(problem: Problem) -> list[Neighbourhood]:
     given = problem.neighbourhoods or usual_names(problem.space)
     first, *others = listed(given)
     return [replace(first, delta=problem.delta) if problem.delta else first, *others]
+
+
+def _checked_alternatives(given: Any) -> tuple[Incremental, ...]:
+    given = () if given is None else given
+    if not (isinstance(given, Sequence) and all(isinstance(it, Incremental) for it in given)):
+        raise InputError(f"alternatives must be a list of Incremental, not {given!r:.60}")
+    return tuple(given)
 
 
 def _check_moves(problem: Problem, extra: list[str]) -> None:

@@ -53,6 +53,11 @@ class Task:
     def space(self) -> spaces.Space:
         return self.problem.space
 
+    @property
+    def depth(self) -> int:
+        """The most decisions on a path: one for each position, and any splits."""
+        return self.space.size + self.steps.splits
+
     @functools.cached_property
     def steps(self) -> adapters.Steps:
         if self.prune and isinstance(self.problem, StateProblem):
@@ -96,16 +101,18 @@ class Task:
             **self.scale.functions(),
             **{name: getattr(steps, name) for name in ("root", "extend", "branch", "bounds")},
             "cost": adapters.cost_of(self.problem),
-            "weight": steps.weight or _unweighted,
+            "weight": steps.weight or _unused,
             "weighted": steps.weight is not None,
             "screened": steps.screened,
             "has_dial": steps.dial > 0,
             "distinct": spaces.is_distinct(self.space),
             "items": spaces.item_count(self.space),
             "size": size,
-            "rows": size + 1,
+            "has_splits": steps.splits > 0,
+            "answer": steps.answer or _unused,
+            "rows": self.depth + 1,
         }
 
 
-def _unweighted(*_: Any) -> int:
+def _unused(*_: Any) -> int:
     return 1

@@ -86,7 +86,7 @@ def read(
         On a route with time windows, the distance that is covered in a unit of time, or a text
         such as `30 km/h`. With latitudes and longitudes it is needed, by default in km/h.
     bound, branching
-        See `flowshop` and, for `bound`, `tsp`.
+        See `flowshop` and, for `bound`, `qap` and `tsp`.
     start, end, open
         See `tsp`. Here a city is named by its label: its name or number in the file, or else
         its place from 1.

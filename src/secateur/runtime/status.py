@@ -71,6 +71,18 @@ class SearchStatus:
             if max(self.floor, self._outstanding()) > UNBOUNDED:
                 self._update_bound()
 
+    def go_on_from(self, earlier: "SearchStatus", seconds: float) -> None:
+        """Once the clock has started, go on with the time and the history of an earlier search."""
+        with self._changed:
+            self._started -= seconds
+            self.history, self.improved_at = list(earlier.history), earlier.improved_at
+            self.improvements.clear()
+
+    @property
+    def bound(self) -> int:
+        """The bound that has been proved for all the work."""
+        return self._bound
+
     @property
     def seconds(self) -> float:
         return min(time.perf_counter(), self._held_at) - self._started

@@ -77,7 +77,7 @@ def trees_of(job: Job) -> list[Tree]:
     trees = [Tree(0, job.task, job)]
     if may_change and job.decisions.prunes and not job.task.layering:
         trees += [_tree(job, *each) for each in enumerate(variants(request.problem), 1)]
-    stored = list(job.checkpointer._record.stages.values()) if job.checkpointer else []
+    stored = job.checkpointer.searches if job.checkpointer else []
     if len(trees) == 1 or not stored:
         return trees
     stage = next((each for each in stored if len(each.work)), stored[0])

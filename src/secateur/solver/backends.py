@@ -44,6 +44,9 @@ class LocalBackend:
         self._request, self._monitor = request, monitor
         self._hardware = self._provers = choose_hardware(request.device, request.threads)
         self.uses_cpu = self._hardware.uses_cpu
+        incremental = request.problem.incremental
+        if incremental and not incremental.suits_gpu and request.exact.scheme == "auto":
+            self._provers = self._hardware.without_spare_cards()
         check_effect(self._hardware, request.exact)
         if request.energy_limit is not None:
             self._require_sensors()

@@ -72,8 +72,8 @@ def _prove(job: Job, settings: SearchSettings) -> Iterator[tuple[Tree, Outcome]]
             return
         tree = search.successor
         if checkpointer:
-            checkpointer._record = dataclasses.replace(checkpointer._record, stages={}, steps=())
-        bounds = np.full_like(settings.work.bounds, earlier.ledger._bound)
+            checkpointer.change_tree()
+        bounds = np.full_like(settings.work.bounds, earlier.ledger.bound)
         work = dataclasses.replace(settings.work, bounds=bounds)
         settings = dataclasses.replace(settings, work=work, initial=earlier.ledger.incumbent)
 

@@ -56,7 +56,7 @@ class ChoosingSearch(SearchWithFirstTry):
         if outcome.stop_reason not in ("completed", "target") and not self._monitor.interrupted:
             self.successor = self._better
         if self._earlier and not self._has_begun:  # it was stopped while compiling
-            self._follow(self._earlier)
+            self._ledger.go_on_from(self._earlier.ledger, self._earlier.progress.seconds)
             progress = dataclasses.replace(outcome.progress, seconds=self._earlier.progress.seconds)
             return dataclasses.replace(outcome, progress=progress)
         return outcome
@@ -64,16 +64,10 @@ class ChoosingSearch(SearchWithFirstTry):
     def _supervise(self) -> str:
         self._has_begun = True
         if self._earlier:
-            self._follow(self._earlier)
+            self._ledger.go_on_from(self._earlier.ledger, self._earlier.progress.seconds)
         if self._others:
             self._threads.spawn(self._watch)
         return super()._supervise()
-
-    def _follow(self, earlier: Outcome) -> None:
-        self._ledger._started -= earlier.progress.seconds
-        self._ledger.history[:] = earlier.ledger.history
-        self._ledger.improvements.clear()
-        self._ledger.improved_at = earlier.ledger.improved_at
 
     def _watch(self) -> None:
         """Look at ever longer intervals, since better solutions change the trees."""

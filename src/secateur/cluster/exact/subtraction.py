@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from secateur.exact.packed_work import PackedWork
+from secateur.model import spaces
 
 Expand = Callable[[PackedWork], tuple[PackedWork, int]]
 """Returns the children of single nodes, and a count of nodes. See `NodeExpander.expand`."""
@@ -90,9 +91,9 @@ def _descend(
     Each row gives its number and, for each such path, its entry, its fork and whether it goes on.
     """
     at, ends = work.starts[0][:-1], work.starts[0][1:]
-    above, row = np.zeros(len(at), np.int64), 0
+    above, row, items = np.zeros(len(at), np.int64), 0, spaces.item_count(work.space)
     while len(at):
-        keys = above << 16 | work.positions[at].astype(np.uint16)
+        keys = above.astype(np.uint64) << 32 | work.positions[at].astype(np.uint32)
         known = forks_of(row, keys)
         if not len(known):
             return
@@ -101,7 +102,7 @@ def _descend(
         at, ends, forks = at[is_met], ends[is_met], forks[is_met]
         goes_on = at + 1 < ends
         yield row, at, forks, goes_on
-        above = (forks << 16 | work.items[at])[goes_on]
+        above = (forks * items + work.items[at])[goes_on]
         at, ends, row = at[goes_on] + 1, ends[goes_on], row + 1
 
 

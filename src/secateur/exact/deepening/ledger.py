@@ -102,11 +102,6 @@ class IterativeDeepening(LocalWorkLedger):
         self.is_deepening = start.at_once
 
     @property
-    def bound(self) -> int:
-        """The bound that has been proved for the whole problem."""
-        return self._bound
-
-    @property
     def is_at_top(self) -> bool:
         """Whether finishing the present work closes the gap."""
         return self.step.cutoff >= self.limit

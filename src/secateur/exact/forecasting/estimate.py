@@ -35,10 +35,13 @@ class Estimator(NodeExpander):
         """
         waiting, waiting_weights = self._replay(work, weights)
         frames, weights, total = waiting[:0], weights[:0], 0.0
-        for row in range(self._size):
+        for row in range(self._tree_depth):
             here = waiting["row"] == row
             frames = np.concatenate([frames, waiting[here]], dtype=waiting.dtype)
             weights = np.concatenate([weights, waiting_weights[here]]) * (frames["bound"] < limit)
+            if self._task.steps.splits and row:  # then leaves can be in any row
+                is_split = frames["position"] >= self._task.space.size
+                weights *= is_split | (np.bitwise_count(frames["free"]).sum(axis=1) > 1)
             parents, items = np.nonzero(bitset.to_flags(frames["open"]) & (weights > 0)[:, None])
             weights = weights[parents]
             total += weights.sum()

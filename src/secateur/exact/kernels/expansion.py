@@ -42,12 +42,24 @@ def rules_of(control: np.ndarray) -> Rules:
     return Rules(control, ranked_rows, control[EXHAUSTIVE] != 0, weighs)
 
 
+def is_split(position: int) -> bool:
+    """Return whether what `branch` returned is a question, which fills no position."""
+    return bool(hooks.has_splits and position >= hooks.size)
+
+
+def is_last(row: int, position: int, free: np.ndarray) -> bool:
+    """Return whether the children in a row are whole solutions. `free` is their parent's."""
+    if hooks.has_splits:
+        return bool(row > 0 and position < hooks.size and bitset.count(free) == 1)
+    return bool(row == hooks.size)
+
+
 def descend(
     data: Any, state: np.ndarray, free: np.ndarray, item: int, position: int, scratch: Any
 ) -> None:
     """Turn a node's state and free items into those of one of its children."""
     position, item = decision(position, item)
-    if hooks.distinct:
+    if hooks.distinct and not is_split(position):
         sets.remove(free, item)
     hooks.extend(data, state, item, position, scratch)
 
@@ -69,16 +81,23 @@ def expand(
 
 
 def node_of(local: Workspace, rules: Rules, depth: int, limit: int) -> Node:
-    """Make the `Node` that the problem's functions receive."""
+    """Make the `Node` that the problem's functions receive. `depth` counts the splits too."""
     dial = int(rules.control[DIAL]) if hooks.has_dial else 0
-    return Node(depth, hooks.value_of(limit), local.free, local.children, rules.exhaustive, dial)
+    filled = hooks.size - bitset.count(local.free) if hooks.has_splits else depth
+    splits = hooks.rows - 1 - hooks.size - (depth - filled) if hooks.has_splits else 0
+    value = hooks.value_of(limit)
+    return Node(filled, value, local.free, local.children, rules.exhaustive, dial, splits)
 
 
 def screen(data: Any, local: Workspace, rules: Rules, depth: int, limit: int) -> tuple[int, bool]:
     """Branch. Returns the position, and whether the children that are left need their bounds."""
     copy(local.children, local.free)
-    position = hooks.branch(data, local.state, node_of(local, rules, depth, limit), local.scratch)
-    hooks.confine(local.children, position, rules.control)
+    node = node_of(local, rules, depth, limit)
+    position = hooks.branch(data, local.state, node, local.scratch)
+    if not is_split(position):
+        hooks.confine(local.children, position, rules.control)
+    elif node.splits == 0:
+        raise ValueError("branch asks a question although node.splits is 0")
     sets.narrow(local.children)
     if hooks.screened and np.int32(depth + 1) >= rules.ranked_rows:
         return position, False

@@ -13,7 +13,15 @@ from typing import Any
 import numpy as np
 
 from secateur.exact.kernels import sets
-from secateur.exact.kernels.expansion import Rules, Workspace, descend, expand, rules_of
+from secateur.exact.kernels.expansion import (
+    Rules,
+    Workspace,
+    descend,
+    expand,
+    is_last,
+    is_split,
+    rules_of,
+)
 from secateur.exact.kernels.frames import read_frame, write_frame, write_head
 from secateur.exact.kernels.layout import (
     CONTRADICTED,
@@ -105,8 +113,8 @@ def _search(
                 top = np.uint32(top + 1)
 
             in_hand, bound = False, item_bound
-            path[np.uint32(row)] = position << 16 | item
-            if row == hooks.size:
+            path[np.uint32(row)] = as_integer(position) << 16 | item
+            if is_last(as_integer(row), as_integer(position), free):
                 if bound < limit:
                     limit = evaluate(data, arrays, index, path, bound, limit, scratch)
             elif is_tally or bound < limit:
@@ -175,7 +183,11 @@ def evaluate(
 ) -> int:
     """Evaluate the solution at the end of the path, and return the limit from now on."""
     explorer, store = arrays.explorers[index], arrays.stores[index]
-    for row in range(1, hooks.rows):
+    row = 0
+    for _ in range(hooks.size):
+        row += 1
+        while is_split(path[row] >> 16):
+            row += 1
         position, item = decision(path[row] >> 16, path[row] & 0xFFFF)
         store.trial[position] = item
     cost: int = hooks.key_of_cost(hooks.cost(data, store.trial, scratch))

@@ -84,6 +84,11 @@ def set_type(task: Task) -> ArraySpec:
     return bitset.words_for(spaces.item_count(task.space)), np.uint64
 
 
+def path_type(task: Task) -> ArraySpec:
+    """Return the shape and dtype of a path. Each row has `position << 16 | item`."""
+    return task.depth + 1, np.int64 if task.steps.splits else np.int32
+
+
 def workspace_fields(task: Task) -> dict[str, ArraySpec]:
     """Return the fields of the working memory of a thread that expands nodes."""
     return {
@@ -101,7 +106,7 @@ def memory_type(task: Task) -> ExplorerMemory:
     items, solution = set_type(task), (size, np.int64)
     store = record(
         **workspace_fields(task),
-        path=(size + 1, np.int32),  # position << 16 | item
+        path=path_type(task),
         trial=solution,
         best=solution,
         gap=(128, np.uint8),  # keeps the next thread's store off these cache lines
@@ -117,6 +122,6 @@ def memory_type(task: Task) -> ExplorerMemory:
     )
 
 
-def bytes_per_explorer(types: ExplorerMemory, size: int) -> int:
+def bytes_per_explorer(types: ExplorerMemory, depth: int) -> int:
     per_row = types.frames.itemsize + types.ranks.itemsize
-    return int(EXPLORER.itemsize + (size + 1) * per_row + types.stores.itemsize)
+    return int(EXPLORER.itemsize + (depth + 1) * per_row + types.stores.itemsize)

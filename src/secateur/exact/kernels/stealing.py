@@ -19,7 +19,8 @@ def offer(arrays: ExplorerMemory, index: int) -> int:
 
 def extent(arrays: ExplorerMemory, index: int) -> int:
     """Score how much work an explorer seems to have. It may be running meanwhile."""
-    frame = arrays.frames[index * hooks.rows + min(int(arrays.explorers[index].bottom), hooks.size)]
+    level = min(int(arrays.explorers[index].bottom), hooks.rows - 1)
+    frame = arrays.frames[index * hooks.rows + level]
     return bitset.count(frame.open) - (int(frame.row) << 16)
 
 

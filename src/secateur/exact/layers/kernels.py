@@ -90,7 +90,7 @@ def expand(packed: np.ndarray, arrays: LayerMemory, thread: int) -> None:
     batch, target = new_record(hooks.batch_record).words, merging.target_of(arrays)
     start, depth, limit = control[START], control[DEPTH], control[LIMIT]
     bitset.fill(sets.free, hooks.items)
-    branching = Node(depth, hooks.value_of(limit), sets.free, sets.children, False, 0)
+    branching = Node(depth, hooks.value_of(limit), sets.free, sets.children, False, 0, 0)
     slab = merging.Slab(0, 0, WORST, 0)
     held = expanded = made = 0
 

@@ -57,7 +57,7 @@ class Paths:
         return PackedWork(
             space,
             np.full(count, rows, np.int16),
-            np.tile(np.arange(-1, self.depth, dtype=np.int16).clip(0), count),
+            np.tile(np.arange(-1, self.depth, dtype=np.int32).clip(0), count),
             items.ravel(),
             np.tile(np.arange(rows) == self.depth, count),
             masks,

@@ -28,7 +28,7 @@ _MEMORY = 512 << 20  # for a batch on the host
 
 
 def _fitting(task: Task, wanted: int, each: int = 0) -> int:
-    return max(1, min(wanted, _MEMORY // (each + unit_type(task.space).itemsize)))
+    return max(1, min(wanted, _MEMORY // (each + unit_type(task.space, task.depth).itemsize)))
 
 
 class _ActiveSet(ExplorerWorker):
@@ -133,7 +133,9 @@ class GpuRoots(_ActiveSet, RoundWorker):
 
     def _begin_batch(self) -> None:
         super()._begin_batch()
-        self._pace = Pace(self.explorers, self._size, fixed=1)  # a full batch takes longer a step
+        self._pace = Pace(
+            self.explorers, self._tree_depth, fixed=1
+        )  # a full batch takes longer a step
 
 
 class ThreadRoots(_ActiveSet, ThreadWorker):
@@ -144,7 +146,7 @@ class ThreadRoots(_ActiveSet, ThreadWorker):
     def __init__(
         self, task: Task, count: int, notify: Notify, batch: int | None, depth: int | None
     ) -> None:
-        each = layout.bytes_per_explorer(layout.memory_type(task), task.space.size)
+        each = layout.bytes_per_explorer(layout.memory_type(task), task.depth)
         self._batch = batch or max(count, _fitting(task, _PER_THREAD * count, each))
         super().__init__(task, count, notify)
         self._prepare(notify, depth)

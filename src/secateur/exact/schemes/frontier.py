@@ -29,17 +29,19 @@ class FrontierGenerator(ExplorerWorker):
     """
 
     def __init__(self, task: Task, notify: Notify, batch: int, depth: int | None) -> None:
-        kernels = {roots.generate_frontier: ("data", "arrays", unit_type(task.space), int)}
+        kernels = {
+            roots.generate_frontier: ("data", "arrays", unit_type(task.space, task.depth), int)
+        }
         super().__init__(task, Cpu(), source(task, kernels, roots.ON_THREADS), notify)
-        each = layout.bytes_per_explorer(self._types, self._size)
+        each = layout.bytes_per_explorer(self._types, self._tree_depth)
         self._allocate(min(_EXPLORERS, self._most_units(), max(1, _MEMORY // each)), 0)
         self.backlog = Pool(task.space)
         self.frontier: list[Work] = []
         """The roots that are listed so far, up to a batch."""
-        self._batch, self._deepest, self._notify = batch, self._size - 1, notify
+        self._batch, self._deepest, self._notify = batch, task.space.size - 1, notify
         self._depth, self._widest = min(depth or 1, self._deepest), 0
         self._is_settled, self._steps = depth is not None, _FEWEST_STEPS
-        self._blank = Work.blank(task.space, min(batch, self._most_units())).units
+        self._blank = Work.blank(task.space, min(batch, self._most_units()), self._tree_depth).units
 
     @property
     def is_ready(self) -> bool:

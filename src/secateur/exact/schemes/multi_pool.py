@@ -12,7 +12,7 @@ import numpy as np
 
 from secateur.common.errors import InputError
 from secateur.exact.kernels import layout, threads, transfer
-from secateur.exact.kernels.layout import ExplorerMemory
+from secateur.exact.kernels.layout import ExplorerMemory, path_type
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.schemes import stacks
 from secateur.exact.schemes.batch_expander import BatchExpander, batch_type
@@ -33,13 +33,13 @@ _HOST_STEPS = 256  # between looks at the clock
 
 
 def _source(task: Task, kernels: dict[Any, Any], hooks: dict[str, Any]) -> Source:
-    arrays, nodes = stacks.stack_type(task), stacks.reserve(task.space)
+    arrays, nodes = stacks.stack_type(task), stacks.reserve(task)
     if (size := nodes * arrays.frames.itemsize) > _MOST_MEMORY:
         raise InputError(
             f"multi-pool would need {size / 2**30:.0f} GB for each stack of this problem; "
             "the scheme ivm keeps no nodes"
         )
-    loading = "data", "arrays", unit_type(task.space), np.dtype(np.int64)
+    loading = "data", "arrays", unit_type(task.space, task.depth), np.dtype(np.int64)
     everything = {**kernels, transfer.load: loading, transfer.collect_stats: ("arrays",)}
     return bare_source(task, everything, {**stacks.HOOKS, **hooks}, arrays)
 
@@ -71,9 +71,12 @@ class _Stacks(ExplorerWorker):
         return np.concatenate([index * self._height + np.arange(top) for index, top in tops])
 
     def _unload(self, indices: np.ndarray, remove: bool) -> Work:
-        frames, work = self._arrays.frames, Work.blank(self._task.space, len(indices))
+        frames, work = (
+            self._arrays.frames,
+            Work.blank(self._task.space, len(indices), self._tree_depth),
+        )
         units, each = work.units, np.arange(len(indices))
-        row, rows = frames["row"][indices], np.arange(self._size + 1)
+        row, rows = frames["row"][indices], np.arange(self._tree_depth + 1)
         path = frames["path"][indices] * (rows <= row[:, None])
         item = path[each, row] & 0xFFFF
         units["rows"], units["positions"] = row + 1, path >> 16
@@ -104,7 +107,7 @@ class StackThreads(_Stacks, ThreadWorker):
         return _source(task, {threads.run_thread: PARAMETERS}, threads.HOOKS)
 
     def _lay_out(self, count: int) -> None:
-        self._allocate(count, threads.MAILBOX_WORDS * count, stacks.reserve(self._task.space))
+        self._allocate(count, threads.MAILBOX_WORDS * count, stacks.reserve(self._task))
 
 
 def _never(arrays: ExplorerMemory, index: int) -> bool:
@@ -124,7 +127,7 @@ class PoolWorker(_Stacks):
         batch: tuple[int, int] | None,
         sharers: int,
     ) -> None:
-        types, paths = batch_type(task), records.record(of=(task.space.size + 1, np.int32))
+        types, paths = batch_type(task), records.record(of=path_type(task))
         kernels = {
             stacks.take: ("data", "arrays", types.queries, paths, int, int),
             stacks.put: ("data", "arrays", types, paths),
@@ -133,7 +136,7 @@ class PoolWorker(_Stacks):
         super().__init__(task, Cpu(), code, notify)
         least, most = batch or BATCH
         self._expander = BatchExpander(task, device, notify, most, batch is not None, sharers)
-        queries, self._reserve = self._expander.queries, stacks.reserve(task.space)
+        queries, self._reserve = self._expander.queries, stacks.reserve(task)
         self._allocate(1, 0, 2 * self._reserve + MEMORY // self._types.frames.itemsize)
         self.name, self.width = device.name, len(queries)
         self._paths = records.zeros(len(queries), paths)

@@ -70,7 +70,7 @@ class OffloadWorker(RoundWorker):
         }
         hooks = {**rounds.HOOKS, "expand": leave_all, "defers": True, "defer": deferring.spawn}
         super().__init__(task, Cpu(), source(task, kernels, hooks), notify)
-        fit = max(1, _MEMORY // bytes_per_explorer(self._types, self._size))
+        fit = max(1, _MEMORY // bytes_per_explorer(self._types, self._tree_depth))
         count = tuning.explorers or min(_WARPS * device.lockstep, fit)
         self._expander = BatchExpander(
             task, device, notify, count, bool(tuning.explorers), tuning.sharers

@@ -138,7 +138,7 @@ class Portfolio:
                 raise InputError(
                     f"rival {number} chooses its own positions, so it has no intervals"
                 )
-            fixed = functools.partial(rows_to_rank, task.space.size, bool(sorts))
+            fixed = functools.partial(rows_to_rank, task.depth, bool(sorts))
             rows = ranked_rows if sorts is None else fixed
             rival = self.ledger.add_rival()
             self._groups.append(LocalWorkerGroup(own, own_plan, rival, rows, monitor))

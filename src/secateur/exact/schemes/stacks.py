@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from secateur.exact.kernels import layout
-from secateur.exact.kernels.expansion import Workspace, descend, expand, rules_of
+from secateur.exact.kernels.expansion import Workspace, descend, expand, is_last, rules_of
 from secateur.exact.kernels.explorer import best_child, evaluate, limit_for
 from secateur.exact.kernels.layout import NO_OFFER, OWN, STEPS, ExplorerMemory
 from secateur.exact.schemes.batch_expander import NodeBatch
@@ -28,16 +28,18 @@ def stack_type(task: Task) -> ExplorerMemory:
         state=task.steps.state,
         free=layout.set_type(task),
         bound=np.int64,
-        path=(task.space.size + 1, np.int32),
+        path=layout.path_type(task),
         row=np.int32,
     )
     return layout.memory_type(task)._replace(frames=node)
 
 
-def reserve(space: spaces.Space) -> int:
+def reserve(task: Task) -> int:
     """Return the most nodes that a depth-first search of one node at a time ever holds."""
-    is_distinct = spaces.is_distinct(space)
-    return 1 + (space.size * (space.size + 1) // 2 if is_distinct else sum(space.sizes))
+    space = task.space
+    if not spaces.is_distinct(space):
+        return 1 + sum(space.sizes)
+    return 1 + space.size * (space.size + 1) // 2 + task.steps.splits * space.size
 
 
 def explore(data: Any, arrays: ExplorerMemory, index: int, steps: int) -> None:
@@ -151,9 +153,10 @@ def _workspace(store: Any) -> Workspace:
 
 def _has_children(data: Any, arrays: ExplorerMemory, index: int, node: Any, limit: int) -> bool:
     """Whether to expand a node: not if the limit has overtaken it. A leaf is evaluated instead."""
-    if node.bound < limit and node.row == hooks.size:
+    is_leaf = bitset.is_empty(node.free) if hooks.has_splits else node.row == hooks.size
+    if node.bound < limit and is_leaf:
         evaluate(data, arrays, index, node.path, node.bound, limit, arrays.stores[index].scratch)
-    return bool(node.bound < limit and node.row < hooks.size)
+    return bool(node.bound < limit and not is_leaf)
 
 
 def _push(
@@ -178,7 +181,9 @@ def _push(
         copy(node.free, local.free)
         copy(node.path, path)
         node.row, node.bound, node.path[row] = row, item_bound, position << 16 | item
-        if 0 < row < hooks.size:
+        if is_last(row, position, local.free):
+            bitset.clear(node.free)
+        elif row > 0:
             descend(data, node.state, node.free, item, position, local.scratch)
     return count
 

@@ -25,7 +25,7 @@ _INDEX = np.dtype(np.int64)
 
 def source(task: Task, kernels: Mapping[Any, Any], hooks: Mapping[str, Any]) -> Source:
     """Return a device's own kernels, with those that every worker needs."""
-    units = unit_type(task.space)
+    units = unit_type(task.space, task.depth)
     everything = {
         **kernels,
         transfer.load: ("data", "arrays", units, _INDEX),
@@ -58,7 +58,7 @@ class ExplorerWorker(Worker):
 
     def __init__(self, task: Task, device: Device, code: Source, notify: Notify) -> None:
         super().__init__(task, device)
-        self._size = task.space.size
+        self._tree_depth = task.depth
         self._kernels = device.compile(code, notify)
         self._types: ExplorerMemory = code.kernels[transfer.collect_stats][0]
         self._best: Solution | None = None
@@ -66,7 +66,7 @@ class ExplorerWorker(Worker):
     def _allocate(self, explorers: int, words: int, frames: int = 0) -> None:
         """Allocate the arrays, with `words` more control words. By default each row has a frame."""
         self.explorers = self.width = explorers
-        device, rows = self._device, explorers * (self._size + 1)
+        device, rows = self._device, explorers * (self._tree_depth + 1)
         if rows >= 1 << 32:
             raise MemoryError("frames are numbered in 32 bits")
         packed = self._task.packed
@@ -192,15 +192,15 @@ class ExplorerWorker(Worker):
         return busy, explorers["offer"][busy]
 
     def _most_units(self) -> int:
-        return max(1, TRANSFER_BYTES // unit_type(self._task.space).itemsize)
+        return max(1, TRANSFER_BYTES // unit_type(self._task.space, self._tree_depth).itemsize)
 
     def _load(self, work: Work, indices: np.ndarray) -> None:
         if len(work):
-            with self._sent(work, indices) as pairs:
+            with self._sent(work.with_depth(self._tree_depth), indices) as pairs:
                 self._kernels[transfer.load].bind(len(work), self._data, self._arrays, *pairs)()
 
     def _unload(self, indices: np.ndarray, remove: bool) -> Work:
-        work = Work.blank(self._task.space, len(indices))
+        work = Work.blank(self._task.space, len(indices), self._tree_depth)
         if not len(work):
             return work
         with self._sent(work, indices) as (units, which):

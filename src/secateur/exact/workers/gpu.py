@@ -107,7 +107,10 @@ class RoundWorker(ExplorerWorker):
 
     def _fit(self, tuning: Tuning, usual: int, extra: int = 0) -> int:
         """Return how many explorers to make, if each takes `extra` bytes outside the arrays."""
-        device, each = self._device, layout.bytes_per_explorer(self._types, self._size) + extra
+        device, each = (
+            self._device,
+            layout.bytes_per_explorer(self._types, self._tree_depth) + extra,
+        )
         self._resident = None if tuning.explorers else self._resident_now()
         wanted, share = tuning.explorers, MEMORY_SHARE * min(1, 2 / tuning.sharers)
         fit = int(share * (device.free_memory() - self._task.packed.nbytes)) // each
@@ -124,7 +127,7 @@ class RoundWorker(ExplorerWorker):
         bits = [1 << dimension for dimension in range((count - 1).bit_length())]
         launches = {"global": [1, 0], "ring": [0], "hypercube": bits[::-1]}[tuning.stealing]
         sharing = (self._kernels[kernel].bind(count, self._arrays, each) for each in launches)
-        self._round, self._pace = (*steps, *sharing), Pace(count, self._size, tuning.trigger)
+        self._round, self._pace = (*steps, *sharing), Pace(count, self._tree_depth, tuning.trigger)
 
     def _run(self, seconds: float) -> None:
         control, pace = self._control, self._pace

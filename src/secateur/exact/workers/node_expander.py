@@ -14,7 +14,7 @@ class NodeExpander(ThreadWorker):
     """A worker whose CPU explorers are stepped by the caller, one node each."""
 
     def __init__(self, task: Task, notify: Notify) -> None:
-        each = layout.bytes_per_explorer(layout.memory_type(task), task.space.size)
+        each = layout.bytes_per_explorer(layout.memory_type(task), task.depth)
         super().__init__(task, min(POPULATION, max(2, _MEMORY // each)), notify)
 
     def expand(self, singles: PackedWork, limit: int) -> tuple[PackedWork, int]:

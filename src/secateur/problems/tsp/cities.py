@@ -104,6 +104,13 @@ def fines_of(cities: Cities, one: int, other: int) -> int:
     return int(weight >= cities.ceiling) - int(weight < cities.ceiling - cities.fine)
 
 
+def without_fines(cities: Cities) -> np.ndarray:
+    """Return the weights as they would be without any rules."""
+    is_fixed = cities.weight < cities.ceiling - cities.fine
+    fines = (cities.weight >= cities.ceiling).astype(np.int8) - is_fixed
+    return np.asarray(cities.weight - np.int64(cities.fine) * fines)
+
+
 def _sum(table: np.ndarray, order: np.ndarray, is_open: bool) -> Any:
     total = table[0, 0] if is_open else table[np.uint64(order[-1]), np.uint64(order[0])]
     for position in range(1, len(order)):

@@ -3,14 +3,15 @@
 import contextlib
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from secateur import Incremental, InputError, Problem, Tour
+from secateur import InputError, Problem, Tour
 from secateur.problems.arguments import check_lists
 from secateur.problems.tsp import cities as instance
-from secateur.problems.tsp import deltas, held_karp, partial, places, reduced_path, successors
+from secateur.problems.tsp import deltas, places
 from secateur.problems.tsp.cities import Cities, length
 from secateur.problems.tsp.ends import index_of
 from secateur.problems.tsp.entries import as_numbers, entries_of, evened, in_decimals
@@ -18,12 +19,11 @@ from secateur.problems.tsp.heuristic import heuristic, heuristic_for_places
 from secateur.problems.tsp.metrics import ALL_METRICS, ON_GLOBE, distance_table
 from secateur.problems.tsp.misreadings import strays
 from secateur.problems.tsp.overall import for_places, for_table
+from secateur.problems.tsp.proof.duals import MOST_PRESOLVED, presolve
+from secateur.problems.tsp.proof.search import BOUNDS, search_for
 from secateur.problems.tsp.report import Route
-from secateur.problems.tsp.tables import for_assignments, for_trees
 from secateur.toolkit import MAX_SIZE, LeftOut, built_in, counted, one_of, tables
 from secateur.toolkit.tables import Matrix, Points, Roles, described, frame_grid, is_frame
-
-BOUNDS = ("held-karp", "assignment", "root-assignment")
 
 
 def tsp(
@@ -36,7 +36,7 @@ def tsp(
     open: bool = False,
     fixed: Sequence[tuple[int, int]] = (),
     directed: bool = False,
-    bound: str = "held-karp",
+    bound: str = "auto",
     labels: Sequence[Any] | None = None,
     columns: Mapping[str, str] | None = None,
     ignore: Sequence[str] | None = None,
@@ -69,7 +69,8 @@ def tsp(
     directed
         True treats a symmetric table as any other: a route and its reverse are then two.
     bound
-        `held-karp`, `assignment` or `root-assignment`. They go from the strongest to the cheapest.
+        `held-karp`, `assignment` or `root-assignment`, from the strongest to the cheapest. `auto`
+        takes the first, or the second for an ATSP on which it is nearly as tight.
     labels
         A name for each city. By default they are numbered from 1.
     columns, ignore
@@ -166,8 +167,9 @@ def _from_table(
         "forbidden": forbidden if forbidden.any() else None,
         "decimals": decimals,
         "cost": _real_length if cities.distance.dtype.kind == "f" else _whole_length,
-        "incremental": _search(bound, space.size),
-        "heuristic": heuristic(cities),
+        "incremental": search_for(cities, bound),
+        "presolve": presolve if bound == "auto" and 3 <= space.size <= MOST_PRESOLVED else None,
+        "heuristic": replace(heuristic(cities), head_start=min(0.25, space.size / 2000)),
         "neighbourhoods": [each.name for each in moves] if deltas.would_drift(cities) else moves,
         "distance": deltas.with_rules(instance.distance_of, instance.fines_of),
         "overall_bound": for_table,
@@ -189,29 +191,6 @@ def from_places(
         "distance": deltas.with_rules(own.distance, places.fines_of),
         "overall_bound": functools.partial(for_places, metric=known),
     }
-
-
-def _search(bound: str, size: int) -> Incremental:
-    """Return the functions of the exact search with the named bound."""
-    row = max(size + 1, partial.STATE_SIZE)
-    forms: dict[str, tuple[Any, Any, Any]] = {
-        "held-karp": (held_karp, partial.STATE_SIZE, (held_karp.SCRATCH_ROWS, row)),
-        "assignment": (successors, (successors.STATE_ROWS, row), (successors.SCRATCH_ROWS, row)),
-        "root-assignment": (reduced_path, reduced_path.STATE_SIZE, 1),
-    }
-    bounding, state, scratch = forms[bound]
-    route: Any = partial if bounding is held_karp else bounding
-    return Incremental(
-        state=(state, np.int64),
-        root=route.root,
-        extend=route.extend,
-        branch=bounding.branch,
-        bounds=route.bounds,
-        screened=True,
-        tree="front" if bounding is reduced_path else "ends",
-        prepare=for_trees if bounding is held_karp else for_assignments,
-        scratch=(scratch, np.int64),
-    )
 
 
 def _whole_length(cities: Cities, order: np.ndarray) -> int:

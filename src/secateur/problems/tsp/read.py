@@ -9,7 +9,8 @@ from secateur import InputError, Problem
 from secateur.problems.kind import Generator, Kind, Options, Sheets, Text, built, naming
 from secateur.problems.tsp import counted, families, tsplib
 from secateur.problems.tsp.ends import with_ends
-from secateur.problems.tsp.model import BOUNDS, tsp
+from secateur.problems.tsp.model import tsp
+from secateur.problems.tsp.proof.search import BOUNDS
 from secateur.toolkit import tables
 from secateur.toolkit.tables import Matrix, Points, looks_like_tsplib, read_route, routes
 

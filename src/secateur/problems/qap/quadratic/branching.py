@@ -17,8 +17,7 @@ from secateur.problems.qap.quadratic import frank_wolfe, tables
 from secateur.problems.qap.quadratic.lines import Lines, cell_of, list_children, score, take_best
 from secateur.problems.qap.quadratic.tables import Memory
 from secateur.problems.qap.state import COST, added_cost, mark_copies
-from secateur.targets.primitives import as_record
-from secateur.toolkit.kernels import private
+from secateur.toolkit.kernels import as_record, private
 
 _STEPS, _TRIAL_STEPS = 24, 10  # of Frank and Wolfe: for a node, and for a child in strong branching
 _CANDIDATES = 3

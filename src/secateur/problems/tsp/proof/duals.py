@@ -1,0 +1,93 @@
+"""What the prices of the cutting planes prove, worked out in integers.
+
+A tour has two edges at each vertex, and crosses each cut often enough. So its weight is at least
+what the prices pay for that, plus the reduced weights of its edges (Applegate et al., 2006).
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from secateur import INFEASIBLE, Finding
+from secateur.problems.tsp.cities import MAX_SUM, Cities, length, without_fines
+from secateur.problems.tsp.proof import cutting
+from secateur.problems.tsp.proof.graph import Graph
+from secateur.problems.tsp.proof.separation import Cut, Support
+
+MOST_PRESOLVED = 60  # cities: the cutting planes seldom prove more by themselves
+
+
+class Duals(NamedTuple):
+    """Whole prices, and the bounds that follow from them."""
+
+    graph: Graph
+    vertices: np.ndarray
+    cuts: dict[Cut, int]
+    floor: int
+    """No route weighs less."""
+    rises: np.ndarray
+    """[from, to]: what a route with this arc weighs more, at least."""
+    support: Support
+
+
+def duals_of(cities: Cities) -> Duals:
+    """Run the cutting planes, and round their prices."""
+    graph = Graph.of(cities, is_directed=not cities.is_symmetric)
+    found = cutting.prices_of(graph, _first_prices(cities, graph))
+    vertices = np.nan_to_num(found.vertices).clip(-MAX_SUM, MAX_SUM).astype(np.int64)
+    cuts = {cut: int(min(price, MAX_SUM)) if price > 0 else 0 for cut, price in found.cuts.items()}
+    if sum(price * len(cut.sets) for cut, price in cuts.items()) > 2 * MAX_SUM:
+        cuts = dict.fromkeys(cuts, 0)  # or a reduced weight could pass 64 bits
+    reduced = cutting.reduced(graph, graph.weight, vertices, cuts)
+
+    floor = cities.offset + 2 * sum(vertices.tolist())
+    floor += sum(cut.crossings * price for cut, price in cuts.items())
+    if graph.shift:  # the edges between the two vertices of a city
+        floor += sum((reduced.diagonal() - graph.weight.diagonal()).tolist())
+    for pin in graph.pins:
+        floor, reduced[pin] = floor + int(reduced[pin]), 0
+    floor += sum(reduced[graph.is_edge & (reduced < 0)].tolist())
+    rises = np.where(graph.is_edge, reduced, 0).clip(0, 4 * MAX_SUM)
+    if floor < -2 * MAX_SUM:
+        floor, rises = -2 * MAX_SUM, np.zeros_like(rises)
+    rises = rises if graph.shift else rises + rises.T
+    return Duals(graph, vertices, cuts, min(floor, cities.ceiling), rises, found.support)
+
+
+def presolve(cities: Cities, limit: Any, memory: int) -> Iterator[Finding]:
+    """Yield the bound of the cutting planes, and their solution if it is a route."""
+    duals = duals_of(cities)
+    if duals.floor >= cities.ceiling:
+        bound: Any = INFEASIBLE
+    elif cities.distance.dtype.kind == "f":
+        bound = duals.floor / cities.scale
+    else:
+        bound = -(-duals.floor // cities.scale)
+    yield Finding(_route(cities, duals), bound, nodes=1)
+
+
+def _first_prices(cities: Cities, graph: Graph) -> np.ndarray:
+    """Let the cities pay for their cheapest arcs, so that what is left is of a usual size."""
+    size, padding = cities.size, (0, int(cities.is_open))
+    arcs = without_fines(cities)[:size, :size]
+    arcs = np.where(np.eye(size, dtype=bool), arcs.max(), arcs)
+    leave = arcs.min(axis=1)
+    if not graph.shift:
+        return np.pad(leave // 2, padding)
+    return np.concatenate(
+        [np.pad(p, padding) for p in (leave, (arcs - leave[:, None]).min(axis=0))]
+    )
+
+
+def _route(cities: Cities, duals: Duals) -> list[int] | None:
+    """Follow the solution's edges from the start. Return the route, if it is an allowed one."""
+    shift, trip = duals.graph.shift, [cities.size if cities.is_open else cities.start]
+    for _ in range(len(duals.graph.weight) - 1):
+        onward = [other - shift for other in duals.support[trip[-1]] if other - shift not in trip]
+        if not onward:
+            return None
+        trip.append(min(onward, key=lambda city: (city != cities.start, city == cities.end)))
+    route = trip[cities.is_open :]
+    has_ends = cities.start in (-1, route[0]) and cities.end in (-1, route[-1])
+    return route if has_ends and length(cities, np.array(route)) != INFEASIBLE else None

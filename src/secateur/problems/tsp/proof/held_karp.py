@@ -1,0 +1,104 @@
+"""Branching on edges under the bound of Held and Karp (1970, 1971), with combs.
+
+A node inherits its parent's penalties and prices, raises them, and settles the edges that its gap
+allows. Then it tries both answers for the few most doubtful edges, and asks for the one that raises
+both bounds most. All is exact, so that every device builds the same tree.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from secateur import Node
+from secateur.problems.tsp.proof import core as cores
+from secateur.problems.tsp.proof import edges as decided
+from secateur.problems.tsp.proof import one_tree, route
+from secateur.problems.tsp.proof.ascent import WHOLE, ascend
+from secateur.problems.tsp.proof.core import PATHS, SIZE, Core
+from secateur.problems.tsp.proof.edges import IS_VOID, Edges
+from secateur.toolkit import WORST
+
+MOST_TRIALS = 12
+_STEPS, _STEPS_A_CITY, _PACE = 200, 4, 0.5  # of a node's own ascent
+_TRIAL_SHARE, _TRIAL_PACE = 3, 0.4  # a trial has a third of those steps
+_TRIAL_EFFORT = 4_000_000  # steps times edges, in all the trials of a node
+_LEAST_GAIN = 0.003  # of the gap: what an answer that gains nothing is scored with
+
+
+def begin(tables: Any, edges: Edges) -> None:
+    """Note the root's penalties and prices."""
+    notes = cores.notes_of(tables, edges)
+    decided.copy_words(notes.penalties, tables.penalties)
+    decided.copy_words(notes.prices, tables.prices)
+    for city in range(len(tables.entry)):
+        notes.gone[city] = 0
+
+
+def branch(tables: Any, state: np.ndarray, node: Node, too_much: int, scratch: np.ndarray) -> int:
+    """Bound a node, and split it on an edge."""
+    edges, spare = decided.edges_of(tables, state), route.ends_of(tables, scratch)[2]
+    twin, questions = spare[: len(state)], spare[len(state) : len(state) + MOST_TRIALS]
+    core = cores.core_of(tables, spare[len(state) + MOST_TRIALS :])
+    steps = min(_STEPS, _STEPS_A_CITY * len(tables.entry))
+    bound = ascend(tables, edges, core, too_much, steps, _PACE)
+    if bound < too_much and core.counts[SIZE]:
+        one_tree.settle(tables, edges, core, too_much - bound)
+    if bound >= too_much or edges.words[IS_VOID]:
+        return route.give_up(node, edges)
+
+    steps //= _TRIAL_SHARE
+    affordable = min(len(tables.entry) // 5, _TRIAL_EFFORT // (2 * steps * core.counts[SIZE] + 1))
+    wanted = questions[: max(1, affordable) if node.splits > 0 else 0]
+    count = _doubtful(tables, edges, core, wanted)
+    if count == 0:
+        route.begin_ends(tables, edges, node, bound, scratch)
+        return route.choose_end(tables, edges, node, too_much, scratch)
+
+    chosen, best, first, second = questions[0], 0.0, bound, bound
+    for question in questions[: count if count > 1 else 0]:
+        score = 1.0
+        for answer in range(2):
+            decided.copy_words(twin, state)
+            trial = decided.edges_of(tables, twin)
+            decided.decide(tables, trial, question, answer)
+            scratch[answer] = max(bound, ascend(tables, trial, core, too_much, steps, _TRIAL_PACE))
+            score *= max(_LEAST_GAIN, (min(scratch[answer], too_much) - bound) / (too_much - bound))
+        is_forced = max(scratch[0], scratch[1]) >= too_much
+        if score > best or is_forced:
+            chosen, best, first, second = question, score, scratch[0], scratch[1]
+        if is_forced:
+            break
+    route.split(node, first, second, too_much, scratch)
+    return int(chosen)
+
+
+def _doubtful(tables: Any, edges: Edges, core: Core, questions: np.ndarray) -> int:
+    """Fill in questions for open edges whose shares are far from whole; return how many there are.
+
+    Many such edges only tie with others, and deciding them gains nothing. The ones that matter join
+    far parts of the graph: they are long, or their key is well above the least at their ends. The
+    two measures take turns. If no edge is in doubt, one of the tree is enough.
+    """
+    least, size = core.least, core.counts[SIZE]
+    for path in range(core.counts[PATHS] if size else 0):
+        least[path] = WORST
+    for edge in range(size):
+        for path in (core.path[core.one[edge]], core.path[core.other[edge]]):
+            least[path] = min(least[path], core.key[edge])
+    for count in range(len(questions)):
+        chosen, most = -1, 1.0 if count else -1.0
+        for edge in range(size):
+            share, one, other = core.share[edge], core.one[edge], core.other[edge]
+            if share != one_tree.SETTLED and decided.fits(edges, one, other):
+                span = 2.0 * core.key[edge] - least[core.path[one]] - least[core.path[other]]
+                span = max(0.0, 1.0 * core.weight[edge]) if count % 2 else span
+                doubt = min(share, WHOLE - share) * (1 + 100 * span / tables.reach)
+                doubt = max(doubt, min(1.0, share))
+                if doubt > most:
+                    chosen, most = edge, doubt
+        if chosen < 0:
+            return count
+        one, other = core.one[chosen], core.other[chosen] - decided.shift_of(tables)
+        questions[count] = decided.question_of(tables, one, other, 2 * core.share[chosen] >= WHOLE)
+        core.share[chosen] = one_tree.SETTLED
+    return len(questions)

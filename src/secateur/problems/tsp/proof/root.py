@@ -1,0 +1,181 @@
+"""What the bounds know from the root: its duals, and the least weight of a route by each arc."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from secateur.problems.tsp import assignment
+from secateur.problems.tsp.assignment import COLUMN_DUAL, PLAN_ROWS, ROW_DUAL, ROW_OF, WORK_ROWS
+from secateur.problems.tsp.cities import MAX_SUM, Cities, without_fines
+from secateur.problems.tsp.proof import pins
+from secateur.problems.tsp.proof.core import BITS
+from secateur.problems.tsp.proof.duals import Duals, duals_of
+from secateur.problems.tsp.proof.graph import Graph
+from secateur.problems.tsp.proof.separation import Cut
+from secateur.toolkit import WORST
+from secateur.toolkit.kernels import run_once
+
+_PLAIN_SIZE = 40  # up to here, plain Python assigns before a compiler has started
+_NEIGHBOUR = 8  # the rank of an arc whose reduced cost is the measure of gaps
+
+
+class Tables(NamedTuple):
+    """The root's tables. Compiled code finds them in the same tuple as the fields of `Cities`."""
+
+    is_real: bool
+    by_subtours: bool
+    """Whether the bound is the assignment's, and not that of 1-trees."""
+    floor: int
+    """The root's bound."""
+    entry: np.ndarray
+    """[from, to]: the root's bound for routes with this arc."""
+    near: np.ndarray
+    """[from]: all cities, in the order of their entries."""
+    penalties: np.ndarray
+    """[vertex]: what is added to the weight of each of its edges."""
+    before: np.ndarray
+    """[city]: its predecessor in the root's assignment, or -1."""
+    reach: int
+    """How far above its bound an ascent aims, at most."""
+    most: int
+    """The largest size of a penalty or a price, with which no sum passes 64 bits."""
+    cuts: int
+    """The number of combs. Each has a price, and the crossings that it asks for."""
+    prices: np.ndarray
+    crossings: np.ndarray
+    words: int
+    inside: np.ndarray
+    """[vertex, word]: a bit for each set of a comb that the vertex is in."""
+    cut_of: np.ndarray
+    """[word, bit]: the comb of a set."""
+
+
+class _Assignment(NamedTuple):
+    plan: np.ndarray
+    work: np.ndarray
+
+
+def room_for_cuts(cities: int) -> int:
+    """Return the most combs that nodes keep prices for."""
+    return min(cities, 200)
+
+
+def for_assignments(cities: Cities) -> Tables:
+    """Solve the root's assignment."""
+    graph, size = Graph.of(cities, is_directed=True), cities.size
+    plan, work = (np.zeros((rows, size + 1), np.int64) for rows in (PLAN_ROWS, WORK_ROWS))
+    run_once(_assign, cities, _Assignment(plan, work), compiled=size > _PLAIN_SIZE)
+    floor = cities.offset + int(assignment.value(cities.weight, plan))
+    duals = plan[[ROW_DUAL, COLUMN_DUAL], : graph.shift].ravel()
+    tables = _with_entries(cities, graph, floor, graph.less(graph.weight, duals))
+    before = plan[ROW_OF, : graph.shift].clip(-1)
+    return tables._replace(by_subtours=True, penalties=-duals, before=before)
+
+
+def for_trees(cities: Cities) -> Tables:
+    """Run the cutting planes."""
+    return _from_duals(cities, duals_of(cities))
+
+
+def for_either(cities: Cities) -> Tables:
+    """Take the assignment bound of an ATSP if it is tight, and otherwise that of 1-trees.
+
+    It is tight if patching its few cycles costs little, or if cutting planes add next to nothing.
+    """
+    assigned = for_assignments(cities)
+    rank = min(_NEIGHBOUR, len(assigned.near) - 2)
+    rises = np.take_along_axis(assigned.entry, assigned.near[:, rank : rank + 1], 1)
+    usual = float(np.median(rises.clip(max=cities.ceiling))) - assigned.floor
+    cycles, patching = _patch(cities, assigned.before)
+    if patching == 0 or (cycles <= 2 * math.log(cities.size) and patching <= 10 * usual):
+        return assigned
+    cut = for_trees(cities)
+    return assigned if cut.floor - assigned.floor <= usual / 10 else cut
+
+
+def _from_duals(cities: Cities, duals: Duals) -> Tables:
+    """Turn the prices of the cutting planes into those of 1-trees."""
+    graph, penalties = duals.graph, -duals.vertices
+    for cut, price in duals.cuts.items():  # a 1-tree keeps the cuts of one set by itself
+        if price and len(cut.sets) == 1:
+            inside = np.isin(np.arange(graph.vertices), list(cut.sets[0]))
+            penalties[inside != inside[0]] -= price
+    tables = _with_entries(cities, graph, duals.floor, duals.rises)
+    most = 4 * MAX_SUM // max(2 * graph.vertices, tables.cut_of.size)
+    combs = {cut: min(price, most) for cut, price in duals.cuts.items() if len(cut.sets) > 1}
+    return _with_combs(tables._replace(penalties=penalties.clip(-most, most), most=most), combs)
+
+
+def _with_entries(cities: Cities, graph: Graph, floor: int, rises: np.ndarray) -> Tables:
+    """Return tables without penalties or combs."""
+    count, entry = len(graph.weight), floor + rises
+    entry[(graph.weight >= cities.ceiling) | np.eye(count, dtype=bool)] = WORST
+    near, cuts = np.argsort(entry, axis=1, kind="stable").astype(np.int16), room_for_cuts(count)
+    arcs = np.take_along_axis(without_fines(cities)[:count, :count], near[:, :_NEIGHBOUR], 1)
+    return Tables(
+        is_real=cities.distance.dtype.kind == "f",
+        by_subtours=False,
+        floor=floor,
+        entry=entry,
+        near=near,
+        penalties=np.zeros(graph.vertices, np.int64),
+        before=np.zeros(count, np.int64),
+        reach=max(1, int(min(4 * np.abs(arcs).mean(), MAX_SUM))),
+        most=0,
+        cuts=0,
+        prices=np.zeros(cuts, np.int64),
+        crossings=np.zeros(cuts, np.int64),
+        words=0,
+        inside=np.zeros((graph.vertices, _words_for(count)), np.int64),
+        cut_of=np.zeros((_words_for(count), BITS), np.int16),
+    )
+
+
+def _with_combs(tables: Tables, combs: dict[Cut, int]) -> Tables:
+    """Fill in the combs that there is room for: the dearest, and then the latest."""
+    sets = cuts = 0
+    for comb in sorted(combs, key=combs.__getitem__)[::-1]:
+        if cuts < len(tables.prices) and sets + len(comb.sets) <= tables.cut_of.size:
+            tables.prices[cuts], tables.crossings[cuts] = combs[comb], comb.crossings
+            for members in comb.sets:
+                word, bit = divmod(sets, BITS)
+                tables.inside[list(members), word] |= 1 << bit
+                tables.cut_of[word, bit], sets = cuts, sets + 1
+            cuts += 1
+    return tables._replace(cuts=cuts, words=-(-sets // BITS))
+
+
+def _words_for(cities: int) -> int:
+    return 1 + room_for_cuts(cities) * 5 // BITS
+
+
+def _assign(cities: Cities, memory: _Assignment) -> None:
+    size, head, tail = len(cities.distance), pins.first_head(cities), pins.first_tail(cities)
+    assignment.begin(memory.plan, size, head, tail)
+    for row in range(size + 1):
+        if row == head or (row < size and row != tail):
+            assignment.augment(cities.weight, memory.plan, row, head, tail, memory.work)
+
+
+def _patch(cities: Cities, before: np.ndarray) -> tuple[int, int]:
+    """Return how many cycles an assignment has, and what Karp's (1979) patching adds to it."""
+    before, weight, cycles = before.copy(), cities.weight, list[list[int]]()
+    for one, other in Graph.of(cities, is_directed=True).pins:
+        before[other] = one
+    unseen = dict.fromkeys(range(len(before)))
+    while unseen:
+        cycles.append([city := next(iter(unseen))])
+        while (city := int(before[city])) != cycles[-1][0]:
+            cycles[-1].append(city)
+        for city in cycles[-1]:
+            del unseen[city]
+    (joined, *others), total = sorted(cycles, key=len, reverse=True), 0
+    for cycle in others:
+        ones, twos = np.ix_(joined, cycle)
+        rises = weight[before[ones], twos] + weight[before[twos], ones]
+        rises -= weight[before[ones], ones] + weight[before[twos], twos]
+        row, column = np.unravel_index(rises.argmin(), rises.shape)
+        one, two = joined[row], cycle[column]
+        before[[one, two]], total, joined = before[[two, one]], total + rises.min(), joined + cycle
+    return len(cycles), int(total)

@@ -1,0 +1,124 @@
+"""The part of branching that the bounds share: a split on an edge, or a city at one of two ends.
+
+The route is built once all its edges are decided, or no question is left. It grows at its head and
+at its tail. `FRONT` is the first empty position, and `FIRST` the first city that was chosen for the
+front, or -1. The first words of scratch carry the bounds of the children from `branch` to `bounds`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from secateur import Node, bitset
+from secateur.problems.tsp.proof import edges as decided
+from secateur.problems.tsp.proof import pins
+from secateur.problems.tsp.proof.edges import FIRST, FRONT, HEAD, TAIL, Edges, edges_of
+from secateur.problems.tsp.proof.weights import write_bound
+from secateur.toolkit import WORST
+
+
+def begin(tables: Any, edges: Edges) -> None:
+    """Write the decisions of the root, in which only the pinned cities are placed."""
+    decided.begin(tables, edges)
+    edges.words[HEAD], edges.words[TAIL] = pins.first_head(tables), pins.first_tail(tables)
+    edges.words[FRONT], edges.words[FIRST] = tables.start >= 0, -1
+
+
+def extend(tables: Any, state: np.ndarray, child: int, position: int, scratch: np.ndarray) -> None:
+    """Decide an edge, or put a city after the head or before the tail."""
+    edges = edges_of(tables, state)
+    if position >= len(tables.distance):
+        decided.decide(tables, edges, position, child)
+    elif pins.is_pinned(tables, child):
+        pass
+    elif position == state[FRONT]:
+        decided.join(tables, edges, state[HEAD], child)
+        state[HEAD], state[FRONT] = child, position + 1
+        state[FIRST] = child if state[FIRST] < 0 else state[FIRST]
+    else:
+        decided.join(tables, edges, child, state[TAIL])
+        state[TAIL] = child
+
+
+def ends_of(tables: Any, scratch: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each city's bound after the head, and before the tail, and the rest of scratch."""
+    cities = len(tables.entry)
+    return scratch[:cities], scratch[cities : 2 * cities], scratch[2 * cities :]
+
+
+def give_up(node: Node, edges: Edges) -> int:
+    """Branch a node that has nothing to offer."""
+    bitset.clear(node.children)
+    return int(edges.words[FRONT])
+
+
+def split(node: Node, first: int, second: int, too_much: int, scratch: np.ndarray) -> None:
+    """Give a node the answers to a question for children, with these bounds."""
+    bitset.clear(node.children)
+    scratch[0], scratch[1] = first, second
+    for answer in range(2):
+        if scratch[answer] < too_much:
+            bitset.add(node.children, answer)
+
+
+def begin_ends(tables: Any, edges: Edges, node: Node, bound: int, scratch: np.ndarray) -> None:
+    """Start the bounds of both ends from the node's own. A reversed route is ruled out."""
+    head, tail = edges.words[HEAD], edges.words[TAIL]
+    after_head, before_tail, _ = ends_of(tables, scratch)
+    awaits_last = _is_reversible(tables) and node.depth == pins.pin_count(tables) + 1
+    lowest, city = edges.words[FIRST] if awaits_last else -1, bitset.first(node.free)
+    while city >= 0:
+        after_head[city] = max(bound, _entry(tables, edges, head, city))
+        before_tail[city] = max(
+            bound, _entry(tables, edges, city, tail) if city > lowest else WORST
+        )
+        city = bitset.after(node.free, city)
+
+
+def choose_end(tables: Any, edges: Edges, node: Node, too_much: int, scratch: np.ndarray) -> int:
+    """Branch where fewer children survive, those near the limit counting less."""
+    after_head, before_tail, _ = ends_of(tables, scratch)
+    front = back = 0
+    city = bitset.first(node.free)
+    while city >= 0:
+        front += _promise(after_head[city], too_much)
+        back += _promise(before_tail[city], too_much)
+        city = bitset.after(node.free, city)
+
+    count = len(tables.distance) - node.depth
+    at_back = back < front
+    if _is_reversible(tables) and node.depth < pins.pin_count(tables) + 2:
+        at_back = edges.words[FIRST] >= 0
+    ends = before_tail if at_back and count > 1 else after_head
+    city = bitset.first(node.free)
+    while city >= 0:
+        if ends[city] >= too_much or front == 0 or back == 0:
+            bitset.remove(node.children, city)
+        city = bitset.after(node.free, city)
+    return int(edges.words[FRONT] + (count - 1 if at_back else 0))
+
+
+def bounds(
+    tables: Any, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: np.ndarray
+) -> None:
+    """Write out the bounds that `split` or `choose_end` has just used."""
+    after_head, before_tail, _ = ends_of(tables, scratch)
+    weights = before_tail if state[FRONT] < position < len(tables.distance) else after_head
+    child, is_pin = bitset.first(node.children), node.depth < pins.pin_count(tables)
+    while child >= 0:
+        write_bound(tables, out, child, tables.floor if is_pin else weights[child])
+        child = bitset.after(node.children, child)
+
+
+def _entry(tables: Any, edges: Edges, one: int, other: int) -> int:
+    if decided.is_joined(tables, edges, one, other) or decided.is_open(tables, edges, one, other):
+        return int(tables.entry[one, other])
+    return WORST
+
+
+def _promise(bound: int, too_much: int) -> int:
+    return 0 if bound >= too_much else 1 + (too_much - bound >> 12)
+
+
+def _is_reversible(tables: Any) -> bool:
+    return bool(tables.is_symmetric and (not tables.is_open or pins.pin_count(tables) == 0))
