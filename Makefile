@@ -16,6 +16,7 @@ test: .venv-test/ready
 # What needs little or no compiling, and one proof and one heuristic from end to end.
 QUICK = tests/common tests/tables tests/results/test_{compare,reports,saving,verify}.py \
 	tests/problems/test_{arguments,beam,families,flowshop_files,tsplib}.py \
+	tests/studies/test_study_{places,reports}.py \
 	tests/exact/test_{ledger,work}.py tests/heuristics/test_neighbourhoods.py \
 	tests/cluster/test_coordinator.py tests/runtime/test_energy.py tests/solver/test_solve.py
 

@@ -13,8 +13,8 @@ import numpy as np
 from secateur import bitset
 from secateur.problems.tsp.proof import core as cores
 from secateur.problems.tsp.proof import one_tree
-from secateur.problems.tsp.proof.core import BITS, ENDS, PATHS, SIZE, Core, Notes
-from secateur.problems.tsp.proof.edges import JOINED, WEIGHT, Edges, copy_words
+from secateur.problems.tsp.proof.core import BITS, Core
+from secateur.problems.tsp.proof.edges import Edges, copy_words
 from secateur.toolkit import UNBOUNDED, WORST
 
 _BITS = 12
@@ -35,13 +35,12 @@ def ascend(tables: Any, edges: Edges, core: Core, too_much: int, steps: int, pac
     """
     if not cores.gather(tables, edges, core, too_much):
         return WORST
-    if edges.words[JOINED] == len(edges.far):
-        return int(edges.words[WEIGHT])
-    notes = cores.notes_of(tables, edges)
+    if edges.joined == len(edges.far):
+        return int(edges.weight)
     cores.arrange(tables, edges, core)
-    _begin(tables, edges, core, notes)
-    _recall(core, notes)
-    steps, aim = min(steps, _EFFORT // core.counts[SIZE]), (too_much - tables.floor) // _BEYOND
+    _begin(tables, edges, core)
+    _recall(core, edges)
+    steps, aim = min(steps, _EFFORT // core.size), (too_much - tables.floor) // _BEYOND
     best = bound = UNBOUNDED
     for step in range(steps + 1):
         bound = _relax(tables, edges, core)
@@ -51,7 +50,7 @@ def ascend(tables: Any, edges: Edges, core: Core, too_much: int, steps: int, pac
         norm, slack = _turn(tables, core, WHOLE // min(step + 1, _HEADING))
         if bound > best:
             best = bound
-            _keep(core, notes)
+            _keep(core, edges)
             if slack == 0:
                 break
         else:
@@ -60,11 +59,11 @@ def ascend(tables: Any, edges: Edges, core: Core, too_much: int, steps: int, pac
             rise = min(too_much - best + aim, tables.reach)
             _move(tables, core, pace * rise * WHOLE / max(norm, WHOLE))
         else:
-            _recall(core, notes)
+            _recall(core, edges)
     return bound
 
 
-def _begin(tables: Any, edges: Edges, core: Core, notes: Notes) -> None:
+def _begin(tables: Any, edges: Edges, core: Core) -> None:
     """Work out what the joined edges leave of each cut, and forget the cuts that they meet."""
     for cut in range(tables.cuts):
         core.shortfall[cut], core.cut_heading[cut] = tables.crossings[cut], 0
@@ -77,13 +76,13 @@ def _begin(tables: Any, edges: Edges, core: Core, notes: Notes) -> None:
                 _cross(tables, core, vertex, other)
     for cut in range(tables.cuts):
         core.need[cut] = core.shortfall[cut]
-        notes.prices[cut] *= core.need[cut] > 0
+        edges.prices[cut] *= core.need[cut] > 0
     for word in range(tables.words):
         needed = 0
         for bit in range(BITS):
             needed |= int(core.need[tables.cut_of[word, bit]] > 0) << bit
         core.sets[word] = needed
-    for edge in range(core.counts[SIZE]):
+    for edge in range(core.size):
         core.share[edge] = 0
 
 
@@ -107,7 +106,7 @@ def _cross(tables: Any, core: Core, one: int, other: int) -> None:
 
 def _relax(tables: Any, edges: Edges, core: Core) -> int:
     """Find the 1-tree for the present penalties and prices, and return its bound."""
-    for edge in range(core.counts[SIZE]):
+    for edge in range(core.size):
         one, other = core.one[edge], core.other[edge]
         key = core.weight[edge] + core.penalties[np.uint32(one)] + core.penalties[np.uint32(other)]
         for word in range(tables.words):
@@ -119,18 +118,18 @@ def _relax(tables: Any, edges: Edges, core: Core) -> int:
     if not one_tree.span(core):
         return WORST
 
-    total, size = edges.words[WEIGHT], 0.0
-    for vertex in core.ends[: core.counts[ENDS]]:
+    total, size = edges.weight, 0.0
+    for vertex in core.ends[: core.end_count]:
         core.excess[np.uint32(vertex)] = -1 - int(edges.first[np.uint32(vertex)] < 0)
     for cut in range(tables.cuts):
         core.shortfall[cut] = core.need[cut]
-    for edge in core.tree[: core.counts[PATHS]]:
+    for edge in core.tree[: core.paths]:
         one, other = core.one[np.uint32(edge)], core.other[np.uint32(edge)]
         core.excess[np.uint32(one)] += 1
         core.excess[np.uint32(other)] += 1
         total += core.weight[np.uint32(edge)]
         _cross(tables, core, one, other)
-    for vertex in core.ends[: core.counts[ENDS]]:
+    for vertex in core.ends[: core.end_count]:
         total += core.penalties[np.uint32(vertex)] * core.excess[np.uint32(vertex)]
     for cut in range(tables.cuts):
         size += float(core.prices[cut]) * abs(core.shortfall[cut])
@@ -142,9 +141,9 @@ def _relax(tables: Any, edges: Edges, core: Core) -> int:
 
 def _share(core: Core, weight: int) -> None:
     """Mix the last tree into the shares, with this weight."""
-    for edge in range(core.counts[SIZE]):
+    for edge in range(core.size):
         core.share[edge] -= core.share[edge] * weight >> _BITS
-    for edge in core.tree[: core.counts[PATHS]]:
+    for edge in core.tree[: core.paths]:
         core.share[np.uint32(edge)] += weight
 
 
@@ -154,7 +153,7 @@ def _turn(tables: Any, core: Core, weight: int) -> tuple[int, int]:
     Return the heading's squared length, and how far the tree is from a tour that costs its bound.
     """
     norm = slack = 0
-    for vertex in core.ends[: core.counts[ENDS]]:
+    for vertex in core.ends[: core.end_count]:
         excess, heading = core.excess[np.uint32(vertex)], core.heading[np.uint32(vertex)]
         heading += (excess * WHOLE - heading) * weight >> _BITS
         core.heading[np.uint32(vertex)] = heading
@@ -170,7 +169,7 @@ def _turn(tables: Any, core: Core, weight: int) -> tuple[int, int]:
 
 def _move(tables: Any, core: Core, stride: float) -> None:
     """Take a step along the heading."""
-    for vertex in core.ends[: core.counts[ENDS]]:
+    for vertex in core.ends[: core.end_count]:
         at = np.uint32(vertex)
         core.penalties[at] = _moved(core.penalties[at], stride * core.heading[at], tables.most)
     for cut in range(tables.cuts):
@@ -182,11 +181,11 @@ def _moved(value: int, change: float, most: int) -> int:
     return max(-most, min(value + int(max(-1.0 * most, min(change, 1.0 * most))), most))
 
 
-def _keep(core: Core, notes: Notes) -> None:
-    copy_words(notes.penalties, core.penalties)
-    copy_words(notes.prices, core.prices)
+def _keep(core: Core, edges: Edges) -> None:
+    copy_words(edges.penalties, core.penalties)
+    copy_words(edges.prices, core.prices)
 
 
-def _recall(core: Core, notes: Notes) -> None:
-    copy_words(core.penalties, notes.penalties)
-    copy_words(core.prices, notes.prices)
+def _recall(core: Core, edges: Edges) -> None:
+    copy_words(core.penalties, edges.penalties)
+    copy_words(core.prices, edges.prices)

@@ -4,30 +4,14 @@ The joined edges form paths. An edge is named by its two cities: from and to whe
 direction, and otherwise the lesser first.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-# The words at the start of a state. The first four are the route's; see `route`.
-HEAD, TAIL, FRONT, FIRST, WEIGHT, JOINED, IS_VOID, EXCLUDED, _WORDS = range(9)
 _MOST_SPLITS = 1000
 
-
-class Edges(NamedTuple):
-    """The parts of a state."""
-
-    words: np.ndarray
-    first: np.ndarray
-    """[vertex]: the vertex that it was joined to first, or -1. `second` has the other."""
-    second: np.ndarray
-    far: np.ndarray
-    """[the end of a path]: its other end."""
-    last_excluded: np.ndarray
-    """[city]: the latest entry in `excluded` of an edge from it, or -1."""
-    excluded: np.ndarray
-    """An edge's second city, and above 16 bits the entry before it of its first city."""
-    notes: np.ndarray
-    """What a bound hands down to the children."""
+Edges = Any
+"""A state: a record with the `fields` here, and with the notes of a bound."""
 
 
 def splits_for(cities: int) -> int:
@@ -35,24 +19,16 @@ def splits_for(cities: int) -> int:
     return min(3 * cities, _MOST_SPLITS)
 
 
-def state_size(cities: int, vertices: int) -> int:
-    """Return the words of a state, without the notes."""
-    return _WORDS + 3 * vertices + cities + splits_for(cities)
-
-
-def edges_of(tables: Any, state: np.ndarray) -> Edges:
-    """Divide a state into its parts."""
-    cities, vertices = len(tables.entry), len(tables.penalties)
-    lists, notes = _WORDS + 3 * vertices, state_size(cities, vertices)
-    return Edges(
-        state[:_WORDS],
-        state[_WORDS : _WORDS + vertices],
-        state[_WORDS + vertices : _WORDS + 2 * vertices],
-        state[_WORDS + 2 * vertices : lists],
-        state[lists : lists + cities],
-        state[lists + cities : notes],
-        state[notes:],
-    )
+def fields(cities: int, vertices: int) -> dict[str, Any]:
+    """Return the fields of a state that hold its decisions."""
+    return {
+        **dict.fromkeys(("weight", "joined", "exclusions", "is_void"), np.int64),
+        # The vertices that each is joined to, or -1, and for the end of a path its other end.
+        **dict.fromkeys(("first", "second", "far"), (vertices, np.int16)),
+        # An entry has an edge's second city, and above 16 bits the last entry from its first city.
+        "excluded": (splits_for(cities), np.int32),
+        "last_excluded": (cities, np.int16),
+    }
 
 
 def copy_words(copy: np.ndarray, original: np.ndarray) -> None:
@@ -68,8 +44,8 @@ def shift_of(tables: Any) -> int:
 
 def begin(tables: Any, edges: Edges) -> None:
     """Join only the edges that every route has."""
-    words, shift, extra = edges.words, shift_of(tables), len(tables.distance)
-    words[WEIGHT], words[JOINED], words[IS_VOID], words[EXCLUDED] = tables.offset, shift, 0, 0
+    shift, extra = shift_of(tables), len(tables.distance)
+    edges.weight, edges.joined, edges.is_void, edges.exclusions = tables.offset, shift, 0, 0
     for vertex in range(len(edges.far)):
         twin = vertex + shift if vertex < shift else vertex - shift
         edges.first[vertex], edges.second[vertex], edges.far[vertex] = -1, -1, twin
@@ -93,7 +69,7 @@ def fits(edges: Edges, one: int, other: int) -> bool:
     """Return whether an edge between two vertices would join two paths, or close the last one."""
     if max(edges.second[np.uint32(one)], edges.second[np.uint32(other)]) >= 0:
         return False
-    return bool(edges.far[np.uint32(one)] != other or edges.words[JOINED] == len(edges.far) - 1)
+    return bool(edges.far[np.uint32(one)] != other or edges.joined == len(edges.far) - 1)
 
 
 def is_open(tables: Any, edges: Edges, one: int, other: int) -> bool:
@@ -114,14 +90,14 @@ def join(tables: Any, edges: Edges, one: int, other: int) -> None:
     if is_joined(tables, edges, one, other):
         return
     if not is_open(tables, edges, one, other):
-        edges.words[IS_VOID] = 1
+        edges.is_void = 1
         return
     here, there = edges.far[one], edges.far[vertex]
     edges.far[here], edges.far[there] = there, here
     _link(edges, one, vertex)
     _link(edges, vertex, one)
-    edges.words[WEIGHT] += tables.weight[one, other]
-    edges.words[JOINED] += 1
+    edges.weight += tables.weight[one, other]
+    edges.joined += 1
 
 
 def question_of(tables: Any, one: int, other: int, joins_first: bool) -> int:
@@ -138,11 +114,11 @@ def decide(tables: Any, edges: Edges, branching: int, answer: int) -> None:
     if answer != question & 1:
         join(tables, edges, one, other)
     elif is_joined(tables, edges, one, other):
-        edges.words[IS_VOID] = 1
+        edges.is_void = 1
     else:
-        entry = edges.words[EXCLUDED]
+        entry = edges.exclusions
         edges.excluded[entry] = edges.last_excluded[one] << 16 | other
-        edges.last_excluded[one], edges.words[EXCLUDED] = entry, entry + 1
+        edges.last_excluded[one], edges.exclusions = entry, entry + 1
 
 
 def answer(tables: Any, order: np.ndarray, question: int, scratch: np.ndarray) -> int:

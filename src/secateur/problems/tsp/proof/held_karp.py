@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from secateur import Node
-from secateur.problems.tsp.proof import core as cores
 from secateur.problems.tsp.proof import edges as decided
 from secateur.problems.tsp.proof import one_tree, route
 from secateur.problems.tsp.proof.ascent import WHOLE, ascend
-from secateur.problems.tsp.proof.core import PATHS, SIZE, Core
-from secateur.problems.tsp.proof.edges import IS_VOID, Edges
+from secateur.problems.tsp.proof.core import Core
+from secateur.problems.tsp.proof.edges import Edges
 from secateur.toolkit import WORST
+from secateur.toolkit.kernels import as_record
 
-MOST_TRIALS = 12
+_MOST_TRIALS = 12
 _STEPS, _STEPS_A_CITY, _PACE = 200, 4, 0.5  # of a node's own ascent
 _TRIAL_SHARE, _TRIAL_PACE = 3, 0.4  # a trial has a third of those steps
 _TRIAL_EFFORT = 4_000_000  # steps times edges, in all the trials of a node
@@ -27,48 +27,52 @@ _LEAST_GAIN = 0.003  # of the gap: what an answer that gains nothing is scored w
 
 def begin(tables: Any, edges: Edges) -> None:
     """Note the root's penalties and prices."""
-    notes = cores.notes_of(tables, edges)
-    decided.copy_words(notes.penalties, tables.penalties)
-    decided.copy_words(notes.prices, tables.prices)
+    decided.copy_words(edges.penalties, tables.penalties)
+    decided.copy_words(edges.prices, tables.prices)
     for city in range(len(tables.entry)):
-        notes.gone[city] = 0
+        edges.gone[city] = 0
 
 
-def branch(tables: Any, state: np.ndarray, node: Node, too_much: int, scratch: np.ndarray) -> int:
+def fields(state: int) -> dict[str, Any]:
+    """Return the working memory of the trials, given the words of a state."""
+    return {"questions": (_MOST_TRIALS, np.int64), "twin": (state, np.int64)}
+
+
+def branch(
+    tables: Any, state: np.ndarray, layout: Any, node: Node, too_much: int, core: Core
+) -> int:
     """Bound a node, and split it on an edge."""
-    edges, spare = decided.edges_of(tables, state), route.ends_of(tables, scratch)[2]
-    twin, questions = spare[: len(state)], spare[len(state) : len(state) + MOST_TRIALS]
-    core = cores.core_of(tables, spare[len(state) + MOST_TRIALS :])
+    edges, trial, questions = as_record(state, layout), as_record(core.twin, layout), core.questions
+    answers = core.answers
     steps = min(_STEPS, _STEPS_A_CITY * len(tables.entry))
     bound = ascend(tables, edges, core, too_much, steps, _PACE)
-    if bound < too_much and core.counts[SIZE]:
+    if bound < too_much and core.size:
         one_tree.settle(tables, edges, core, too_much - bound)
-    if bound >= too_much or edges.words[IS_VOID]:
+    if bound >= too_much or edges.is_void:
         return route.give_up(node, edges)
 
     steps //= _TRIAL_SHARE
-    affordable = min(len(tables.entry) // 5, _TRIAL_EFFORT // (2 * steps * core.counts[SIZE] + 1))
+    affordable = min(len(tables.entry) // 5, _TRIAL_EFFORT // (2 * steps * core.size + 1))
     wanted = questions[: max(1, affordable) if node.splits > 0 else 0]
     count = _doubtful(tables, edges, core, wanted)
     if count == 0:
-        route.begin_ends(tables, edges, node, bound, scratch)
-        return route.choose_end(tables, edges, node, too_much, scratch)
+        route.begin_ends(tables, edges, node, bound, core)
+        return route.choose_end(tables, edges, node, too_much, core)
 
     chosen, best, first, second = questions[0], 0.0, bound, bound
     for question in questions[: count if count > 1 else 0]:
         score = 1.0
         for answer in range(2):
-            decided.copy_words(twin, state)
-            trial = decided.edges_of(tables, twin)
+            decided.copy_words(core.twin, state)
             decided.decide(tables, trial, question, answer)
-            scratch[answer] = max(bound, ascend(tables, trial, core, too_much, steps, _TRIAL_PACE))
-            score *= max(_LEAST_GAIN, (min(scratch[answer], too_much) - bound) / (too_much - bound))
-        is_forced = max(scratch[0], scratch[1]) >= too_much
+            answers[answer] = max(bound, ascend(tables, trial, core, too_much, steps, _TRIAL_PACE))
+            score *= max(_LEAST_GAIN, (min(answers[answer], too_much) - bound) / (too_much - bound))
+        is_forced = max(answers[0], answers[1]) >= too_much
         if score > best or is_forced:
-            chosen, best, first, second = question, score, scratch[0], scratch[1]
+            chosen, best, first, second = question, score, answers[0], answers[1]
         if is_forced:
             break
-    route.split(node, first, second, too_much, scratch)
+    route.split(node, first, second, too_much, core)
     return int(chosen)
 
 
@@ -79,8 +83,8 @@ def _doubtful(tables: Any, edges: Edges, core: Core, questions: np.ndarray) -> i
     far parts of the graph: they are long, or their key is well above the least at their ends. The
     two measures take turns. If no edge is in doubt, one of the tree is enough.
     """
-    least, size = core.least, core.counts[SIZE]
-    for path in range(core.counts[PATHS] if size else 0):
+    least, size = core.least, core.size
+    for path in range(core.paths if size else 0):
         least[path] = WORST
     for edge in range(size):
         for path in (core.path[core.one[edge]], core.path[core.other[edge]]):

@@ -10,14 +10,7 @@ import numpy as np
 from secateur.problems.tsp.proof import edges as decided
 from secateur.problems.tsp.proof.core import (
     BITS,
-    END,
-    ENDS,
-    OTHER_END,
-    PATHS,
-    SIZE,
-    SPECIAL,
     Core,
-    notes_of,
 )
 from secateur.problems.tsp.proof.edges import Edges
 from secateur.toolkit import UNBOUNDED, WORST
@@ -27,17 +20,17 @@ SETTLED = -1  # the share of an edge that is gone or joined
 
 def span(core: Core) -> bool:
     """Find the 1-tree of the least keys by Borůvka's method, and return whether there is one."""
-    paths, size = core.counts[PATHS] - 1, 0
+    paths, size = core.paths - 1, 0
     group, link, best, least = core.group, core.link, core.best, core.least
-    core.tree[0] = _cheapest_at(core, core.counts[END], -1)
-    core.tree[1] = _cheapest_at(core, core.counts[OTHER_END], core.tree[0])
-    for ordinary in range(core.counts[SPECIAL], core.counts[SIZE]):
+    core.tree[0] = _cheapest_at(core, core.end, -1)
+    core.tree[1] = _cheapest_at(core, core.other_end, core.tree[0])
+    for ordinary in range(core.special, core.size):
         core.pool[np.uint32(size)], size = ordinary, size + 1
     for path in range(paths):
         link[path], least[path] = path, WORST
     count = 2
     while count <= paths:
-        for vertex in core.ends[: core.counts[ENDS]]:
+        for vertex in core.ends[: core.end_count]:
             path = core.path[np.uint32(vertex)]
             group[np.uint32(vertex)] = _root(link, path) if path < paths else path
         kept = 0
@@ -67,13 +60,13 @@ def settle(tables: Any, edges: Edges, core: Core, gap: int) -> None:
 
     An edge takes the place of the dearest on the cycle that it closes (Volgenant and Jonker, 1983).
     """
-    gone, up, order, stand_in = notes_of(tables, edges).gone, core.best, core.link, core.least
+    gone, up, order, stand_in = edges.gone, core.best, core.link, core.least
     _hang(core)
-    for edge in range(core.counts[SIZE]):
+    for edge in range(core.size):
         one, other, dearest = core.path[core.one[edge]], core.path[core.other[edge]], UNBOUNDED
-        if edge < core.counts[SPECIAL]:
+        if edge < core.special:
             dearest = _displaced(core, edge)
-        while edge >= core.counts[SPECIAL] and one != other:
+        while edge >= core.special and one != other:
             if order[one] > order[other]:
                 one, other = other, one
             dearest = max(dearest, core.key[up[one]])
@@ -83,7 +76,7 @@ def settle(tables: Any, edges: Edges, core: Core, gap: int) -> None:
         if core.key[edge] - dearest >= gap:
             core.share[edge] = SETTLED
             gone[core.one[edge]] |= 1 << core.rank[edge] if core.rank[edge] < BITS else 0
-    for path in range(core.counts[PATHS] - 1):
+    for path in range(core.paths - 1):
         edge = up[path]
         if order[path] < WORST and stand_in[path] >= core.key[edge] + gap:
             core.share[edge] = SETTLED
@@ -92,7 +85,7 @@ def settle(tables: Any, edges: Edges, core: Core, gap: int) -> None:
 
 def _cheapest_at(core: Core, end: int, taken: int) -> int:
     cheapest, least = -1, WORST
-    for edge in range(core.counts[SPECIAL]):
+    for edge in range(core.special):
         is_there = core.one[edge] == end or core.other[edge] == end
         if is_there and edge != taken and core.key[edge] < least:
             cheapest, least = edge, core.key[edge]
@@ -101,7 +94,7 @@ def _cheapest_at(core: Core, end: int, taken: int) -> int:
 
 def _displaced(core: Core, edge: int) -> int:
     """Return the key of the special edge whose place another would take."""
-    end = core.counts[OTHER_END]
+    end = core.other_end
     return int(core.key[core.tree[int(core.one[edge] == end or core.other[edge] == end)]])
 
 
@@ -126,7 +119,7 @@ def _hang(core: Core) -> None:
 
     The exclusive or of a leaf's edges is its only one.
     """
-    paths, degree, up, order = core.counts[PATHS] - 1, core.group, core.best, core.link
+    paths, degree, up, order = core.paths - 1, core.group, core.best, core.link
     for path in range(paths):
         degree[path], up[path], order[path], core.least[path] = 0, 0, WORST, WORST
     for edge in core.tree[2 : paths + 1]:

@@ -1,8 +1,8 @@
 """The part of branching that the bounds share: a split on an edge, or a city at one of two ends.
 
 The route is built once all its edges are decided, or no question is left. It grows at its head and
-at its tail. `FRONT` is the first empty position, and `FIRST` the first city that was chosen for the
-front, or -1. The first words of scratch carry the bounds of the children from `branch` to `bounds`.
+at its tail. `front` is the first empty position, and `first_city` the first that was chosen for the
+front, or -1.
 """
 
 from typing import Any
@@ -12,61 +12,61 @@ import numpy as np
 from secateur import Node, bitset
 from secateur.problems.tsp.proof import edges as decided
 from secateur.problems.tsp.proof import pins
-from secateur.problems.tsp.proof.edges import FIRST, FRONT, HEAD, TAIL, Edges, edges_of
+from secateur.problems.tsp.proof.edges import Edges
 from secateur.problems.tsp.proof.weights import write_bound
 from secateur.toolkit import WORST
+
+FIELDS = dict.fromkeys(("head", "tail", "front", "first_city"), np.int64)
+
+
+def fields(cities: int) -> dict[str, Any]:
+    """Return the working memory in which `bounds` finds those of the children."""
+    return dict.fromkeys(("after_head", "before_tail", "answers"), (cities, np.int64))
 
 
 def begin(tables: Any, edges: Edges) -> None:
     """Write the decisions of the root, in which only the pinned cities are placed."""
     decided.begin(tables, edges)
-    edges.words[HEAD], edges.words[TAIL] = pins.first_head(tables), pins.first_tail(tables)
-    edges.words[FRONT], edges.words[FIRST] = tables.start >= 0, -1
+    edges.head, edges.tail = pins.first_head(tables), pins.first_tail(tables)
+    edges.front, edges.first_city = tables.start >= 0, -1
 
 
-def extend(tables: Any, state: np.ndarray, child: int, position: int, scratch: np.ndarray) -> None:
+def extend(tables: Any, edges: Edges, child: int, position: int) -> None:
     """Decide an edge, or put a city after the head or before the tail."""
-    edges = edges_of(tables, state)
     if position >= len(tables.distance):
         decided.decide(tables, edges, position, child)
     elif pins.is_pinned(tables, child):
         pass
-    elif position == state[FRONT]:
-        decided.join(tables, edges, state[HEAD], child)
-        state[HEAD], state[FRONT] = child, position + 1
-        state[FIRST] = child if state[FIRST] < 0 else state[FIRST]
+    elif position == edges.front:
+        decided.join(tables, edges, edges.head, child)
+        edges.head, edges.front = child, position + 1
+        edges.first_city = child if edges.first_city < 0 else edges.first_city
     else:
-        decided.join(tables, edges, child, state[TAIL])
-        state[TAIL] = child
-
-
-def ends_of(tables: Any, scratch: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each city's bound after the head, and before the tail, and the rest of scratch."""
-    cities = len(tables.entry)
-    return scratch[:cities], scratch[cities : 2 * cities], scratch[2 * cities :]
+        decided.join(tables, edges, child, edges.tail)
+        edges.tail = child
 
 
 def give_up(node: Node, edges: Edges) -> int:
     """Branch a node that has nothing to offer."""
     bitset.clear(node.children)
-    return int(edges.words[FRONT])
+    return int(edges.front)
 
 
-def split(node: Node, first: int, second: int, too_much: int, scratch: np.ndarray) -> None:
+def split(node: Node, first: int, second: int, too_much: int, work: Any) -> None:
     """Give a node the answers to a question for children, with these bounds."""
     bitset.clear(node.children)
-    scratch[0], scratch[1] = first, second
+    work.answers[0], work.answers[1] = first, second
     for answer in range(2):
-        if scratch[answer] < too_much:
+        if work.answers[answer] < too_much:
             bitset.add(node.children, answer)
 
 
-def begin_ends(tables: Any, edges: Edges, node: Node, bound: int, scratch: np.ndarray) -> None:
+def begin_ends(tables: Any, edges: Edges, node: Node, bound: int, work: Any) -> None:
     """Start the bounds of both ends from the node's own. A reversed route is ruled out."""
-    head, tail = edges.words[HEAD], edges.words[TAIL]
-    after_head, before_tail, _ = ends_of(tables, scratch)
+    head, tail = edges.head, edges.tail
+    after_head, before_tail = work.after_head, work.before_tail
     awaits_last = _is_reversible(tables) and node.depth == pins.pin_count(tables) + 1
-    lowest, city = edges.words[FIRST] if awaits_last else -1, bitset.first(node.free)
+    lowest, city = edges.first_city if awaits_last else -1, bitset.first(node.free)
     while city >= 0:
         after_head[city] = max(bound, _entry(tables, edges, head, city))
         before_tail[city] = max(
@@ -75,9 +75,9 @@ def begin_ends(tables: Any, edges: Edges, node: Node, bound: int, scratch: np.nd
         city = bitset.after(node.free, city)
 
 
-def choose_end(tables: Any, edges: Edges, node: Node, too_much: int, scratch: np.ndarray) -> int:
+def choose_end(tables: Any, edges: Edges, node: Node, too_much: int, work: Any) -> int:
     """Branch where fewer children survive, those near the limit counting less."""
-    after_head, before_tail, _ = ends_of(tables, scratch)
+    after_head, before_tail = work.after_head, work.before_tail
     front = back = 0
     city = bitset.first(node.free)
     while city >= 0:
@@ -88,22 +88,22 @@ def choose_end(tables: Any, edges: Edges, node: Node, too_much: int, scratch: np
     count = len(tables.distance) - node.depth
     at_back = back < front
     if _is_reversible(tables) and node.depth < pins.pin_count(tables) + 2:
-        at_back = edges.words[FIRST] >= 0
+        at_back = edges.first_city >= 0
     ends = before_tail if at_back and count > 1 else after_head
     city = bitset.first(node.free)
     while city >= 0:
         if ends[city] >= too_much or front == 0 or back == 0:
             bitset.remove(node.children, city)
         city = bitset.after(node.free, city)
-    return int(edges.words[FRONT] + (count - 1 if at_back else 0))
+    return int(edges.front + (count - 1 if at_back else 0))
 
 
 def bounds(
-    tables: Any, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: np.ndarray
+    tables: Any, edges: Edges, node: Node, position: int, out: np.ndarray, work: Any
 ) -> None:
     """Write out the bounds that `split` or `choose_end` has just used."""
-    after_head, before_tail, _ = ends_of(tables, scratch)
-    weights = before_tail if state[FRONT] < position < len(tables.distance) else after_head
+    weights = work.after_head if position == edges.front else work.before_tail
+    weights = weights if position < len(tables.distance) else work.answers
     child, is_pin = bitset.first(node.children), node.depth < pins.pin_count(tables)
     while child >= 0:
         write_bound(tables, out, child, tables.floor if is_pin else weights[child])

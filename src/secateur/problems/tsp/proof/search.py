@@ -1,6 +1,5 @@
 """The exact search of a TSP, for each of the bounds that users can name."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from secateur.problems.tsp.cities import Cities
 from secateur.problems.tsp.proof import core, held_karp, pins, reduced_path, root, route, subtours
 from secateur.problems.tsp.proof import edges as decided
 from secateur.problems.tsp.proof.weights import cut
+from secateur.toolkit.kernels import as_record, record
 
 BOUNDS = ("auto", "held-karp", "assignment", "root-assignment")
 
@@ -24,18 +24,18 @@ def search_for(cities: Cities, bound: str) -> Incremental:
     has_trees, has_subtours = bound != "assignment", bound != "held-karp"
     vertices = count if cities.is_symmetric and has_trees else 2 * count
     sizes = count, vertices, root.room_for_cuts(count)
-    notes = max(core.notes_size(*sizes) * has_trees, subtours.NOTES * count * has_subtours)
-    state = decided.state_size(count, vertices) + notes
-    for_trees = state + held_karp.MOST_TRIALS + core.core_size(*sizes)
-    working = for_trees if has_trees else subtours.SCRATCH * count
+    notes = {**(core.notes(*sizes) if has_trees else {})}
+    notes |= subtours.notes(count) if has_subtours else {}
+    state = record(**route.FIELDS, **decided.fields(count, vertices), **notes)
+    words = state.itemsize // 8
+    fields = {**route.fields(count), "stand_in": (words, np.int64)}
+    fields |= subtours.fields(count) if has_subtours else {}
+    fields |= held_karp.fields(words) | core.fields(*sizes) if has_trees else {}
+    work = record(**fields)
     prepare = {"auto": root.for_either, "held-karp": root.for_trees}
-    begin, branch = _functions(has_trees, has_subtours)
     return Incremental(
-        state=(state, np.int64),
-        root=begin,
-        extend=route.extend,
-        branch=branch,
-        bounds=route.bounds,
+        state=(words, np.int64),
+        **_functions(state, work, has_trees, has_subtours),
         # A route and its reverse would give other answers for an arc.
         splits=0 if cities.is_symmetric and has_subtours else decided.splits_for(count),
         answer=decided.answer,
@@ -43,33 +43,45 @@ def search_for(cities: Cities, bound: str) -> Incremental:
         tree="ends",
         prepare=prepare.get(bound, root.for_assignments),
         suits_gpu=False,
-        scratch=(2 * count + working + state, np.int64),
+        scratch=(work.itemsize // 8, np.int64),
     )
 
 
-def _functions(has_trees: bool, has_subtours: bool) -> tuple[Callable[..., Any], ...]:
-    """Return `root` and `branch`, without the code of a bound that is not wanted."""
-    trees, cycles = held_karp if has_trees else subtours, subtours if has_subtours else held_karp
-    begin_trees, branch_trees = trees.begin, trees.branch
-    begin_cycles, branch_cycles = cycles.begin, cycles.branch
+def _functions(layout: Any, working: Any, has_trees: bool, has_subtours: bool) -> dict[str, Any]:
+    """Return the functions of the search, without the code of a bound that is not wanted."""
+    usual, other = held_karp if has_trees else subtours, subtours if has_subtours else held_karp
+    begin_usual, branch_usual, begin_other, branch_other = (
+        usual.begin,
+        usual.branch,
+        other.begin,
+        other.branch,
+    )
     has_both = has_trees and has_subtours
 
     def begin(tables: Any, state: np.ndarray, scratch: np.ndarray) -> None:
-        edges = decided.edges_of(tables, state)
+        edges = as_record(state, layout)
         route.begin(tables, edges)
         if has_both and tables.by_subtours:
-            begin_cycles(tables, edges)
+            begin_other(tables, edges)
         else:
-            begin_trees(tables, edges)
+            begin_usual(tables, edges)
+
+    def extend(tables: Any, state: np.ndarray, child: int, at: int, scratch: np.ndarray) -> None:
+        route.extend(tables, as_record(state, layout), child, at)
 
     def branch(tables: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
         if node.depth < pins.pin_count(tables):
             return pins.place_pin(tables, node)
-        # A count must branch alike wherever it resumes, so its notes go to a copy.
-        own = scratch[len(scratch) - len(state) :] if node.exhaustive else state[: len(state)]
-        decided.copy_words(own[: len(own) * node.exhaustive], state)
+        work, too_much = as_record(scratch, working), cut(tables, node)
+        own = state[:]
+        if node.exhaustive:  # a count must branch alike wherever it resumes, so it keeps no notes
+            own = work.stand_in[:]
+            decided.copy_words(own, state)
         if has_both and tables.by_subtours:
-            return int(branch_cycles(tables, own, node, cut(tables, node), scratch))
-        return int(branch_trees(tables, own, node, cut(tables, node), scratch))
+            return int(branch_other(tables, own, layout, node, too_much, work))
+        return int(branch_usual(tables, own, layout, node, too_much, work))
 
-    return begin, branch
+    def bounds(tables: Any, state: Any, node: Node, at: int, out: Any, scratch: Any) -> None:
+        route.bounds(tables, as_record(state, layout), node, at, out, as_record(scratch, working))
+
+    return {"root": begin, "extend": extend, "branch": branch, "bounds": bounds}
