@@ -19,7 +19,7 @@ from secateur.checking.bounds import look_for_contradictions
 from secateur.model.scale import WORST, Scale
 from secateur.model.spaces import canonical
 from secateur.model.task import Task
-from secateur.problems.tsp.model import BOUNDS
+from secateur.problems.tsp.proof.search import BOUNDS
 
 
 @st.composite
@@ -150,7 +150,7 @@ def test_the_roots_bounds_are_the_least_assignment_and_no_less():
     table = np.random.default_rng(3).integers(0, 99, (6, 6))
     orders = (order for order in itertools.permutations(range(6)) if all(np.arange(6) != order))
     least = min(table[range(6), order].sum() for order in orders)
-    trees, assigned = (Task(sc.tsp(table, bound=bound)).data for bound in BOUNDS[:2])
+    trees, assigned = (Task(sc.tsp(table, bound=bound)).data for bound in BOUNDS[1:3])
     assert assigned.floor == least * assigned.scale
     assert assigned.floor < trees.floor <= min(all_routes(table).values()) * trees.scale
 
@@ -180,7 +180,7 @@ def test_a_round_trip_may_be_given_from_any_city_but_an_open_route_may_not():
         ([[0, 1], [1, 0]], {"start": 2}, "start must be a whole number from 0 to 1"),
         ([[0, 1], [1, 0]], {"start": 1, "end": 1, "open": True}, "cannot end where it starts"),
         ([[0, 1], [1, 0]], {"fixed": [(1, 1)]}, "joins a city to itself"),
-        ([[0, 1], [1, 0]], {"bound": "best"}, "bound must be one of held-karp"),
+        ([[0, 1], [1, 0]], {"bound": "best"}, "bound must be one of auto, held-karp"),
     ],
 )
 def test_bad_instances_are_refused(table, options, message):

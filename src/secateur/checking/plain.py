@@ -58,6 +58,13 @@ class Caller:
                 f"{f' ({place.line})' if place.line else ''}: {cause}"
             ) from error
 
+    def apart(self, situation: object, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a function, and leave scratch as it was for the next."""
+        kept = self._scratch.copy()
+        result = self(situation, function, *arguments)
+        self._scratch[...] = kept
+        return result
+
 
 class Path:
     """A path down the tree from the root. `dial()` gives the setting for each node in turn."""
@@ -121,7 +128,7 @@ class Path:
         """Return a solution's answer to a question."""
         assert self._steps.answer is not None
         array = read_only(np.array(solution, np.int64))
-        answer = self._call(brief(solution), self._steps.answer, array, question)
+        answer = self._call.apart(brief(solution), self._steps.answer, array, question)
         if not (isinstance(answer, int | np.integer | np.bool_) and 0 <= answer < self._items):
             raise VerificationError(
                 f"answer returns {answer!r} for {brief(solution)}: no number below {self._items}"

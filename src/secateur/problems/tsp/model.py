@@ -162,6 +162,9 @@ def _from_table(
     if cities is None:
         space, cities = instance.build(distance, forbidden, fixed, directed, **route)
     moves = deltas.neighbourhoods(instance.distance_of, instance.fines_of, cities.is_symmetric)
+    head_start = space.size * (
+        5e-4 if cities.is_symmetric else 1e-4
+    )  # about the time to an optimum
     return space, {
         "data": cities,
         "forbidden": forbidden if forbidden.any() else None,
@@ -169,7 +172,7 @@ def _from_table(
         "cost": _real_length if cities.distance.dtype.kind == "f" else _whole_length,
         "incremental": search_for(cities, bound),
         "presolve": presolve if bound == "auto" and 3 <= space.size <= MOST_PRESOLVED else None,
-        "heuristic": replace(heuristic(cities), head_start=min(0.25, space.size / 2000)),
+        "heuristic": replace(heuristic(cities), head_start=min(0.25, head_start)),
         "neighbourhoods": [each.name for each in moves] if deltas.would_drift(cities) else moves,
         "distance": deltas.with_rules(instance.distance_of, instance.fines_of),
         "overall_bound": for_table,

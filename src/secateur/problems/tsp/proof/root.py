@@ -1,6 +1,5 @@
 """What the bounds know from the root: its duals, and the least weight of a route by each arc."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +12,12 @@ from secateur.problems.tsp.proof.core import BITS
 from secateur.problems.tsp.proof.duals import Duals, duals_of
 from secateur.problems.tsp.proof.graph import Graph
 from secateur.problems.tsp.proof.separation import Cut
-from secateur.toolkit import WORST
 from secateur.toolkit.kernels import run_once
 
 _PLAIN_SIZE = 40  # up to here, plain Python assigns before a compiler has started
 _NEIGHBOUR = 8  # the rank of an arc whose reduced cost is the measure of gaps
+_SMALL_GAP = 8.5  # in that measure
+_SMALL, _FEW_CYCLES, _LONG_CYCLE = 140, 16, 40
 
 
 class Tables(NamedTuple):
@@ -81,17 +81,20 @@ def for_trees(cities: Cities) -> Tables:
 def for_either(cities: Cities) -> Tables:
     """Take the assignment bound of an ATSP if it is tight, and otherwise that of 1-trees.
 
-    It is tight if patching its few cycles costs little, or if cutting planes add next to nothing.
+    It is tight enough if the assignment has few cycles, which patching joins at little cost, or if
+    cutting planes add next to nothing. Its nodes are a thousand times cheaper.
     """
     assigned = for_assignments(cities)
     rank = min(_NEIGHBOUR, len(assigned.near) - 2)
     rises = np.take_along_axis(assigned.entry, assigned.near[:, rank : rank + 1], 1)
     usual = float(np.median(rises.clip(max=cities.ceiling))) - assigned.floor
     cycles, patching = _patch(cities, assigned.before)
-    if patching == 0 or (cycles <= 2 * math.log(cities.size) and patching <= 10 * usual):
+    is_small = cities.size <= _SMALL and cycles <= _FEW_CYCLES and patching <= _SMALL_GAP * usual
+    is_like_random = cycles * _LONG_CYCLE <= cities.size and patching <= 2 * _SMALL_GAP * usual
+    if patching == 0 or is_small or is_like_random:
         return assigned
     cut = for_trees(cities)
-    return assigned if cut.floor - assigned.floor <= usual / 10 else cut
+    return assigned if cut.floor - assigned.floor <= usual / 2 else cut
 
 
 def _from_duals(cities: Cities, duals: Duals) -> Tables:
@@ -110,7 +113,8 @@ def _from_duals(cities: Cities, duals: Duals) -> Tables:
 def _with_entries(cities: Cities, graph: Graph, floor: int, rises: np.ndarray) -> Tables:
     """Return tables without penalties or combs."""
     count, entry = len(graph.weight), floor + rises
-    entry[(graph.weight >= cities.ceiling) | np.eye(count, dtype=bool)] = WORST
+    is_barred = (graph.weight >= cities.ceiling) | np.eye(count, dtype=bool)
+    entry[is_barred] = entry[is_barred].clip(cities.ceiling)
     near, cuts = np.argsort(entry, axis=1, kind="stable").astype(np.int16), room_for_cuts(count)
     arcs = np.take_along_axis(without_fines(cities)[:count, :count], near[:, :_NEIGHBOUR], 1)
     return Tables(

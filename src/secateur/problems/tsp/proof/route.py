@@ -61,6 +61,23 @@ def split(node: Node, first: int, second: int, too_much: int, work: Any) -> None
             bitset.add(node.children, answer)
 
 
+def is_decided(tables: Any, edges: Edges, node: Node) -> bool:
+    """Return whether a node has just one route, and only one way to write it."""
+    has_direction = not _is_reversible(tables) or node.depth >= pins.pin_count(tables) + 2
+    return bool(edges.joined == len(edges.far) and has_direction and not edges.is_void)
+
+
+def follow(tables: Any, edges: Edges, node: Node, too_much: int, work: Any) -> int:
+    """Branch a node that `is_decided`: its child is the next city of the route."""
+    bitset.clear(node.children)
+    for vertex in (edges.first[edges.head], edges.second[edges.head]):
+        city = vertex - decided.shift_of(tables)
+        if city < len(tables.distance) and bitset.has(node.free, city) and edges.weight < too_much:
+            bitset.add(node.children, city)
+            work.after_head[city] = edges.weight
+    return int(edges.front)
+
+
 def begin_ends(tables: Any, edges: Edges, node: Node, bound: int, work: Any) -> None:
     """Start the bounds of both ends from the node's own. A reversed route is ruled out."""
     head, tail = edges.head, edges.tail

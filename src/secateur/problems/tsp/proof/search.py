@@ -50,12 +50,8 @@ def search_for(cities: Cities, bound: str) -> Incremental:
 def _functions(layout: Any, working: Any, has_trees: bool, has_subtours: bool) -> dict[str, Any]:
     """Return the functions of the search, without the code of a bound that is not wanted."""
     usual, other = held_karp if has_trees else subtours, subtours if has_subtours else held_karp
-    begin_usual, branch_usual, begin_other, branch_other = (
-        usual.begin,
-        usual.branch,
-        other.begin,
-        other.branch,
-    )
+    begin_usual, branch_usual = usual.begin, usual.branch
+    begin_other, branch_other = other.begin, other.branch
     has_both = has_trees and has_subtours
 
     def begin(tables: Any, state: np.ndarray, scratch: np.ndarray) -> None:
@@ -73,6 +69,9 @@ def _functions(layout: Any, working: Any, has_trees: bool, has_subtours: bool) -
         if node.depth < pins.pin_count(tables):
             return pins.place_pin(tables, node)
         work, too_much = as_record(scratch, working), cut(tables, node)
+        edges = as_record(state, layout)
+        if route.is_decided(tables, edges, node):
+            return route.follow(tables, edges, node, too_much, work)
         own = state[:]
         if node.exhaustive:  # a count must branch alike wherever it resumes, so it keeps no notes
             own = work.stand_in[:]

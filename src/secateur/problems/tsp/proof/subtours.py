@@ -114,8 +114,8 @@ def _find_path(
                 and (row != start or city != banned)
                 and decided.is_open(tables, edges, row, int(city))
             ):
-                columns[reached] = city
-                reached += int(distance[at] == too_much - total)
+                if distance[at] == too_much - total:
+                    columns[reached], reached = city, reached + 1
                 distance[at], plan.came_from[at] = through, row
         if settled == reached:
             return WORST
