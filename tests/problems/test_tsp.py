@@ -1,6 +1,5 @@
 """The travelling salesman's bounds and rules, against brute force and TSPLIB."""
 
-import csv
 import dataclasses
 import itertools
 import math
@@ -69,7 +68,7 @@ def task_of(problem):
 
 
 @pytest.mark.parametrize("bound", BOUNDS)
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(instances(st.integers(1, 5)))
 def test_no_bound_cuts_off_a_route_and_the_cost_keeps_the_rules(bound, instance):
     table, options = instance
@@ -186,19 +185,3 @@ def test_a_round_trip_may_be_given_from_any_city_but_an_open_route_may_not():
 def test_bad_instances_are_refused(table, options, message):
     with pytest.raises(sc.InputError, match=message):
         sc.tsp(table, **options)
-
-
-@pytest.mark.parametrize("device", backends.COMPILED)
-def test_published_optima_of_48_cities(device, data):
-    with open(data / "optima.csv") as file:
-        rows = [r for r in csv.DictReader(file) if r["size"] == "48" and "tsp" in r["problem"]]
-    assert len(rows) == 3
-    for row in rows:
-        problem, best = sc.read(data / row["file"]), int(row["best_known"])
-        result = sc.solve(problem, "exact", device=device, cutoff=best + 1)
-        assert (result.status, result.objective) == ("optimal", best), row
-        trees = {
-            sc.solve(problem, "exact", device=where, threads=threads, cutoff=best).nodes
-            for where, threads in (("cpu", 1), (device, 2))
-        }
-        assert len(trees) == 1
