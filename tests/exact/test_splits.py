@@ -165,7 +165,8 @@ def test_the_sampler_and_a_lost_lease_count_each_node_once():
     with closing(NodeExpander(task, backends.silent)) as expander:
         given = whole
         for _ in range(3):
-            given = expander.expand(given.singles(given.masks)[:1], limit)[0]
+            given = expander.expand(given.singles(given.masks), limit)[0]
+        given = given[:1]
         rest = subtract(whole, given, lambda singles: expander.expand(singles, limit))
     assert given.splits > 0
     assert rest.is_exact

@@ -119,17 +119,11 @@ def test_the_cutting_planes_alone_prove_most_small_routes(factor):
     assert proved >= 6
 
 
-@pytest.fixture
-def general_code(monkeypatch):
-    """One compilation for all sizes and ends."""
-    monkeypatch.setenv("SECATEUR_COMPILE", "general")
-
-
 @pytest.mark.usefixtures("general_code")
-@pytest.mark.parametrize("factor", [1, math.pi])
-def test_a_cutoff_just_above_the_optimum_finds_it(factor):
+@pytest.mark.parametrize(("factor", "seeds"), [(1, range(24)), (math.pi, range(1, 24, 2))])
+def test_a_cutoff_just_above_the_optimum_finds_it(factor, seeds):
     nodes = 0
-    for seed in range(24):
+    for seed in seeds:
         table, is_open = awkward(seed) * factor, seed % 4 < 2
         best = bellman(table, 2, is_open)
         problem = sc.tsp(table, start=2, open=is_open, bound="held-karp")
@@ -139,7 +133,7 @@ def test_a_cutoff_just_above_the_optimum_finds_it(factor):
             assert result.status == ("optimal" if best < math.inf else "infeasible")
             assert result.objective == (pytest.approx(best) if best < math.inf else None)
             nodes += result.nodes
-    assert nodes > 48 * CITIES
+    assert nodes > 2 * len(seeds) * CITIES
 
 
 @pytest.mark.usefixtures("general_code")

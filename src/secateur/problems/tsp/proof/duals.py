@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur import INFEASIBLE, Finding
-from secateur.problems.tsp.cities import MAX_SUM, Cities, length, without_fines
+from secateur.problems.tsp.cities import MAX_SUM, Cities, without_fines
 from secateur.problems.tsp.proof import cutting
 from secateur.problems.tsp.proof.graph import Graph
 from secateur.problems.tsp.proof.separation import Cut, Support
@@ -69,15 +69,13 @@ def presolve(cities: Cities, limit: Any, memory: int) -> Iterator[Finding]:
 
 def _first_prices(cities: Cities, graph: Graph) -> np.ndarray:
     """Let the cities pay for their cheapest arcs, so that what is left is of a usual size."""
-    size, padding = cities.size, (0, int(cities.is_open))
-    arcs = without_fines(cities)[:size, :size]
-    arcs = np.where(np.eye(size, dtype=bool), arcs.max(), arcs)
-    leave = arcs.min(axis=1)
-    if not graph.shift:
-        return np.pad(leave // 2, padding)
-    return np.concatenate(
-        [np.pad(p, padding) for p in (leave, (arcs - leave[:, None]).min(axis=0))]
-    )
+    arcs = without_fines(cities)[: cities.size, : cities.size]
+    arcs = np.where(np.eye(cities.size, dtype=bool), arcs.max(), arcs)
+    leave = arcs.min(axis=1) // (1 if graph.shift else 2)
+    enter = (arcs - leave[:, None]).min(axis=0) if graph.shift else leave
+    if cities.is_open:  # the extra city's arcs weigh nothing, so it pays that back
+        leave, enter = np.append(leave, -enter.min()), np.append(enter, -leave.min())
+    return np.concatenate([leave, enter]) if graph.shift else leave
 
 
 def _route(cities: Cities, duals: Duals) -> list[int] | None:
@@ -90,4 +88,5 @@ def _route(cities: Cities, duals: Duals) -> list[int] | None:
         trip.append(min(onward, key=lambda city: (city != cities.start, city == cities.end)))
     route = trip[cities.is_open :]
     has_ends = cities.start in (-1, route[0]) and cities.end in (-1, route[-1])
-    return route if has_ends and length(cities, np.array(route)) != INFEASIBLE else None
+    weight = cities.offset + cities.weight[trip, np.roll(trip, -1)].sum()
+    return route if has_ends and weight < cities.ceiling else None

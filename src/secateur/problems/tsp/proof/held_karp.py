@@ -53,6 +53,7 @@ def branch(
 
     steps //= _TRIAL_SHARE
     affordable = min(len(tables.entry) // 5, _TRIAL_EFFORT // (2 * steps * core.size + 1))
+    affordable *= too_much - bound <= 2 * tables.reach  # far from the limit, a solution comes first
     wanted = questions[: max(1, affordable) if node.splits > 0 else 0]
     count = _doubtful(tables, edges, core, wanted)
     if count == 0:
@@ -95,7 +96,7 @@ def _doubtful(tables: Any, edges: Edges, core: Core, questions: np.ndarray) -> i
             share, one, other = core.share[edge], core.one[edge], core.other[edge]
             if share != one_tree.SETTLED and decided.fits(edges, one, other):
                 span = 2.0 * core.key[edge] - least[core.path[one]] - least[core.path[other]]
-                span = max(0.0, 1.0 * core.weight[edge]) if count % 2 else span
+                span = max(0.0, 1.0 * core.weight[edge] - tables.shortest) if count % 2 else span
                 doubt = min(share, WHOLE - share) * (1 + 100 * span / tables.reach)
                 doubt = max(doubt, min(1.0, share))
                 if doubt > most:

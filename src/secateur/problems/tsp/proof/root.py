@@ -36,6 +36,8 @@ class Tables(NamedTuple):
     """[vertex]: what is added to the weight of each of its edges."""
     before: np.ndarray
     """[city]: its predecessor in the root's assignment, or -1."""
+    shortest: int
+    """The least weight of an arc between two real cities."""
     reach: int
     """How far above its bound an ascent aims, at most."""
     most: int
@@ -89,12 +91,13 @@ def for_either(cities: Cities) -> Tables:
     rises = np.take_along_axis(assigned.entry, assigned.near[:, rank : rank + 1], 1)
     usual = float(np.median(rises.clip(max=cities.ceiling))) - assigned.floor
     cycles, patching = _patch(cities, assigned.before)
-    is_small = cities.size <= _SMALL and cycles <= _FEW_CYCLES and patching <= _SMALL_GAP * usual
+    has_few = cycles <= min(_FEW_CYCLES, cities.size / 4)  # many pairs are a sign of symmetry
+    is_small = cities.size <= _SMALL and has_few and patching <= _SMALL_GAP * usual
     is_like_random = cycles * _LONG_CYCLE <= cities.size and patching <= 2 * _SMALL_GAP * usual
     if patching == 0 or is_small or is_like_random:
         return assigned
     cut = for_trees(cities)
-    return assigned if cut.floor - assigned.floor <= usual / 2 else cut
+    return assigned if cut.floor - assigned.floor <= min(usual, patching / 4) / 2 else cut
 
 
 def _from_duals(cities: Cities, duals: Duals) -> Tables:
@@ -116,7 +119,10 @@ def _with_entries(cities: Cities, graph: Graph, floor: int, rises: np.ndarray) -
     is_barred = (graph.weight >= cities.ceiling) | np.eye(count, dtype=bool)
     entry[is_barred] = entry[is_barred].clip(cities.ceiling)
     near, cuts = np.argsort(entry, axis=1, kind="stable").astype(np.int16), room_for_cuts(count)
-    arcs = np.take_along_axis(without_fines(cities)[:count, :count], near[:, :_NEIGHBOUR], 1)
+    arcs = without_fines(cities)[:count, :count]
+    is_arc = np.pad(~np.eye(cities.size, dtype=bool), (0, count - cities.size))
+    shortest = int(arcs[is_arc].min()) if cities.size > 1 else 0
+    lengths = np.take_along_axis(np.where(is_arc, arcs - shortest, 0), near[:, :_NEIGHBOUR], 1)
     return Tables(
         is_real=cities.distance.dtype.kind == "f",
         by_subtours=False,
@@ -125,7 +131,8 @@ def _with_entries(cities: Cities, graph: Graph, floor: int, rises: np.ndarray) -
         near=near,
         penalties=np.zeros(graph.vertices, np.int64),
         before=np.zeros(count, np.int64),
-        reach=max(1, int(min(4 * np.abs(arcs).mean(), MAX_SUM))),
+        shortest=shortest,
+        reach=int(min(4 * lengths.mean() or abs(shortest) or cities.scale, MAX_SUM)) + 1,
         most=0,
         cuts=0,
         prices=np.zeros(cuts, np.int64),
