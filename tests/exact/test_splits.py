@@ -131,9 +131,21 @@ def insatiable(data, is_above, node):
     return TEAMS + 1
 
 
+def stale(data, is_above):
+    is_above[:] = 1
+
+
+def refreshing(data, is_above, node):
+    """Only a note makes the state right, and no other device would have it."""
+    if node.depth == 0 and node.splits == SPLITS:
+        is_above[:] = 0
+    return branch(data, is_above, node)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
+        ({"root": stale, "branch": refreshing}, "notes"),
         ({"answer": lambda data, order, question: 0}, "with the answers"),
         ({"answer": lambda data, order, question: TEAMS}, "answer returns 5"),
         ({"branch": forgetful}, "would count twice"),

@@ -29,6 +29,7 @@ QUICK_CHECK_SECONDS, QUICK_CHECK_SOLUTIONS = 0.5, 300  # for the check before a 
 EXHAUSTIVE = 720  # a space with no more solutions than this is tried whole
 _MIXTURES = 3  # passes over such a space with a random setting of the dial at each node
 _MIXED = " (node.dial changes from node to node)"
+_MOVING = 0.25  # the chance that a node loses its notes
 _COMPARED = 1000  # values that compiled code must agree on
 
 
@@ -148,7 +149,7 @@ class _Checker:
         try:
             while len(path.decided) < len(solution):
                 ((position, item), bound), *_ = path.expand(solution).items()
-                path.note(position, item)
+                path.record(position, item)
                 is_last = len(path.decided) == len(solution)
                 if bound is None and key < WORST:
                     finding = f"branch rules out {path}, but {truth}, which beats its limit"
@@ -163,7 +164,9 @@ class _Checker:
                     )
                 if bound in (None, WORST):
                     break
-                path.follow(position, item)
+                path.apply(position, item)
+                if self.random.random() < _MOVING:
+                    path.forget()
         finally:
             if finding:
                 raise VerificationError(finding) from None

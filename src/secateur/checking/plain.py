@@ -78,6 +78,8 @@ class Path:
         self._free = bitset.from_members(range(self._items), self._items)
         self._state, self._dial = interpreted.junk(*self._steps.state, junk), dial
         self._settings: Items = ()
+        self._bare: np.ndarray | None = None  # the state without notes, once it has any
+        self._has_moved = False
         self.decided: dict[int, int] = {}
         self.answers: tuple[tuple[int, int], ...] = ()
         """The questions that have split the path, each with its answer."""
@@ -86,7 +88,9 @@ class Path:
     def __str__(self) -> str:
         shown = [self.decided.get(position, "_") for position in range(self._space.size)]
         asked = f" with the answers {dict(self.answers)}" * bool(self.answers)
-        return (brief(shown) if self.decided else "the root") + asked + dialled(self._settings)
+        moved = " (without the notes that branch made in the state)" * self._has_moved
+        where = brief(shown) if self.decided else "the root"
+        return where + asked + dialled(self._settings) + moved
 
     @property
     def node(self) -> tuple[np.ndarray, np.ndarray]:
@@ -95,11 +99,11 @@ class Path:
 
     def expand(self, towards: Items | None = None) -> dict[tuple[int, int], int | None]:
         """Map each child's (position, item) to its bound, or to None if `branch` removes it."""
-        call, steps, depth = self._call, self._steps, len(self.decided)
+        steps, depth = self._steps, len(self.decided)
         free, dial = read_only(self._free), self._dial()
         self._settings += (dial,)
         node = Node(depth, self._limit, free, free.copy(), self._exhaustive, dial, self._splits)
-        branching = call(self, steps.branch, self._state, node)
+        branching = self._branch(node)
         children = self._children(branching)
         wanted = children if towards is None else self._towards(towards, children)
         is_tallied = steps.screened and steps.weight is not None
@@ -111,6 +115,22 @@ class Path:
         if steps.part and kept:
             self._compare_parts(bounds, node, int(branching))
         return {step: bounds.get(child) for child, step in wanted.items()}
+
+    def _branch(self, node: Node) -> Any:
+        """Call `branch`, and see that no notes sway it while every solution is wanted."""
+        before, unswayed = self._state.copy(), None
+        if self._bare is not None and self._exhaustive:
+            twin = node._replace(children=node.children.copy())
+            unswayed = self._call(self, self._steps.branch, self._bare.copy(), twin)
+        branching = self._call(self, self._steps.branch, self._state, node)
+        if unswayed is not None and unswayed != branching:
+            raise VerificationError(
+                f"for {self}, branch returns {branching} with its notes in the state and "
+                f"{unswayed} without; with node.exhaustive they must not sway it"
+            )
+        if self._bare is None and before.tobytes() != self._state.tobytes():
+            self._bare = before
+        return branching
 
     @property
     def _splits(self) -> int:
@@ -193,22 +213,28 @@ class Path:
 
     def extend(self, position: int, item: int) -> None:
         """Go down to the child that puts this item at this position, or gives this answer."""
-        self.note(position, item)
-        self.follow(position, item)
+        self.record(position, item)
+        self.apply(position, item)
 
-    def note(self, position: int, item: int) -> None:
+    def record(self, position: int, item: int) -> None:
         """Take the first half of `extend`, after which the path describes the child."""
         if position < self._space.size:
             self.decided[position] = item
         else:
             self.answers += ((position - self._space.size, item),)
 
-    def follow(self, position: int, item: int) -> None:
+    def apply(self, position: int, item: int) -> None:
         """Take the second half of `extend`."""
         if spaces.is_distinct(self._space) and position < self._space.size:
             bitset.remove(self._free, item)
         if len(self.decided) < self._space.size:
-            self._call(self, self._steps.extend, self._state, item, position)
+            for state in [self._state] + ([] if self._bare is None else [self._bare]):
+                self._call(self, self._steps.extend, state, item, position)
+
+    def forget(self) -> None:
+        """Drop what `branch` has noted in the state, as moving the node to another device does."""
+        if self._bare is not None:
+            self._state, self._bare, self._has_moved = self._bare, None, True
 
     def leaves(self, limit: int) -> Iterator[tuple[Items, int]]:
         """Yield the solutions below this node that an explorer would reach, with their weights."""
@@ -217,7 +243,7 @@ class Path:
             if bound is not None and bound < limit:
                 child = copy.copy(self)
                 child._free, child._state = self._free.copy(), self._state.copy()
-                child.decided = dict(self.decided)
+                child._bare, child.decided = copy.copy(self._bare), dict(self.decided)
                 child.extend(position, item)
                 if len(child.decided) < size:
                     yield from child.leaves(limit)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from secateur.common.errors import InputError
-from secateur.exact.schemes.choice import check_effect, make_plan
+from secateur.exact.schemes.choice import check_effect, hardware_for, make_plan
 from secateur.exact.worker_group import WorkerPlan
 from secateur.heuristics.runner_group import RunnerPlan
 from secateur.heuristics.runners.factories import Seed, factories, in_python, late_factories
@@ -44,15 +44,13 @@ class LocalBackend:
         self._request, self._monitor = request, monitor
         self._hardware = self._provers = choose_hardware(request.device, request.threads)
         self.uses_cpu = self._hardware.uses_cpu
-        incremental = request.problem.incremental
-        if incremental and not incremental.suits_gpu and request.exact.scheme == "auto":
-            self._provers = self._hardware.without_spare_cards()
         check_effect(self._hardware, request.exact)
         if request.energy_limit is not None:
             self._require_sensors()
 
     def plan(self) -> WorkerPlan:
-        return make_plan(self._provers, self._request.exact)
+        exact = self._request.exact
+        return make_plan(hardware_for(self._request.problem, self._provers, exact), exact)
 
     def prove_on_cpu(self, cause: InputError) -> None:
         """Move exact searches to the CPU. Heuristics keep their GPUs."""

@@ -19,7 +19,7 @@ from secateur.model.scale import Scale
 from secateur.model.task import Task
 from secateur.results.result import Result
 from secateur.runtime.monitor import Monitor
-from secateur.solver.alternatives import Tree, trees_of
+from secateur.solver.alternatives import Tree, are_built_in, trees_of
 from secateur.solver.conclusion import conclude, shares
 from secateur.solver.counting import OptimaCounter
 from secateur.solver.heuristic_run import walkers_of
@@ -73,8 +73,10 @@ def _prove(job: Job, settings: SearchSettings) -> Iterator[tuple[Tree, Outcome]]
         tree = search.successor
         if checkpointer:
             checkpointer.change_tree()
-        bounds = np.full_like(settings.work.bounds, earlier.ledger.bound)
-        work = dataclasses.replace(settings.work, bounds=bounds)
+        work = settings.work
+        # A checkpoint notices a change only in the functions of its own tree.
+        if not checkpointer or are_built_in(job.request.problem):
+            work = dataclasses.replace(work, bounds=np.full_like(work.bounds, earlier.ledger.bound))
         settings = dataclasses.replace(settings, work=work, initial=earlier.ledger.incumbent)
 
 

@@ -13,7 +13,7 @@ from secateur.cluster.exact.remote_ledger import RemoteWorkLedger
 from secateur.cluster.session import SessionMonitor
 from secateur.cluster.transport import shipping
 from secateur.exact.pool import Pool
-from secateur.exact.schemes.choice import make_plan
+from secateur.exact.schemes.choice import hardware_for, make_plan
 from secateur.exact.settings import Exact
 from secateur.exact.worker_group import SLICE, LocalWorkerGroup
 from secateur.model.spaces import Space
@@ -102,7 +102,7 @@ class ExactSession:
     def _start_workers(self, config: ExactSessionConfig) -> None:
         task: Task = shipping.unpack(config.task)
         hardware = choose_hardware(config.device, config.threads, config.cores)
-        plan = make_plan(hardware, config.exact)
+        plan = make_plan(hardware_for(task.problem, hardware, config.exact), config.exact)
         group = LocalWorkerGroup(
             task, plan, self.ledger, lambda: self.ledger.ranked_rows, self._monitor
         )

@@ -133,9 +133,8 @@ class GpuRoots(_ActiveSet, RoundWorker):
 
     def _begin_batch(self) -> None:
         super()._begin_batch()
-        self._pace = Pace(
-            self.explorers, self._tree_depth, fixed=1
-        )  # a full batch takes longer a step
+        # A full batch takes longer a step.
+        self._pace = Pace(self.explorers, self._tree_depth, fixed=1)
 
 
 class ThreadRoots(_ActiveSet, ThreadWorker):

@@ -51,6 +51,12 @@ def make_plan(hardware: Hardware, exact: Exact, rivals: int = 1) -> WorkerPlan:
     )
 
 
+def hardware_for(problem: Problem, hardware: Hardware, exact: Exact) -> Hardware:
+    """Drop the GPUs that nobody asked for, if the problem's tree does not suit them."""
+    suits_gpu = problem.incremental is None or problem.incremental.suits_gpu
+    return hardware if suits_gpu or exact.scheme != "auto" else hardware.without_spare_cards()
+
+
 def check_effect(hardware: Hardware, exact: Exact) -> None:
     """Refuse a setting that no device would heed, lest someone measure it."""
     given = [name for name in ("trigger", "batch") if getattr(exact, name) is not None]

@@ -31,7 +31,7 @@ from secateur.toolkit.kernels import with_stand_ins
 _WORK = 3000  # nodes of the search for moves, after which a step starts no further chain
 _PERIOD = 300  # work for each city, in each cold or warm period while there is no record
 _SMALL = 300  # cities: periods grow with each so many, as a large trip is slow to recover
-_MOST_PIECES = pieces.MOST - 500  # with room for the recent ones and a chain
+_MOST_PIECES = pieces.MOST - pieces.MOST_RECENT - moves.MOST_MOVES * moves.MOST_CUTS - 2
 _CITIES_A_PAUSE = 200  # an offer goes through all cities, so for each so many it waits a step
 
 

@@ -20,9 +20,8 @@ FIELDS = {
     "is_warm": np.int64,
     "slack": np.float64,
 }
-_FIRST, _LAST, _BOTTOM, _LOSS = range(
-    4
-)  # a loss is counted twice, as each new edge is at two borders
+# A loss is counted twice, as each new edge is at two borders.
+_FIRST, _LAST, _BOTTOM, _LOSS = range(4)
 
 
 def merge(cities: Cities, memory: Any) -> None:

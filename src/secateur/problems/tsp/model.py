@@ -19,7 +19,7 @@ from secateur.problems.tsp.heuristic import heuristic, heuristic_for_places
 from secateur.problems.tsp.metrics import ALL_METRICS, ON_GLOBE, distance_table
 from secateur.problems.tsp.misreadings import strays
 from secateur.problems.tsp.overall import for_places, for_table
-from secateur.problems.tsp.proof.duals import MOST_PRESOLVED, presolve
+from secateur.problems.tsp.proof.presolve import MOST_PRESOLVED, presolve
 from secateur.problems.tsp.proof.search import BOUNDS, search_for
 from secateur.problems.tsp.report import Route
 from secateur.toolkit import MAX_SIZE, LeftOut, built_in, counted, one_of, tables
@@ -162,9 +162,8 @@ def _from_table(
     if cities is None:
         space, cities = instance.build(distance, forbidden, fixed, directed, **route)
     moves = deltas.neighbourhoods(instance.distance_of, instance.fines_of, cities.is_symmetric)
-    head_start = space.size * (
-        5e-4 if cities.is_symmetric else 1e-4
-    )  # about the time to an optimum
+    # This is about the time that the heuristic needs for an optimum.
+    head_start = space.size * (5e-4 if cities.is_symmetric else 1e-4)
     return space, {
         "data": cities,
         "forbidden": forbidden if forbidden.any() else None,

@@ -15,7 +15,7 @@ from secateur.problems.tsp import pieces, ring
 from secateur.problems.tsp.cities import Cities
 from secateur.problems.tsp.pieces import MOVE, RECENT, SHIFT, SIGN, START
 
-_MOST_CUTS = 7  # five, and a splice
+MOST_CUTS = 7  # five, and a splice
 MOST_MOVES = 50  # on trial
 
 
@@ -26,9 +26,9 @@ def fields(count: int) -> dict[str, Any]:
     `saved` their total saving. `touched` has the last `trial` that changed each port's mate.
     """
     return {
-        **dict.fromkeys(("ports", "cuts", "ends"), (_MOST_CUTS, np.int64)),
-        "joined": (2 * _MOST_CUTS, np.int64),
-        "journal": ((MOST_MOVES * _MOST_CUTS, 3), np.int64),
+        **dict.fromkeys(("ports", "cuts", "ends"), (MOST_CUTS, np.int64)),
+        "joined": (2 * MOST_CUTS, np.int64),
+        "journal": ((MOST_MOVES * MOST_CUTS, 3), np.int64),
         "touched": (2 * count, np.int64),
         **dict.fromkeys(("noted", "trial", "saved"), np.int64),
     }

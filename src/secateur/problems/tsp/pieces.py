@@ -8,6 +8,7 @@ rewrite only the second, which is short, and which is folded into the first when
 on trial write two other tables in turn, so forgetting those undoes them. `table` is the one in use.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ START, SHIFT, SIGN = range(3)
 RECENT, _TRIAL, _OTHER_TRIAL, SETTLED, MOVE = range(5)
 MOST = 16_384
 _BALANCE, _OVERHEAD = 10, 50  # so that folding takes about as long as the moves since the last
+MOST_RECENT = math.isqrt(_BALANCE * (MOST + _OVERHEAD)) + 1  # pieces, before they are folded
 
 
 def fields(count: int) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from secateur.problems.tsp.proof.separation import EPSILON, Cut, Support
 
 _NEAREST = 6  # edges a city, to begin with
 _DEAREST = 1e6  # of a usual edge: HiGHS's tolerances are absolute
-_EFFORT = 120_000  # vertices times rounds
+_EFFORT = 40_000  # vertices times rounds
 _MOST_ROUNDS = 120
 _PRICING = 8  # rounds between two looks at all edges
 _IDLE = 4  # rounds without a price, after which a cut loses its row

@@ -4,18 +4,14 @@ A tour has two edges at each vertex, and crosses each cut often enough. So its w
 what the prices pay for that, plus the reduced weights of its edges (Applegate et al., 2006).
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from secateur import INFEASIBLE, Finding
 from secateur.problems.tsp.cities import MAX_SUM, Cities, without_fines
 from secateur.problems.tsp.proof import cutting
 from secateur.problems.tsp.proof.graph import Graph
 from secateur.problems.tsp.proof.separation import Cut, Support
-
-MOST_PRESOLVED = 60  # cities: the cutting planes seldom prove more by themselves
 
 
 class Duals(NamedTuple):
@@ -55,18 +51,6 @@ def duals_of(cities: Cities) -> Duals:
     return Duals(graph, vertices, cuts, min(floor, cities.ceiling), rises, found.support)
 
 
-def presolve(cities: Cities, limit: Any, memory: int) -> Iterator[Finding]:
-    """Yield the bound of the cutting planes, and their solution if it is a route."""
-    duals = duals_of(cities)
-    if duals.floor >= cities.ceiling:
-        bound: Any = INFEASIBLE
-    elif cities.distance.dtype.kind == "f":
-        bound = duals.floor / cities.scale
-    else:
-        bound = -(-duals.floor // cities.scale)
-    yield Finding(_route(cities, duals), bound, nodes=1)
-
-
 def _first_prices(cities: Cities, graph: Graph) -> np.ndarray:
     """Let the cities pay for their cheapest arcs, so that what is left is of a usual size."""
     arcs = without_fines(cities)[: cities.size, : cities.size]
@@ -76,17 +60,3 @@ def _first_prices(cities: Cities, graph: Graph) -> np.ndarray:
     if cities.is_open:  # the extra city's arcs weigh nothing, so it pays that back
         leave, enter = np.append(leave, -enter.min()), np.append(enter, -leave.min())
     return np.concatenate([leave, enter]) if graph.shift else leave
-
-
-def _route(cities: Cities, duals: Duals) -> list[int] | None:
-    """Follow the solution's edges from the start. Return the route, if it is an allowed one."""
-    shift, trip = duals.graph.shift, [cities.size if cities.is_open else cities.start]
-    for _ in range(len(duals.graph.weight) - 1):
-        onward = [other - shift for other in duals.support[trip[-1]] if other - shift not in trip]
-        if not onward:
-            return None
-        trip.append(min(onward, key=lambda city: (city != cities.start, city == cities.end)))
-    route = trip[cities.is_open :]
-    has_ends = cities.start in (-1, route[0]) and cities.end in (-1, route[-1])
-    weight = cities.offset + cities.weight[trip, np.roll(trip, -1)].sum()
-    return route if has_ends and weight < cities.ceiling else None

@@ -2,7 +2,7 @@
 
 A node inherits its parent's penalties and prices, raises them, and settles the edges that its gap
 allows. Then it tries both answers for the few most doubtful edges, and asks for the one that raises
-both bounds most. All is exact, so that every device builds the same tree.
+both bounds most.
 """
 
 from typing import Any

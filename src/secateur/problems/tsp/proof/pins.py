@@ -7,7 +7,7 @@ an open route that is not pinned is the extra city.
 from typing import Any
 
 from secateur import Node, bitset
-from secateur.problems.tsp.proof.weights import cut
+from secateur.problems.tsp.proof.weights import threshold
 
 
 def first_head(tables: Any) -> int:
@@ -34,6 +34,6 @@ def pin_count(tables: Any) -> int:
 
 def place_pin(tables: Any, node: Node) -> int:
     """Branch at one of the levels that place a pinned city."""
-    if tables.floor >= cut(tables, node):
+    if tables.floor >= threshold(tables, node):
         bitset.clear(node.children)
     return 0 if node.depth == 0 and tables.start >= 0 else len(tables.distance) - 1

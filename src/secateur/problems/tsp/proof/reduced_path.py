@@ -11,7 +11,7 @@ import numpy as np
 
 from secateur import Incremental, Node, bitset
 from secateur.problems.tsp.proof import pins
-from secateur.problems.tsp.proof.weights import cut, write_bound
+from secateur.problems.tsp.proof.weights import threshold, write_bound
 
 _HEAD, _BOUND, _SIZE = range(3)
 
@@ -36,7 +36,7 @@ def extend(tables: Any, state: np.ndarray, city: int, position: int, scratch: np
 def branch(tables: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
     if node.depth < pins.pin_count(tables):
         return pins.place_pin(tables, node)
-    too_much, city = cut(tables, node), bitset.first(node.free)
+    too_much, city = threshold(tables, node), bitset.first(node.free)
     while city >= 0:
         if _child(tables, state, node, city) >= too_much:
             bitset.remove(node.children, city)

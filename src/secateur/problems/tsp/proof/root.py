@@ -14,10 +14,8 @@ from secateur.problems.tsp.proof.graph import Graph
 from secateur.problems.tsp.proof.separation import Cut
 from secateur.toolkit.kernels import run_once
 
-_PLAIN_SIZE = 40  # up to here, plain Python assigns before a compiler has started
-_NEIGHBOUR = 8  # the rank of an arc whose reduced cost is the measure of gaps
-_SMALL_GAP = 8.5  # in that measure
-_SMALL, _FEW_CYCLES, _LONG_CYCLE = 140, 16, 40
+_PLAIN_SIZE = 60  # up to here, plain Python assigns before a compiler has started
+NEAREST = 8  # the arcs of a city that show what is usual
 
 
 class Tables(NamedTuple):
@@ -80,26 +78,6 @@ def for_trees(cities: Cities) -> Tables:
     return _from_duals(cities, duals_of(cities))
 
 
-def for_either(cities: Cities) -> Tables:
-    """Take the assignment bound of an ATSP if it is tight, and otherwise that of 1-trees.
-
-    It is tight enough if the assignment has few cycles, which patching joins at little cost, or if
-    cutting planes add next to nothing. Its nodes are a thousand times cheaper.
-    """
-    assigned = for_assignments(cities)
-    rank = min(_NEIGHBOUR, len(assigned.near) - 2)
-    rises = np.take_along_axis(assigned.entry, assigned.near[:, rank : rank + 1], 1)
-    usual = float(np.median(rises.clip(max=cities.ceiling))) - assigned.floor
-    cycles, patching = _patch(cities, assigned.before)
-    has_few = cycles <= min(_FEW_CYCLES, cities.size / 4)  # many pairs are a sign of symmetry
-    is_small = cities.size <= _SMALL and has_few and patching <= _SMALL_GAP * usual
-    is_like_random = cycles * _LONG_CYCLE <= cities.size and patching <= 2 * _SMALL_GAP * usual
-    if patching == 0 or is_small or is_like_random:
-        return assigned
-    cut = for_trees(cities)
-    return assigned if cut.floor - assigned.floor <= min(usual, patching / 4) / 2 else cut
-
-
 def _from_duals(cities: Cities, duals: Duals) -> Tables:
     """Turn the prices of the cutting planes into those of 1-trees."""
     graph, penalties = duals.graph, -duals.vertices
@@ -122,7 +100,7 @@ def _with_entries(cities: Cities, graph: Graph, floor: int, rises: np.ndarray) -
     arcs = without_fines(cities)[:count, :count]
     is_arc = np.pad(~np.eye(cities.size, dtype=bool), (0, count - cities.size))
     shortest = int(arcs[is_arc].min()) if cities.size > 1 else 0
-    lengths = np.take_along_axis(np.where(is_arc, arcs - shortest, 0), near[:, :_NEIGHBOUR], 1)
+    lengths = np.take_along_axis(np.where(is_arc, arcs - shortest, 0), near[:, :NEAREST], 1)
     return Tables(
         is_real=cities.distance.dtype.kind == "f",
         by_subtours=False,
@@ -167,26 +145,3 @@ def _assign(cities: Cities, memory: _Assignment) -> None:
     for row in range(size + 1):
         if row == head or (row < size and row != tail):
             assignment.augment(cities.weight, memory.plan, row, head, tail, memory.work)
-
-
-def _patch(cities: Cities, before: np.ndarray) -> tuple[int, int]:
-    """Return how many cycles an assignment has, and what Karp's (1979) patching adds to it."""
-    before, weight, cycles = before.copy(), cities.weight, list[list[int]]()
-    for one, other in Graph.of(cities, is_directed=True).pins:
-        before[other] = one
-    unseen = dict.fromkeys(range(len(before)))
-    while unseen:
-        cycles.append([city := next(iter(unseen))])
-        while (city := int(before[city])) != cycles[-1][0]:
-            cycles[-1].append(city)
-        for city in cycles[-1]:
-            del unseen[city]
-    (joined, *others), total = sorted(cycles, key=len, reverse=True), 0
-    for cycle in others:
-        ones, twos = np.ix_(joined, cycle)
-        rises = weight[before[ones], twos] + weight[before[twos], ones]
-        rises -= weight[before[ones], ones] + weight[before[twos], twos]
-        row, column = np.unravel_index(rises.argmin(), rises.shape)
-        one, two = joined[row], cycle[column]
-        before[[one, two]], total, joined = before[[two, one]], total + rises.min(), joined + cycle
-    return len(cycles), int(total)

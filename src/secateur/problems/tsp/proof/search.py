@@ -8,7 +8,8 @@ from secateur import Incremental, Node
 from secateur.problems.tsp.cities import Cities
 from secateur.problems.tsp.proof import core, held_karp, pins, reduced_path, root, route, subtours
 from secateur.problems.tsp.proof import edges as decided
-from secateur.problems.tsp.proof.weights import cut
+from secateur.problems.tsp.proof.choice import for_either
+from secateur.problems.tsp.proof.weights import threshold
 from secateur.toolkit.kernels import as_record, record
 
 BOUNDS = ("auto", "held-karp", "assignment", "root-assignment")
@@ -24,7 +25,7 @@ def search_for(cities: Cities, bound: str) -> Incremental:
     has_trees, has_subtours = bound != "assignment", bound != "held-karp"
     vertices = count if cities.is_symmetric and has_trees else 2 * count
     sizes = count, vertices, root.room_for_cuts(count)
-    notes = {**(core.notes(*sizes) if has_trees else {})}
+    notes = core.notes(*sizes) if has_trees else {}
     notes |= subtours.notes(count) if has_subtours else {}
     state = record(**route.FIELDS, **decided.fields(count, vertices), **notes)
     words = state.itemsize // 8
@@ -32,7 +33,7 @@ def search_for(cities: Cities, bound: str) -> Incremental:
     fields |= subtours.fields(count) if has_subtours else {}
     fields |= held_karp.fields(words) | core.fields(*sizes) if has_trees else {}
     work = record(**fields)
-    prepare = {"auto": root.for_either, "held-karp": root.for_trees}
+    prepare = {"auto": for_either, "held-karp": root.for_trees}
     return Incremental(
         state=(words, np.int64),
         **_functions(state, work, has_trees, has_subtours),
@@ -68,7 +69,7 @@ def _functions(layout: Any, working: Any, has_trees: bool, has_subtours: bool) -
     def branch(tables: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
         if node.depth < pins.pin_count(tables):
             return pins.place_pin(tables, node)
-        work, too_much = as_record(scratch, working), cut(tables, node)
+        work, too_much = as_record(scratch, working), threshold(tables, node)
         edges = as_record(state, layout)
         if route.is_decided(tables, edges, node):
             return route.follow(tables, edges, node, too_much, work)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 EPSILON = 1e-6
 _VIOLATION = 0.02  # that makes a cut worth its row
+_LARGEST_GRAPH = 150  # vertices after shrinking: a larger one has no minimum cut found
 _LARGEST_PIECE = 90  # vertices: the cuts of a larger fractional piece take too long to find
 
 Support = dict[int, dict[int, float]]
@@ -52,7 +53,7 @@ class Shrunk:
 
 
 def subtours(support: Support) -> list[Cut]:
-    """Find sets that are crossed less than twice. If there is one, some are found."""
+    """Find sets that are crossed less than twice. In a small graph, some are if there is one."""
     found = list(_components(support))
     if len(found) == 1:
         found = list(_thin_borders(Shrunk(support)))
@@ -96,7 +97,7 @@ def _thin_borders(graph: Shrunk) -> Iterator[frozenset[int]]:
             graph.merge(vertex, whole[0])
             if sum(edges[vertex].values()) < 2 - _VIOLATION:
                 yield graph.expanded([vertex])
-    while len(edges) > 2:
+    while 2 < len(edges) <= _LARGEST_GRAPH:
         ties, order = dict.fromkeys(edges, 0.0), []
         queue = [(0.0, next(iter(edges)))]
         while queue:

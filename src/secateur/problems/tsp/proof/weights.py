@@ -10,7 +10,7 @@ from secateur.problems.tsp.cities import MAX_SUM
 from secateur.toolkit import RELATIVE
 
 
-def cut(tables: Any, node: Node) -> int:
+def threshold(tables: Any, node: Node) -> int:
     """Return the least weight that is pruned. A float proof spends half its tolerance on ties."""
     limit, spared = node.limit, 0.0 if node.exhaustive else RELATIVE / 2
     if limit * 1.0 * tables.scale >= 2.0 * MAX_SUM:
