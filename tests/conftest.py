@@ -3,6 +3,7 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -10,10 +11,15 @@ import secateur as sc
 from secateur.common.errors import GpuError
 from secateur.common.signals import ENDINGS
 from secateur.results.verify.files import read_solution
+from secateur.targets.compiler import reuse
 
 ROOT = Path(__file__).parent.parent
 os.environ.setdefault("SECATEUR_CACHE", str(ROOT / ".pytest_cache" / "code"))
 os.environ.setdefault("SECATEUR_COMPILE", "exact")  # or small problems would test no compiled code
+# Or each of thousands of tiny searches would begin by zeroing some huge pages of its table.
+os.environ["NUMPY_MADVISE_HUGEPAGE"] = "0"
+np._core.multiarray._set_madvise_hugepage(False)
+reuse.MAX_REBUILDS = 120  # memory for time: each fresh start lowers the engine's helpers again
 gc.set_threshold(200_000)  # the compiler makes many small objects, and most of the time is its
 
 settings.register_profile(
@@ -39,6 +45,12 @@ def data():
     if not (folder / "optima.csv").exists():
         pytest.skip(f"the public instances are not in {folder}; SECATEUR_DATA names their folder")
     return folder
+
+
+@pytest.fixture
+def general_code(monkeypatch):
+    """Compile once for all sizes. This is for functions whose exact code another test runs."""
+    monkeypatch.setenv("SECATEUR_COMPILE", "general")
 
 
 @pytest.fixture

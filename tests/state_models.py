@@ -1,6 +1,7 @@
 """Small problems of states, with brute force for each."""
 
 import dataclasses
+import functools
 import itertools
 from typing import NamedTuple
 
@@ -159,6 +160,11 @@ def chase(seed, **changes):
 
 def fares(problem, solutions):
     return [cost for cost in map(problem.evaluate, solutions) if cost != sc.INFEASIBLE]
+
+
+@functools.cache
+def fares_to_catch_up(seed):
+    return fares(chase(seed, is_goal=has_caught_up), itertools.product(range(3), repeat=5))
 
 
 def shortest(trip):

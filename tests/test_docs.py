@@ -13,6 +13,8 @@ import typer
 import secateur as sc
 from secateur.cli.app import app
 
+pytestmark = pytest.mark.usefixtures("general_code")
+
 ROOT = Path(__file__).parent.parent
 PAGES = {
     page: page.read_text(encoding="utf-8")

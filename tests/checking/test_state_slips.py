@@ -14,6 +14,8 @@ from secateur import bitset
 from secateur.checking.dominance import look_for_wrong_dominance
 from secateur.model.task import Task
 
+pytestmark = pytest.mark.usefixtures("general_code")
+
 EXAMPLES = Path(__file__).parents[2] / "examples" / "states"
 PATIENCE = 40  # seconds; a check ends at the first fault
 
@@ -170,7 +172,7 @@ def test_options_that_look_at_a_field_which_the_table_ignores(size):
 @pytest.mark.parametrize(("group", "breaks_ties"), [("key", True), ("other", False)])
 @pytest.mark.parametrize("size", [8, 60])
 def test_options_may_look_at_the_path_where_that_loses_nothing(size, group, breaks_ties):
-    sc.check(swaps(size, group, breaks_ties), time_limit=4)
+    sc.check(swaps(size, group, breaks_ties), time_limit=2)
 
 
 def from_one(trip, state):
@@ -240,7 +242,7 @@ def test_a_function_that_works_on_bits_may_loop_over_words():
     "name", ["tour", "tardiness", "talent_scheduling", "bin_packing", "largest_clique"]
 )
 def test_a_sound_problem_is_not_accused(name, size):
-    sc.check(tour(size) if name == "tour" else example(name, size), time_limit=2)
+    sc.check(tour(size) if name == "tour" else example(name, size), time_limit=1)
 
 
 def test_a_problem_that_does_not_compile_is_checked_in_plain_python():

@@ -91,6 +91,7 @@ def test_twenty_kills_at_random_moments(path, cutoff):
         assert (result.status, result.objective) == ("optimal", TA028)
 
 
+@pytest.mark.usefixtures("general_code")
 def test_twenty_kills_of_searches_by_layers_and_with_a_table(path):
     subprocess.run([sys.executable, HERE / "killed.py", path, "20", "states"], check=True)
     assert header(path)["runs"] == 20

@@ -119,6 +119,7 @@ def test_each_node_counts_once_as_workers_are_killed_frozen_and_added(tree, monk
 
 
 @pytest.mark.parametrize("method", ["beam", "auto", "exact"])
+@pytest.mark.usefixtures("general_code")
 def test_the_optimum_of_states_survives_a_lost_worker(method):
     """The memory is short, so that layers are cut into parts and the table forgets."""
     problem = punctuality(1, 16)

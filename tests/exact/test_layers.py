@@ -16,7 +16,7 @@ from state_models import (
     bound,
     chase,
     clique,
-    fares,
+    fares_to_catch_up,
     has_caught_up,
     lengths,
     most_punctual,
@@ -84,15 +84,18 @@ def test_tours_agree_with_brute_force(narrow, where, room, method):
 
 
 @everywhere
-@pytest.mark.parametrize("room", [1 << 21, 1 << 26])
-def test_larger_tours_agree_with_a_dynamic_programme(narrow, where, room):
+@pytest.mark.usefixtures("general_code")
+def test_larger_tours_agree_with_a_dynamic_programme(narrow, where):
     for seed in range(6):
         problem = trusted(tour(seed, size=16, width=30))
-        result = solve(problem, "beam", device=where, threads=4, memory=room)
-        assert (result.stop_reason, result.objective) == ("completed", shortest(problem.data)), seed
+        best = shortest(problem.data)
+        for room in 1 << 21, 1 << 26:
+            result = solve(problem, "beam", device=where, threads=4, memory=room)
+            assert (result.stop_reason, result.objective) == ("completed", best), (seed, room)
 
 
 @everywhere
+@pytest.mark.usefixtures("general_code")
 def test_of_equal_states_exactly_one_survives(where):
     """All steps are free, so every set of jobs is reached in many equal ways, by racing threads."""
     problem = punctuality(0, 18)
@@ -116,11 +119,11 @@ def test_the_kernels_run_in_lockstep_and_need_no_clean_memory(narrow):
 
 
 @everywhere
+@pytest.mark.usefixtures("general_code")
 def test_a_pass_of_any_width_has_a_true_bound(where):
-    statuses = set()
-    for seed, width in itertools.product(range(4), (1, 2, 7, 60, 10**4)):
-        problem = trusted(tour(seed, size=16, width=40))
-        optimum = solve(problem).objective
+    statuses, problems = set(), [trusted(tour(seed, size=16, width=40)) for seed in range(4)]
+    solved = [(problem, solve(problem).objective) for problem in problems]
+    for (problem, optimum), width in itertools.product(solved, (1, 2, 7, 60, 10**4)):
         result = solve(problem, sc.Beam(width=width), device=where, memory=1 << 26)
         assert all(
             bound is None or bound <= optimum
@@ -146,7 +149,7 @@ def test_goals_floats_and_maximising(narrow, where, room):
 def test_solutions_that_end_at_different_depths_without_a_bound(narrow, room):
     for seed in range(100):
         problem = chase(seed, is_goal=has_caught_up)
-        best = min(fares(problem, itertools.product(range(3), repeat=5)), default=None)
+        best = min(fares_to_catch_up(seed), default=None)
         assert solve(problem, "beam", memory=room).objective == best, seed
 
 
@@ -155,6 +158,7 @@ def test_the_first_state_may_be_a_goal():
     assert (result.status, result.objective, result.solution) == ("optimal", 0, ())
 
 
+@pytest.mark.usefixtures("general_code")
 def test_a_cutoff_a_first_solution_and_no_time():
     problem = trusted(tour(1, size=16, width=40))
     best = solve(problem, "beam")
@@ -165,6 +169,7 @@ def test_a_cutoff_a_first_solution_and_no_time():
 
 
 @everywhere
+@pytest.mark.usefixtures("general_code")
 def test_auto_goes_on_depth_first_when_layers_outgrow_the_memory(where, capsys):
     problem = punctuality(2, 11)
     result = solve(problem, "auto", device=where, memory=1 << 16, progress=True)
@@ -173,6 +178,7 @@ def test_auto_goes_on_depth_first_when_layers_outgrow_the_memory(where, capsys):
 
 
 @pytest.mark.parametrize("cards", [0, pytest.param(2, marks=pytest.mark.gpu)])
+@pytest.mark.usefixtures("general_code")
 def test_several_devices_share_the_parts_of_a_layer(cards):
     problem = punctuality(3, 12)
     task = Task(problem, layering=Layering(), memory=1 << 17)
@@ -197,6 +203,7 @@ def test_a_card_takes_the_layers_over_from_threads(device):
 
 
 @pytest.mark.parametrize("kind", backends.COMPILED)
+@pytest.mark.usefixtures("general_code")
 def test_work_passes_between_layers_and_explorers_at_any_moment(narrow, monkeypatch, kind):
     monkeypatch.setattr(worker, "_TELLING", 0)
     assert sum(donations_in_a_relay(kind, seed) for seed in range(4))
@@ -229,6 +236,7 @@ def donations_in_a_relay(kind, seed):
     return donated
 
 
+@pytest.mark.usefixtures("general_code")
 def test_states_that_merge_stay_together_and_others_are_shared():
     for key, is_shared in ({"done": sc.Set(20)}, False), ({}, True):
         other = {"time": np.int32} | ({} if key else {"done": sc.Set(20)})
@@ -248,6 +256,7 @@ def stop_after(signals, seen, progress, forecast):
 
 
 @pytest.mark.parametrize("first", backends.COMPILED)
+@pytest.mark.usefixtures("general_code")
 def test_short_runs_with_a_checkpoint_come_to_a_proof(tmp_path, first):
     problem, options = punctuality(4, 19), {"checkpoint": tmp_path / "saved", "memory": 1 << 27}
     solve(problem, sc.Beam(width=2000), device=first, **options)
@@ -311,6 +320,7 @@ def test_a_solution_that_beats_a_bound_above_it_is_an_error():
         solve(trusted(tour(1, size=16, width=40, bound=too_high)), "beam")
 
 
+@pytest.mark.usefixtures("general_code")
 def test_a_width_that_does_not_fit_shrinks():
     result = solve(punctuality(0, 19), sc.Beam(width=10**6), memory=1 << 20)
     assert (result.status, result.stop_reason) == ("feasible", "width_limit")
@@ -327,6 +337,7 @@ def test_a_deep_and_narrow_search_has_the_memory_for_its_lineage():
     assert result.nodes < 2 * 400 * 500
 
 
+@pytest.mark.usefixtures("general_code")
 def test_a_worker_that_is_closed_holds_no_layers():
     with layers(punctuality(0, 7)) as search:
         nodes = weakref.ref(search._passes._arrays.nodes)
@@ -360,8 +371,9 @@ def test_a_key_with_very_many_states_takes_few_comparisons_for_each(where, has_p
     assert compared < 100 * len(loads)
 
 
+@pytest.mark.usefixtures("general_code")
 def test_auto_goes_on_depth_first_where_no_states_merge(capsys):
-    problem = punctuality(0, 10, key={}, other={"done": sc.Set(10), "time": np.int32})
+    problem = punctuality(0, 10, key={}, other={"time": np.int32, "done": sc.Set(10)})
     result = solve(problem, "auto", progress=True)
     assert (result.status, result.objective) == ("optimal", most_punctual(problem.data))
     assert "going on depth first" in capsys.readouterr().err

@@ -12,6 +12,7 @@ from state_models import (
     chase,
     clique,
     fares,
+    fares_to_catch_up,
     has_caught_up,
     lengths,
     solve,
@@ -44,14 +45,15 @@ def test_tours_agree_with_brute_force(where, room):
         assert (result.objective, result.count) == (best, costs.count(best)), seed
 
 
-@pytest.mark.parametrize("room", [1 << 14, 1 << 28])
 @pytest.mark.parametrize("where", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
-def test_threads_that_overwrite_each_other_lose_no_optimum(where, room):
+@pytest.mark.usefixtures("general_code")
+def test_threads_that_overwrite_each_other_lose_no_optimum(where):
     for seed in range(6):
         problem = trusted(tour(seed, size=16, width=40))
-        forgetful = dataclasses.replace(problem, key={}, other=problem.key)
-        result = solve(problem, device=where, threads=4, memory=room)
-        assert (result.status, result.objective) == ("optimal", solve(forgetful).objective), seed
+        best = solve(dataclasses.replace(problem, key={}, other=problem.key)).objective
+        for room in 1 << 14, 1 << 28:
+            result = solve(problem, device=where, threads=4, memory=room)
+            assert (result.status, result.objective) == ("optimal", best), (seed, room)
 
 
 def elapsed(trip, state, place):
@@ -67,6 +69,7 @@ def test_optima_are_counted_though_an_earlier_state_ties_by_waiting():
         assert solve(problem, all=True).count == costs.count(min(costs, default=None)), seed
 
 
+@pytest.mark.usefixtures("general_code")
 def test_a_table_saves_nodes():
     problem = trusted(tour(1, size=16, width=40))
     forgetful = dataclasses.replace(problem, key={}, other=problem.key)
@@ -81,12 +84,15 @@ def test_a_sound_problem_passes_the_check_and_the_audit():
     assert problem.evaluate(result.solution) == result.objective
 
 
+@pytest.mark.usefixtures("general_code")
 def test_the_optimum_survives_rising_cutoffs_and_resuming(tmp_path):
     problem = trusted(tour(2, size=16, width=40))
     optimum = solve(problem).objective
     assert solve(problem, "bound", time_limit=30).objective == optimum
     for limit in itertools.count():
-        result = solve(problem, checkpoint=tmp_path / "saved", time_limit=limit * 1e-4, threads=2)
+        result = solve(
+            problem, checkpoint=tmp_path / "saved", time_limit=limit**2 * 1e-4, threads=2
+        )
         if result.status == "optimal":
             break
     assert limit > 0
@@ -94,7 +100,7 @@ def test_the_optimum_survives_rising_cutoffs_and_resuming(tmp_path):
 
 
 def test_a_lease_voids_the_table_since_its_work_may_have_been_here_before():
-    problem = tour(1, size=16, width=40)
+    problem = tour(1, width=40)
     task, whole = Task(problem, state_bytes=1 << 24), backends.whole(problem.space)
     session = RemoteWorkLedger(pool=Pool(problem.space))
     with closing(backends.worker("stepped", task, 1)) as worker:
@@ -218,8 +224,7 @@ def test_a_misspelt_field_is_named():
 
 def test_a_state_that_has_ended_is_not_compared_with_one_that_goes_on():
     for seed in range(200):
-        problem = chase(seed, is_goal=has_caught_up)
-        costs = fares(problem, itertools.product(range(3), repeat=5))
+        problem, costs = chase(seed, is_goal=has_caught_up), fares_to_catch_up(seed)
         best, result = min(costs, default=None), solve(problem, all=True)
         assert (result.objective, result.count) == (best, costs.count(best)), seed
 

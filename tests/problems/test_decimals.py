@@ -151,6 +151,7 @@ def test_an_objective_has_all_its_digits_wherever_it_is_written(tmp_path):
         assert fields["objective"] == fields["bound"] == true
 
 
+@pytest.mark.usefixtures("general_code")
 def test_results_cutoffs_targets_and_callbacks_are_in_the_users_units(tmp_path):
     problem, seen = sc.flowshop(HOURS), []
     result = sc.solve(problem, device="cpu", callback=seen.append, checkpoint=tmp_path / "file")

@@ -16,13 +16,9 @@ from secateur.model.task import Task
 from secateur.problems.knapsack import duals, lagrangian
 from secateur.results.report import ProblemView
 
+pytestmark = pytest.mark.usefixtures("general_code")
+
 VAN = [900, 500, 700, 400], [[800, 50, 900, 150], [1, 6, 1, 2]], [1000, 7]
-
-
-@pytest.fixture(autouse=True)
-def general_code(monkeypatch):
-    """One compilation serves all sizes."""
-    monkeypatch.setenv("SECATEUR_COMPILE", "general")
 
 
 def draw(seed, has_pieces):

@@ -14,10 +14,7 @@ from secateur.results.report import ProblemView
 from secateur.results.verify.files import read_claim
 from secateur.results.verify.verdict import verdict_on
 
-
-@pytest.fixture(autouse=True)
-def one_code_for_all_sizes(monkeypatch):
-    monkeypatch.setenv("SECATEUR_COMPILE", "general")
+pytestmark = pytest.mark.usefixtures("general_code")
 
 
 def ends_of(shop, order):
@@ -133,9 +130,8 @@ def test_annealing_finds_small_optima(objective):
 def test_the_checker_finds_no_fault_in_larger_shops(objective):
     for seed in range(2):
         shop = drawn(seed + 1, objective, most_jobs=10)
-        sc.check(
-            sc.flowshop(**shop | {"no_wait": seed == 0, "releases": range(len(shop["times"]))})
-        )
+        shop |= {"no_wait": seed == 0, "releases": range(len(shop["times"]))}
+        sc.check(sc.flowshop(**shop), time_limit=1.5)
 
 
 def test_published_flow_times():

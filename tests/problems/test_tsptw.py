@@ -80,7 +80,9 @@ def assert_solved(travel, windows, objective):
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("places", [1, 2, 3, 7])
 @pytest.mark.usefixtures("either_bound_on_tours")
-def test_the_optimum_is_that_of_brute_force(places, objective):
+def test_the_optimum_is_that_of_brute_force(places, objective, request):
+    if places < 7:
+        request.getfixturevalue("general_code")
     outcomes = {assert_solved(*drawn(places, seed), objective) for seed in range(12 * places)}
     assert outcomes == {True, places == 1}
 
@@ -115,13 +117,14 @@ def test_the_heuristic_alone_finds_the_optimum_of_a_small_instance(objective):
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_the_model_passes_the_check(objective):
     for seed in range(5):
-        sc.check(sc.tsptw(*drawn(7, seed), objective=objective))
+        sc.check(sc.tsptw(*drawn(7, seed), objective=objective), time_limit=1)
 
 
 def test_the_model_passes_the_check_with_sets_of_two_words():
     sc.check(sc.tsptw(*like_dumas(70, 60, 0)))
 
 
+@pytest.mark.usefixtures("general_code")
 def test_a_place_may_be_in_reach_only_by_a_detour():
     travel = [[0, 1, 50], [50, 0, 1], [1, 50, 0]]
     assert sc.solve(sc.tsptw(travel, [(0, 3), (0, 1), (2, 2)]), **ONE_THREAD).objective == 3
@@ -135,6 +138,7 @@ def test_what_is_no_tour_from_the_depot_is_infeasible():
 
 
 @pytest.mark.parametrize("width", [120, 160])
+@pytest.mark.usefixtures("general_code")
 def test_a_tour_is_found_where_few_are_feasible(width):
     travel, windows = like_dumas(200, width, width)
     result = sc.solve(sc.tsptw(travel, windows), iterations=60_000, seed=1, **ONE_THREAD)

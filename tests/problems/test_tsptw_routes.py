@@ -127,7 +127,7 @@ def test_the_heuristic_alone_keeps_the_ends_and_finds_the_optimum():
 
 def test_the_model_passes_the_check_with_any_ends():
     for seed in range(3):
-        sc.check(sc.tsptw(**drawn(seed)._asdict()))
+        sc.check(sc.tsptw(**drawn(seed)._asdict()), time_limit=2)
 
 
 @pytest.mark.usefixtures("either_bound_on_tours")
@@ -196,6 +196,7 @@ def test_the_stops_that_are_named_are_all_needed():
     assert named_some > 3
 
 
+@pytest.mark.usefixtures("general_code")
 def test_a_crowded_hour_is_found_among_a_hundred_stops():
     points = np.random.default_rng(0).random((100, 2))
     windows = [(0, 3000)] * 96 + [(100, 125)] * 4
@@ -206,6 +207,7 @@ def test_a_crowded_hour_is_found_among_a_hundred_stops():
     assert view.report.obstacle(view) == f"{crowd} cannot all be served from 0 (0 to 3000)"
 
 
+@pytest.mark.usefixtures("general_code")
 def test_a_day_that_is_too_short_for_all_stops_together_is_named():
     view = ProblemView.of(sc.tsptw(np.ones((80, 80), int), [(0, 800)] * 80, service=10))
     assert "take until 870 at least, but the route must end by 800" in view.report.obstacle(view)

@@ -266,6 +266,7 @@ def test_frames_take_roles():
     assert sc.knapsack(jobs, capacity=4, columns=roles).evaluate([1, 0]) == 8
 
 
+@pytest.mark.usefixtures("general_code")
 def test_the_result_says_what_was_left_out(read, tmp_path):
     result = sc.solve(read(SHOP.format("Price") + "|Total,11,11,96"), device="cpu", threads=1)
     fields = json.loads(result.to_json())
