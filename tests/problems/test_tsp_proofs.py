@@ -137,6 +137,16 @@ def test_a_cutoff_just_above_the_optimum_finds_it(factor, seeds):
 
 
 @pytest.mark.usefixtures("general_code")
+def test_the_search_does_not_wander_among_ties():
+    points = np.random.default_rng(1).integers(0, 8, (70, 2))
+    problem = sc.tsp(np.abs(points[:, None] - points).sum(axis=2).astype(np.int32))
+    best = math.ceil(duals_of(problem.data).floor / problem.data.scale)
+    result = sc.solve(problem, "exact", device="cpu", threads=1, cutoff=best + 1)
+    assert (result.status, result.objective) == ("optimal", best)
+    assert result.nodes < 1000
+
+
+@pytest.mark.usefixtures("general_code")
 def test_a_proof_goes_on_from_the_questions_in_its_checkpoint(tmp_path):
     table, path = sc.read("atsp-coin:40").data.distance, tmp_path / "proof"
     problem = dataclasses.replace(sc.tsp(table, bound="held-karp"), heuristic=None)

@@ -189,14 +189,20 @@ def _check_work(work: PackedWork) -> None:
     )
     is_in_range = all(((low <= values) & (values <= high)).all() for values, low, high in ranges)
     strangers = work.masks & ~bitset.from_members(range(items), items)
-    if not is_in_range or strangers.any() or not work.masks.any(axis=1).all() or _is_too_long(work):
+    if (
+        not is_in_range
+        or strangers.any()
+        or not work.masks.any(axis=1).all()
+        or _has_false_path(work)
+    ):
         raise ValueError("its work names a position or an item that the problem does not have")
 
 
-def _is_too_long(work: PackedWork) -> bool:
-    """Whether a path fills more positions than there are."""
+def _has_false_path(work: PackedWork) -> bool:
+    """Whether a path does not begin at the root, or fills more positions than there are."""
     filled = np.concatenate([[0], np.cumsum(work.positions < work.space.size)])
-    return bool((np.diff(filled[work.starts[0]]) > work.space.size + 1).any())
+    is_too_long = np.diff(filled[work.starts[0]]) > work.space.size + 1
+    return bool((is_too_long | (work.positions[work.starts[0][:-1]] >= work.space.size)).any())
 
 
 def _check_solutions(solutions: np.ndarray, space: spaces.Space) -> None:

@@ -104,7 +104,7 @@ class InstanceOptions:
             "NAME",
             "Flow shop: auto (default), one-machine, johnson or both. "
             "QAP: auto (default), gilmore-lawler or quadratic. "
-            "TSP: held-karp (default), assignment or root-assignment.",
+            "TSP: auto (default), held-karp, assignment or root-assignment.",
         ),
     ] = None
     branching: Annotated[

@@ -24,7 +24,6 @@ _SAFE = 2.0**60  # what the prices may add to a bound
 _HEADING, _SHARES = 15, 60  # the steps that each is an average of
 _CUT_DAMPING = 4  # a price moves so much slower than a penalty, as it bears on more edges
 _COOLING = 3.2  # over a whole ascent, failed steps shrink by e to this power
-_BEYOND = 10  # steps aim past the limit by the root's gap over this, or they would stall near it
 
 
 def ascend(tables: Any, edges: Edges, core: Core, too_much: int, steps: int, pace: float) -> int:
@@ -40,7 +39,9 @@ def ascend(tables: Any, edges: Edges, core: Core, too_much: int, steps: int, pac
     cores.arrange(tables, edges, core)
     _begin(tables, edges, core)
     _recall(core, edges)
-    steps, aim = min(steps, _EFFORT // core.size), (too_much - tables.floor) // _BEYOND
+    steps = min(steps, _EFFORT // core.size)
+    # Steps aim past the limit, or they would stall near it, and stand still where it is a tie.
+    aim = max((too_much - tables.floor) // 10, tables.reach // 1000, tables.tie)
     best = bound = UNBOUNDED
     for step in range(steps + 1):
         bound = _relax(tables, edges, core)

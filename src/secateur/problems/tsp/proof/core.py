@@ -43,6 +43,7 @@ def fields(cities: int, vertices: int, cuts: int) -> dict[str, Any]:
         **dict.fromkeys(("one", "other", "rank"), by_edge),
         # A key has the penalties and prices too. A share is how often the 1-tree has had the edge.
         **dict.fromkeys(("weight", "key", "share", "pool"), by_edge),
+        "rise": by_edge,  # what the 1-tree would gain with the edge in it
     }
 
 

@@ -43,7 +43,7 @@ def prices_of(graph: Graph, start: np.ndarray) -> Prices:
         has_cuts = has_cuts or programme.add_cuts(separation.combs(support, graph.shift))
         if (not has_cuts or number % _PRICING == 0) and not programme.add_edges() and not has_cuts:
             break
-    for _ in range(_PRICING):
+    for _ in range(min(_PRICING, rounds // _PRICING)):
         if not (programme.solve() and programme.add_edges()):
             break
     return programme.prices()
@@ -54,13 +54,25 @@ def reduced(graph: Graph, weight: np.ndarray, prices: np.ndarray, cuts: dict[Cut
 
     An edge crosses a border once for each end inside, unless both are.
     """
-    prices, inner = prices.copy(), np.zeros_like(weight)
-    for cut, price in cuts.items():
-        for members in map(np.array, map(list, cut.sets)) if price else ():
-            prices[members] += price
-            rows, columns = members[members < len(weight)], members[members >= graph.shift]
-            inner[np.ix_(rows, columns - graph.shift)] += price
-    return graph.less(weight, prices) + inner + inner
+    priced = [(members, price) for cut, price in cuts.items() if price for members in cut.sets]
+    inside, paid = np.zeros((len(priced), graph.vertices)), np.zeros(len(priced), weight.dtype)
+    for row, (members, paid[row]) in enumerate(priced):
+        inside[row, list(members)] = 1
+    inner = _sum_over_sets(inside[:, : len(weight)], paid, inside[:, graph.shift :])
+    return graph.less(weight, prices + paid @ inside.astype(weight.dtype)) + inner + inner
+
+
+def _sum_over_sets(rows: np.ndarray, prices: np.ndarray, columns: np.ndarray) -> Any:
+    """Add up the prices of the sets that hold both a row and a column.
+
+    Only floats multiply fast, so whole prices go in parts that floats add without rounding.
+    """
+    if prices.dtype.kind == "f":
+        return (rows.T * prices) @ columns
+    low, high = (
+        _sum_over_sets(rows, 1.0 * part, columns) for part in (prices % 2**32, prices >> 32)
+    )
+    return low.astype(np.int64) + (high.astype(np.int64) << 32)
 
 
 class _Programme:

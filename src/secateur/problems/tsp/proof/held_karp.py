@@ -11,7 +11,7 @@ import numpy as np
 
 from secateur import Node
 from secateur.problems.tsp.proof import edges as decided
-from secateur.problems.tsp.proof import one_tree, route
+from secateur.problems.tsp.proof import one_tree, pins, route
 from secateur.problems.tsp.proof.ascent import WHOLE, ascend
 from secateur.problems.tsp.proof.core import Core
 from secateur.problems.tsp.proof.edges import Edges
@@ -20,6 +20,7 @@ from secateur.toolkit.kernels import as_record
 
 _MOST_TRIALS = 12
 _STEPS, _STEPS_A_CITY, _PACE = 200, 4, 0.5  # of a node's own ascent
+_STEPS_AMONG_TIES = 60
 _TRIAL_SHARE, _TRIAL_PACE = 3, 0.4  # a trial has a third of those steps
 _TRIAL_EFFORT = 4_000_000  # steps times edges, in all the trials of a node
 _LEAST_GAIN = 0.003  # of the gap: what an answer that gains nothing is scored with
@@ -45,6 +46,10 @@ def branch(
     edges, trial, questions = as_record(state, layout), as_record(core.twin, layout), core.questions
     answers = core.answers
     steps = min(_STEPS, _STEPS_A_CITY * len(tables.entry))
+    # Where only ties are left to find or to count, no question would raise a bound.
+    seeks_ties = node.exhaustive or too_much - tables.floor <= tables.tie
+    if seeks_ties and node.depth > pins.pin_count(tables):
+        steps = min(steps, _STEPS_AMONG_TIES)
     bound = ascend(tables, edges, core, too_much, steps, _PACE)
     if bound < too_much and core.size:
         one_tree.settle(tables, edges, core, too_much - bound)
@@ -54,10 +59,12 @@ def branch(
     steps //= _TRIAL_SHARE
     affordable = min(len(tables.entry) // 5, _TRIAL_EFFORT // (2 * steps * core.size + 1))
     affordable *= too_much - bound <= 2 * tables.reach  # far from the limit, a solution comes first
-    wanted = questions[: max(1, affordable) if node.splits > 0 else 0]
+    asks = node.splits > 0 and not (seeks_ties and too_much - bound <= tables.tie)
+    wanted = questions[: max(1, affordable) if asks else 0]
     count = _doubtful(tables, edges, core, wanted)
     if count == 0:
         route.begin_ends(tables, edges, node, bound, core)
+        _bound_ends(tables, edges, core, bound)
         return route.choose_end(tables, edges, node, too_much, core)
 
     chosen, best, first, second = questions[0], 0.0, bound, bound
@@ -75,6 +82,19 @@ def branch(
             break
     route.split(node, first, second, too_much, core)
     return int(chosen)
+
+
+def _bound_ends(tables: Any, edges: Edges, core: Core, bound: int) -> None:
+    """Raise the bounds of the cities at the route's ends by what their edges add to the 1-tree."""
+    shift = decided.shift_of(tables)
+    for edge in range(core.size):
+        one, other, weight = core.one[edge], core.other[edge] - shift, bound + core.rise[edge]
+        for _ in range(1 if shift else 2):
+            if one == edges.head:
+                core.after_head[other] = max(core.after_head[other], weight)
+            if other == edges.tail:
+                core.before_tail[one] = max(core.before_tail[one], weight)
+            one, other = other, one
 
 
 def _doubtful(tables: Any, edges: Edges, core: Core, questions: np.ndarray) -> int:

@@ -73,7 +73,8 @@ def settle(tables: Any, edges: Edges, core: Core, gap: int) -> None:
             if up[one] != edge:
                 stand_in[one] = min(stand_in[one], core.key[edge])
             one = _across(core, up[one], one)
-        if core.key[edge] - dearest >= gap:
+        core.rise[edge] = min(core.key[edge] - dearest, gap)
+        if core.rise[edge] == gap:
             core.share[edge] = SETTLED
             gone[core.one[edge]] |= 1 << core.rank[edge] if core.rank[edge] < BITS else 0
     for path in range(core.paths - 1):

@@ -36,6 +36,8 @@ class Tables(NamedTuple):
     """[city]: its predecessor in the root's assignment, or -1."""
     shortest: int
     """The least weight of an arc between two real cities."""
+    tie: int
+    """Weights that differ by no more than this are as good as equal."""
     reach: int
     """How far above its bound an ascent aims, at most."""
     most: int
@@ -101,8 +103,12 @@ def _with_entries(cities: Cities, graph: Graph, floor: int, rises: np.ndarray) -
     is_arc = np.pad(~np.eye(cities.size, dtype=bool), (0, count - cities.size))
     shortest = int(arcs[is_arc].min()) if cities.size > 1 else 0
     lengths = np.take_along_axis(np.where(is_arc, arcs - shortest, 0), near[:, :NEAREST], 1)
+    is_real, reach = (
+        cities.distance.dtype.kind == "f",
+        int(min(4 * lengths.mean() or abs(shortest) or cities.scale, MAX_SUM)) + 1,
+    )
     return Tables(
-        is_real=cities.distance.dtype.kind == "f",
+        is_real=is_real,
         by_subtours=False,
         floor=floor,
         entry=entry,
@@ -110,7 +116,8 @@ def _with_entries(cities: Cities, graph: Graph, floor: int, rises: np.ndarray) -
         penalties=np.zeros(graph.vertices, np.int64),
         before=np.zeros(count, np.int64),
         shortest=shortest,
-        reach=int(min(4 * lengths.mean() or abs(shortest) or cities.scale, MAX_SUM)) + 1,
+        tie=max(abs(floor), reach) >> 26 if is_real else cities.scale,
+        reach=reach,
         most=0,
         cuts=0,
         prices=np.zeros(cuts, np.int64),
