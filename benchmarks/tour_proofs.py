@@ -28,6 +28,7 @@ def by_cp_sat(distance: np.ndarray, options) -> Answer:
     solver = cp_model.CpSolver()
     solver.parameters.max_time_in_seconds = options.seconds
     solver.parameters.num_workers = options.threads
+    solver.parameters.linearization_level = 2  # or few workers would have no subtour cuts
     status = solver.solve(model)
     found = solver.objective_value if status in (cp_model.OPTIMAL, cp_model.FEASIBLE) else None
     return Answer(found, status == cp_model.OPTIMAL, time.perf_counter() - started)

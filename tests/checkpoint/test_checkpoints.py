@@ -225,7 +225,7 @@ def test_a_full_disk_keeps_the_previous_file_and_the_search_goes_on(path, monkey
         (lambda data: data[:-40] + b"?" + data[-39:], "ta011", {}, "is damaged"),
         (lambda data: b"", "ta011", {}, r"^the checkpoint \S+ is empty$"),
         (lambda data: b"job,hours\n", "ta011", {}, "is not a secateur checkpoint"),
-        (lambda data: data.replace(b"t 1\n", b"t 2\n", 1), "ta011", {}, "format version 2"),
+        (lambda data: data.replace(b"t 2\n", b"t 3\n", 1), "ta011", {}, "format version 3"),
         (bytes, "ta012", {}, r"another problem \(ta011: flow shop.*its data differs"),
         (bytes, "queens:14", {}, "it is of another kind"),
         (bytes, "ta011", {"cutoff": 1600}, "with the cutoff 1582"),

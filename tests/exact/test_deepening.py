@@ -68,6 +68,7 @@ def test_a_qap_with_symmetry_and_negative_costs(a, b):
     assert_deepened_to(deepen(sc.qap(a, b), "stepped"), min(all_costs(a, b).values()))
 
 
+@pytest.mark.usefixtures("general_code")
 @settings(max_examples=15)
 @given(instances(st.just(7)))
 def test_a_tsp_with_fractions_and_closed_roads(instance):

@@ -184,7 +184,7 @@ def test_a_board_for_queens_is_generated():
         ("ta001", {"problem": "tsp"}, "is a flow shop, not a TSP"),
         ("queens:8", {"bound": "both"}, "the option bound is for a flow shop or a QAP or a TSP"),
         ("atsp-coin:5", {"rows": "jobs"}, "is a TSP, and the option rows is for a flow shop"),
-        ("atsp-coin:5", {"bound": "johnson"}, "bound for a TSP must be one of held-karp"),
+        ("atsp-coin:5", {"bound": "johnson"}, "bound for a TSP must be one of auto, held-karp"),
         ("atsp-coin:5", {"start": 0}, "start is 0, which is no city; .* from 1 to 5"),
         ("atsp-coin:5", {"end": True}, "end is True, which is no city"),
         ("atsp-coin:5", {"open": "no"}, "open must be True or False"),

@@ -1,5 +1,6 @@
 """Energy as a part of every run."""
 
+import dataclasses
 import time
 from types import SimpleNamespace
 
@@ -37,7 +38,7 @@ def test_a_run_stops_when_its_energy_is_spent(monkeypatch, method):
 
 def test_a_heuristic_with_an_energy_limit_does_not_stop_on_stagnation(monkeypatch):
     fit(monkeypatch, lambda: 100 * time.perf_counter())
-    problem = sc.flowshop([[1] * 4] * 6)
+    problem = dataclasses.replace(sc.flowshop([[1] * 4] * 6), overall_bound=None)
     result = sc.solve(problem, "iterated-greedy", device="cpu", threads=1, energy_limit=50)
     assert result.stop_reason == "energy_limit"
 

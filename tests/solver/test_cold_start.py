@@ -260,8 +260,9 @@ def test_a_trusted_cost_that_numpy_would_wrap_is_never_interpreted(cold):
 def test_a_compiler_that_has_ended_is_replaced(cold):
     compilers.order("first", bytes).result()
     (ended,) = compilers._pool._idle
-    os.killpg(ended._launcher.pid, signal.SIGKILL)
-    wait_until(lambda: not ended.is_silent, 60)
+    with compilers._pool._lock:  # or the pool could close it while the test looks
+        os.killpg(ended._launcher.pid, signal.SIGKILL)
+        wait_until(lambda: not ended.is_silent, 60)
     compilers.order("second", functools.partial(tuple, [b"code", True])).result()
     assert cache.read("second") == b"code"
 
