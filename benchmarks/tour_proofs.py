@@ -2,8 +2,8 @@
 
     python benchmarks/tour_proofs.py [--threads 1] [--seconds 30] [--alone] INSTANCE ...
 
-An instance is a file of TSPLIB or a name such as atsp-random:1000. Reading it is not timed. All else
-is, the root's cutting planes and the heuristic included, once the code is compiled.
+An instance is a file of TSPLIB or a name such as atsp-random:1000. Reading it is not timed. All
+else is, the root's cutting planes and the heuristic included, once the code is compiled.
 """
 
 import itertools
