@@ -180,7 +180,7 @@ def test_the_sampler_and_a_lost_lease_count_each_node_once():
             given = expander.expand(given.singles(given.masks), limit)[0]
         given = given[:1]
         rest = subtract(whole, given, lambda singles: expander.expand(singles, limit))
-    assert given.splits > 0
+    assert given.splits[0] > 0
     assert rest.is_exact
     assert nodes(rest.work) + nodes(given) + rest.nodes == nodes(whole)
 

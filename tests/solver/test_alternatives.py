@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from toy import cost, extend, root
 
 import secateur as sc
 from secateur.model.problem import without_outdated
@@ -15,31 +16,18 @@ SIZE = 16
 
 
 class Prices(NamedTuple):
-    of: np.ndarray
+    price: np.ndarray
 
 
 class Promise(NamedTuple):
     each: int
 
 
-def cost(data, order):
-    total = 0
-    for position in range(len(order)):
-        total += data.of[position, order[position]]
-    return total
-
-
-def root(data, state):
-    state[0] = 0
-
-
-def extend(data, state, item, position):
-    state[0] += data.of[position, item]
-
-
 def bounds(data, state, node, position, out):
     for item in sc.bitset.members(node.children):
-        out[item] = state[0] + data.of[position, item] + data.each * (len(data.of) - 1 - position)
+        out[item] = (
+            state[0] + data.price[position, item] + data.each * (len(data.price) - 1 - position)
+        )
 
 
 def promising(each):

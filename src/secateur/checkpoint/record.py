@@ -200,8 +200,7 @@ def _check_work(work: PackedWork) -> None:
 
 def _has_false_path(work: PackedWork) -> bool:
     """Whether a path does not begin at the root, or fills more positions than there are."""
-    filled = np.concatenate([[0], np.cumsum(work.positions < work.space.size)])
-    is_too_long = np.diff(filled[work.starts[0]]) > work.space.size + 1
+    is_too_long = work.rows - work.splits > work.space.size + 1
     return bool((is_too_long | (work.positions[work.starts[0][:-1]] >= work.space.size)).any())
 
 

@@ -63,6 +63,4 @@ def widened(work: PackedWork) -> PackedWork:
 
 def _strays(work: PackedWork) -> np.ndarray:
     row = work.row_numbers()
-    return np.asarray(
-        (row > 0) & ((work.positions != row - 1) | (work.positions >= work.space.size))
-    )
+    return np.asarray((row > 0) & (work.positions != row - 1))

@@ -151,7 +151,8 @@ def for_count(stored: Stage | None, task: Task, settings: SearchSettings, notify
 
 
 def _is_same_tree(stored: Stage, task: Task) -> bool:
-    return stored.tree == replay.tree_of(task) and stored.work.splits <= task.steps.splits
+    most = int(stored.work.splits.max(initial=0))
+    return stored.tree == replay.tree_of(task) and most <= task.steps.splits
 
 
 def _fresh(task: Task, settings: SearchSettings) -> Stage:

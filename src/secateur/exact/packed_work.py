@@ -130,10 +130,10 @@ class PackedWork:
         return int(self.bounds.min(initial=WORST))
 
     @property
-    def splits(self) -> int:
-        """The most splits on any of its paths."""
+    def splits(self) -> np.ndarray:
+        """For each unit, the rows of its path that are splits."""
         counts = np.concatenate([[0], np.cumsum(self.positions >= self.space.size)])
-        return int(np.diff(counts[self.starts[0]]).max(initial=0))
+        return np.asarray(np.diff(counts[self.starts[0]]))
 
     @property
     def nbytes(self) -> int:

@@ -37,8 +37,7 @@ def charges_for(kinds: Kinds) -> list[Charge]:
     pieces = math.floor(-_tangent(kinds, Charge()).slope)
     highest = _MOST_CHARGED // int(kinds.counts.sum())
     charges = [_cheapest(kinds, pieces, min(highest, int(kinds.profits.max())))]
-    before = np.cumsum(kinds.weights * kinds.counts) - kinds.weights * kinds.counts
-    if np.clip((kinds.capacity - before) // kinds.weights, 0, kinds.counts).sum() > pieces:
+    if np.clip(kinds.rooms(slice(None)) // kinds.weights, 0, kinds.counts).sum() > pieces:
         charges.append(_cheapest(kinds, pieces + 1, -highest))
     return charges if all(charge.price for charge in charges) else []
 
@@ -60,8 +59,6 @@ def _tangent(kinds: Kinds, charge: Charge) -> _Tangent:
     """Estimate Dantzig's bound under a charge. Floats will do, as any price gives a true bound."""
     margins = np.maximum(kinds.profits - charge.price, 0)
     order = np.argsort(-margins / kinds.weights)[: np.count_nonzero(margins)]
-    weights, counts = kinds.weights[order], kinds.counts[order]
-    before = np.cumsum(weights * counts) - weights * counts
-    taken = np.clip((kinds.capacity - before) / weights, 0, counts)
+    taken = np.clip(kinds.rooms(order) / kinds.weights[order], 0, kinds.counts[order])
     bound = (taken * margins[order]).sum() + charge.price * charge.pieces
     return _Tangent(charge.price, float(bound), charge.pieces - float(taken.sum()))

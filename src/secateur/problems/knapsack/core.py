@@ -178,9 +178,8 @@ def _split(kinds: Kinds, charge: Charge) -> tuple[np.ndarray, list[np.ndarray]]:
     if charge.price:
         order = order[ratios.falling(np.maximum(margins[order], 0), kinds.weights[order])]
     weights, counts = kinds.weights[order], kinds.counts[order]
-    before = np.cumsum(weights * counts) - weights * counts
     greedy = np.empty_like(counts)
-    greedy[order] = np.clip((kinds.capacity - before) // weights, 0, counts) * (margins[order] > 0)
+    greedy[order] = np.clip(kinds.rooms(order) // weights, 0, counts) * (margins[order] > 0)
 
     def bundles(order: np.ndarray, counts: np.ndarray, sign: int) -> np.ndarray:
         """Bundles of 1, 2, 4 and so on, and one of the rest, can make up any count."""

@@ -16,6 +16,11 @@ class Kinds(NamedTuple):
     counts: np.ndarray
     capacity: int
 
+    def rooms(self, order: np.ndarray | slice) -> np.ndarray:
+        """Return what is left for each of these kinds, once all pieces before it are taken."""
+        loads = self.weights[order] * self.counts[order]
+        return np.asarray(self.capacity - (np.cumsum(loads) - loads))
+
 
 class Reduction:
     """Settles the items that need no search, merges those that are alike, and divides the rest."""

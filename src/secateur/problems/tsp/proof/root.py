@@ -87,37 +87,29 @@ def _from_duals(cities: Cities, duals: Duals) -> Tables:
         if price and len(cut.sets) == 1:
             inside = np.isin(np.arange(graph.vertices), list(cut.sets[0]))
             penalties[inside != inside[0]] -= price
-    tables = _with_entries(cities, graph, duals.floor, duals.rises)
+    tables = _with_scales(cities, _with_entries(cities, graph, duals.floor, duals.rises))
     most = 4 * MAX_SUM // max(2 * graph.vertices, tables.cut_of.size)
     combs = {cut: min(price, most) for cut, price in duals.cuts.items() if len(cut.sets) > 1}
     return _with_combs(tables._replace(penalties=penalties.clip(-most, most), most=most), combs)
 
 
 def _with_entries(cities: Cities, graph: Graph, floor: int, rises: np.ndarray) -> Tables:
-    """Return tables without penalties or combs."""
+    """Return tables without penalties, scales or combs."""
     count, entry = len(graph.weight), floor + rises
     is_barred = (graph.weight >= cities.ceiling) | np.eye(count, dtype=bool)
     entry[is_barred] = entry[is_barred].clip(cities.ceiling)
     near, cuts = np.argsort(entry, axis=1, kind="stable").astype(np.int16), room_for_cuts(count)
-    arcs = without_fines(cities)[:count, :count]
-    is_arc = np.pad(~np.eye(cities.size, dtype=bool), (0, count - cities.size))
-    shortest = int(arcs[is_arc].min()) if cities.size > 1 else 0
-    lengths = np.take_along_axis(np.where(is_arc, arcs - shortest, 0), near[:, :NEAREST], 1)
-    is_real, reach = (
-        cities.distance.dtype.kind == "f",
-        int(min(4 * lengths.mean() or abs(shortest) or cities.scale, MAX_SUM)) + 1,
-    )
     return Tables(
-        is_real=is_real,
+        is_real=cities.distance.dtype.kind == "f",
         by_subtours=False,
         floor=floor,
         entry=entry,
         near=near,
         penalties=np.zeros(graph.vertices, np.int64),
         before=np.zeros(count, np.int64),
-        shortest=shortest,
-        tie=max(abs(floor), reach) >> 26 if is_real else cities.scale,
-        reach=reach,
+        shortest=0,
+        tie=0,
+        reach=0,
         most=0,
         cuts=0,
         prices=np.zeros(cuts, np.int64),
@@ -126,6 +118,18 @@ def _with_entries(cities: Cities, graph: Graph, floor: int, rises: np.ndarray) -
         inside=np.zeros((graph.vertices, _words_for(count)), np.int64),
         cut_of=np.zeros((_words_for(count), BITS), np.int16),
     )
+
+
+def _with_scales(cities: Cities, tables: Tables) -> Tables:
+    """Fill in the usual sizes of weights, by which an ascent steps and edges are chosen."""
+    count = len(tables.entry)
+    arcs = without_fines(cities)[:count, :count]
+    is_arc = np.pad(~np.eye(cities.size, dtype=bool), (0, count - cities.size))
+    shortest = int(arcs[is_arc].min())
+    lengths = np.take_along_axis(np.where(is_arc, arcs - shortest, 0), tables.near[:, :NEAREST], 1)
+    reach = int(min(4 * lengths.mean() or abs(shortest) or cities.scale, MAX_SUM)) + 1
+    tie = max(abs(tables.floor), reach) >> 26 if tables.is_real else cities.scale
+    return tables._replace(shortest=shortest, tie=tie, reach=reach)
 
 
 def _with_combs(tables: Tables, combs: dict[Cut, int]) -> Tables:

@@ -1,8 +1,7 @@
 """The part of branching that the bounds share: a split on an edge, or a city at one of two ends.
 
-The route is built once all its edges are decided, or no question is left. It grows at its head and
-at its tail. `front` is the first empty position, and `first_city` the first that was chosen for the
-front, or -1.
+The route is built wherever a bound asks no question. It grows at its head and at its tail. `front`
+is the first empty position, and `first_city` the first that was chosen for the front, or -1.
 """
 
 from typing import Any
