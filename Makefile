@@ -5,7 +5,13 @@ PYTHON ?= python3
 unexport PYTHONDONTWRITEBYTECODE
 PIP_FLAGS = --quiet --disable-pip-version-check --no-compile
 
-.PHONY: demo test test-quick lint docs
+# The tests for AMD's GPUs are skipped without ROCm, or the parts of it that `make rocm` installs.
+ROCM = $(CURDIR)/build/rocm
+ifneq ($(wildcard $(ROCM)/ready),)
+export ROCM_PATH ?= $(ROCM)
+endif
+
+.PHONY: demo test test-quick lint docs rocm
 
 demo: .venv-demo/ready
 	.venv-demo/bin/secateur solve ta030
@@ -33,6 +39,19 @@ lint: .venv-lint/ready
 # Every page is read afresh, because Sphinx repeats no warning for a page that it has cached.
 docs: .venv-docs/ready
 	.venv-docs/bin/sphinx-build -W --keep-going --fresh-env --quiet docs build/docs
+
+# A linker, the maths library and headers. This needs micromamba, and apt for HIP's headers.
+rocm: $(ROCM)/ready
+
+FORGE = --yes --quiet --prefix $(ROCM) --override-channels --channel conda-forge
+$(ROCM)/ready:
+	rm -rf $(ROCM)
+	micromamba create $(FORGE) "lld>=19"
+	micromamba install $(FORGE) --no-deps "rocm-device-libs>=6.4,<8" "rocm-smi>=7,<8"
+	cd $(ROCM) && { apt-get -qq download libamdhip64-dev || \
+		{ apt-get -qq update; apt-get -qq download libamdhip64-dev; }; }
+	cd $(ROCM) && dpkg-deb --extract libamdhip64-dev_*.deb debian && mv debian/usr/include/hip include
+	touch $@
 
 .venv-test/ready: EXTRA = [test]
 .venv-lint/ready: EXTRA = [lint]
