@@ -91,6 +91,7 @@ def test_the_report_has_joules_watts_and_both_products(clock):
     measure(meter, clock, 2)
     report = meter.report(2)
     whole = {"status": "measured", "reason": None, "source": "rapl", "estimated_joules": 0}
+    whole["estimate"] = None
     assert json.loads(json.dumps(report)) == {
         "status": "measured",
         "joules": 700,
@@ -98,6 +99,7 @@ def test_the_report_has_joules_watts_and_both_products(clock):
         "seconds": 2,
         "energy_delay": 1400,
         "energy_delay_squared": 2800,
+        "estimate": None,
         "devices": [
             {"device": "cpu", "model": None, "joules": 100, "watts": 50, "seconds": 2}
             | {"clock_mhz": None, **whole},
@@ -390,6 +392,16 @@ def test_nvml_is_started_once_and_shut_down_as_often(nvml, missing):
         meter.close()
     assert nvml.calls.count("nvmlInit") == 1
     assert nvml.calls.count("nvmlShutdown") == (missing != ("Init",))
+
+
+def test_a_card_that_tells_only_its_power_limit_is_estimated(nvml, clock):
+    nvml.remove("Consumption", "Usage")
+    nvml.answers["nvmlDeviceGetEnforcedPowerLimit", "card"] = 165_000
+    (meter := Meter(now=clock)).watch("gpu:1")
+    measure(meter, clock, 2)
+    report = meter.report(2)
+    assert (report["joules"], report["estimate"]["joules"]) == (None, 330)
+    assert report["devices"][0]["estimate"]["source"] == "power-limit"
 
 
 def test_a_missing_library_is_named(nvml, monkeypatch):

@@ -13,6 +13,11 @@ def option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text)
 
 
+WATTS = option(
+    "W", "Estimate the energy of devices without a sensor: 65, cpu=85,gpu=165, or limit."
+)
+
+
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Decorate a command so that each dataclass parameter becomes one option for each field."""
     own = inspect.signature(command).parameters.values()

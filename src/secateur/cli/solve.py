@@ -10,7 +10,7 @@ import typer
 from secateur.cli import exits
 from secateur.cli.instance import InstanceOptions
 from secateur.cli.method import MethodOptions
-from secateur.cli.options import option, with_groups
+from secateur.cli.options import WATTS, option, with_groups
 from secateur.common import errors
 
 
@@ -37,6 +37,7 @@ def solve(
     energy_limit: Annotated[
         float | None, option("JOULES", "Stop once the devices have used so much.")
     ] = None,
+    watts: Annotated[str | None, WATTS] = None,
     memory: Annotated[
         str | None, option("SIZE", "For the states that each device keeps, such as 500M or 2G.")
     ] = None,
@@ -80,6 +81,7 @@ def solve(
     from secateur.model.left_out import in_words
     from secateur.results.verify.files import read_solution
     from secateur.runtime.display import Display, Quiet
+    from secateur.runtime.energy.estimate import checked_watts
     from secateur.solver.request import Request
     from secateur.solver.run import run
 
@@ -103,6 +105,7 @@ def solve(
             initial=None if initial is None else read_solution(Path(initial), found),
             policy=policy,
             energy_limit=energy_limit,
+            watts=None if watts is None else checked_watts(watts),
             memory=None if memory is None else size_in_bytes("memory", memory),
             checkpoint=checkpoint,
             checkpoint_interval=checkpoint_interval,

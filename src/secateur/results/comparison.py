@@ -52,6 +52,8 @@ def cautions(rows: Sequence[ComparedRun]) -> list[str]:
     if len(groups) > 1 or (has_gaps and sum(map(len, groups.values())) > 1):
         kinds = "; ".join(f"{kind} in {_listed(names)}" for kind, names in groups.items())
         found.append(f"the energy totals are not comparable: {kinds}")
+    if any(row.run.energy.estimate and row.run.energy.joules is None for row in rows) and groups:
+        found.append("some runs' energy is measured, but that of others is only an estimate")
     if resumed := _listed([row.name for row in rows if _is_resumed(row.run)]):
         found.append(f"the time is of several runs, but the energy of the last, in {resumed}")
     return found
@@ -63,6 +65,20 @@ def coverage(energy: Energy) -> str:
         return "complete"
     lacking = sorted(energy.unmeasured) + [f"some of {name}" for name in sorted(energy.interrupted)]
     return f"without {' and '.join(lacking)}" if lacking else "partial"
+
+
+def estimate_notes(rows: Sequence[ComparedRun]) -> list[str]:
+    """Say what the estimates rest on, and name the runs unless all rest on the same."""
+    groups: dict[str, list[str]] = {}
+    for row in rows:
+        if estimate := row.run.energy.estimate:
+            text = _listed(estimate.basis) or "an unknown power"
+            text += ", plus what was measured" * (row.run.energy.joules is not None)
+            text += ", without some devices or time" * (estimate.status == "partial")
+            groups.setdefault(text, []).append(row.name)
+    if len(groups) == 1:
+        return list(groups)
+    return [f"{text} ({_listed(names)})" for text, names in groups.items()]
 
 
 def to_fields(rows: Sequence[ComparedRun]) -> dict[str, Any]:
@@ -96,7 +112,8 @@ def _key(run: Run) -> str | None:
 
 
 def _is_resumed(run: Run) -> bool:
-    metered = None if run.energy.joules is None else run.metered_seconds
+    is_known = run.energy.joules is not None or run.energy.estimate
+    metered = run.metered_seconds if is_known else None
     return metered is not None and run.seconds > 1.05 * metered + 0.1
 
 

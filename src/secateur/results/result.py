@@ -48,7 +48,7 @@ class Result(ResultFields):
         The most iterations that any one walk of a heuristic has done.
     energy
         `joules`, `watts`, `energy_delay` and `energy_delay_squared` of this run, and each of its
-        `devices`, as far as they could be measured.
+        `devices`, as far as they could be measured. `estimate` also has those without a sensor.
     nodes
         The number of subproblems whose children were bounded.
     count_nodes

@@ -9,24 +9,40 @@ from typing import Any, NoReturn, cast
 from secateur.common.decoding import read_text
 from secateur.common.errors import InputError
 from secateur.results.version import FORMAT_VERSION
+from secateur.runtime.energy.estimate import basis
 
 _REMEDY = "save one with: secateur solve INSTANCE --json > FILE"
 _LARGEST = 1e300  # so that differences of numbers are still finite
 
 
 @dataclass(frozen=True, kw_only=True)
-class Energy:
-    """A run's energy totals. The defaults are those of a run that measured nothing."""
+class Totals:
+    """Energy, power, and the products with time. The defaults are those of nothing known."""
 
     status: str = "unavailable"
     joules: float | None = None
     watts: float | None = None
     energy_delay: float | None = None
     energy_delay_squared: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate(Totals):
+    """Totals that also have the devices without a sensor."""
+
+    basis: tuple[str, ...] = ()
+    """What each of those is taken to have drawn, in words."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Energy(Totals):
+    """The totals that a run measured."""
+
     unmeasured: tuple[str, ...] = ()
     """The devices that a partial total leaves out."""
     interrupted: tuple[str, ...] = ()
     """The devices that were measured for only a part of the time."""
+    estimate: Estimate | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,19 +126,35 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def _energy(energy: "_Object") -> Energy:
-    joules = energy.amount("joules")
-    if joules is None:
-        return Energy()
+    if energy.amount("joules") is None:
+        return Energy(estimate=_estimate(energy))
     statuses = {str(d.text("device")): d.text("status") for d in energy.children("devices")}
     return Energy(
-        status="measured" if energy.text("status") == "measured" else "partial",
-        joules=joules,
-        watts=energy.amount("watts"),
-        energy_delay=energy.amount("energy_delay"),
-        energy_delay_squared=energy.amount("energy_delay_squared"),
+        **_totals(energy),
         unmeasured=tuple(name for name, status in statuses.items() if status == "unavailable"),
         interrupted=tuple(name for name, status in statuses.items() if status == "partial"),
+        estimate=_estimate(energy),
     )
+
+
+def _estimate(energy: "_Object") -> Estimate | None:
+    if (estimate := energy.child("estimate")).amount("joules") is None:
+        return None
+    parts = (
+        (str(each.text("device")), each.child("estimate")) for each in energy.children("devices")
+    )
+    texts = (
+        basis(device, watts, part.text("source"))
+        for device, part in parts
+        if (watts := part.amount("watts"))
+    )
+    return Estimate(**_totals(estimate), basis=tuple(texts))
+
+
+def _totals(totals: "_Object") -> dict[str, Any]:
+    amounts = "joules", "watts", "energy_delay", "energy_delay_squared"
+    status = totals.text("status") or "partial"  # nothing says that it is whole
+    return {"status": status} | {name: totals.amount(name) for name in amounts}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Summarises a result: as a few lines for a terminal, or as HTML with its table for a notebook."""
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from secateur.common.wording import counted, duration, number, printable, quoted, roughly
@@ -9,7 +9,7 @@ from secateur.model.left_out import in_words
 from secateur.results.fields import ResultFields, Share
 from secateur.results.figures import written
 from secateur.results.report import ProblemView, Table
-from secateur.runtime.energy.report import describe, figure
+from secateur.runtime.energy.report import describe, describe_estimate, figure
 
 _MOST_WORKERS = 16
 _STUDIED = {"scheme", "stealing", "trigger", "explorers"}  # who sets these wants to see the balance
@@ -27,9 +27,7 @@ def summary(result: ResultFields) -> str:
 
 def _facts(result: ResultFields) -> dict[str, str]:
     """Return the text of each fact that is known about a result, by its name."""
-    energy, labels = result.energy, result.labels
-    objective, bound = result._figures()
-    has_energy = energy is not None and energy["joules"] is not None
+    labels, (objective, bound) = result.labels, result._figures()
     remedy = "--output FILE or result.write(FILE) saves"
     rows = {
         "status": f"{result.status} ({explanation(result)})",
@@ -42,7 +40,7 @@ def _facts(result: ResultFields) -> dict[str, str]:
         "count": None if result.count is None else counted(result.count, "optimal solution"),
         "left out": in_words(result.left_out) or None,
         "search": f"{_effort(result)} in {result.search_seconds:.2f} s",
-        "energy": describe(energy) if has_energy else "unavailable" if energy else None,
+        "energy": _energy(result.energy) if result.energy else None,
         "workers": _workers(result.workers, bool(_STUDIED & set(result.settings or ()))),
     }
     return {name: text for name, text in rows.items() if text is not None}
@@ -60,6 +58,11 @@ def explanation(result: ResultFields) -> str:
         "feasible": "the best in the interval, which says nothing of the rest",
         "unknown": "the interval holds no solution that was sought",
     }[result.status]
+
+
+def _energy(energy: Mapping[str, Any]) -> str:
+    measured = None if energy["joules"] is None else describe(energy)
+    return "\n".join(filter(None, (measured, describe_estimate(energy)))) or "unavailable"
 
 
 def _closing(nodes: float | None, seconds: float | None) -> str | None:

@@ -1,6 +1,7 @@
 """Progress on standard error: one live line on a terminal, plain lines in a log."""
 
 import contextlib
+import math
 import os
 import sys
 import threading
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 
 from secateur.common.wording import duration, number, printable, roughly
 from secateur.model.scale import WORST
+from secateur.runtime.energy.report import figure
 from secateur.runtime.monitor import Closing, Forecast, Monitor
 from secateur.runtime.status import Progress
 
@@ -83,6 +85,10 @@ class Display(Monitor):
             f"gap {'-' if gap is None else format(gap, '.2%')}",
             f"{_abridged((nodes - before) / max(until - since, 1e-9))} {progress.unit}/s",
         ]
+        if estimate := self.meter.estimate:
+            parts.append(f"est. {figure(estimate)} J")
+        elif self.energy_limit < math.inf and (joules := self.meter.joules):
+            parts.append(f"{figure(joules)} J")
         if isinstance(forecast, Closing):
             parts.append(f"est. {duration(forecast.seconds_left(progress))} to close")
             parts.append(f"est. {roughly(forecast.nodes_left)} nodes")

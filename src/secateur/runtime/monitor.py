@@ -61,7 +61,7 @@ class Monitor:
         self._signals = signals  # a plain list, because a signal handler must not take a lock
         self.meter = Meter()
         self.time_limit, self.energy_limit, self._is_blind = math.inf, math.inf, False
-        self._coverage = Coverage(self.meter)
+        self._coverage, self._is_estimating = Coverage(self.meter), False
         self._searched, self._since = 0.0, math.inf
 
     @property
@@ -165,6 +165,9 @@ class Monitor:
         if not self._is_blind and (why := self._coverage.gap(self.searched, BLIND_SECONDS)):
             self._is_blind = True
             self.warn(f"stopping, as the energy limit cannot be kept: {why}")
+        if not self._is_estimating and self.meter.estimate:
+            self._is_estimating = True
+            self.notice("the energy limit is kept by an estimate, as some device has no sensor")
         return self._is_blind or (self.meter.joules or 0) >= self.energy_limit
 
 

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from secateur.checking.bounds import compare_compiled, look_for_contradictions
@@ -48,6 +48,7 @@ def solve(
     progress: bool = False,
     policy: str | None = None,
     energy_limit: float | None = None,
+    watts: float | str | Mapping[str, float] | None = None,
     memory: float | str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_interval: float | None = None,
@@ -103,7 +104,11 @@ def solve(
         will: `equal` and `save-energy` stop, `deep-search` goes on, and `deep-search-restart` makes
         whole runs afresh. By default `deep-search` if only the clock ends the run, or else `equal`.
     energy_limit
-        Joules of search, over the devices that can be measured.
+        Joules of search, over the devices that can be measured. With `watts`, estimates count too.
+    watts
+        The power of each device without a sensor, for an estimate of its energy: a number, or a
+        mapping like `{"cpu": 85, "gpu": 165}`. Others are estimated by their power limits, where
+        those can be read. `limit` gives no watts, but lets such estimates keep an `energy_limit`.
     memory
         The most that a presolve takes, or each device for its layers or its table of states:
         bytes, or a size like `"2G"`. By default it is a share of what the process may use, and it

@@ -17,6 +17,7 @@ from secateur.heuristics.runners.factories import Seed
 from secateur.heuristics.search import Stops
 from secateur.heuristics.task import HeuristicTask
 from secateur.runtime.energy.coverage import obstacles, refusal
+from secateur.runtime.energy.estimate import Watts
 from secateur.runtime.energy.meter import Meter
 from secateur.runtime.hardware import device_names
 from secateur.runtime.monitor import Monitor
@@ -58,7 +59,8 @@ class ClusterBackend:
 
     def _unmeasured_hosts(self) -> list[str]:
         """List unmeasured CPUs of workers that reply now. The monitor checks the rest later."""
-        asked = {self._workers.call(each, _unmeasured): each for each in self._workers.members()}
+        workers, watts = self._workers, self._request.watts
+        asked = {workers.call(each, _unmeasured, watts): each for each in workers.members()}
         answered = wait(asked, REPLY_SECONDS).done
         return [
             f"{member.name}/{obstacle}"
@@ -68,8 +70,9 @@ class ClusterBackend:
         ]
 
 
-def _unmeasured() -> list[str]:
+def _unmeasured(watts: Watts | None) -> list[str]:
     with closing(Meter()) as meter:
+        meter.watts = watts
         return obstacles(meter, ["cpu"])
 
 

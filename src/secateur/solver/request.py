@@ -17,6 +17,7 @@ from secateur.model.moves import Neighbourhood
 from secateur.model.problem import Problem
 from secateur.model.states import StateProblem
 from secateur.results.fields import Incumbent
+from secateur.runtime.energy.estimate import Watts, checked_watts
 
 METHODS = ("auto", "exact", "enumerate", "bound", "beam", *HEURISTICS)
 MAX_KEPT_ITEMS = 10**7  # solutions listed, times their size
@@ -49,6 +50,7 @@ class Request:
     callback: Callable[[Incumbent], object] | None = None
     policy: str | None = None
     energy_limit: float | None = None
+    watts: Watts | None = None
     memory: int | None = None
     checkpoint: str | os.PathLike[str] | None = None
     checkpoint_interval: float | None = None
@@ -61,13 +63,15 @@ class Request:
         if not isinstance(self.method, Exact | Beam | Method):
             one_of("method", self.method, METHODS)
         most = MAX_KEPT_ITEMS // self.problem.space.size
-        plain: dict[str, float] = {  # NumPy's numbers would not do in JSON, nor as a seed
+        plain: dict[str, Any] = {  # NumPy's numbers would not do in JSON, nor as a seed
             "seed": whole_number("seed", self.seed, 0),
             "keep": whole_number("keep", self.keep, 0, most),
         }
         for name, least in _REAL.items():
             if getattr(self, name) is not None:
                 plain[name] = real_number(name, getattr(self, name), least)
+        if self.watts is not None:
+            plain["watts"] = checked_watts(self.watts)
         if self.memory is not None:
             plain["memory"] = size_in_bytes("memory", self.memory)
         for name in ("iterations", "stagnation"):

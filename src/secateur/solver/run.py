@@ -29,6 +29,7 @@ def run(request: Request, monitor: Monitor) -> Result:
     decisions = auto.decide(request)
     view = ProblemView.of(problem)
     monitor.energy_limit = request.energy_limit or math.inf
+    monitor.meter.watts = request.watts
     monitor.time_limit = math.inf if request.time_limit is None else request.time_limit
     with ExitStack() as held:
         held.enter_context(closing(monitor.meter))

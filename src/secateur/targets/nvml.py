@@ -41,6 +41,10 @@ class Instruments:
     def watts(self) -> float:
         return float(self._ask("nvmlDeviceGetPowerUsage")) / 1000
 
+    def power_limit(self) -> float:
+        """Return the watts that the card is held to."""
+        return float(self._ask("nvmlDeviceGetEnforcedPowerLimit")) / 1000
+
     def clock(self) -> int:
         """Return the graphics clock in MHz."""
         return int(self._ask("nvmlDeviceGetClockInfo", self._library.NVML_CLOCK_GRAPHICS))

@@ -53,8 +53,9 @@ class EventRelay:
 
 
 def _sum(earlier: Reading, later: Reading) -> Reading:
+    elapsed = earlier.elapsed + later.elapsed
     if earlier.joules is None:
-        return later
+        return dataclasses.replace(later, elapsed=elapsed)
     clocks = Counter(earlier.clocks)
     clocks.update(later.clocks)
     return dataclasses.replace(
@@ -62,5 +63,6 @@ def _sum(earlier: Reading, later: Reading) -> Reading:
         joules=earlier.joules + (later.joules or 0),
         estimated_joules=earlier.estimated_joules + later.estimated_joules,
         seconds=earlier.seconds + later.seconds,
+        elapsed=elapsed,
         clocks=dict(clocks),
     )

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from secateur.common.wording import counted, number, printable
-from secateur.results.comparison import ComparedRun, cautions, coverage, problems
+from secateur.results.comparison import ComparedRun, cautions, coverage, estimate_notes, problems
 from secateur.results.drawing.canvas import BLUE, GREY, ORANGE, canvas, label
 from secateur.runtime.energy.report import figure
 
 _PANEL, _ROW, _LETTER = 2.0, 0.24, 0.08  # inches
 _WHOLE = {"color": BLUE}
 _PARTIAL = {"facecolor": ORANGE, "edgecolor": "white", "linewidth": 0, "hatch": "////"}
+_ESTIMATE = {"facecolor": "none", "edgecolor": GREY, "linestyle": "--", "linewidth": 0.8}
 _ENERGIES = {
     "Energy (J)": "joules",
     "Energy \u00d7 delay (J s)": "energy_delay",
@@ -30,9 +31,8 @@ def plot_runs(rows: Sequence[ComparedRun], path: Path) -> None:
         panels = picture.subplots(1, 5 + has_clocks)
         _bars(panels[0], "Time (s)", [row.run.seconds for row in rows])
         _quality(panels[1], rows)
-        partial = [row.run.energy.status == "partial" for row in rows]
         for panel, (title, field) in zip(panels[2:5], _ENERGIES.items(), strict=True):
-            _bars(panel, title, [getattr(row.run.energy, field) for row in rows], partial)
+            _energies(panel, title, field, rows)
         if has_clocks:
             _clocks(panels[5], rows)
         for panel in panels:
@@ -55,31 +55,45 @@ def _title(rows: Sequence[ComparedRun]) -> str:
 def _notes(rows: Sequence[ComparedRun]) -> list[str]:
     kinds = {coverage(row.run.energy) for row in rows if row.run.energy.status == "partial"}
     notes = [f"Hatched: a partial total ({'; '.join(sorted(kinds))})."] if kinds else []
+    notes += [f"Dashed, est.: an estimate, with {note}." for note in estimate_notes(rows)]
     notes += [f"Warning: {caution}." for caution in cautions(rows)]
     return [printable(note) for note in notes]
 
 
-def _bars(
-    panel: Any,
-    title: str,
-    values: Sequence[float | None],
-    partial: Sequence[bool] = (),
-    missing: str = "unavailable",
-) -> None:
+def _bars(panel: Any, title: str, values: Sequence[float | None]) -> None:
     for place, value in enumerate(values):
         if value is None:
-            _absent(panel, place, missing)
+            _absent(panel, place, "unknown")
         else:
-            panel.barh(place, value, 0.7, **(_PARTIAL if partial and partial[place] else _WHOLE))
+            panel.barh(place, value, 0.7, **_WHOLE)
             _annotate(panel, place, value, figure(value))
     _from_zero(panel, title, [value for value in values if value is not None])
+
+
+def _energies(panel: Any, title: str, field: str, rows: Sequence[ComparedRun]) -> None:
+    """Plot what was measured as a filled bar, within the outline of any estimate."""
+    ends = []
+    for place, energy in enumerate(row.run.energy for row in rows):
+        measured, estimate = getattr(energy, field), getattr(energy.estimate, field, None)
+        if measured is not None:
+            panel.barh(place, measured, 0.7, **(_PARTIAL if energy.status == "partial" else _WHOLE))
+        if estimate is not None:
+            panel.barh(place, estimate, 0.7, **_ESTIMATE)
+            _annotate(panel, place, estimate, f"est. {figure(estimate)}")
+            ends.append(1.15 * estimate)  # room for the longer text
+        elif measured is not None:
+            _annotate(panel, place, measured, figure(measured))
+            ends.append(measured)
+        else:
+            _absent(panel, place, "unavailable")
+    _from_zero(panel, title, ends)
 
 
 def _quality(panel: Any, rows: Sequence[ComparedRun]) -> None:
     """Plot the objectives as dots, since they lie too close together for bars from 0."""
     if len(problems(rows)) > 1:
         behind = [None if row.behind is None else 100 * row.behind for row in rows]
-        _bars(panel, "Behind its problem's best (%)", behind, missing="unknown")
+        _bars(panel, "Behind its problem's best (%)", behind)
         return
     senses = {row.run.maximize for row in rows}
     better = " (higher is better)" if senses == {True} else " (lower is better)"

@@ -1,4 +1,4 @@
-"""Whether every device that searches is measured. Otherwise no limit on energy can be kept."""
+"""Whether every device that searches is measured or estimated, as a limit on energy needs."""
 
 from collections.abc import Sequence
 
@@ -10,19 +10,20 @@ _NAMED = 4  # devices in a refusal
 
 
 def obstacles(meter: Meter, devices: Sequence[str]) -> list[str]:
-    """List those of this machine's `devices` that cannot be measured, each with the reason."""
+    """List those of this machine's `devices` that a limit would miss, each with the reason."""
     for device in devices:
         meter.watch(device)
     readings = meter.readings()
-    return [f"{name}: {readings[name].reason}" for name in devices if not readings[name].is_working]
+    missed = [name for name in devices if not meter.accounts_for(name, readings[name])]
+    return [f"{name}: {readings[name].reason}" for name in missed]
 
 
 def refusal(unmeasured: Sequence[str]) -> InputError:
     """Make the error for an energy limit that these devices could exceed unseen."""
     return InputError(
         "no energy limit can be kept, as some of the search is not measured: "
-        f"{printable('; '.join(unmeasured[:_NAMED]))}. Give a time limit instead, or name only "
-        "devices that are measured, as with --device gpu"
+        f"{printable('; '.join(unmeasured[:_NAMED]))}. Give a time limit instead, name only "
+        "devices that are measured, as with --device gpu, or accept an estimate, as with --watts 65"
     )
 
 
@@ -42,9 +43,10 @@ class Coverage:
         devices, readings = self._seen.copy(), self._meter.readings()
         for device, seen in devices.items():
             reading = readings[device]
-            if not (reading.is_working or reading.source or reading.reason == UNHEARD):
+            is_known = self._meter.accounts_for(device, reading)
+            if not (is_known or reading.source or reading.reason == UNHEARD):
                 return f"{device}: {reading.reason}"
-            if reading.is_working or seen is None:
+            if is_known or seen is None:
                 self._seen[device] = now
             elif now - seen > patience:
                 return f"{device}: {reading.reason}"

@@ -6,6 +6,8 @@ counted, and the edges of a span are filled in at the mean power of the rest.
 """
 
 import contextlib
+import dataclasses
+import math
 from collections.abc import Callable
 
 from secateur.runtime.energy.reading import Reading
@@ -91,6 +93,7 @@ class Gauge:
             joules=self._joules if is_known else None,
             estimated_joules=self._joules - self._counted_joules if is_known else 0,
             seconds=seconds,
+            elapsed=seconds + lost,
             reason=reason,
             is_working=was_working and not is_stalled,
             source=sensor.source,
@@ -99,3 +102,22 @@ class Gauge:
             clocks=dict(self._clocks),
             supported_clocks=sensor.supported_clocks,
         )
+
+
+class Stopwatch:
+    """Times a device that has no sensor, for an estimate. Any thread may take `reading`."""
+
+    def __init__(self, known: Reading, now: Callable[[], float]) -> None:
+        self._known, self._now = known, now
+        self._time = 0.0, math.inf  # of the spans that have ended, and the start of this one
+
+    def start(self) -> None:
+        self._time = self.reading.elapsed, self._now()
+
+    def stop(self) -> None:
+        self._time = self.reading.elapsed, math.inf
+
+    @property
+    def reading(self) -> Reading:
+        before, since = self._time
+        return dataclasses.replace(self._known, elapsed=before + max(0, self._now() - since))

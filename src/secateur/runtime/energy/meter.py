@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from secateur.runtime.energy.gauge import Gauge
+from secateur.runtime.energy.estimate import Watts, estimate_of, estimated_total
+from secateur.runtime.energy.gauge import Gauge, Stopwatch
 from secateur.runtime.energy.reading import Reading, total_joules
 from secateur.runtime.energy.report import summarise
-from secateur.runtime.energy.sensors import Sensor, open_sensor
+from secateur.runtime.energy.sensors import Sensor, SensorError, open_sensor
 
 INTERVAL = 0.02  # seconds between samples
 UNHEARD = "its machine has sent no reading"
@@ -23,6 +24,12 @@ class Meter:
         Sensors by the name of their device, to use in place of this machine's own.
     now
         Returns the time in seconds.
+
+    Attributes
+    ----------
+    watts
+        What the user has given for devices without a sensor. Unless it is None, estimates count
+        towards a limit on energy.
     """
 
     def __init__(
@@ -32,12 +39,14 @@ class Meter:
     ) -> None:
         self._open = open_sensor if sensors is None else sensors.get
         self._now = now
+        self.watts: Watts | None = None
         # The lock covers every use of a sensor. Those who only look take a copy of a dictionary,
         # which is atomic, and so never wait for a driver.
         self._lock = threading.Lock()
         self._opening: dict[str, threading.Lock] = {}
         self._gauges: dict[str, Gauge] = {}
-        self._others: dict[str, Reading] = {}  # remote, or without a sensor
+        self._stopwatches: dict[str, Stopwatch] = {}  # for devices without a sensor
+        self._others: dict[str, Reading] = {}  # remote
         self._late: set[str] = set()  # first watched since the last span ended
         self._span: threading.Event | None = None  # set when the span ends
         self._is_sampling = self._has_run = self._is_closed = False
@@ -45,19 +54,24 @@ class Meter:
     def watch(self, device: str) -> None:
         """Measure this device from now on. For a GPU the first call may take a second."""
         with self._opening.setdefault(device, threading.Lock()):
-            if device in self._gauges or device in self._others or self._is_closed:
+            if device in self.readings() or self._is_closed:
                 return
+            sensor = known = None
             try:
-                sensor, reason = self._open(device), UNHEARD
+                sensor = self._open(device)
             except Exception as error:  # no fault of a sensor is a reason not to search
-                sensor, reason = None, str(error) or type(error).__name__
+                known = _without_sensor(error)
             with self._lock:
                 if self._has_run and self._span is None:
                     self._late.add(device)
-                if sensor is None:
-                    self._others.setdefault(device, Reading(reason=reason))
-                else:
+                if sensor is not None:
                     self._add(device, Gauge(sensor, self._now))
+                elif known is not None:
+                    self._stopwatches[device] = Stopwatch(known, self._now)
+                    if self._span is not None:
+                        self._stopwatches[device].start()
+                else:
+                    self._others.setdefault(device, Reading(reason=UNHEARD))
 
     def enter(self, device: str, reading: Reading) -> None:
         """Take a device's totals from another meter's `readings`, in place of earlier ones."""
@@ -73,6 +87,8 @@ class Meter:
             self._late.clear()
             for gauge in self._gauges.values():
                 self._begin(gauge, self._span)
+            for stopwatch in self._stopwatches.values():
+                stopwatch.start()
 
     def stop(self) -> None:
         """End the span, if one is under way."""
@@ -90,18 +106,28 @@ class Meter:
 
     @property
     def joules(self) -> float | None:
-        """The total at the last sample; None until some counter has moved. It never waits."""
-        return total_joules(self.readings())
+        """What counts towards a limit; None until some counter has moved. It never waits."""
+        return self.estimate or total_joules(self.readings())
+
+    @property
+    def estimate(self) -> float | None:
+        """The total with estimates, if the user has asked for them and some device needs one."""
+        return None if self.watts is None else estimated_total(self.readings(), self.watts)
+
+    def accounts_for(self, device: str, reading: Reading) -> bool:
+        """Whether `joules` follows this device, by its sensor or by an estimate."""
+        is_estimated = self.watts is not None and estimate_of(device, reading, self.watts)
+        return reading.is_working or bool(is_estimated)
 
     def readings(self) -> dict[str, Reading]:
         """Each device's totals at the last sample."""
-        gauges = self._gauges.copy()
-        return self._others.copy() | {device: gauge.reading for device, gauge in gauges.items()}
+        local = self._gauges.copy() | self._stopwatches.copy()
+        return self._others.copy() | {device: each.reading for device, each in local.items()}
 
     def report(self, seconds: float) -> dict[str, Any]:
         """Return the `energy` of a search of this length, without GPUs that came too late."""
-        readings = self.readings().items()
-        return summarise({name: each for name, each in readings if name not in self._late}, seconds)
+        readings = {name: each for name, each in self.readings().items() if name not in self._late}
+        return summarise(readings, seconds, self.watts)
 
     def filling_clock(self, device: str, share: float) -> int | None:
         """The lowest supported clock, in MHz, that fits the work of `share` of a budget into it.
@@ -134,8 +160,8 @@ class Meter:
         if self._span is not None:
             self._span.set()
             self._span, self._is_sampling = None, False
-            for gauge in self._gauges.values():
-                gauge.stop()
+            for each in (self._stopwatches | self._gauges).values():
+                each.stop()
 
     def _sample(self, span: threading.Event) -> None:
         while not span.wait(INTERVAL):
@@ -143,3 +169,11 @@ class Meter:
                 if not span.is_set():
                     for gauge in self._gauges.values():
                         gauge.sample()
+
+
+def _without_sensor(error: Exception) -> Reading:
+    if not isinstance(error, SensorError):
+        return Reading(reason=str(error) or type(error).__name__)
+    return Reading(
+        reason=str(error), power_limit=error.power_limit, model=error.model, identity=error.identity
+    )

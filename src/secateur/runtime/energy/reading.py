@@ -13,6 +13,10 @@ class Reading:
     """The part of `joules` that the counter did not see, and that is taken at the mean power."""
     seconds: float = 0
     """The time that `joules` stands for."""
+    elapsed: float = 0
+    """The time for which the device has searched, measured or not."""
+    power_limit: float | None = None
+    """In watts, of a device without a sensor."""
     reason: str | None = None
     """Why `joules` is missing, or covers only a part of the time."""
     is_working: bool = False

@@ -5,25 +5,32 @@ from collections.abc import Mapping
 from typing import Any
 
 from secateur.common.wording import printable
+from secateur.runtime.energy.estimate import Estimate, Watts, basis, estimated_total, estimates
 from secateur.runtime.energy.reading import Reading, duplicates, total_joules
 
 _NAMED = 4  # devices in a line, beyond which they are only counted
 
 
-def summarise(readings: Mapping[str, Reading], seconds: float) -> dict[str, Any]:
+def summarise(
+    readings: Mapping[str, Reading], seconds: float, watts: Watts | None = None
+) -> dict[str, Any]:
     """Report on a search of so many seconds. Every key is always there; unknown is None."""
-    repeated = duplicates(readings)
-    names = sorted(readings, key=_in_natural_order)
-    devices = [_device(name, readings[name], repeated.get(name)) for name in names]
-    joules = total_joules(readings)
-    is_whole = all(device["status"] in ("measured", "shared") for device in devices)
+    estimated, repeated = estimates(readings, watts)
+    repeated |= duplicates(readings)
+    devices = [
+        _device(name, readings[name], repeated.get(name), estimated.get(name))
+        for name in sorted(readings, key=_in_natural_order)
+    ]
+    joules, estimate = total_joules(readings), estimated_total(readings, watts)
+    lacking = [device for device in devices if device["status"] not in ("measured", "shared")]
+    is_partial = not all(device["estimate"] for device in lacking)
     return {
-        "status": "unavailable" if joules is None else "measured" if is_whole else "partial",
-        "joules": _rounded(joules),
-        "watts": None if joules is None or seconds <= 0 else _rounded(joules / seconds),
+        "status": "unavailable" if joules is None else "partial" if lacking else "measured",
         "seconds": seconds,
-        "energy_delay": None if joules is None else _rounded(joules * seconds),
-        "energy_delay_squared": None if joules is None else _rounded(joules * seconds**2),
+        **_totals(joules, seconds),
+        "estimate": None
+        if estimate is None
+        else {"status": "partial" if is_partial else "estimated", **_totals(estimate, seconds)},
         "devices": devices,
     }
 
@@ -50,12 +57,37 @@ def describe(energy: Mapping[str, Any] | None) -> str | None:
     return printable(f"{line} ({'; '.join(parts)})")
 
 
+def describe_estimate(energy: Mapping[str, Any]) -> str | None:
+    """Put a report's estimate in one line, such as `an estimate: 170 J (cpu at the 85 W given)`."""
+    if not (estimate := energy.get("estimate")):
+        return None
+    estimated = {each["device"]: each["estimate"] for each in energy["devices"] if each["estimate"]}
+    parts = [basis(name, each["watts"], each["source"]) for name, each in estimated.items()]
+    if len(parts) > _NAMED:
+        parts[_NAMED - 1 :] = [f"{len(parts) - _NAMED + 1} more devices"]
+    if energy["joules"] is not None:
+        parts.append(f"{figure(energy['joules'])} J measured")
+    partial = ", partial" * (estimate["status"] == "partial")
+    return printable(f"an estimate: {figure(estimate['joules'])} J{partial} ({'; '.join(parts)})")
+
+
 def figure(value: float) -> str:
     """Format to three digits, which is all that sensors are good for, or as a whole: `24,310`."""
     return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}"
 
 
-def _device(name: str, reading: Reading, owner: str | None) -> dict[str, Any]:
+def _totals(joules: float | None, seconds: float) -> dict[str, float | None]:
+    return {
+        "joules": _rounded(joules),
+        "watts": None if joules is None or seconds <= 0 else _rounded(joules / seconds),
+        "energy_delay": None if joules is None else _rounded(joules * seconds),
+        "energy_delay_squared": None if joules is None else _rounded(joules * seconds**2),
+    }
+
+
+def _device(
+    name: str, reading: Reading, owner: str | None, estimate: Estimate | None
+) -> dict[str, Any]:
     joules = None if owner else reading.joules
     status = "unavailable" if joules is None else "partial" if reading.reason else "measured"
     mean, clocks = reading.mean_clock(), reading.clocks
@@ -71,6 +103,13 @@ def _device(name: str, reading: Reading, owner: str | None) -> dict[str, Any]:
         "watts": _rounded(joules / reading.seconds) if joules and reading.seconds else None,
         "seconds": None if joules is None else _rounded(reading.seconds),
         "clock_mhz": clock,
+        "estimate": estimate
+        and {
+            "source": estimate.source,
+            "joules": _rounded(estimate.joules),
+            "watts": estimate.watts,
+            "seconds": _rounded(estimate.seconds),
+        },
     }
 
 

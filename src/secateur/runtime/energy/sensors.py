@@ -1,5 +1,6 @@
 """The counters of energy that a device offers: RAPL for processors, and NVML for GPUs."""
 
+import contextlib
 import platform
 import re
 import time
@@ -19,7 +20,20 @@ Answer = TypeVar("Answer")
 
 
 class SensorError(RuntimeError):
-    """A device cannot be measured. The message gives the cause."""
+    """A device cannot be measured. The message gives the cause; the rest serves an estimate.
+
+    `power_limit` is in watts, and `model` and `identity` are as in `Sensor`.
+    """
+
+    def __init__(
+        self,
+        cause: str,
+        power_limit: float | None = None,
+        model: str | None = None,
+        identity: str | None = None,
+    ) -> None:
+        super().__init__(cause)
+        self.power_limit, self.model, self.identity = power_limit, model, identity
 
 
 @dataclass(frozen=True)
@@ -57,18 +71,24 @@ def open_rapl(folder: Path) -> Sensor:
     the packages, and `intel-rapl-mmio` repeats them.
     """
     zones = [z for z in folder.glob("intel-rapl:*") if re.fullmatch(r"intel-rapl:\w+", z.name)]
-    dies: dict[str, list[_Counter]] = {}
-    for zone in sorted(zones):
-        if (name := _read(zone / "name")).startswith("package"):
-            dies.setdefault(name.partition("-die")[0], []).append(_Counter(zone))
-    if not dies:
-        raise SensorError("this system offers no RAPL counters")
-    packages = [_Package(counters) for counters in dies.values()]
+    dies: dict[str, list[Path]] = {}
+    identity = f"rapl {_machine()}"
+    try:
+        for zone in sorted(zones):
+            if (name := _read(zone / "name")).startswith("package"):
+                dies.setdefault(name.partition("-die")[0], []).append(zone)
+        if not dies:
+            raise SensorError("this system offers no RAPL counters")
+        packages = [_Package(list(map(_Counter, each))) for each in dies.values()]
+    except SensorError as error:
+        limits = [_power_limit(zone) for each in dies.values() for zone in each]
+        limit = sum(filter(None, limits)) if limits and all(limits) else None
+        raise SensorError(str(error), limit, identity=identity) from None
     return Sensor(
         "rapl",
         lambda: sum(package.microjoules() for package in packages) / 1e6,
         shortest=0.005,
-        identity=f"rapl {_machine()}",
+        identity=identity,
     )
 
 
@@ -90,8 +110,10 @@ def open_nvml(index: int) -> Sensor:
     try:
         joules = card.joules if has_counter else _Integral(card.watts)
     except GpuError as error:
+        known = optional(card.power_limit), optional(card.model), optional(card.uuid)
         card.close()
-        raise SensorError(f"the card reports neither energy nor power ({error})") from error
+        cause = f"the card reports neither energy nor power ({error})"
+        raise SensorError(cause, *known) from error
     return Sensor(
         "nvml-energy" if has_counter else "nvml-power",
         joules,
@@ -155,6 +177,18 @@ class _Integral:
         self._total += (watts + self._last[0]) / 2 * (now - self._last[1])
         self._last = watts, now
         return self._total
+
+
+def _power_limit(zone: Path) -> float | None:
+    """Return a package's lasting limit, or its design power if that is less. Anyone may read them.
+
+    Firmware that wants no limit sets the highest number that it can.
+    """
+    found = []
+    for name in "constraint_0_power_limit_uw", "constraint_0_max_power_uw":
+        with contextlib.suppress(SensorError):
+            found.append(_count(zone / name) / 1e6)
+    return min((watts for watts in found if 0 < watts < _MOST_WATTS), default=None)
 
 
 def _count(path: Path) -> int:
