@@ -40,17 +40,11 @@ lint: .venv-lint/ready
 docs: .venv-docs/ready
 	.venv-docs/bin/sphinx-build -W --keep-going --fresh-env --quiet docs build/docs
 
-# A linker, the maths library and headers. This needs micromamba, and apt for HIP's headers.
 rocm: $(ROCM)/ready
 
-FORGE = --yes --quiet --prefix $(ROCM) --override-channels --channel conda-forge
-$(ROCM)/ready:
+$(ROCM)/ready: .ci/install-rocm
 	rm -rf $(ROCM)
-	micromamba create $(FORGE) "lld>=19"
-	micromamba install $(FORGE) --no-deps "rocm-device-libs>=6.4,<8" "rocm-smi>=7,<8"
-	cd $(ROCM) && { apt-get -qq download libamdhip64-dev || \
-		{ apt-get -qq update; apt-get -qq download libamdhip64-dev; }; }
-	cd $(ROCM) && dpkg-deb --extract libamdhip64-dev_*.deb debian && mv debian/usr/include/hip include
+	bash .ci/install-rocm $(ROCM)
 	touch $@
 
 .venv-test/ready: EXTRA = [test]
