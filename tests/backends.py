@@ -92,7 +92,7 @@ def assembled(source, architecture="sm_90", is_general=False):
     kernels = list(gpu_program(source, architecture, is_general).kernels.values())
     for ptx in kernels:
         assert cuda.resources(ptx, architecture)["registers"] > 0
-    return kernels
+    return [ptx.decode() for ptx in kernels]
 
 
 def explorers_source(problem):

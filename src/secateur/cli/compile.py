@@ -12,7 +12,13 @@ from secateur.cli.method import MethodOptions
 from secateur.cli.options import with_groups
 from secateur.common.errors import GpuError
 
-_COLUMNS = {"registers": "registers", "shared": "shared bytes", "stack": "local bytes"}
+_COLUMNS = {
+    "vector": "vector regs",
+    "scalar": "scalar regs",
+    "scratch": "scratch bytes",
+    "shared": "shared bytes",
+    "stack": "local bytes",
+}
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,8 @@ def compile(
         typer.Option(
             "--for",
             metavar="ARCHITECTURE",
-            help="Such as sm_70 (V100), sm_80 (A100) or sm_90 (H100). It may be repeated. By "
-            "default, those of this machine's cards.",
+            help="Such as sm_70 (V100), sm_80 (A100) or sm_90 (H100); for AMD, gfx90a, gfx942, "
+            "gfx1100 or gfx1201. It may be repeated. By default, those of this machine's cards.",
         ),
     ] = None,
     *,
@@ -51,11 +57,11 @@ def compile(
 
     from secateur.solver.precompile import precompile
     from secateur.solver.request import Request
-    from secateur.targets import cache, cuda
+    from secateur.targets import cache, gpu_code
 
     wanted = list(dict.fromkeys(name.strip().lower() for name in architectures or _present()))
     for architecture in wanted:
-        cuda.architecture_for(architecture)
+        gpu_code.architecture_for(architecture)
     request = Request(problem=instance.read(), method=method.chosen())
     try:
         cache.require_writable()
@@ -86,17 +92,21 @@ def _present() -> list[str]:
         fail("this machine has no GPU to compile for; name one, as in --for sm_90", BAD_INPUT)
 
 
-def _table(architecture: str, kernels: list[tuple[str, str]]) -> list[str]:
-    from secateur.targets import cuda
+def _table(architecture: str, kernels: list[tuple[str, bytes]]) -> list[str]:
+    from secateur.targets import cuda, rocm
 
     if not kernels:
         return [f"{architecture}: this method has no code for a GPU"]
-    try:
-        needs = [cuda.resources(code, architecture) for _, code in kernels]
-    except GpuError as error:
-        print(f"registers are not shown: {error}", file=sys.stderr)
-        needs = [{}] * len(kernels)
-    rows = [[architecture, "PTX bytes", *(_COLUMNS[key] for key in needs[0])]]
+    if rocm.is_named(architecture):
+        size, needs = "object bytes", [rocm.resources(code) for _, code in kernels]
+    else:
+        size, needs = "PTX bytes", [{}] * len(kernels)
+        try:
+            needs = [cuda.resources(code, architecture) for _, code in kernels]
+        except GpuError as error:
+            print(f"registers are not shown: {error}", file=sys.stderr)
+    rows = [[architecture, size, *(_COLUMNS.get(key, key) for key in needs[0])]]
     for (name, code), need in zip(kernels, needs, strict=True):
         rows.append([name, *(f"{number:,}" for number in (len(code), *need.values()))])
-    return [f"{name:<16}" + "".join(f"{cell:>14}" for cell in cells) for name, *cells in rows]
+    width = max(16, *(len(name) for name, *_ in rows))
+    return [name.ljust(width) + "".join(f"{cell:>14}" for cell in cells) for name, *cells in rows]

@@ -23,8 +23,7 @@ from secateur.solver.request import Request
 from secateur.targets import compilers, self_test
 from secateur.targets.cpu import HostMemory
 from secateur.targets.device import LARGE_BLOCK, Device, Notify, Room, Source
-from secateur.targets.gpu import Gpu
-from secateur.targets.gpu_code import GpuCode
+from secateur.targets.gpu_code import GpuCode, warp
 
 Start = Callable[[Device], object]
 
@@ -32,18 +31,24 @@ Start = Callable[[Device], object]
 _ROOMS = Room(1024, LARGE_BLOCK, 1 << 18), Room(0, 0, 0)
 
 
-def precompile(request: Request, architecture: str, notify: Notify) -> list[tuple[str, str]]:
-    """Compile each kernel that a card such as `sm_90` may run, and return its name and assembly."""
-    GpuCode(_source_of(self_test.quick, _ROOMS[0]), architecture).program(notify)
-    kernels: list[tuple[str, str]] = []
-    for start, room in itertools.product(_starts(request, notify), _ROOMS):
-        source = _source_of(start, room)
+def precompile(request: Request, architecture: str, notify: Notify) -> list[tuple[str, bytes]]:
+    """Compile each kernel that a card such as `sm_90` may run, and return its name and code."""
+    lockstep = warp(architecture)
+    GpuCode(source_of(self_test.quick, lockstep), architecture).program(notify)
+    kernels: list[tuple[str, bytes]] = []
+    for source in sources(request, lockstep, notify):
         general = GpuCode(source, architecture, is_general=True)
         job = general.order() if general.serves_sizes and not general.is_stored else None
         kernels += GpuCode(source, architecture).program(notify).kernels.items()
         if job:
             compilers.wait_for(job)
     return list(dict.fromkeys(kernels))
+
+
+def sources(request: Request, lockstep: int, notify: Notify) -> Iterator[Source]:
+    """Yield the source of each worker that a card with warps of this size may run."""
+    for start, room in itertools.product(_starts(request, notify), _ROOMS):
+        yield source_of(start, lockstep, room)
 
 
 def _starts(request: Request, notify: Notify) -> Iterator[Start]:
@@ -59,9 +64,10 @@ def _starts(request: Request, notify: Notify) -> Iterator[Start]:
             yield functools.partial(factories.on_device, heuristic, seed=(0,), notify=notify)
 
 
-def _source_of(start: Start, room: Room) -> Source:
+def source_of(start: Start, lockstep: int, room: Room = _ROOMS[0]) -> Source:
+    """Return the first source that `start` has a card compile."""
     try:
-        start(_StandIn(room))
+        start(_StandIn(room, lockstep))
     except _SourceRequestedError as requested:
         return requested.source
     raise AssertionError("a worker compiles before it is ready")
@@ -77,7 +83,8 @@ class _StandIn(HostMemory):
     """Stands in for a GPU, up to the moment when it would load code."""
 
     _room: Room
-    name, lockstep = "gpu", Gpu.lockstep
+    lockstep: int
+    name = "gpu"
 
     def compile(self, source: Source, notify: Notify) -> NoReturn:
         raise _SourceRequestedError(source)

@@ -1,11 +1,12 @@
 """Provides the code of kernels for a GPU architecture, from the cache or else the compiler."""
 
+import contextlib
 import functools
 import hashlib
-import json
+import pickle
 
-from secateur.common.errors import LastBitError
-from secateur.targets import cuda
+from secateur.common.errors import GpuError, InputError, LastBitError
+from secateur.targets import cuda, rocm
 from secateur.targets.capture import CapturedCode, capture
 from secateur.targets.compilation import Compilation
 from secateur.targets.device import Notify, Program, Source
@@ -15,15 +16,15 @@ _COMPILING = "compiling for the GPU (once for each kind of problem)"
 
 
 class GpuCode(Compilation):
-    """The kernels of a source for an architecture such as `sm_90`, for its exact sizes or for all.
+    """The kernels of a source for a GPU such as `sm_90` or `gfx90a`, for its sizes or for all.
 
     The code suits any host and any driver.
     """
 
     def __init__(self, source: Source, architecture: str, is_general: bool = False) -> None:
         self._source, self.sizes = source, Sizes() if is_general else None
-        captured, nearest = capture(source, sizes=self.sizes), cuda.architecture_for(architecture)
-        target = f"GPU {nearest} {hashlib.sha256(cuda.maths_library()).hexdigest()}"
+        captured, nearest = capture(source, sizes=self.sizes), architecture_for(architecture)
+        target = f"GPU {nearest} {hashlib.sha256(_maths_library(nearest)).hexdigest()}"
         super().__init__(captured, target, functools.partial(_build, captured, nearest), _COMPILING)
 
     @property
@@ -35,9 +36,9 @@ class GpuCode(Compilation):
         return 0 < self.sizes.count < GPU_WORDS and largest <= GPU_STACK_BYTES
 
     def program(self, notify: Notify = lambda notice: None) -> Program:
-        """Return the assembly, which is compiled first if need be."""
+        """Return the PTX or the code objects, which are compiled first if need be."""
         self.await_elsewhere(notify)
-        program = Program(*json.loads(self.fetch(notify)[0]))
+        program = Program(*pickle.loads(self.fetch(notify)[0]))
         if self._source.proves and program.inexact_decision:
             raise LastBitError(
                 "a GPU could prove a wrong optimum: its log, exp, powers and trigonometry differ "
@@ -48,7 +49,31 @@ class GpuCode(Compilation):
         return program
 
 
-def _build(captured: CapturedCode, architecture: int) -> tuple[bytes, bool]:
+def architecture_for(name: str) -> str:
+    """Return the architecture whose code a card of this one runs, or raise `InputError`."""
+    if rocm.is_named(name):
+        return rocm.architecture_for(name)
+    try:
+        return f"sm_{cuda.architecture_for(name)}"
+    except InputError as error:
+        raise InputError(f"{error}; for AMD, {rocm.EXAMPLES}") from None
+
+
+def warp(architecture: str) -> int:
+    """Return the number of threads that run in lockstep on an architecture."""
+    return rocm.wavefront(architecture) if rocm.is_named(architecture) else cuda.WARP
+
+
+def _maths_library(architecture: str) -> bytes:
+    """Return all of a vendor's tools that can change an instruction. A linker only places them."""
+    if not rocm.is_named(architecture):
+        return cuda.maths_library()
+    with contextlib.suppress(GpuError):  # the compiler asks again for a kernel that needs it
+        return rocm.maths_library()
+    return b""
+
+
+def _build(captured: CapturedCode, architecture: str) -> tuple[bytes, bool]:
     from secateur.targets.compiler import gpu
 
-    return json.dumps(gpu.build(captured, architecture)).encode(), True
+    return pickle.dumps(tuple(gpu.build(captured, gpu.vendor_for(architecture)))), True

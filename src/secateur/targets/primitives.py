@@ -87,6 +87,12 @@ def atomic_load(array: np.ndarray, index: int) -> int:
 
 
 @primitive
+def atomic_acquire(array: np.ndarray, index: int) -> int:
+    """Do as `atomic_load`, for a value that leads to other words: see `compare_exchange`."""
+    return int(array[index])
+
+
+@primitive
 def atomic_store(array: np.ndarray, index: int, value: int) -> None:
     """Write an int64. On a CPU, whoever loads it also sees all earlier writes of this thread."""
     array[index] = value
@@ -114,8 +120,8 @@ def atomic_min(array: np.ndarray, index: int, value: int) -> int:
 def compare_exchange(array: np.ndarray, index: int, expected: int, value: int) -> bool:
     """Replace an int64 if it holds `expected`, and say whether it did.
 
-    Whoever reads the value, and by way of it the words that this thread wrote earlier, sees those
-    too if all is read with `atomic_load`.
+    Whoever reads the value with `atomic_acquire`, and by way of it with `atomic_load` the words
+    that this thread wrote earlier, sees those too.
     """
     with _memory:
         if array[index] != expected:

@@ -18,7 +18,7 @@ from secateur.common.errors import GpuError, InputError
 _WAVEFRONTS = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32, "gfx1201": 32}
 ARCHITECTURES = tuple(_WAVEFRONTS)  # a card runs only the code of its own
 EXAMPLES = "gfx90a (MI200), gfx942 (MI300), gfx1100 (RX 7900) or gfx1201 (RX 9070)"
-BLOCK_MEMORY = 64 * 1024  # bytes of shared memory, the LDS, that a block may have
+BLOCK_MEMORY = 64 * 1024 - 16  # bytes of a block's shared memory (LDS), less its barrier's count
 _OLDEST_LLD = 15  # the first that reads code objects of version 5
 _BITCODE = (
     "amdgcn/bitcode",
@@ -27,6 +27,7 @@ _BITCODE = (
     "lib/*-linux-gnu/amdgcn/bitcode",  # Debian 12
     "lib/llvm-*/lib/clang/*/amdgcn/bitcode",  # Debian 13
 )
+_FALSE, _UINT8 = 0xC2, 0xCC  # tags of MessagePack; those of wider integers follow
 _RESOURCES = {
     "vector": "vgpr_count",
     "scalar": "sgpr_count",
@@ -100,15 +101,24 @@ def maths_library() -> bytes:
 
 def resources(code: bytes) -> dict[str, int]:
     """Return a kernel's registers, bytes of scratch and shared memory, and spilled registers."""
-    return {name: _metadata(code, key) for name, key in _RESOURCES.items()}
+    return {name: _number(code, _place(code, key)) for name, key in _RESOURCES.items()}
 
 
-def _metadata(code: bytes, key: str) -> int:
-    """Read an unsigned integer from the note, in MessagePack, of a code object with one kernel."""
-    start = code.index(label := f".{key}".encode(), code.index(b"amdhsa.kernels")) + len(label)
+def has_unbounded_stack(code: bytes) -> bool:
+    """Return whether a kernel may need more scratch memory than its metadata says."""
+    return code[_place(code, "uses_dynamic_stack")] != _FALSE
+
+
+def _place(code: bytes, key: str) -> int:
+    """Find a value in the note of a code object that has one kernel. The note is MessagePack."""
+    label = f".{key}".encode()
+    return code.index(label, code.index(b"amdhsa.kernels")) + len(label)
+
+
+def _number(code: bytes, start: int) -> int:
     if (tag := code[start]) < 0x80:
         return tag
-    return int.from_bytes(code[start + 1 : start + 1 + (1 << tag - 0xCC)], "big")
+    return int.from_bytes(code[start + 1 : start + 1 + (1 << tag - _UINT8)], "big")
 
 
 def _roots() -> Iterator[Path]:

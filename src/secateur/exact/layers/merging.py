@@ -27,7 +27,14 @@ from secateur.model.task import Task
 from secateur.targets import random
 from secateur.targets.capture import hooks
 from secateur.targets.lockstep import in_lockstep
-from secateur.targets.primitives import atomic_add, atomic_load, compare_exchange, copy, new_record
+from secateur.targets.primitives import (
+    atomic_acquire,
+    atomic_add,
+    atomic_load,
+    compare_exchange,
+    copy,
+    new_record,
+)
 from secateur.targets.records import record
 
 _BATCH, _BATCH_WORDS = 32, 1024  # the most states that a CPU thread enters together, and their size
@@ -120,7 +127,7 @@ def _enter(target: Target, child: np.ndarray, place: int) -> tuple[bool, int]:
     bucket, other = _bucket(target, child), new_record(hooks.node_record).words
     compared = 0
     while True:
-        link = head = child[hooks.link] = atomic_load(heads, bucket)
+        link = head = child[hooks.link] = atomic_acquire(heads, bucket)
         while link >= base and compared < MOST_COMPARISONS:
             known, compared = nodes[link - base].words, compared + 1
             for word in range(hooks.so_far + 1):

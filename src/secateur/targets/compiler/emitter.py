@@ -1,4 +1,4 @@
-"""Optimises a GPU's kernel and emits its assembly, in a process of its own.
+"""Optimises a GPU's kernel and emits its code, in a process of its own.
 
 That process runs while this one lowers the next kernel. It also has LLVM's global settings to
 itself, and if LLVM gives up and aborts, it takes nothing else with it.
@@ -42,6 +42,8 @@ class Processor(NamedTuple):
     triple: str
     name: str
     features: str
+    is_binary: bool = False
+    """Whether its code is an object file, and not assembly."""
 
     def machine(self) -> Any:
         llvm.initialize_all_targets()
@@ -62,10 +64,10 @@ class EmitJob(NamedTuple):
 
 
 class Emission(NamedTuple):
-    """The result of a job: the assembly, or else the symbols that are missing."""
+    """The result of a job: the code, or else the symbols that are missing."""
 
     missing: list[str]
-    code: str
+    code: bytes
 
 
 @contextlib.contextmanager
@@ -109,5 +111,8 @@ def serve() -> None:
     supplied = *job.supplied, *(f"llvm.{name}." for name in _PORTABLE_INTRINSICS)
     missing = [name for name in modules.undefined(module) if not f"{name}.".startswith(supplied)]
     missing += modules.addresses(module)
-    code = "" if missing else machine.emit_assembly(module)
+    code = b""
+    if not missing:
+        is_binary = job.processor.is_binary
+        code = machine.emit_object(module) if is_binary else machine.emit_assembly(module).encode()
     pickle.dump((missing, code), sys.stdout.buffer)

@@ -9,8 +9,8 @@ from numba.core import cgutils
 
 from secateur.targets import records
 from secateur.targets.compiler import intrinsics
-from secateur.targets.compiler.intrinsics import I8, I32, I64, Typed, field_size, on_values
-from secateur.targets.compiler.nvptx import Nvptx
+from secateur.targets.compiler.intrinsics import I8, I32, I64, Typed, field_size, raise_if
+from secateur.targets.compiler.vendor import SHARED_SPACE, Vendor, halves, joined
 from secateur.targets.device import BLOCK, SHARED_BYTES
 
 LOCAL_BYTES = 8192  # per array; the driver reserves local memory for every thread it could run
@@ -27,9 +27,9 @@ class GpuIntrinsics(intrinsics.Intrinsics):
     _ordering = "monotonic"
     _regrouping = ()
 
-    def __init__(self, vendor: Nvptx) -> None:
+    def __init__(self, vendor: Vendor) -> None:
         self._vendor = vendor
-        self._distances = [1 << bit for bit in reversed(range(vendor.WARP.bit_length() - 1))]
+        self._distances = [1 << bit for bit in reversed(range(vendor.warp.bit_length() - 1))]
 
     def thread_index(self, typing: Any) -> Typed:
         def read(builder: Any, position: Callable[[str], Any]) -> Any:
@@ -51,13 +51,13 @@ class GpuIntrinsics(intrinsics.Intrinsics):
         return self._reading(lambda _, position: position("thread"))
 
     def is_least_nearby(self, typing: Any, first: Any, second: Any) -> Typed:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            leads = builder.icmp_signed("==", values[0], self._least(builder, values[0]))
-            rival = builder.select(leads, values[1], I64(2**63 - 1))
+        def emit(builder: Any, first: Any, second: Any) -> Any:
+            leads = builder.icmp_signed("==", first, self._least(builder, first))
+            rival = builder.select(leads, second, I64(2**63 - 1))
             wins = builder.icmp_signed("==", rival, self._least(builder, rival))
             return builder.and_(leads, wins)
 
-        return types.boolean(types.int64, types.int64), generate
+        return types.boolean(types.int64, types.int64), self._in_warp(emit)
 
     def relax(self, typing: Any) -> Typed:
         return types.void(), lambda context, builder, signature, values: None
@@ -83,28 +83,29 @@ class GpuIntrinsics(intrinsics.Intrinsics):
         return types.boolean(), lambda *_: cgutils.true_bit
 
     def meet(self, typing: Any) -> Typed:
-        return types.void(), on_values(self._vendor.meet_warp)
+        return types.void(), self._in_warp(self._vendor.meet_warp)
 
     def least_of_group(self, typing: Any, number: Any) -> Typed:
-        least = self._least_by_reductions if self._vendor.has_reductions else self._least
-        return types.int64(types.int64), on_values(least)
+        def emit(builder: Any, number: Any) -> Any:
+            return self._vendor.least_in_warp(builder, number) or self._least(builder, number)
+
+        return types.int64(types.int64), self._in_warp(emit)
 
     def total_of_group(self, typing: Any, number: Any) -> Typed:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            total = values[0]
+        def emit(builder: Any, total: Any) -> Any:
             for distance in self._distances:
                 other = self._exchanged(builder, builder.bitcast(total, I64), distance)
                 total = builder.fadd(total, builder.bitcast(other, total.type))
             return total
 
-        return types.float64(types.float64), generate
+        return types.float64(types.float64), self._in_warp(emit)
 
     def common(self, typing: Any, array: Any, index: Any) -> Typed:
         vendor = self._vendor
-        size, warps = array.dtype.size, BLOCK // vendor.WARP
+        size, warps = array.dtype.size, BLOCK // vendor.warp
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            warp = builder.udiv(vendor.position(builder, "thread"), I32(vendor.WARP))
+            warp = builder.udiv(vendor.position(builder, "thread"), I32(vendor.warp))
             start = self._shared_memory(builder, "common", size * warps)
             own = builder.gep(start, [builder.mul(warp, I32(size))], inbounds=True)
             return builder.bitcast(own, context.get_value_type(array.dtype))
@@ -181,12 +182,28 @@ class GpuIntrinsics(intrinsics.Intrinsics):
     def _load(self, builder: Any, pointer: Any) -> Any:
         return self._vendor.load_fresh(builder, pointer)
 
+    def _acquire(self, builder: Any, pointer: Any) -> Any:
+        return self._vendor.load_published(builder, pointer)
+
     def _store(self, builder: Any, pointer: Any, value: Any) -> None:
         builder.atomic_rmw("xchg", pointer, value, self._ordering)
 
     def _exchange(self, builder: Any, pointer: Any, expected: Any, value: Any) -> Any:
         before = self._vendor.publish(builder, pointer, expected, value)
         return builder.icmp_signed("==", before, expected)
+
+    def _in_warp(self, emit: Callable[..., Any]) -> Callable[..., Any]:
+        """Return the code generator of an operation that takes the whole warp.
+
+        Where missing threads would not be waited for, the others raise: the result would be wrong.
+        """
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            if is_split := self._vendor.is_warp_split(builder):
+                raise_if(context, builder, is_split, "a thread of the group has ended")
+            return emit(builder, *values)
+
+        return generate
 
     def _reading(self, read: Callable[[Any, Callable[[str], Any]], Any]) -> Typed:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -197,7 +214,7 @@ class GpuIntrinsics(intrinsics.Intrinsics):
 
     def _shared_memory(self, builder: Any, name: str, size: int) -> Any:
         """Point to `size` new bytes of the block's shared memory, or for 0 to the launch's."""
-        storage, space = ir.ArrayType(I8, size), self._vendor.SHARED_SPACE
+        storage, space = ir.ArrayType(I8, size), SHARED_SPACE
         shared = cgutils.add_global_variable(builder.module, storage, name, space)
         shared.align, shared.linkage = 16, "internal" if size else "external"
         shared.initializer = ir.Constant(storage, ir.Undefined) if size else None
@@ -211,29 +228,14 @@ class GpuIntrinsics(intrinsics.Intrinsics):
 
     def _exchanged(self, builder: Any, value: Any, distance: int) -> Any:
         """Fetch the int64 of the thread whose number differs from this one's in the given bit."""
-        words = _halves(builder, value)
-        return _joined(builder, *(self._vendor.exchange(builder, word, distance) for word in words))
+        words = halves(builder, value)
+        return joined(builder, *(self._vendor.exchange(builder, word, distance) for word in words))
 
     def _least(self, builder: Any, value: Any) -> Any:
         for distance in self._distances:
             other = self._exchanged(builder, value, distance)
             value = builder.select(builder.icmp_signed("<", other, value), other, value)
         return value
-
-    def _least_by_reductions(self, builder: Any, value: Any) -> Any:
-        """Find the least upper half, and then the least lower half among those that have it."""
-        own_lower, own_upper = _halves(builder, value)
-        upper = self._vendor.least_in_warp(builder, own_upper, is_signed=True)
-        rival = builder.select(builder.icmp_signed("==", own_upper, upper), own_lower, I32(-1))
-        return _joined(builder, self._vendor.least_in_warp(builder, rival, is_signed=False), upper)
-
-
-def _halves(builder: Any, value: Any) -> tuple[Any, Any]:
-    return builder.trunc(value, I32), builder.trunc(builder.lshr(value, I64(32)), I32)
-
-
-def _joined(builder: Any, lower: Any, upper: Any) -> Any:
-    return builder.or_(builder.shl(builder.zext(upper, I64), I64(32)), builder.zext(lower, I64))
 
 
 def element_of(builder: Any, pointer: Any, unit: Any, index: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from secateur.targets.capture import capture
 from secateur.targets.compiler import frontend, modules
-from secateur.targets.compiler.nvptx import Nvptx
+from secateur.targets.compiler.vendor import Vendor
 from secateur.targets.device import Source
 from secateur.targets.primitives import trailing_zeros
 
@@ -32,7 +32,7 @@ def inexact_symbols(module: Any) -> list[str]:
     return [name for name in modules.undefined(module) if _c_function(name)[0] in INEXACT]
 
 
-def linked(module: Any, vendor: Nvptx, dialect: frontend.Dialect) -> Any:
+def linked(module: Any, vendor: Vendor, dialect: frontend.Dialect) -> Any:
     """Return a copy of a module with a definition of each mathematical function that it calls."""
     # For `frem`, LLVM would divide, truncate and multiply, which rounds.
     text, remainders = _REMAINDER.subn(r"= call \1 @frem.\1(\1 \2, \1 \3)", str(module))
@@ -43,7 +43,7 @@ def linked(module: Any, vendor: Nvptx, dialect: frontend.Dialect) -> Any:
     while calls := [each for each in module.functions if _needs_definition(each)]:
         for function in calls:
             _define(module, function, vendor, dialect)
-    if any(name.startswith(vendor.MATHS_PREFIX) for name in modules.undefined(module)):
+    if any(name.startswith(vendor.maths_prefix) for name in modules.undefined(module)):
         module.link_in(vendor.maths_library())
     return module
 
@@ -65,7 +65,7 @@ def _needs_definition(function: Any) -> bool:
     return name in _KNOWN and not (name in _INSTRUCTIONS and function.name.startswith("llvm."))
 
 
-def _define(module: Any, function: Any, vendor: Nvptx, dialect: frontend.Dialect) -> None:
+def _define(module: Any, function: Any, vendor: Vendor, dialect: frontend.Dialect) -> None:
     name, is_single = _c_function(function.name)
     function.name = f"maths.{function.name}"  # an intrinsic's name cannot be given a body
     kind = "float" if is_single else "double"

@@ -66,6 +66,9 @@ class Intrinsics(IntrinsicTable):
     def atomic_load(self, typing: Any, array: Any, index: Any) -> Typed:
         return self._atomic(types.int64, array, 0, self._load)
 
+    def atomic_acquire(self, typing: Any, array: Any, index: Any) -> Typed:
+        return self._atomic(types.int64, array, 0, self._acquire)
+
     def atomic_store(self, typing: Any, array: Any, index: Any, value: Any) -> Typed:
         return self._atomic(types.void, array, 1, self._store)
 
@@ -262,6 +265,8 @@ class Intrinsics(IntrinsicTable):
 
     def _load(self, builder: Any, pointer: Any) -> Any:
         return builder.load_atomic(pointer, "acquire", 8)
+
+    _acquire = _load
 
     def _store(self, builder: Any, pointer: Any, value: Any) -> None:
         builder.store_atomic(value, pointer, "release", 8)
