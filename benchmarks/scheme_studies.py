@@ -1,5 +1,6 @@
 """The cases of `schemes.py`. Each study is a function of the number of cores."""
 
+import itertools
 from typing import NamedTuple
 
 PAPERS_BOUND = "bound=root-assignment"  # with the usual one, these tours take a few nodes
@@ -27,9 +28,10 @@ class Case(NamedTuple):
 
     def kernels(self):
         """Return a key that is equal for cases that run the same compiled code."""
-        is_nearby = self.device == "gpu" and self.settings.get("stealing", "global") != "global"
+        is_nearby = self.device == "gpu" and self.settings.get("stealing") in ("ring", "hypercube")
         scheme = self.settings.get("scheme", "ivm")
-        return self.instance, self.device, scheme, is_nearby, self.goal
+        refills = scheme == "active-set" and "trigger" in self.settings
+        return self.instance, self.device, scheme, is_nearby, refills, self.goal
 
 
 def schemes(cores):
@@ -66,6 +68,24 @@ def trigger(cores):
         for share in (None, 0, 0.01, 0.03, 0.1, 0.3, 0.6, 1):
             label = "self-tuning" if share is None else f"{share:.0%}"
             yield Case(panel, label, LARGE[panel], "gpu", {"trigger": share})
+
+
+def deal(cores):
+    instances = {"flow shop": "ta029", "QAP": "nug17", "queens": "queens:14 g=1"}
+    for (panel, name), device in itertools.product(instances.items(), ("cpu", "gpu")):
+        where = f"{panel}, {'threads' if device == 'cpu' else 'a GPU'}"
+        for label, policy in (("stealing", None), ("static deal", "none")):
+            settings = {"scheme": "multi-pool", "stealing": policy}
+            yield Case(where, label, name, device, settings, patience=3)
+
+
+def refill(cores):
+    for panel in ("flow shop", "QAP", "queens", "ATSP"):
+        name, plain = MIDDLING[panel], {"scheme": "active-set"}
+        yield Case(panel, "no refill", name, "gpu", plain, patience=3)
+        for share in (0.1, 0.3, 0.6, 0.9):
+            yield Case(panel, f"trigger {share}", name, "gpu", {**plain, "trigger": share})
+        yield Case(panel, "ivm", name, "gpu", {"scheme": "ivm"})
 
 
 def explorers(cores):
@@ -111,4 +131,5 @@ def portfolio(cores):
 
 
 _ALL = schemes, levels, granularity, stealing, trigger, explorers, tours, stacks, threads, portfolio
+_ALL += deal, refill
 STUDIES = {study.__name__: study for study in _ALL}

@@ -76,6 +76,7 @@ def measure(folder, case, seconds, repeat):
         results.append(solve(folder, case, seconds * case.patience))
     result = min(results, key=lambda each: each.search_seconds)
     workers, took = result.workers, result.search_seconds
+    loads = [thread.nodes for worker in workers for thread in worker.threads] or [1]
     return {
         **case._asdict(),
         "finished": result.stop_reason == "completed",
@@ -83,6 +84,7 @@ def measure(folder, case, seconds, repeat):
         "nodes": result.count_nodes or result.nodes,
         "steals": sum(worker.steals for worker in workers),
         "idle": sum(worker.idle_seconds for worker in workers) / max(len(workers), 1) / took,
+        "imbalance": max(loads) * len(loads) / max(sum(loads), 1),  # busiest thread / mean
     }
 
 
@@ -99,7 +101,8 @@ def show(row):
     seconds = f"{row['seconds']:7.3f} s" if row["finished"] else "  stopped"
     print(
         f"  {row['panel']:<30} {row['label']!s:<22} {seconds} {row['nodes'] / row['seconds']:9.3g}"
-        f" nodes/s {row['steals']:>11,} steals, idle {row['idle']:4.0%}",
+        f" nodes/s {row['steals']:>11,} steals, idle {row['idle']:4.0%},"
+        f" busiest {row['imbalance']:4.1f} x mean",
         flush=True,
     )
 

@@ -46,11 +46,13 @@ from .results.fields import Incumbent as Incumbent
 from .results.fields import Moment as Moment
 from .results.fields import Share as Share
 from .results.fields import ThreadShare as ThreadShare
+from .results.node_map import NodeMap as NodeMap
 from .results.report import Report as Report
 from .results.result import Result as Result
 from .solver.api import check as check
 from .solver.api import solve as solve
 from .solver.landscapes import landscape as landscape
+from .solver.node_maps import node_map as node_map
 from .studies.api import study as study
 from .studies.report import Study as Study
 from .tables.roles import UnknownRoleError as UnknownRoleError

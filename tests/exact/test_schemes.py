@@ -3,6 +3,8 @@
 import json
 import math
 import random
+from collections import deque
+from contextlib import nullcontext
 from dataclasses import replace
 
 import backends
@@ -16,7 +18,7 @@ from secateur.exact.packed_work import PackedWork
 from secateur.exact.schemes import multi_pool
 from secateur.exact.schemes.active_set import roots_source
 from secateur.exact.schemes.batch_expander import expander_source
-from secateur.exact.schemes.choice import on_device, on_threads
+from secateur.exact.schemes.choice import check_effect, make_plan, on_device, on_threads
 from secateur.exact.schemes.two_level import two_level_source
 from secateur.exact.search import ExactSearch
 from secateur.exact.search_settings import SearchSettings
@@ -25,6 +27,7 @@ from secateur.exact.worker_group import WorkerPlan
 from secateur.exact.workers.gpu import Pace, Tuning
 from secateur.model.scale import WORST
 from secateur.model.task import Task
+from secateur.runtime.hardware import Hardware
 from secateur.runtime.monitor import Monitor
 from secateur.targets.cpu import Cpu
 
@@ -34,6 +37,11 @@ ON_CPU = [
     *({"scheme": "multi-pool", "stealing": name} for name in ("random", "ring", "largest")),
     *({"scheme": "active-set", "depth": depth} for depth in (None, 1, 4, 99)),
     {"scheme": "active-set", "explorers": 2, "depth": 2},
+    {"scheme": "active-set", "depth": 1, "trigger": 0},
+    {"scheme": "active-set", "explorers": 5, "depth": 2, "trigger": 0.5},
+    {"scheme": "active-set", "explorers": 2, "trigger": 1},
+    {"stealing": "none"},
+    {"scheme": "multi-pool", "stealing": "none"},
     {"scheme": "two-level"},
     {"scheme": "offload"},
 ]
@@ -44,6 +52,8 @@ ON_GPU = [
     {"trigger": 1, "explorers": 5},
     {"scheme": "active-set", "explorers": 9},
     {"scheme": "active-set", "depth": 3, "explorers": 7},
+    {"scheme": "active-set", "depth": 1, "explorers": 9, "trigger": 0.3},
+    {"scheme": "active-set", "explorers": 4, "trigger": 0},
     {"scheme": "two-level", "explorers": 5},
     {"scheme": "multi-pool", "batch": (2, 11)},
     {"scheme": "offload", "explorers": 6, "stealing": "hypercube"},
@@ -53,7 +63,15 @@ FULL_SIZE = [
     {"stealing": "hypercube"},
     {"stealing": "ring", "explorers": 256},
     {"trigger": 0.1},
+    {"scheme": "active-set", "trigger": 0.3},
+    {"scheme": "multi-pool", "stealing": "none"},
 ]
+DEALT_OR_REFILLED = [
+    {"stealing": "none"},
+    {"scheme": "multi-pool", "stealing": "none"},
+    {"scheme": "active-set", "depth": 1, "trigger": 0.3},
+]
+OTHERS = [*({"scheme": scheme} for scheme in (*SCHEMES[1:], "portfolio")), *DEALT_OR_REFILLED]
 
 
 def named(settings):
@@ -151,9 +169,9 @@ def test_the_parts_of_a_bound_give_the_tree_of_the_whole(lockstep):
     assert progress.objective == toy.cheapest(price)
 
 
-@pytest.mark.parametrize("scheme", [*SCHEMES[1:], "portfolio"])
-def test_solutions_are_counted_and_listed(scheme):
-    result = sc.solve(sc.queens(8), sc.Exact(scheme=scheme), device="cpu", threads=2, keep=100)
+@pytest.mark.parametrize("settings", OTHERS, ids=named)
+def test_solutions_are_counted_and_listed(settings):
+    result = sc.solve(sc.queens(8), sc.Exact(**settings), device="cpu", threads=2, keep=100)
     assert (result.count, len(set(result.solutions))) == (92, 92)
 
 
@@ -179,8 +197,8 @@ def stepped_workers(task):
     yield on_threads(task, 2, backends.silent, exact)
     for scheme in ("offload", "two-level"):
         yield on_device(task, Cpu(), backends.silent, sc.Exact(scheme=scheme, explorers=3))
-    for depth in (None, 3):
-        exact = sc.Exact(scheme="active-set", explorers=4, depth=depth)
+    for depth, trigger in ((None, None), (3, None), (1, 0)):
+        exact = sc.Exact(scheme="active-set", explorers=4, depth=depth, trigger=trigger)
         yield on_threads(task, 2, backends.silent, exact)
 
 
@@ -217,16 +235,108 @@ def test_work_passes_between_schemes_and_none_is_lost_or_doubled(seed):
     assert nodes == expected > 0
 
 
-@pytest.mark.parametrize("scheme", [*SCHEMES[1:], "portfolio"])
-def test_a_time_limit_stops_it_and_a_checkpoint_takes_it_up(scheme, tmp_path):
+@pytest.mark.parametrize("settings", OTHERS, ids=named)
+def test_a_time_limit_stops_it_and_a_checkpoint_takes_it_up(settings, tmp_path):
+    method = sc.Exact(**settings)
     price = np.zeros((10, 10), int)
     price[-1] = 1
     problem, options = toy.assignment(price, trusted=True), {"device": "cpu", "cutoff": 1}
-    options["checkpoint"] = None if scheme == "portfolio" else tmp_path / "progress"
-    stopped = sc.solve(problem, sc.Exact(scheme=scheme), time_limit=0, **options)
+    options["checkpoint"] = None if method.scheme == "portfolio" else tmp_path / "progress"
+    stopped = sc.solve(problem, method, time_limit=0, **options)
     assert (stopped.status, stopped.stop_reason) == ("unknown", "time_limit")
     resumed = sc.solve(problem, "exact", **options)
     assert resumed.nodes == sum(math.perm(10, depth) for depth in range(10))
+
+
+@pytest.mark.parametrize("kind", ["simulator", backends.GPU])
+@pytest.mark.parametrize(("trigger", "moves"), [(None, False), (1, False), (0.5, True)])
+def test_only_a_trigger_moves_the_live_nodes_of_an_active_set(kind, trigger, moves):
+    price = np.zeros((5, 5), int)
+    price[0, 1:] = price[-1] = 1  # which leaves one root
+    settings = {"scheme": "active-set", "explorers": 8, "depth": 1, "trigger": trigger}
+    outcome = run(Task(toy.assignment(price)), kind, settings, cutoff=1)
+    ((_, _, nodes, effort),) = outcome.ledger.contributions()
+    assert (nodes, effort.steals > 0) == (tree_size(price, 1), moves)
+
+
+def test_a_refill_spreads_one_root_over_the_threads():
+    price = np.zeros((10, 10), int)
+    price[0, 1:] = price[-1] = 1
+    method = sc.Exact(scheme="active-set", depth=1, trigger=0.5)
+    problem = toy.assignment(price, trusted=True)
+    result = sc.solve(problem, method, device="cpu", threads=2, cutoff=1)
+    assert (result.nodes, result.workers[0].steals > 0) == (tree_size(price, 1), True)
+
+
+def dealt_by_hand(price, cutoff, pools, each):
+    """The nodes of each pool in the paper's deal. The first pool has those before it, too."""
+    queue, before = deque([()]), 0
+
+    def children(node):
+        spent = sum(price[row, item] for row, item in enumerate(node))
+        free = (item for item in range(len(price)) if item not in node)
+        return [(*node, item) for item in free if spent + price[len(node), item] < cutoff]
+
+    def size(node):
+        return 1 + sum(map(size, children(node)))
+
+    while 0 < len(queue) < pools * each:
+        before += 1
+        queue.extend(children(queue.popleft()))
+    hands = [sum(map(size, list(queue)[pool::pools])) for pool in range(pools)]
+    return [before + hands[0], *hands[1:]]
+
+
+@pytest.mark.parametrize("scheme", ["auto", "multi-pool"])
+@pytest.mark.parametrize(("threads", "cutoff"), [(1, 30), (3, 30), (4, 36), (3, 7)])
+def test_a_static_deal_gives_each_thread_the_nodes_of_the_paper(scheme, threads, cutoff):
+    price, method = hard_prices(), sc.Exact(scheme=scheme, stealing="none")
+    problem = toy.assignment(price, trusted=True)
+    (cpu,) = sc.solve(problem, method, device="cpu", threads=threads, cutoff=cutoff).workers
+    assert [thread.nodes for thread in cpu.threads] == dealt_by_hand(price, cutoff, threads, 25)
+    assert cpu.steals == 0
+
+
+@pytest.mark.parametrize("kind", ["simulator", backends.GPU])
+def test_a_static_deal_goes_round_the_pools_of_all_devices(kind, monkeypatch):
+    def hand_over(card, start):
+        device = backends.device(kind)
+        device.name = card
+        return start(device)
+
+    monkeypatch.setattr("secateur.targets.gpu.hand_over", hand_over)
+    price, hardware = prices(5, 2), Hardware(3, False, ["gpu:0", "gpu:1"])
+    price[-1] = 50
+    task = Task(toy.assignment(price))
+    plan = make_plan(hardware, sc.Exact(scheme="multi-pool", stealing="none", batch=(2, 9)))
+    settings = SearchSettings(backends.whole(task.space), limit=22)
+    parts = ExactSearch(task, settings, plan, Monitor()).run().ledger.contributions()
+    first, second, third = dealt_by_hand(price, 22, 3, 2)
+    loads = {part.name: [pool.nodes for pool in part.effort.threads] for part in parts}
+    assert loads == {"gpu:0": [first, third], "gpu:1": [second]}
+    with pytest.raises(sc.InputError, match="on a GPU, choose multi-pool, or active-set"):
+        check_effect(hardware, sc.Exact(stealing="none"))
+
+
+@pytest.mark.parametrize("settings", DEALT_OR_REFILLED, ids=named)
+def test_every_snapshot_of_a_deal_or_a_refill_holds_all_the_work(settings):
+    class Snapshots(list):
+        interval = 0.002
+
+        def following(self, status):
+            return nullcontext()
+
+        def __call__(self, snapshot, ledger):
+            self.append(snapshot)
+
+    price, snapshots = hard_prices(), Snapshots()
+    task, hardware = Task(toy.assignment(price)), Hardware(3, True, [])
+    plan, expected = make_plan(hardware, sc.Exact(**settings)), tree_size(price, 80)
+    whole = SearchSettings(backends.whole(task.space), limit=80, keep=snapshots)
+    assert ExactSearch(task, whole, plan, Monitor()).run().progress.nodes == expected
+    for snapshot in snapshots[:: 1 + len(snapshots) // 6]:
+        rest = SearchSettings(snapshot.work(), snapshot.tally, limit=80)
+        assert ExactSearch(task, rest, plan, Monitor()).run().progress.nodes == expected
 
 
 def test_rivals_share_the_incumbent_and_the_first_proof_ends_the_race():
@@ -267,6 +377,10 @@ def test_a_rival_must_be_the_same_problem_and_have_a_true_bound():
         ({"scheme": "active-set", "stealing": "ring"}, {}, "stealing is not for the scheme"),
         ({"scheme": "offload", "stealing": "honest"}, {}, "the stealing of offload must be"),
         ({"stealing": "honest,largest"}, {}, "one policy for threads and one for GPUs"),
+        ({"stealing": "none,global"}, {}, "none goes with no other policy"),
+        ({"scheme": "two-level", "stealing": "none"}, {}, "the stealing of two-level must be"),
+        ({"stealing": "none"}, {"cluster": "local:2"}, "none is for one machine"),
+        ({"scheme": "portfolio", "rivals": [sc.Exact(stealing="none")] * 2}, {}, "rival 1 cannot"),
         ({"stealing": 3}, {}, "stealing must be"),
         ({"stealing": "hypercube"}, {}, "hypercube is for explorers on a GPU"),
         ({"trigger": 0.1}, {}, "trigger is a setting for a GPU"),
@@ -300,7 +414,7 @@ def test_the_kernels_of_the_schemes_compile_without_a_card():
     for source, wanted in [
         (two_level_source(task, Tuning(stealing="ring")), slice(0, 4)),
         (two_level_source(in_parts), slice(1, 2)),
-        (roots_source(task), slice(0, 1)),
+        (roots_source(task, trigger=0.1), slice(0, 2)),
         (expander_source(task), slice(0, 1)),
     ]:
         own = replace(source, kernels=dict(list(source.kernels.items())[wanted]))
@@ -319,14 +433,14 @@ def test_published_instances_have_the_same_tree_on_a_card(settings):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("scheme", [*SCHEMES[1:], "portfolio"])
-def test_other_problems_and_a_time_limit_on_a_card(scheme, data):
-    method, usual = sc.Exact(scheme=scheme), {"device": "gpu", "threads": 4}
+@pytest.mark.parametrize("settings", [each for each in OTHERS if "scheme" in each], ids=named)
+def test_other_problems_and_a_time_limit_on_a_card(settings, data):
+    method, usual = sc.Exact(**settings), {"device": "gpu", "threads": 4}
     for file, optimum in (("qaplib/nug12.dat", 578), ("tsplib/ftv33.atsp", 1286)):
         problem = sc.read(data / file)  # the second has more scratch than fits in local memory
         expected = sc.solve(problem, "exact", device="cpu", cutoff=optimum).nodes
         nodes = sc.solve(problem, method, cutoff=optimum, **usual).nodes
-        assert nodes == expected or scheme == "portfolio"
+        assert nodes == expected or method.scheme == "portfolio"
         assert sc.solve(problem, method, cutoff=optimum + 9, **usual).objective == optimum
     stopped = sc.solve(sc.read("ta051"), method, time_limit=1, **usual)
     assert (stopped.status, stopped.stop_reason) == ("feasible", "time_limit")

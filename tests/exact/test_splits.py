@@ -1,6 +1,7 @@
 """Trees that split their nodes by questions: here, which of two teams is ranked higher."""
 
 import dataclasses
+import functools
 import itertools
 import random
 from contextlib import closing
@@ -20,6 +21,7 @@ from secateur.model.scale import WORST
 from secateur.model.task import Task
 
 TEAMS, SPLITS = 5, 4
+ON_CARD = pytest.mark.gpu
 
 
 class Games(NamedTuple):
@@ -104,6 +106,25 @@ def test_every_optimum_is_found_once(device, scheme):
         problem = dataclasses.replace(league(seed), trusted=True)
         result = sc.solve(problem, sc.Exact(scheme=scheme), device=device, threads=2, keep=120)
         assert (result.objective, result.solutions) == best_of(problem)
+
+
+@pytest.mark.parametrize(
+    ("device", "settings"),
+    [
+        ("cpu", {"stealing": "none"}),
+        ("cpu", {"scheme": "multi-pool", "stealing": "none"}),
+        ("cpu", {"scheme": "active-set", "depth": 1, "trigger": 0}),
+        pytest.param("gpu", {"scheme": "active-set", "depth": 1, "trigger": 0}, marks=ON_CARD),
+        pytest.param("gpu", {"scheme": "multi-pool", "stealing": "none"}, marks=ON_CARD),
+    ],
+)
+def test_a_deal_and_a_refill_search_the_usual_tree(device, settings):
+    for seed in range(4):
+        problem = dataclasses.replace(league(seed), trusted=True)
+        (best, optima), method = best_of(problem), sc.Exact(**settings)
+        solve = functools.partial(sc.solve, problem, device=device, threads=2)
+        assert solve(method, cutoff=best).nodes == solve("exact", device="cpu", cutoff=best).nodes
+        assert solve(method, cutoff=best + 1, keep=120).solutions == optima
 
 
 def test_the_optimum_survives_every_hand_over():

@@ -10,6 +10,7 @@ from secateur.cli.compare import compare
 from secateur.cli.compile import compile
 from secateur.cli.devices import devices
 from secateur.cli.exits import BAD_INPUT, complain
+from secateur.cli.map import node_map
 from secateur.cli.solve import solve
 from secateur.cli.study import study
 from secateur.cli.verify import verify
@@ -55,5 +56,6 @@ app.command()(solve)
 app.command()(verify)
 app.command()(study)
 app.command()(compare)
+app.command("map")(node_map)
 app.command()(compile)
 app.command()(devices)

@@ -1,12 +1,11 @@
 """--method and its settings, for every command that takes one."""
 
-import re
-import sys
 from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
 import typer
 
+from secateur.cli.numbers import pair
 from secateur.cli.options import option
 from secateur.common.errors import InputError
 
@@ -60,10 +59,15 @@ class MethodOptions:
     ] = None
     stealing: Annotated[
         str | None,
-        option("NAMES", "Threads: random, ring, largest, honest. GPUs: global, ring, hypercube."),
+        option(
+            "NAMES",
+            "Threads: random, ring, largest, honest. GPUs: global, ring, hypercube. "
+            "Or none: deal the work out once.",
+        ),
     ] = None
     trigger: Annotated[
-        float | None, option("SHARE", "Of a GPU's explorers, idle before work is shared out.")
+        float | None,
+        option("SHARE", "Of a GPU's explorers or active-set's threads, idle before they get work."),
     ] = None
     explorers: Annotated[
         int | None, option("N", "Of an exact search: on a GPU, or a scheme's batch.")
@@ -80,7 +84,7 @@ class MethodOptions:
 
         given = {key: value for key, value in vars(self).items() if value is not None}
         name = given.pop("method")
-        given |= {key: _pair(key, given[key], _PAIRS[key]) for key in _PAIRS if key in given}
+        given |= {key: pair(key, given[key], _PAIRS[key]) for key in _PAIRS if key in given}
         if self.neighbourhood is not None:
             given["neighbourhood"] = [each.strip() for each in self.neighbourhood.split(",")]
         exact = {key: given.pop(key) for key in _OF_EXACT if key in given}
@@ -95,11 +99,3 @@ class MethodOptions:
         if exact:
             return Exact(**exact)
         return kinds[name](**given) if given else name
-
-
-def _pair(name: str, text: str, example: str) -> tuple[int, int]:
-    ends = re.fullmatch(r"([0-9]+):([0-9]+)", text.strip())
-    if ends is None:
-        raise InputError(f"{name} must be two whole numbers like {example}, not {text!r}")
-    sys.set_int_max_str_digits(0)  # 2000! has more digits than Python converts by default
-    return int(ends[1]), int(ends[2])

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from secateur.exact import ledger
 from secateur.exact.packed_work import PackedWork
+from secateur.exact.pool import Pool
 from secateur.exact.workers.worker import Effort, SliceReport, Worker
 from secateur.model.scale import WORST
 
@@ -72,10 +73,8 @@ class LocalWorkLedger(ledger.WorkLedger):
             self._changed.notify_all()
             if self._is_over():
                 return None
-            work = self.pool.take(self._portion(record))
-            record.bound, record.holds_work = work.bound, True
             record.steals += self._reported and len(self.records) > 1
-            return work
+            return self._lend(record, self.pool.take(self._portion(record)))
 
     def attend(self, record: WorkerRecord) -> None:
         """Between slices, run the requests to a worker and wait for the end of a pause."""
@@ -114,7 +113,7 @@ class LocalWorkLedger(ledger.WorkLedger):
     def give(self, record: WorkerRecord, work: PackedWork, emptied: bool) -> None:
         """Put work that was taken off a worker into the pool."""
         with self._changed:
-            self.pool.add(work)
+            self._pool_of(record).add(work)
             if self._snapshot:
                 self._snapshot.add(record, work)
             if emptied:
@@ -164,6 +163,14 @@ class LocalWorkLedger(ledger.WorkLedger):
             _contribution(records, inherited.pop(records[0].worker.name, 0))
             for records in devices.values()
         ]
+
+    def _lend(self, record: WorkerRecord, work: PackedWork) -> PackedWork:
+        record.bound, record.holds_work = work.bound, True
+        return work
+
+    def _pool_of(self, record: WorkerRecord) -> Pool:
+        """The pool to which a worker gives work back."""
+        return self.pool
 
     def _portion(self, record: WorkerRecord) -> int:
         """The units that a worker takes from the pool at a time: its share among those waiting."""

@@ -9,12 +9,14 @@ from secateur.model.problem import Problem
 
 ON_THREADS = "random", "ring", "largest", "honest"  # the first of each is the default
 ON_GPUS = "global", "ring", "hypercube"
+NO_STEALING = "none"
+_DEALING = "auto", "ivm", "multi-pool"  # the schemes that can do without stealing
 _EXPLORING = "sort_children", "explorers", "stealing", "trigger"
 _SETTINGS = {  # that each scheme takes, besides an interval
     "auto": _EXPLORING,
     "ivm": _EXPLORING,
     "two-level": _EXPLORING,
-    "active-set": ("sort_children", "explorers", "depth"),
+    "active-set": ("sort_children", "explorers", "depth", "trigger"),
     "multi-pool": ("sort_children", "stealing", "batch"),
     "offload": ("sort_children", "explorers", "stealing"),
     "portfolio": ("rivals",),
@@ -52,12 +54,15 @@ class Exact:
     stealing
         Whom an idle explorer takes work from. Between CPU threads: ``random``, ``ring``,
         ``largest`` or ``honest``. Within a GPU: ``global``, ``ring`` or ``hypercube``. One of each
-        is ``honest,hypercube``.
+        is ``honest,hypercube``. With ``none``, the work is dealt out once among the pools of
+        ``multi-pool`` or the CPU threads of ``ivm``, and never moves again.
     trigger
         The share of a GPU's explorers, from 0 to 1, that are idle when all stop to share out their
-        work. By default it tunes itself.
+        work. By default it tunes itself. ``active-set`` has none by default; with one, it refills
+        the idle threads of a GPU or a CPU with nodes of the others.
     depth
-        The depth of the roots of ``active-set``. By default, the first that has a whole batch.
+        The depth of the roots of ``active-set``. By default, the first that has a whole batch, or
+        on a GPU with a trigger, about a thousand nodes.
     batch
         ``(m, M)``: the fewest and the most nodes that ``multi-pool`` sends to a GPU at a time. By
         default 25 and 50,000.
@@ -132,6 +137,11 @@ def policies(exact: Exact) -> list[str]:
     return [] if exact.stealing is None else [name.strip() for name in exact.stealing.split(",")]
 
 
+def is_dealt(exact: Exact) -> bool:
+    """Whether the work is dealt out once, and then nothing is stolen."""
+    return NO_STEALING in policies(exact)
+
+
 def policy(exact: Exact, among: Sequence[str]) -> str:
     """Pick the policy for threads or for GPUs. `ring`, which suits both, gives way to another."""
     named = [name for name in policies(exact) if name in among]
@@ -144,6 +154,8 @@ def check_use(exact: Exact, has_checkpoint: bool, has_cluster: bool) -> None:
         raise InputError("the scheme portfolio cannot keep a checkpoint; every other one can")
     if has_cluster and exact.scheme not in _ON_CLUSTERS:
         raise InputError(f"the scheme {exact.scheme} cannot join a cluster; ivm and two-level can")
+    if has_cluster and is_dealt(exact):
+        raise InputError("the stealing none is for one machine, as a cluster always moves work")
 
 
 def _pair(name: str, form: str, value: object) -> Sequence[int]:
@@ -153,11 +165,14 @@ def _pair(name: str, form: str, value: object) -> Sequence[int]:
 
 
 def _check_stealing(exact: Exact) -> None:
-    known = _POLICIES.get(exact.scheme) or tuple(dict.fromkeys(ON_THREADS + ON_GPUS))
+    known: tuple[str, ...] = _POLICIES.get(exact.scheme) or (*dict.fromkeys(ON_THREADS + ON_GPUS),)
+    known += (NO_STEALING,) * (exact.scheme in _DEALING)
     name = f"the stealing of {exact.scheme}" if exact.scheme in _POLICIES else "stealing"
     if not isinstance(exact.stealing, str | None):
         one_of(name, exact.stealing, known)
     named = [one_of(name, each, known) for each in policies(exact)]
+    if NO_STEALING in named and len(named) > 1:
+        raise InputError(f"the stealing none goes with no other policy, as in {exact.stealing!r}")
     if named and sorted(named) not in _combinations(known):
         raise InputError(
             f"stealing takes one policy for threads and one for GPUs, not {exact.stealing!r}"
@@ -178,4 +193,6 @@ def _checked_rivals(rivals: object) -> "tuple[Exact | Problem, ...]":
             raise InputError(f"rival {number} must be an Exact or a Problem, not {rival!r}")
         if isinstance(rival, Exact) and (rival.interval or rival.scheme == "portfolio"):
             raise InputError(f"rival {number} can have no interval and no portfolio of its own")
+        if isinstance(rival, Exact) and is_dealt(rival):
+            raise InputError(f"rival {number} cannot have the stealing none")
     return tuple(rivals)

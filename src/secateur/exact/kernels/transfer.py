@@ -12,6 +12,7 @@ from secateur.exact.kernels.layout import (
     FINDER,
     FOUND,
     LEAST_BOUND,
+    NO_OFFER,
     NODES,
     ExplorerMemory,
 )
@@ -77,7 +78,7 @@ def unload(arrays: ExplorerMemory, units: Any, indices: np.ndarray, remove: int)
                 unit.open[row, word] = frame.open[word]
         write_path(unit, path, row)
         if remove:
-            explorer.bottom = explorer.top = 0
+            explorer.bottom, explorer.top, explorer.offer = 0, 0, NO_OFFER
 
 
 def write_path(unit: Any, path: np.ndarray, row: int) -> None:

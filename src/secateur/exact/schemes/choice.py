@@ -9,7 +9,15 @@ from dataclasses import replace
 from secateur.common.errors import GpuError, InputError
 from secateur.exact.layers import launcher
 from secateur.exact.layers.worker import LayerWorker
-from secateur.exact.settings import ON_GPUS, ON_THREADS, Exact, policies, policy
+from secateur.exact.settings import (
+    NO_STEALING,
+    ON_GPUS,
+    ON_THREADS,
+    Exact,
+    is_dealt,
+    policies,
+    policy,
+)
 from secateur.exact.worker_group import WorkerFactory, WorkerPlan
 from secateur.exact.workers import memory
 from secateur.exact.workers.gpu import GpuWorker, Tuning
@@ -32,7 +40,11 @@ def make_plan(hardware: Hardware, exact: Exact, rivals: int = 1) -> WorkerPlan:
     """Plan the workers. If a scheme searches on the host, its threads get the devices in turn."""
     if exact.scheme == "portfolio":
         return _portfolio(hardware, exact)
-    hardware = _suited(hardware, exact)
+    plan = _plan(_suited(hardware, exact), exact, rivals)
+    return _dealt(plan, exact) if is_dealt(exact) else plan
+
+
+def _plan(hardware: Hardware, exact: Exact, rivals: int) -> WorkerPlan:
     cards, threads = hardware.cards, hardware.threads
     if exact.scheme in _WITH_HOST_THREADS and cards:
         devices = [*cards, *[None] * hardware.uses_cpu]
@@ -60,14 +72,19 @@ def hardware_for(problem: Problem, hardware: Hardware, exact: Exact) -> Hardware
 def check_effect(hardware: Hardware, exact: Exact) -> None:
     """Refuse a setting that no device would heed, lest someone measure it."""
     given = [name for name in ("trigger", "batch") if getattr(exact, name) is not None]
-    if exact.scheme in _IN_ROUNDS or not (given or exact.stealing):
+    if exact.scheme in (*_IN_ROUNDS, "active-set") or not (given or exact.stealing):
         return
     hardware = _suited(hardware, exact)
+    if is_dealt(exact) and exact.scheme != "multi-pool" and hardware.cards:
+        raise InputError(
+            "with the stealing none, the scheme ivm runs only on CPU threads; on a GPU, "
+            "choose multi-pool, or active-set, which never steals"
+        )
     has_gpu = bool(hardware.cards or _spare(hardware))
     if given and not has_gpu:
         raise InputError(f"{given[0]} is a setting for a GPU, and this search has none")
     has_rounds = has_gpu and exact.scheme != "multi-pool"
-    usable = {*ON_THREADS * hardware.uses_cpu, *ON_GPUS * has_rounds}
+    usable = {NO_STEALING, *ON_THREADS * hardware.uses_cpu, *ON_GPUS * has_rounds}
     for name in sorted(set(policies(exact)) - usable):
         place = "on CPU threads" if name in ON_THREADS else "on a GPU"
         raise InputError(f"the stealing {name} is for explorers {place}; this search has none")
@@ -75,8 +92,8 @@ def check_effect(hardware: Hardware, exact: Exact) -> None:
 
 def _suited(hardware: Hardware, exact: Exact) -> Hardware:
     """Narrow the hardware: for a scheme made for GPUs, `auto` means those alone if any exist."""
-    if exact.scheme in ("auto", "ivm"):
-        return hardware
+    if exact.scheme in ("auto", "ivm"):  # a GPU that joined late would have missed the deal
+        return hardware.without_spare_cards() if is_dealt(exact) else hardware
     if spare := _spare(hardware):
         return replace(hardware, cards=spare, uses_cpu=False, spare_cards=list)
     return hardware.without_spare_cards()
@@ -122,7 +139,7 @@ def on_threads(task: Task, count: int, notify: Notify, exact: Exact) -> Worker:
     if exact.scheme == "active-set":
         from secateur.exact.schemes.active_set import ThreadRoots
 
-        return ThreadRoots(task, count, notify, exact.explorers, exact.depth)
+        return ThreadRoots(task, count, notify, exact.explorers, exact.depth, exact.trigger)
     if exact.scheme == "multi-pool":
         from secateur.exact.schemes.multi_pool import StackThreads
 
@@ -142,13 +159,34 @@ def _uncompiled(task: Task, device: Device) -> Worker:
 def _on_cpu(count: int, exact: Exact) -> list[WorkerFactory]:
     if exact.scheme in _IN_ROUNDS:
         return [lambda task, notify: on_device(task, Cpu(), notify, exact)] * count
+    if is_dealt(exact):
+        return [functools.partial(_lone_thread, exact, count)] * count
     return [lambda task, notify: on_threads(task, count, notify, exact)]
+
+
+def _lone_thread(exact: Exact, sharers: int, task: Task, notify: Notify) -> Worker:
+    """Make the worker of one of so many threads that have nobody to steal from."""
+    if exact.scheme == "multi-pool":
+        from secateur.exact.schemes.multi_pool import LoneStack
+
+        return LoneStack(task, 1, notify)
+    task = memory.on_threads(task, sharers)
+    return ThreadWorker(task.but(state_bytes=task.state_bytes // sharers), 1, notify)
 
 
 def _on_gpu(card: Card, exact: Exact, sharers: int) -> WorkerFactory:
     return lambda task, notify: gpu.hand_over(
         card, lambda device: on_device(task, device, notify, exact, sharers)
     )
+
+
+def _dealt(plan: WorkerPlan, exact: Exact) -> WorkerPlan:
+    """Turn a plan into a static deal, with as many nodes a worker as a least batch has."""
+    from secateur.exact.schemes.deal import StaticDeal
+    from secateur.exact.schemes.multi_pool import BATCH
+
+    group = functools.partial(StaticDeal, (exact.batch or BATCH)[0])
+    return replace(plan, group=group, uncompiled=None)
 
 
 def _portfolio(hardware: Hardware, exact: Exact) -> WorkerPlan:

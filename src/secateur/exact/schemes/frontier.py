@@ -22,13 +22,15 @@ _CALL = 0.01  # seconds between looks at the clock
 
 
 class FrontierGenerator(ExplorerWorker):
-    """Lists roots. Without a depth, it goes down row by row until a row has a batch of them.
+    """Lists roots. Without a depth, it goes down row by row until a row has `enough` of them.
 
     It also stops once the rows have narrowed to half of the widest, as none will do better then.
     Its explorers are empty between calls.
     """
 
-    def __init__(self, task: Task, notify: Notify, batch: int, depth: int | None) -> None:
+    def __init__(
+        self, task: Task, notify: Notify, batch: int, depth: int | None, enough: int
+    ) -> None:
         kernels = {
             roots.generate_frontier: ("data", "arrays", unit_type(task.space, task.depth), int)
         }
@@ -39,7 +41,7 @@ class FrontierGenerator(ExplorerWorker):
         self.frontier: list[Work] = []
         """The roots that are listed so far, up to a batch."""
         self._batch, self._deepest, self._notify = batch, task.space.size - 1, notify
-        self._depth, self._widest = min(depth or 1, self._deepest), 0
+        self._depth, self._widest, self._enough = min(depth or 1, self._deepest), 0, enough
         self._is_settled, self._steps = depth is not None, _FEWEST_STEPS
         self._blank = Work.blank(task.space, min(batch, self._most_units()), self._tree_depth).units
 
@@ -66,7 +68,7 @@ class FrontierGenerator(ExplorerWorker):
     def _choose_depth(self) -> None:
         count = self._batch - self._room()
         self._widest = max(self._widest, count)
-        if self._room() and self._depth < self._deepest and 2 * count >= self._widest > 0:
+        if count < self._enough and self._depth < self._deepest and 2 * count >= self._widest > 0:
             self._depth += 1
             for work in self.take_frontier():
                 self.backlog.add(PackedWork.of(work))

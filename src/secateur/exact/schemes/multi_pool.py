@@ -110,11 +110,31 @@ class StackThreads(_Stacks, ThreadWorker):
         self._allocate(count, threads.MAILBOX_WORDS * count, stacks.reserve(self._task))
 
 
+class _OneStack(_Stacks):
+    """A worker with one stack, which takes as many units as leave room to search them."""
+
+    def accept(self, packed: PackedWork) -> PackedWork:
+        nodes = np.cumsum(bitset.to_flags(packed.masks).sum(axis=1))[packed.starts[1][1:] - 1]
+        room = self._height - stacks.reserve(self._task)
+        fit = int(np.searchsorted(nodes, room, side="right"))
+        for piece in packed[:fit].pieces(self._most_units()):
+            self._load(piece.unpack(), np.zeros(len(piece), np.int64))
+        return packed[fit:]
+
+
+class LoneStack(_OneStack, StackThreads):
+    """A CPU thread's pool in a static deal."""
+
+    def _lay_out(self, count: int) -> None:
+        self._allocate(1, threads.MAILBOX_WORDS, 2 * stacks.reserve(self._task))
+        self.width = stacks.reserve(self._task)
+
+
 def _never(arrays: ExplorerMemory, index: int) -> bool:
     return False
 
 
-class PoolWorker(_Stacks):
+class PoolWorker(_OneStack):
     """A worker with one host thread's stack, and a device that expands its batches."""
 
     shares_device = True
@@ -136,21 +156,14 @@ class PoolWorker(_Stacks):
         super().__init__(task, Cpu(), code, notify)
         least, most = batch or BATCH
         self._expander = BatchExpander(task, device, notify, most, batch is not None, sharers)
-        queries, self._reserve = self._expander.queries, stacks.reserve(task)
-        self._allocate(1, 0, 2 * self._reserve + MEMORY // self._types.frames.itemsize)
+        queries, reserve = self._expander.queries, stacks.reserve(task)
+        self._allocate(1, 0, 2 * reserve + MEMORY // self._types.frames.itemsize)
         self.name, self.width = device.name, len(queries)
         self._paths = records.zeros(len(queries), paths)
-        limits = min(least, len(queries)), self._reserve
+        limits = min(least, len(queries)), reserve
         self._take = self._kernels[stacks.take].bind(
             1, self._data, self._arrays, queries, self._paths, *limits
         )
-
-    def accept(self, packed: PackedWork) -> PackedWork:
-        nodes = np.cumsum(bitset.to_flags(packed.masks).sum(axis=1))[packed.starts[1][1:] - 1]
-        fit = int(np.searchsorted(nodes, self._height - self._reserve, side="right"))
-        for piece in packed[:fit].pieces(self._most_units()):
-            self._load(piece.unpack(), np.zeros(len(piece), np.int64))
-        return packed[fit:]
 
     def close(self) -> None:
         self._expander.close()
