@@ -29,13 +29,15 @@ settings.load_profile("seeded")
 
 
 def pytest_runtest_setup(item):
-    from secateur.targets import gpu
+    from secateur.targets import cuda, gpu
 
     if item.get_closest_marker("gpu"):
         try:
-            gpu.cards()
+            card = gpu.cards()[0]
         except GpuError as error:
             pytest.skip(f"needs a GPU: {error}")
+        if item.get_closest_marker("nvidia") and card.vendor != cuda.VENDOR:
+            pytest.skip("needs a card of NVIDIA's")
 
 
 @pytest.fixture(scope="session")

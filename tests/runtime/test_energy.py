@@ -359,7 +359,7 @@ class FakeNvml:
 
 @pytest.fixture
 def nvml(monkeypatch):
-    cards = [types.SimpleNamespace(bus=f"0000:{slot}:00.0") for slot in ("1A", "3B")]
+    cards = [types.SimpleNamespace(vendor="NVIDIA", bus=f"0000:{at}:00.0") for at in ("1A", "3B")]
     monkeypatch.setattr(gpu, "cards", lambda: cards)
     monkeypatch.setitem(sys.modules, "pynvml", library := FakeNvml())
     return library

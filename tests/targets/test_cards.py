@@ -23,7 +23,17 @@ from secateur.exact.workers.gpu import gpu_source
 from secateur.model.task import Task
 from secateur.runtime.hardware import choose_hardware
 from secateur.solver.cluster_backend import ClusterBackend
-from secateur.targets import cache, cuda, gpu, gpu_code, lockstep, primitives, self_test
+from secateur.targets import (
+    cache,
+    cuda,
+    driver,
+    gpu,
+    gpu_code,
+    kfd,
+    lockstep,
+    primitives,
+    self_test,
+)
 
 
 class Driver:
@@ -58,8 +68,9 @@ def install(monkeypatch, tmp_path):
     monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(gpu, "cards", cuda.cards)
+    monkeypatch.setattr(kfd, "nodes", list)
     monkeypatch.setattr(gpu, "_tested", set())
-    monkeypatch.setattr(cuda, "_started_by", None)
+    monkeypatch.setattr(driver, "_started_by", None)
     monkeypatch.setattr(gpu, "Gpu", lambda card: simulator.Simulator(lockstep=32))
     monkeypatch.setattr(cuda, "maths_library", bytes)
     return lambda **facts: monkeypatch.setattr(cuda, "_driver", lambda: Driver(**facts))
@@ -209,7 +220,9 @@ def test_a_worker_whose_card_cannot_start_walks_on_all_its_cores(machine):
 
 def use_cards_after_a_fork():
     assert auto().threads == 16
-    with pytest.raises(GpuError, match="forked"):  # which a search turns into a notice
+    with pytest.raises(
+        GpuError, match=r"forked|only if asked"
+    ):  # which a search turns into a notice
         auto().spare_cards()
     with pytest.raises(sc.InputError, match=r'forked.*get_context\("spawn"\)'):
         sc.solve(sc.queens(6), device="gpu")
@@ -231,7 +244,7 @@ def test_a_forked_child_is_told_why_it_has_no_card(machine):
 
 @pytest.mark.gpu
 def test_a_forked_child_leaves_a_real_card_to_its_parent():
-    assert gpu.likely_cards() == len(gpu.cards())
+    assert gpu.likely_cards() == sum(not card.is_untried for card in gpu.cards())
     assert sc.solve(sc.queens(6), device="gpu").status == "optimal"
     assert exit_code_of_a_fork() == 0
     assert sc.solve(sc.queens(6), device="gpu").status == "optimal"

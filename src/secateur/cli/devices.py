@@ -25,7 +25,7 @@ def devices(
     """
     end_on_signals()
 
-    from secateur.targets import cache, cpu_code, gpu
+    from secateur.targets import cache, cpu_code, gpu, vendors
 
     cores = counted(limits.available_cores(), "thread")
     _show("cpu", f"usable: {cpu_code.model_name()}, {cores}, {cpu_code.vector_unit()[0]}")
@@ -34,13 +34,15 @@ def devices(
     except GpuError as error:
         _show("gpu", f"not usable: {error}")
         are_usable = [False]
+    for reason in vendors.passed_over():
+        _show("amd", f"not used: {reason}")
     _show("cache", str(cache.directory()))
     raise typer.Exit(FAILURE if test and not all(are_usable) else 0)
 
 
 def _report(card: "Card", test: bool) -> bool:
     from secateur.solver.card_test import examine
-    from secateur.targets import gpu
+    from secateur.targets import gpu, vendors
 
     name, outcomes = f"gpu:{card.index}", {}
     facts = f"{card.model}, {card.memory / 2**30:.0f} GiB, {card.architecture}, {card.driver}"
@@ -51,6 +53,8 @@ def _report(card: "Card", test: bool) -> bool:
             raise GpuError(obstacle)
         with closing(gpu.Gpu(card)) as device:
             _show(name, f"usable: {facts}, {device.free_memory() / 2**30:.0f} GiB free")
+        if card.is_untried:
+            _show("", f"only with --device gpu, as {vendors.UNTRIED}")
         is_usable = True
     except GpuError as error:
         _show(name, f"not usable: {facts}: {error}")

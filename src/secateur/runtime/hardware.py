@@ -17,6 +17,8 @@ MEMORY_SHARE = 0.4  # of what is free: leaves room for transfers, and for a seco
 LONGEST_ROUND = 0.02  # seconds; a stop or a new incumbent waits for no more than this
 
 Factory = TypeVar("Factory")
+Admit = Callable[[list[Card], Notify], None]
+"""Tests those of the cards that need it, and raises if one must not be used."""
 
 
 @dataclass(frozen=True)

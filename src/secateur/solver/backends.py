@@ -12,7 +12,7 @@ from secateur.heuristics.runners.factories import Seed, factories, in_python, la
 from secateur.heuristics.search import Stops
 from secateur.heuristics.task import HeuristicTask
 from secateur.runtime.energy.coverage import obstacles, refusal
-from secateur.runtime.hardware import choose_hardware
+from secateur.runtime.hardware import Hardware, choose_hardware
 from secateur.runtime.monitor import Monitor
 from secateur.solver.auto import Decisions
 from secateur.solver.request import Request
@@ -42,7 +42,7 @@ class LocalBackend:
 
     def __init__(self, request: Request, monitor: Monitor) -> None:
         self._request, self._monitor = request, monitor
-        self._hardware = self._provers = choose_hardware(request.device, request.threads)
+        self._hardware = self._provers = self._admitted()
         self.uses_cpu = self._hardware.uses_cpu
         check_effect(self._hardware, request.exact)
         if request.energy_limit is not None:
@@ -69,6 +69,21 @@ class LocalBackend:
             return RunnerPlan([lambda: in_python(task, hardware.threads, (*seed, 0), notify)])
         where = task, hardware, seed, notify
         return RunnerPlan(factories(*where), lambda: late_factories(*where))
+
+    def _admitted(self) -> Hardware:
+        """Choose the hardware, and test those of its cards that need it."""
+        request, monitor = self._request, self._monitor
+        hardware = choose_hardware(request.device, request.threads)
+        if not any(card.is_untried for card in hardware.cards):
+            return hardware
+        from secateur.solver.card_test import admit
+
+        def tested() -> Hardware:
+            admit(hardware.cards, monitor.notice)
+            return hardware
+
+        # An interrupted search ends at once, and must not touch an untested card meanwhile.
+        return monitor.unless_interrupted(tested) or choose_hardware("cpu", request.threads)
 
     def _require_sensors(self) -> None:
         meter, cards = self._monitor.meter, [f"gpu:{card.index}" for card in self._hardware.cards]

@@ -1,5 +1,8 @@
 """The whole self-test of a GPU: its operations, and then a proof beside the CPU."""
 
+import functools
+import threading
+from collections.abc import Sequence
 from contextlib import closing
 
 import numpy as np
@@ -9,20 +12,31 @@ from secateur.exact.packed_work import PackedWork
 from secateur.exact.search import ExactSearch
 from secateur.exact.search_settings import SearchSettings
 from secateur.exact.work import Work
-from secateur.exact.worker_group import WorkerPlan
+from secateur.exact.worker_group import WorkerFactory, WorkerPlan
 from secateur.exact.workers.gpu import GpuWorker
+from secateur.exact.workers.threads import ThreadWorker
 from secateur.model.problem import Problem
 from secateur.model.scale import WORST
 from secateur.model.task import Task
 from secateur.problems.flowshop.model import flowshop
 from secateur.results.result import Result
 from secateur.runtime.monitor import Monitor
-from secateur.solver.api import solve
 from secateur.solver.conclusion import conclude
-from secateur.targets import gpu, self_test
-from secateur.targets.device import Card
+from secateur.targets import gpu, self_test, vendors
+from secateur.targets.device import Card, Notify
 
 _SHOP = 16, 16  # jobs and machines: enough nodes for work to be shared out, and a moment on a CPU
+
+_admitting = threading.Lock()
+
+
+def admit(cards: Sequence[Card], notify: Notify) -> None:
+    """Raise `GpuError` unless each untried card has passed the whole test, now or earlier."""
+    with _admitting:
+        for card in cards:
+            if card.is_untried and not self_test.has_passed(card):
+                notify(f"testing gpu:{card.index} against the CPU (once), as {vendors.UNTRIED}")
+                self_test.refuse_if_failed(card, _examine_once(card))
 
 
 def examine(card: Card) -> dict[str, bool]:
@@ -35,25 +49,36 @@ def examine(card: Card) -> dict[str, bool]:
     return outcomes
 
 
+_examine_once = functools.cache(examine)  # where the cache cannot be written
+
+
 def _proof(card: Card) -> dict[str, bool]:
     """Compare a proof with the CPU's. Lost work also refutes a cutoff, so find the optimum too."""
     problem = flowshop(np.random.default_rng(0).integers(1, 100, _SHOP))
-    optimum = solve(problem, "exact", device="cpu", cutoff=WORST - 1).objective
+    optimum = _search(problem, _on_cpu, WORST).objective
     assert optimum is not None
-    nodes = solve(problem, "exact", device="cpu", cutoff=optimum).nodes
+    nodes, on_card = (
+        _search(problem, _on_cpu, int(optimum)).nodes,
+        functools.partial(_on_card, card),
+    )
     try:
-        refuted, found = (_search(problem, card, int(optimum) + above) for above in (0, 1))
+        refuted, found = (_search(problem, on_card, int(optimum) + above) for above in (0, 1))
         agrees = (refuted.status, refuted.nodes, found.objective) == ("cutoff", nodes, optimum)
     except VerificationError:
         agrees = False
     return {f"a proof of {nodes:,} nodes": agrees}
 
 
-def _search(problem: Problem, card: Card, cutoff: int) -> Result:
-    """Search on the card directly, since `solve` would refuse one that has failed before."""
-    task = Task(problem)
+def _search(problem: Problem, worker: WorkerFactory, cutoff: int) -> Result:
+    """Search on a device directly, since `solve` would refuse a card that has not passed."""
+    task, plan = Task(problem), WorkerPlan([worker])
     settings = SearchSettings(PackedWork.of(Work.whole(problem.space)), limit=cutoff)
-    plan = WorkerPlan(
-        [lambda task, notify: gpu.hand_over(card, lambda device: GpuWorker(task, device, notify))]
-    )
     return conclude(task, ExactSearch(task, settings, plan, Monitor()).run(), settings)
+
+
+def _on_cpu(task: Task, notify: Notify) -> ThreadWorker:
+    return ThreadWorker(task, 1, notify)
+
+
+def _on_card(card: Card, task: Task, notify: Notify) -> GpuWorker:
+    return gpu.hand_over(card, lambda device: GpuWorker(task, device, notify))

@@ -19,7 +19,7 @@ class Place:
 
     cores: tuple[int, ...]
     card: str | None
-    """An entry of CUDA_VISIBLE_DEVICES."""
+    """One of `HostAllocation.gpus`."""
 
 
 @dataclass(frozen=True)

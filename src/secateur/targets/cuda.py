@@ -20,18 +20,15 @@ from typing import Any
 
 from secateur.common.errors import GpuError, InputError
 from secateur.targets.device import Card, Room
+from secateur.targets.driver import FORKED, is_forked, note_start, refuse_if_forked
 
-WARP = 32
+VENDOR, WARP = "NVIDIA", 32
 ARCHITECTURES = 70, 80, 90  # that get code of their own; a card takes the newest that it can run
 INSTALL = 'install the extra in a copy of the source: pip install ".[gpu]"'
 _OLDEST_DRIVER = 12_000  # CUDA 12.0
-_FORKED = (
-    "this process was forked from one that had started CUDA, and so cannot use it; start "
-    'processes with multiprocessing.get_context("spawn") or "forkserver"'
-)
 _CAUSES = {
     2: "its memory is taken; nvidia-smi shows by what",
-    3: f"the driver did not start. Perhaps {_FORKED}",
+    3: f"the driver did not start. Perhaps {FORKED}",
     34: "libcuda is a toolkit's stub and not the driver; remove stubs from LD_LIBRARY_PATH",
     46: "the card is reserved for another process, or closed to all; see nvidia-smi",
     100: "the driver finds no card that this process may use; see nvidia-smi",
@@ -61,8 +58,6 @@ _PARAMETERS: dict[str, tuple[Any, ...]] = {  # of the calls that take more than 
     "cuMemHostUnregister": (c_void_p,),
     "cuMemHostGetDevicePointer_v2": (c_void_p, c_void_p, c_uint),
 }
-
-_started_by: int | None = None  # the process that called cuInit
 
 
 def device_files() -> list[str]:
@@ -96,29 +91,17 @@ def likely_cards() -> int:
     return min(present, len(list(valid)))
 
 
-def is_forked() -> bool:
-    """Return whether this process was forked from one that had started the driver."""
-    return _started_by not in (None, os.getpid())
-
-
-def refuse_if_forked() -> None:
-    """Raise `GpuError` in such a forked process, where CUDA's behaviour is undefined."""
-    if is_forked():
-        raise GpuError(_FORKED)
-
-
 def cards() -> list[Card]:
     """Start the driver, and describe each card that it has. There is at least one."""
-    global _started_by
     if reason := _missing_software():
         raise GpuError(reason)
     if (version := _get(c_int, "cuDriverGetVersion")) < _OLDEST_DRIVER and version:
         raise GpuError(f"the driver is for {_release(version)}; install one for CUDA 12 or newer")
-    _started_by = os.getpid()  # first, since another thread may fork meanwhile
+    note_start()
     try:
         _call("cuInit", 0)
     except GpuError as error:
-        _started_by = None
+        note_start(False)
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         setting = "" if visible is None else f" (CUDA_VISIBLE_DEVICES is {visible!r})"
         raise GpuError(f"{error}{setting}") from None
@@ -140,41 +123,34 @@ def architecture_for(name: str) -> int:
 
 
 class Queue:
-    """A CUDA stream. Creating it makes its card the current one of the calling thread."""
+    """A CUDA stream, as a `driver.Queue`. Creating it makes its card current in that thread."""
 
     def __init__(self, card: Card) -> None:
         self._context = _context(card.index)
         _call("cuCtxSetCurrent", self._context)
         self._stream = _get(c_void_p, "cuStreamCreate", _NON_BLOCKING)
 
-    def load(self, ptx: str, name: str) -> tuple[int, int]:
-        """Load PTX, from any thread, and return the handles of its module and of its kernel."""
+    def load(self, code: bytes, name: str) -> tuple[int, int]:
         _call("cuCtxSetCurrent", self._context)
         log = ctypes.create_string_buffer(1024)
         options = (c_int * 2)(_ERROR_LOG, _ERROR_LOG_SIZE)
         values = (c_void_p * 2)(ctypes.addressof(log), len(log))
         try:
-            module = _get(c_void_p, "cuModuleLoadDataEx", ptx.encode(), 2, options, values)
+            module = _get(c_void_p, "cuModuleLoadDataEx", code, 2, options, values)
         except GpuError as error:
             raise GpuError(" ".join([str(error), *log.value.decode().split()])) from None
         return module, _get(c_void_p, "cuModuleGetFunction", module, name.encode())
 
     def address_in(self, module: int, symbol: str) -> int:
-        """Return the address of a module's variable."""
         return _get(c_uint64, "cuModuleGetGlobal_v2", None, module, symbol.encode())
 
     def unload(self, module: int) -> None:
         _call("cuModuleUnload", module)
 
     def resident_blocks(self, kernel: int, threads: int) -> int:
-        """Return how many blocks of a kernel one multiprocessor runs at once."""
         return _get(c_int, "cuOccupancyMaxActiveBlocksPerMultiprocessor", kernel, threads, 0)
 
     def launcher(self, kernel: int, needs: Room, table: int, together: bool) -> Callable[[], None]:
-        """Return a call that launches a kernel. Blocks started `together` all run at once.
-
-        `table` is the address of an array that has the address of each argument.
-        """
         shape = kernel, needs.blocks, 1, 1, needs.threads, 1, 1, needs.memory, self._stream, table
         if not together:
             return functools.partial(_call, "cuLaunchKernel", *shape, None)
@@ -191,7 +167,6 @@ class Queue:
         return _get(c_size_t, "cuMemGetInfo_v2", byref(c_size_t()))
 
     def lock(self, host: int, size: int) -> int:
-        """Page-lock memory of the host, and return its address on the card."""
         _call("cuMemHostRegister_v2", host, size, _DEVICE_MAP)
         return _get(c_uint64, "cuMemHostGetDevicePointer_v2", host, 0)
 
@@ -199,7 +174,6 @@ class Queue:
         _call("cuMemHostUnregister", host)
 
     def upload(self, address: int, host: int, size: int) -> None:
-        """Queue a copy to the card. Pages that are not locked are read before this returns."""
         _call("cuMemcpyHtoDAsync_v2", address, host, size, self._stream)
 
     def download(self, host: int, address: int, size: int) -> None:
@@ -220,12 +194,12 @@ def maths_library() -> bytes:
     raise GpuError(f"NVIDIA's maths library (libdevice) was not found; {INSTALL}")
 
 
-def resources(ptx: str, architecture: str) -> dict[str, int]:
+def resources(ptx: bytes, architecture: str) -> dict[str, int]:
     """Return a kernel's registers, shared bytes and local bytes, as NVIDIA's assembler counts."""
     if (assembler := _find("bin/ptxas" + ".exe" * (sys.platform == "win32"))) is None:
         raise GpuError(f"NVIDIA's assembler (ptxas) was not found; {INSTALL}")
     command = [str(assembler), "-v", f"-arch={architecture}", "-o", os.devnull, "-"]
-    done = subprocess.run(command, input=ptx, capture_output=True, text=True)
+    done = subprocess.run(command, input=ptx.decode(), capture_output=True, text=True)
     if done.returncode:
         raise GpuError(" ".join(done.stderr.split()))
     words = {"registers": "registers", "shared": "bytes smem", "stack": "bytes stack frame"}
@@ -305,8 +279,10 @@ def _describe(index: int, version: int) -> Card:
         obstacle = "its compute capability is {}.{}, below 7.0".format(*capability)
     return Card(
         index=index,
+        vendor=VENDOR,
         model=model.value.decode().strip(),
         architecture="sm_{}{}".format(*capability),
+        lockstep=WARP,
         multiprocessors=has["multiprocessors"],
         memory=_get(c_size_t, "cuDeviceTotalMem_v2", device),
         block_memory=has["shared"] if has["cooperative"] else 0,

@@ -43,8 +43,8 @@ class Source:
 class Program(NamedTuple):
     """The kernels of one `Source`, as code for a GPU."""
 
-    kernels: dict[str, str]
-    """The assembly of each, by its name."""
+    kernels: dict[str, bytes]
+    """The PTX or the code object of each, by its name."""
     inexact_decision: str | None
     """A place where the last bit of a function from the maths library decides something."""
 
@@ -128,9 +128,12 @@ class Card:
     """A GPU as its driver describes it."""
 
     index: int
+    vendor: str
     model: str
     architecture: str
-    """Its name as `secateur compile --for` takes it, such as `sm_90`."""
+    """Its name as `secateur compile --for` takes it, such as `sm_90` or `gfx942`."""
+    lockstep: int
+    """The threads of its warp or wavefront."""
     multiprocessors: int
     memory: int
     block_memory: int
@@ -141,6 +144,8 @@ class Card:
     driver: str
     obstacle: str | None = None
     """Why it can run none of our code, if there is a reason."""
+    is_untried: bool = False
+    """Whether it is of a kind on which secateur's tests have never run."""
 
 
 class Room(NamedTuple):

@@ -18,16 +18,20 @@ import numpy as np
 
 from secateur.common.errors import RAISED, GpuError, VerificationError
 from secateur.common.files import write_whole
-from secateur.targets import cache, cuda, records, self_test
-from secateur.targets.cuda import may_have_cards as may_have_cards
+from secateur.targets import cache, cuda, driver, records, self_test, vendors
 from secateur.targets.device import BLOCK, LARGE_BLOCK, SHARED_BYTES, Card, Notify, Room, Source
 from secateur.targets.gpu_program import GpuProgram
 
 Owner = TypeVar("Owner")
 
-_cards = functools.cache(cuda.cards)
+_cards = functools.cache(vendors.cards)
 _tested: set[int] = set()
 _testing = threading.Lock()
+
+
+def may_have_cards() -> bool:
+    """Return whether `usable_cards` is worth a call. This takes no time."""
+    return cuda.may_have_cards() or vendors.has_untried_cards()
 
 
 def likely_cards() -> int:
@@ -40,15 +44,17 @@ def likely_cards() -> int:
 
 def cards() -> list[Card]:
     """List every GPU that this process can see. Raise `GpuError`, with the remedy, if none."""
-    cuda.refuse_if_forked()
+    driver.refuse_if_forked()
     return _cards()
 
 
 def usable_cards() -> list[Card]:
-    """List those of `cards` that have no obstacle, and remember their number."""
+    """List those of `cards` that may be used unasked, and remember their number."""
+    if vendors.has_untried_cards():
+        raise GpuError(f"{vendors.UNTRIED}, so they are used only if asked for, by --device gpu")
     usable: list[Card] = []
     try:
-        usable = [card for card in cards() if not obstacle(card)]
+        usable = [card for card in cards() if not (card.is_untried or obstacle(card))]
     finally:
         with contextlib.suppress(OSError):
             if len(usable) < (likely := cuda.likely_cards()):
@@ -124,17 +130,15 @@ class GpuKernel:
 
 
 class Gpu:
-    """A CUDA `Device`. Each instance has its own stream, so one card can stand in for several.
+    """A card as a `Device`. Each instance has its own stream, so one card can stand in for several.
 
     An exception only ends its thread, which then sets a word in the host's memory. Nothing leaves
     the card but by a download, and each looks at that word.
     """
 
-    lockstep = cuda.WARP
-
     def __init__(self, card: Card) -> None:
-        self.card, self.name = card, f"gpu:{card.index}"
-        self.queue, self.usual_threads = cuda.Queue(card), LARGE_BLOCK * card.multiprocessors
+        self.card, self.name, self.lockstep = card, f"gpu:{card.index}", card.lockstep
+        self.queue, self.usual_threads = vendors.queue(card), LARGE_BLOCK * card.multiprocessors
         self.resident_blocks = functools.cache(self.queue.resident_blocks)
         self._arrays: set[GpuArray] = set()
         self._programs: list[GpuProgram] = []

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from secateur.common.errors import LastBitError
-from secateur.targets import compilers, cuda
+from secateur.targets import compilers
 from secateur.targets.device import Notify, Source
+from secateur.targets.driver import Queue
 from secateur.targets.gpu_code import GpuCode
 from secateur.targets.sizes import GPU_TABLE
 
@@ -32,7 +33,7 @@ class GpuProgram:
         self,
         source: Source,
         architecture: str,
-        queue: cuda.Queue,
+        queue: Queue,
         send: Callable[[np.ndarray], int],
         notify: Notify,
     ) -> None:

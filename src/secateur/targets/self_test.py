@@ -24,28 +24,36 @@ from secateur.targets.primitives import (
 
 THREADS = 256
 _FLOATS, _INTEGERS, _IN_WARP, _FUNCTIONS = 6, 4, 3, 6  # results of each thread
+_PASSED = "passed"
 
 
 def require_agreement(device: Device, card: Card) -> None:
     """Run the quick test. If the card fails it, raise `GpuError` and remember that."""
-    if reason := _reason(outcomes := quick(device)):
+    if not all((outcomes := quick(device)).values()):
         note(card, outcomes)
-        raise GpuError(f"cannot use {device.name}: {reason}")
+    refuse_if_failed(card, outcomes)
+
+
+def refuse_if_failed(card: Card, outcomes: dict[str, bool]) -> None:
+    if reason := _reason(outcomes):
+        raise GpuError(f"cannot use gpu:{card.index}: {reason}")
 
 
 def note(card: Card, outcomes: dict[str, bool]) -> None:
-    """Remember what a card has failed with this driver and compiler, or that it has passed."""
-    with contextlib.suppress(OSError):  # each process runs the quick test anyway
+    """Remember what a card has failed with this driver and compiler, or that it has passed all."""
+    with contextlib.suppress(OSError):  # each process tests it then
         _record(card).unlink(missing_ok=True)
-        if reason := _reason(outcomes):
-            write_whole(_record(card), [reason.encode()])
+        write_whole(_record(card), [(_reason(outcomes) or _PASSED).encode()])
+
+
+def has_passed(card: Card) -> bool:
+    """Return whether `note` has recorded that a card passed the full test."""
+    return _verdict(card) == _PASSED
 
 
 def past_failure(card: Card) -> str | None:
     """Return the reason why a card must not be used, if `note` has recorded one."""
-    with contextlib.suppress(OSError):
-        return _record(card).read_text()
-    return None
+    return None if (verdict := _verdict(card)) == _PASSED else verdict
 
 
 def quick(device: Device) -> dict[str, bool]:
@@ -151,5 +159,11 @@ def _reason(outcomes: dict[str, bool]) -> str | None:
     return f"in a self-test it disagreed with the CPU ({failed}); {advice}" if failed else None
 
 
+def _verdict(card: Card) -> str | None:
+    with contextlib.suppress(OSError):
+        return _record(card).read_text()
+    return None
+
+
 def _record(card: Card) -> Path:
-    return cache.directory() / f"{cache.name_for(card.uuid, card.driver)}.failed"
+    return cache.directory() / f"{cache.name_for(card.uuid, card.driver)}.tested"

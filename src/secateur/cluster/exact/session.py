@@ -18,7 +18,7 @@ from secateur.exact.settings import Exact
 from secateur.exact.worker_group import SLICE, LocalWorkerGroup
 from secateur.model.spaces import Space
 from secateur.model.task import Task
-from secateur.runtime.hardware import choose_hardware
+from secateur.runtime.hardware import Admit, choose_hardware
 from secateur.runtime.thread_group import ThreadGroup
 
 # Seconds without an order, after which the coordinator may be dead: a session pauses, then closes.
@@ -42,6 +42,7 @@ class ExactSessionConfig:
     threads: int | None
     exact: Exact
     cores: int
+    admit: Admit
 
 
 def serve(key: SessionKey, order: Order, config: ExactSessionConfig | None) -> Reply | None:
@@ -102,6 +103,7 @@ class ExactSession:
     def _start_workers(self, config: ExactSessionConfig) -> None:
         task: Task = shipping.unpack(config.task)
         hardware = choose_hardware(config.device, config.threads, config.cores)
+        config.admit(hardware.cards, self._monitor.notice)
         plan = make_plan(hardware_for(task.problem, hardware, config.exact), config.exact)
         group = LocalWorkerGroup(
             task, plan, self.ledger, lambda: self.ledger.ranked_rows, self._monitor

@@ -28,6 +28,7 @@ from secateur.exact.settings import Exact
 from secateur.exact.worker_group import WorkerPlan
 from secateur.exact.workers.node_expander import NodeExpander
 from secateur.model.task import Task
+from secateur.runtime.hardware import Admit
 from secateur.runtime.monitor import Monitor
 from secateur.runtime.thread_group import ThreadGroup
 from secateur.targets.device import Notify
@@ -44,7 +45,11 @@ FALSE_STARTS = 3  # deaths of one worker while no worker has got ready
 
 
 def cluster_plan(
-    dask_workers: DaskWorkers, device: str, threads: int | None, exact: Exact
+    dask_workers: DaskWorkers,
+    device: str,
+    threads: int | None,
+    exact: Exact,
+    admit: Admit = lambda cards, notify: None,
 ) -> WorkerPlan:
     """Plan exact searches that use every Dask worker. The options apply on each."""
     relay = EventRelay()
@@ -56,12 +61,17 @@ def cluster_plan(
         ranked_rows: Callable[[], int],
         monitor: Monitor,
     ) -> ClusterWorkerGroup:
-        packed = shipping.pack(dataclasses.replace(task))  # without what it has prepared
-        config = session.ExactSessionConfig(packed, task.space, device, threads, exact, cores=1)
+        config = session.ExactSessionConfig(
+            _packed(task), task.space, device, threads, exact, 1, admit
+        )
         relay.begin(monitor)
         return ClusterWorkerGroup(task, fields, ranked_rows, dask_workers, config, relay)
 
     return WorkerPlan([], group=group)
+
+
+def _packed(task: Task) -> bytes:
+    return shipping.pack(dataclasses.replace(task))  # without what it has prepared
 
 
 @dataclass(eq=False)
@@ -102,6 +112,11 @@ class ClusterWorkerGroup:
         self._now = self._heard_at = 0.0
         self._poll_at, self._ready_at, self._stopped_at = -math.inf, math.inf, math.inf
         self._may_start, self._has_ended = threading.Event(), threading.Event()
+
+    def turn(self, dial: int) -> None:
+        """Lost work is recovered by expanding nodes again, which must branch as they did before."""
+        task = self._recovery.task = self._recovery.task.turned(dial)
+        self._config = dataclasses.replace(self._config, task=_packed(task))
 
     def start(self, threads: ThreadGroup) -> None:
         """Start the driver at once: sessions must hear from it even before the search starts."""
@@ -270,7 +285,7 @@ class WorkRecovery:
     """Recovers the unfinished work of lost sessions, on its own thread since it may compile."""
 
     def __init__(self, task: Task, ledger: ClusterWorkLedger, notify: Notify) -> None:
-        self._task, self._ledger, self._notify = task, ledger, notify
+        self.task, self._ledger, self._notify = task, ledger, notify
         self._records: queue.SimpleQueue[SessionRecord | None] = queue.SimpleQueue()
         self._expander: NodeExpander | None = None
         self._devices = ExitStack()
@@ -291,7 +306,7 @@ class WorkRecovery:
             while (record := self._records.get()) in self.pending:
                 assert record is not None
                 assert record.lease is not None
-                donations = PackedWork.join(self._task.space, record.lease.donations)
+                donations = PackedWork.join(self.task.space, record.lease.donations)
                 rest = subtract(record.lease.base, donations, self._expand)
                 with self._ledger.coordinating() as coordinator:
                     if record in self.pending:
@@ -301,6 +316,6 @@ class WorkRecovery:
 
     def _expand(self, singles: PackedWork) -> tuple[PackedWork, int]:
         if self._expander is None:
-            self._expander = NodeExpander(self._task, self._notify)
+            self._expander = NodeExpander(self.task, self._notify)
             self._devices.callback(self._expander.close)
         return self._expander.expand(singles, self._ledger.limit)

@@ -17,20 +17,25 @@ class HostAllocation:
     threads: int
     """The usable threads, which are fewer than the cores under a container's quota."""
     gpus: tuple[str, ...]
-    """The GPUs, as entries of CUDA_VISIBLE_DEVICES."""
+    """The GPUs, as entries of CUDA_VISIBLE_DEVICES or HIP_VISIBLE_DEVICES."""
     device_files: tuple[str, ...] = ()
     """The GPUs that it may open. Where Slurm confines each task to one, all call theirs 0."""
 
 
 def own_share() -> HostAllocation:
     """Return the hardware of this process, found without starting the GPU's driver."""
-    from secateur.targets import cuda, gpu
+    from secateur.targets import vendors
 
     threads, cores = limits.available_cores(), limits.own_cores()
-    files, gpus = cuda.device_files(), cuda.named_cards()
-    if gpus is None:
-        gpus = [str(index) for index in range(len(files) or gpu.may_have_cards())]
+    gpus, files = vendors.own_cards()
     return HostAllocation(tuple(cores), threads, tuple(gpus), tuple(files))
+
+
+def confinement(gpus: Sequence[str]) -> dict[str, str]:
+    """Return the variables with which a child of this process sees only these of its GPUs."""
+    from secateur.targets import vendors
+
+    return vendors.confinement(gpus)
 
 
 def divide(given: Sequence[HostAllocation], index: int) -> HostAllocation:

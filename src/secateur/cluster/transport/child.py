@@ -14,7 +14,7 @@ import sys
 import tempfile
 import threading
 
-from secateur.cluster.transport.allocation import HostAllocation
+from secateur.cluster.transport.allocation import HostAllocation, confinement
 from secateur.cluster.transport.keys import Keys
 from secateur.runtime.child_processes import SIGNALS, forget_rank, signals_held
 
@@ -36,7 +36,7 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=self._errors,
-                env={**os.environ, "CUDA_VISIBLE_DEVICES": ",".join(share.gpus)},
+                env=os.environ | confinement(share.gpus),
                 bufsize=0,
             )
         self._tell(self._cores)

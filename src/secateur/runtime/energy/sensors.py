@@ -1,4 +1,4 @@
-"""The counters of energy that a device offers: RAPL for processors, and NVML for GPUs."""
+"""The counters of energy that a device offers: RAPL for processors, and its vendor's for a GPU."""
 
 import contextlib
 import platform
@@ -61,7 +61,7 @@ def open_sensor(device: str) -> Sensor | None:
     if device == "cpu":
         return open_rapl(POWERCAP)
     card = re.fullmatch(r"gpu:([0-9]+)", device)
-    return open_nvml(int(card[1])) if card else None
+    return open_card(int(card[1])) if card else None
 
 
 def open_rapl(folder: Path) -> Sensor:
@@ -92,9 +92,9 @@ def open_rapl(folder: Path) -> Sensor:
     )
 
 
-def open_nvml(index: int) -> Sensor:
+def open_card(index: int) -> Sensor:
     """Open a card's counter of energy or, if it has none, the integral of its power."""
-    from secateur.targets.nvml import Instruments
+    from secateur.targets import amdsmi, gpu, hip, nvml
 
     def optional(ask: Callable[[], Answer]) -> Answer | None:
         try:
@@ -103,7 +103,8 @@ def open_nvml(index: int) -> Sensor:
             return None
 
     try:
-        card = Instruments(index)
+        is_amd = (found := gpu.cards()[index]).vendor == hip.VENDOR
+        card = amdsmi.Instruments(found) if is_amd else nvml.Instruments(index)
     except GpuError as error:
         raise SensorError(str(error)) from error
     has_counter = bool(optional(card.joules))
@@ -115,7 +116,7 @@ def open_nvml(index: int) -> Sensor:
         cause = f"the card reports neither energy nor power ({error})"
         raise SensorError(cause, *known) from error
     return Sensor(
-        "nvml-energy" if has_counter else "nvml-power",
+        ("amdsmi" if is_amd else "nvml") + ("-energy" if has_counter else "-power"),
         joules,
         is_stepped=has_counter,
         shortest=0.07 if has_counter else 0.2,
