@@ -17,7 +17,7 @@ CONSTANTS = {"AMDSMI_INIT_AMD_GPUS": 2, "AMDSMI_CLK_TYPE_GFX": 0}
 _POWER_FROM = 26  # ROCm 7; before it, the structure had other members
 _UNKNOWN = 0xFFFF  # and above: the library fills with ones what the card does not report
 
-Version = structure("amdsmi_version_t", 24, major=(0, c_uint32))
+Version = structure("amdsmi_version_t", 24, major=(0, c_uint32))  # once called the year
 Power = structure(
     "amdsmi_power_info_t",
     192,
