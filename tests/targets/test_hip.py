@@ -218,8 +218,9 @@ def test_a_worker_of_a_cluster_tests_its_card_before_it_takes_work(machine, monk
 def test_auto_leaves_the_card_alone_and_says_how_to_ask_for_it(machine, monkeypatch):
     machine(MI250)
     monkeypatch.setattr(hip, "_runtime", pytest.fail)
+    monkeypatch.setattr("secateur.exact.worker_group.ADD_GPUS_AFTER", 0)
     assert choose_hardware("auto", None, 16).threads == 16
-    done = command("solve", "ta021", "--method", "exact", "--time-limit", "0.6", "--threads", "1")
+    done = command("solve", "ta021", "--method", "exact", "--time-limit", "1", "--threads", "1")
     said = " ".join(done.stderr.split())
     assert re.search("going on without a GPU: .*never run on a card.* by --device gpu", said)
     assert (done.exit_code, "objective" in done.stdout, "gpu:0" in done.output) == (0, True, False)
