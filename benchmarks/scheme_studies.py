@@ -71,18 +71,18 @@ def trigger(cores):
 
 
 def deal(cores):
-    instances = {"flow shop": "ta029", "QAP": "nug17", "queens": "queens:14 g=1"}
+    instances = {"flow shop": "ta029", "queens": "queens:14 g=1"}
     for (panel, name), device in itertools.product(instances.items(), ("cpu", "gpu")):
         where = f"{panel}, {'threads' if device == 'cpu' else 'a GPU'}"
         for label, policy in (("stealing", None), ("static deal", "none")):
             settings = {"scheme": "multi-pool", "stealing": policy}
-            yield Case(where, label, name, device, settings, patience=3)
+            yield Case(where, label, name, device, settings, patience=4)
 
 
 def refill(cores):
-    for panel in ("flow shop", "QAP", "queens", "ATSP"):
+    for panel in ("flow shop", "QAP", "queens"):
         name, plain = MIDDLING[panel], {"scheme": "active-set"}
-        yield Case(panel, "no refill", name, "gpu", plain, patience=3)
+        yield Case(panel, "no refill", name, "gpu", plain, patience=4)
         for share in (0.1, 0.3, 0.6, 0.9):
             yield Case(panel, f"trigger {share}", name, "gpu", {**plain, "trigger": share})
         yield Case(panel, "ivm", name, "gpu", {"scheme": "ivm"})

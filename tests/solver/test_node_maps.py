@@ -51,6 +51,20 @@ def test_whole_subtrees_have_the_nodes_that_brute_force_counts():
     assert found.nodes == tuple(np.bincount(alive))
 
 
+def test_a_solution_in_one_subinterval_does_not_prune_the_next():
+    problem = toy.assignment(np.zeros((5, 5), int))
+    found = sc.node_map(problem, 5, cutoff=1, **ONE)
+    assert found.nodes == (4,) * 5  # the way to the first solution of each
+
+
+def test_a_time_limit_holds_for_each_subinterval():
+    price = np.zeros((70, 70), int)
+    price[-1] = 1
+    found = sc.node_map(toy.assignment(price, trusted=True), 3, cutoff=1, time_limit=0, **ONE)
+    assert (found.intervals[-1][1], found.finished) == (math.factorial(70), (False,) * 3)
+    assert min(found.nodes) > 0
+
+
 def test_a_short_interval_gets_a_part_for_each_solution(shop):
     found = sc.node_map(shop, interval=(717, 720), cutoff=0, **ONE)
     assert found.intervals == ((717, 718), (718, 719), (719, 720))

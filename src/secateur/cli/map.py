@@ -21,8 +21,8 @@ def node_map(
         str | None, option("V", "For every subinterval. By default, the optimum is sought first.")
     ] = None,
     time_limit: Annotated[float | None, option("SECONDS", "For each subinterval.")] = None,
-    device: Annotated[str, option("DEVICES", "As for solve.")] = "auto",
-    threads: Annotated[int | None, option("N", "As for solve.")] = None,
+    device: Annotated[str, option("DEVICES", "cpu, gpu, or a list like gpu:0,cpu.")] = "cpu",
+    threads: Annotated[int | None, option("N", "CPU threads; by default one a core.")] = None,
     output: Annotated[str | None, option("FILE", "Save the counts: .csv.")] = None,
     plot: Annotated[str | None, option("FILE", "Draw the map: .png or .svg.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,

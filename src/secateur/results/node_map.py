@@ -15,7 +15,7 @@ from secateur.results.drawing.parts import WIDTH
 from secateur.results.saving import checked_path, save
 
 HEADER = "part", "start", "stop", "nodes", "finished"
-_SPREAD = 100  # the largest count over the median, from which the axis is logarithmic
+_SPREAD = 1000  # the largest count over the median, from which the axis is logarithmic
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,8 @@ class NodeMap:
             pairs = zip(self.nodes, self.finished, strict=True)
             heights = [nodes * (finished == is_finished) for nodes, finished in pairs]
             if is_finished in self.finished:
-                panel.stairs(heights, edges, fill=True, color=colour, linewidth=0.5, label=name)
+                style = {"facecolor": colour, "edgecolor": colour, "linewidth": 0.6}
+                panel.stairs(heights, edges, fill=True, label=name, **style)
         panel.set_ylabel("Nodes")
         if max(self.nodes) > _SPREAD * max(1, self._median()):
             panel.set_yscale("symlog", linthresh=1, linscale=0.3)
