@@ -18,7 +18,7 @@ from secateur.heuristics.runners.walk import Walk
 from secateur.model.incremental import Node
 from secateur.model.scale import WORST, Scale
 from secateur.model.task import Task
-from secateur.problems.flowshop import greedy, insertion, pairs, taillard
+from secateur.problems.flowshop import greedy, insertion, johnson, pairs, taillard
 from secateur.targets import interpreted, lanes, records
 
 shops = st.tuples(st.integers(1, 6), st.integers(1, 5)).flatmap(lambda size: oracles.tables(*size))
@@ -39,7 +39,7 @@ TWINS = {
 def test_bounds_equal_their_naive_twins_along_any_path(bound, times, scale, branching, data):
     times = times * scale
     problem = sc.flowshop(times, bound=bound, branching=branching)
-    hooks, shop, size = problem.incremental, problem.data, len(times)
+    hooks, shop, size = problem.incremental, Task(problem).data, len(times)
     state, scratch = np.zeros(*hooks.state), np.zeros(*problem.scratch)
     free, out = np.array([2**size - 1], np.uint64), np.zeros(size, np.int64)
     costs, front, back = oracles.all_makespans(times), (), ()
@@ -110,7 +110,7 @@ def test_the_screen_keeps_just_the_jobs_below_the_limit(form, size, largest, sca
 
 @pytest.fixture
 def always_pairs(monkeypatch):
-    monkeypatch.setattr(pairs, "JOBS", range(1, 65))
+    monkeypatch.setattr(pairs, "LEAST_JOBS", 1)
     monkeypatch.setattr(pairs, "WORTHWHILE", -1)
 
 
@@ -387,3 +387,23 @@ def test_iterated_greedy_repeats_itself_and_comes_near_the_optimum():
     best = first.advance(30_000, None)
     assert best == second.advance(30_000, None)
     assert 2297 <= best.cost == oracles.makespan(times, best.order) <= 2297 * 1.005
+
+
+@pytest.mark.parametrize(
+    ("jobs", "machines", "scale"), [(33, 7, 1), (64, 5, 10**5), (40, 6, 10**12)]
+)
+def test_all_pairs_in_lanes_agree_with_the_two_passes(jobs, machines, scale):
+    problem = sc.flowshop(oracles.random_table(jobs, machines, seed=jobs) * scale, bound="both")
+    hooks, shop = problem.incremental, Task(problem).data
+    state, scratch = np.zeros(*hooks.state), np.zeros(*problem.scratch)
+    free, (lanewise, passes) = np.array([2**jobs - 1], np.uint64), np.zeros((2, jobs), np.int64)
+    hooks.root(shop, state, scratch)
+    for depth, job in enumerate(np.random.default_rng(0).permutation(jobs)):
+        position = depth // 2 if depth % 2 == 0 else jobs - 1 - depth // 2
+        if depth % 8 == 1:
+            node = Node(depth, WORST, free, np.array([1 << int(job)], np.uint64), False)
+            hooks.bounds(shop, state, node, position, lanewise, scratch)
+            johnson.bounds(shop, state, node, position, passes, scratch)
+            assert lanewise[job] == passes[job]
+        hooks.extend(shop, state, job, position, scratch)
+        sc.bitset.remove(free, job)

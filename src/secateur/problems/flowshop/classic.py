@@ -22,13 +22,15 @@ def from_both_ends(times: np.ndarray, bound: str, branching: str, **fields: Any)
     jobs, stages = shop.times.shape
     branch, bounds = one_machine.screen(shop, choose), one_machine.bounder(shop)
     scratch = max(stages, pairs.PAIRS), pairs.dtype_of(shop)
-    prepare = None
+    extend, prepare = partial.extender(stages), None
     if bound == "auto":
         count = pairs.PAIRS * pairs.pay(shop)
         branch, bounds = pairs.before(shop, branch, count), pairs.floored(bounds, count)
         prepare = pairs.prepare if count else pairs.prepare_none
     elif bound in ("johnson", "both"):
-        bounds, scratch = johnson.bounds, (johnson.scratch_size(shop), np.int64)
+        bounds, scratch = johnson.bounds, (johnson.scratch_size(shop), pairs.dtype_of(shop))
+    if bound == "both" and pairs.fit(shop):
+        bounds, prepare = pairs.for_children(shop, extend), pairs.prepare_all
     if bound == "johnson":
         branch, bounds = johnson.screen(choose), johnson.screened_bounds
     return built_in(
@@ -38,7 +40,7 @@ def from_both_ends(times: np.ndarray, bound: str, branching: str, **fields: Any)
         incremental=Incremental(
             state=(len(shop.start), shop.start.dtype),
             root=partial.root,
-            extend=partial.extender(stages),
+            extend=extend,
             branch=branch,
             bounds=bounds,
             screened=bound != "both",

@@ -16,11 +16,9 @@ import numpy as np
 
 from secateur import Node, bitset, lanes
 from secateur.problems.flowshop import one_machine, partial
-from secateur.problems.flowshop.data import MAX_MAKESPAN, Shop
+from secateur.problems.flowshop.data import Shop
 from secateur.problems.flowshop.partial import BACK, FRONT, end_of, position_at
 from secateur.toolkit.kernels import zeros_like
-
-_NO_JOB = -MAX_MAKESPAN  # the term of a side that has no job; it never gives a positive bound
 
 # The scratch array has these rows of one entry a job, followed by one end's edge and rest.
 _DONE_ON_K, _EARLIER, _BOUND_AT_FRONT, _BOUND_AT_BACK, _ROWS = range(5)
@@ -184,7 +182,8 @@ def _raise_by_pair(
     order = shop.johnson_orders[low * (2 * machines - low - 3) // 2 + high - 1]
     head, stride = (0, 1) if end == FRONT else (jobs - 1, -1)
 
-    surplus, longest = np.int64(0), np.int64(_NO_JOB)  # surplus: work on first less that on last
+    no_job = np.int64(-shop.ceiling)  # the term of a side that has none, too low to raise any bound
+    surplus, longest = np.int64(0), no_job  # surplus: work on first less that on last
     for rank in range(jobs):
         job = int(order[head + stride * rank])
         if bitset.has(free, job):
@@ -193,7 +192,7 @@ def _raise_by_pair(
             longest = max(longest, surplus + way)
             surplus += way - (elapsed[job, at_last + 2] - elapsed[job, at_first + 2])
 
-    longest = np.int64(_NO_JOB)
+    longest = no_job
     for rank in range(jobs):
         job = int(order[head + stride * (jobs - 1 - rank)])
         if bitset.has(free, job):

@@ -1,22 +1,25 @@
-"""Johnson's bound for a node itself, on the few pairs of machines that suit the instance.
+"""Johnson's bound for a node itself, a block of pairs of machines at a time.
 
 Where some jobs are far longer than others, the one-machine bound misses the time that a long job
 takes to get from machine to machine. A few pairs see most of that, for about what the screen costs.
+For the bound `both`, each child is bounded in this way with all pairs.
 Each pair has a lane, and takes the jobs in its own order. See `johnson` for the bound.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from secateur import Node, bitset, lanes
+from secateur.problems.flowshop import one_machine
 from secateur.problems.flowshop.data import Shop, half_of, johnson_orders
 from secateur.problems.flowshop.partial import FRONT, position_at
 from secateur.toolkit.kernels import on_chip, unrolled, zeros_like
 
 PAIRS = 8
-JOBS = range(12, 65)  # with fewer any bound will do, and the free jobs must fit one word
+LEAST_JOBS = 12  # with fewer, any bound will do
 WORTHWHILE = 0.05  # the mean rise of the bound, in mean times, from which on the pairs are used
 
 _SAMPLES = 128  # random partial schedules at each depth
@@ -34,14 +37,19 @@ class Pairs(NamedTuple):
     pair_places: np.ndarray
     """[pair]: where the state has the front's edge on `k`, the work on `l` and the back's edge."""
     pair_steps: np.ndarray
-    """[rank from the last, row of lanes]: the job's time on `k` less that on `l`, its way from `k`
-    to `l`, and its bit among the free jobs, in as many rows as those need."""
+    """[block and rank from the last, row of lanes]: the job's time on `k` less that on `l`, its way
+    from `k` to `l`, and its bit among the free jobs, in as many rows as those need."""
+
+
+def fit(shop: Shop) -> bool:
+    """Return whether the shop has a pair of machines, and its free jobs fit one word."""
+    jobs, machines = shop.times.shape
+    return bool(jobs <= 64 and machines > 1)
 
 
 def pay(shop: Shop) -> bool:
     """Return whether the pairs are likely to save more time than they cost."""
-    jobs, machines = shop.times.shape
-    if jobs not in JOBS or machines == 1:
+    if len(shop.times) < LEAST_JOBS or not fit(shop):
         return False
     return bool(prepare(shop).pair_rise > WORTHWHILE * shop.times.mean())
 
@@ -52,15 +60,25 @@ def dtype_of(shop: Shop) -> Any:
 
 
 def prepare(shop: Shop) -> Pairs:
-    """Choose pairs one by one, each to raise the bounds of random partial schedules the most."""
-    times, machines = shop.times, shop.times.shape[1]
-    elapsed = shop.elapsed[:, ::2].astype(np.int64)
-    first, last = np.triu_indices(machines, 1)
-    tried = np.linspace(0, len(first) - 1, min(len(first), _MOST_CANDIDATES)).astype(int)
-    first, last, order = first[tried], last[tried], johnson_orders(elapsed)[tried, ::-1].T
-    surplus = times[order, first] - times[order, last]  # [rank, pair]
-    way = elapsed[order, last] - elapsed[order, first]
+    """Return one block, of the pairs that suit the instance best."""
+    return _tables(shop, *_choose(shop, PAIRS))
 
+
+def prepare_all(shop: Shop) -> Pairs:
+    """Return all pairs. The best come first, since a child that they prune needs no others."""
+    best, rise, floor = _choose(shop, 2 * PAIRS)
+    everything = dict.fromkeys([*best.tolist(), *range(math.comb(shop.times.shape[1], 2))])
+    return _tables(shop, np.resize(list(everything), _blocks(shop) * PAIRS), rise, floor)
+
+
+def _choose(shop: Shop, count: int) -> tuple[np.ndarray, float, int]:
+    """Choose pairs one by one, each to raise the bounds of random partial schedules the most.
+
+    Return their numbers, their mean rise and their bound at the root.
+    """
+    pairs = math.comb(shop.times.shape[1], 2)
+    tried = np.linspace(0, pairs - 1, min(pairs, _MOST_CANDIDATES)).astype(int)
+    first, last, order, surplus, way = _walks(shop, tried)
     free, edge, rest = _sample(shop)
     longest = np.zeros((len(first), len(edge)), shop.start.dtype)
     surplus, way = surplus.astype(longest.dtype), way.astype(longest.dtype)
@@ -70,20 +88,35 @@ def prepare(shop: Shop) -> Pairs:
     bounds = edge.T[first] + longest + rest.T[last]
     rises = (bounds - (edge + rest).max(axis=1))[:, 1:].astype(float)
     chosen, rise = [], np.zeros(rises.shape[1])
-    for _ in range(PAIRS):
+    for _ in range(count):
         chosen.append(np.maximum(rises, rise).sum(axis=1).argmax())
         rise = np.maximum(rise, rises[chosen[-1]])
+    return tried[chosen], float(rise.sum() / max(1, rise.size)), int(bounds[chosen, 0].max())
 
-    first, last, mirror = first[chosen], last[chosen], machines - 1 - last[chosen]
+
+def _walks(shop: Shop, pairs: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the pairs' machines, and by [rank from the last, pair] the job, surplus and way."""
+    times, elapsed = shop.times, shop.elapsed[:, ::2].astype(np.int64)
+    first, last = (machines[pairs] for machines in np.triu_indices(times.shape[1], 1))
+    order = johnson_orders(elapsed)[pairs, ::-1].T
+    surplus = times[order, first] - times[order, last]
+    return first, last, order, surplus, elapsed[order, last] - elapsed[order, first]
+
+
+def _tables(shop: Shop, pairs: np.ndarray, rise: float, floor: int) -> Pairs:
+    (jobs, machines), dtype = shop.times.shape, dtype_of(shop)
+    first, last, order, surplus, way = _walks(shop, pairs)
+    mirror = machines - 1 - last
     work = 2 * machines + np.where(last < half_of(machines), 2 * last, 2 * mirror + 1)
-    dtype = dtype_of(shop)
-    word, bit = np.divmod(order[:, chosen].astype(np.int64), 8 * dtype.itemsize)
+    word, bit = np.divmod(order.astype(np.int64), 8 * dtype.itemsize)
     bits = [(word == each).astype(np.int64) << bit for each in range(_words(shop))]
+    steps = np.stack([surplus, way, *bits], axis=1).astype(dtype)  # [rank, row, pair]
+    blocks = np.split(steps, len(pairs) // PAIRS, axis=2)
     return Pairs(
-        pair_rise=float(rise.mean()),
-        pair_floor=int(bounds[chosen, 0].max()),
+        pair_rise=rise,
+        pair_floor=floor,
         pair_places=np.stack([2 * first, work, 2 * mirror + 1], axis=1).astype(np.int16),
-        pair_steps=np.hstack([surplus[:, chosen], way[:, chosen], *bits]).astype(dtype),
+        pair_steps=np.concatenate([block.reshape(jobs, -1) for block in blocks]),
     )
 
 
@@ -97,28 +130,17 @@ def before(shop: Shop, screen: Callable[..., int], pairs: int) -> Callable[..., 
 
     `pairs` is `PAIRS` or 0. Shops with and without them then share their general code.
     """
-    jobs, words = len(shop.times), _words(shop)
-
-    def with_rank(rank: int, longest: Any, given: tuple[Any, Any]) -> Any:
-        step, free = given[0].pair_steps[rank], given[1]
-        is_free = lanes.load(step, 2 * PAIRS, PAIRS) & free
-        if words == 2:
-            is_free |= lanes.load(step, 3 * PAIRS, PAIRS) & free >> np.uint64(32)
-        longer = longest + lanes.load(step, 0, PAIRS)
-        return lanes.where(is_free, lanes.maximum(longer, lanes.load(step, PAIRS, PAIRS)), longest)
+    bound_by = _bounder(shop)
 
     def rule_out(shop: Any, node: Node, scratch: np.ndarray) -> bool:
-        # Starting from zero adds the path that stays on `k`, which the last job's way covers.
-        longest = lanes.load(shop.pair_steps[0], 0, PAIRS) & 0
-        longest = unrolled(with_rank, jobs, longest, (shop, node.free[0]))
-        limit = max(0, min(node.limit, shop.ceiling))
-        return bool(longest + lanes.load(scratch, 0, PAIRS) >= limit)
+        bounds = bound_by(shop, 0, node.free[0], scratch)
+        return bool(bounds >= max(0, min(node.limit, shop.ceiling)))
 
     def branch(shop: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
         if pairs:
             # The room is made here, or the compiler would let it share memory with the screen's.
             lanes.either(_gather, _gather_from_a_copy)(
-                shop, state, on_chip(zeros_like(state)), scratch
+                shop, state, on_chip(zeros_like(state)), 0, scratch
             )
             if rule_out(shop, node, scratch):
                 bitset.clear(node.children)
@@ -146,24 +168,83 @@ def floored(given: Callable[..., None], pairs: int) -> Callable[..., None]:
     return bounds
 
 
+def for_children(shop: Shop, extend: Callable[..., None]) -> Callable[..., None]:
+    """Build a `bounds` by all pairs. It gives what `johnson.bounds` does, up to the limit.
+
+    The blocks are the outer loop, so that the threads of a GPU read the same part of the table.
+    """
+    bound_by, blocks = _bounder(shop), _blocks(shop)
+
+    def bounds(
+        shop: Any, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: Any
+    ) -> None:
+        one_machine.bounds(shop, state, node, position, out, scratch)
+        alive, child = bitset.empty_like(node.children), zeros_like(state)
+        bitset.assign(alive, node.children)
+        for block in range(blocks):
+            job = bitset.first(alive)
+            while job >= 0:
+                for index in range(len(state)):
+                    child[index] = state[index]
+                extend(shop, child, job, position, scratch)
+                lanes.either(_gather, _gather_from_a_copy)(
+                    shop, child, on_chip(zeros_like(state)), block, scratch
+                )
+                others = node.free[0] & ~(np.uint64(1) << np.uint64(job))
+                each = bound_by(shop, block, others, scratch)
+                out[job] = max(out[job], -lanes.least((each & 0) - each, (1 << PAIRS) - 1))
+                if out[job] >= node.limit:
+                    bitset.remove(alive, job)
+                job = bitset.after(alive, job)
+
+    return bounds
+
+
+def _bounder(shop: Shop) -> Callable[..., Any]:
+    """Build a function for the bounds of a block of pairs, given what `_gather` has written."""
+    jobs, words = len(shop.times), _words(shop)
+
+    def with_rank(rank: int, longest: Any, given: tuple[Any, int, Any]) -> Any:
+        step, free = given[0].pair_steps[given[1] + rank], given[2]
+        is_free = lanes.load(step, 2 * PAIRS, PAIRS) & free
+        if words == 2:
+            is_free |= lanes.load(step, 3 * PAIRS, PAIRS) & free >> np.uint64(32)
+        longer = longest + lanes.load(step, 0, PAIRS)
+        return lanes.where(is_free, lanes.maximum(longer, lanes.load(step, PAIRS, PAIRS)), longest)
+
+    def bound_by(shop: Any, block: int, free: np.uint64, gathered: np.ndarray) -> Any:
+        # Starting from zero adds the path that stays on `k`, which the last job's way covers.
+        longest = lanes.load(shop.pair_steps[0], 0, PAIRS) & 0
+        longest = unrolled(with_rank, jobs, longest, (shop, block * jobs, free))
+        return longest + lanes.load(gathered, 0, PAIRS)
+
+    return bound_by
+
+
+def _blocks(shop: Shop) -> int:
+    return -(-math.comb(shop.times.shape[1], 2) // PAIRS)
+
+
 def _words(shop: Shop) -> int:
     return -(-len(shop.times) // (8 * int(dtype_of(shop).itemsize)))
 
 
-def _gather(shop: Any, state: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
-    """Write to `out`, for each pair, the edge on `k` plus the rest on `l`."""
+def _gather(shop: Any, state: np.ndarray, room: np.ndarray, block: int, out: np.ndarray) -> None:
+    """Write to `out`, for each pair of a block, the edge on `k` plus the rest on `l`."""
     for pair in range(PAIRS):
         total = 0
         for term in range(3):
-            total += state[np.uint16(shop.pair_places[pair, term])]
+            total += state[np.uint16(shop.pair_places[block * PAIRS + pair, term])]
         out[pair] = total
 
 
-def _gather_from_a_copy(shop: Any, state: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
+def _gather_from_a_copy(
+    shop: Any, state: np.ndarray, room: np.ndarray, block: int, out: np.ndarray
+) -> None:
     """Gather from a copy. Registers have no index, so a GPU would keep the state in memory."""
     for pair in range(len(state) // 2):
         lanes.store(room, 2 * pair, lanes.load(state, 2 * pair, 2))
-    _gather(shop, room, room, out)
+    _gather(shop, room, room, block, out)
 
 
 def _sample(shop: Shop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
