@@ -1,12 +1,12 @@
 // Searches the tree of problems/flowshop under a fixed cutoff, as a baseline for its GPU kernel:
 // the one-machine bound at both ends, adaptive branching, and Johnson's bound on a few pairs.
 //
-//   nvcc -O3 -std=c++17 -arch=native -DJOBS=50 -DMACHINES=20 -DPAIRS=0 flowshop.cu -o flowshop
+//   nvcc -O3 -std=c++17 -arch=native -DJOBS=50 -DMACHINES=20 -DPAIRS=0 -DDIAL=1 flowshop.cu -o flowshop
 //   ./flowshop [REPEATS] < instance
 //
 // The input is the cutoff, the times job by job, and two machines k < l for each pair, from 0.
 // Each repeat prints the schedules below the cutoff, the nodes, the seconds, the explorers and the
-// rounds. Only the sizes are compiled in.
+// rounds. Only the sizes and the setting of the dial are compiled in.
 
 #include <cstring>
 #include <numeric>
@@ -21,6 +21,7 @@ static_assert(JOBS >= 2 && JOBS <= 63 && MACHINES >= 2 && PAIRS % 2 == 0);
 constexpr u32 LOW = 0xFFFF, BOTH = 0x10001, SIGN = 0x8000;
 constexpr int HALF = (MACHINES + 1) / 2;  // the other machines are these with the lanes swapped
 constexpr int ROW = (HALF + 1) / 2 | 1;   // odd, in 8 bytes, so that jobs fall in different banks
+constexpr int NOTCHES = 5;                // of the dial; at the last one, an end counts double
 constexpr int COUPLES = PAIRS / 2;        // pairs of machines that share a word
 
 using Jobs = std::conditional_t<(JOBS < 32), u32, u64>;
@@ -157,7 +158,9 @@ struct FlowShop {
         }
         constexpr int MIRROR = MACHINES - 1 - 3 * MACHINES / 4;
         const u32 lead = swapped(node.far[MIRROR]) - node.near[0] + BOTH;
-        const bool at_back = (lead >> 16) * count(back) < (lead & LOW) * count(front);
+        constexpr u32 BACK = DIAL ? NOTCHES + (DIAL < 0 ? -DIAL : 0) : 1;
+        constexpr u32 FRONT = DIAL ? NOTCHES + (DIAL > 0 ? DIAL : 0) : 1;
+        const bool at_back = BACK * (lead >> 16) * count(back) < FRONT * (lead & LOW) * count(front);
         node.open = at_back ? back : front;
         if (at_back) node.free |= AT_BACK;
     }

@@ -5,6 +5,7 @@
     python benchmarks/flowshop.py proof 28-30 --device cpu --threads 1 --pbb path/to/bb
     python benchmarks/flowshop.py find 21-30 56 --device gpu
     python benchmarks/flowshop.py find 21-30 56 --device gpu --method bound
+    python benchmarks/flowshop.py scratch 56 --device gpu --method auto --repeat 3
     python benchmarks/flowshop.py scratch 1-20 --device cpu
     python benchmarks/flowshop.py scratch 1-120 --threads 2 --time-limit 10
 
@@ -16,6 +17,7 @@ peer's seconds over ours: our share of its speed.
 """
 
 import argparse
+import math
 import re
 import statistics
 import subprocess
@@ -25,6 +27,8 @@ import time
 from explorers import run_in_cuda
 
 import secateur as sc
+from secateur.exact.deepening import rehearsal
+from secateur.model.task import Task
 from secateur.problems.flowshop import pairs
 
 # Taillard's list, as completed by J. Gmys (2022).
@@ -54,7 +58,7 @@ def numbers(text):
     return range(int(first), int(last or first) + 1)
 
 
-def run_secateur(number, options):
+def run_secateur(number, seed, options):
     """Return the nodes, the seconds of search, and the seconds of the whole call."""
     optimum = OPTIMA[number]
     cutoff = {"proof": optimum, "find": optimum + 1, "scratch": None}[options.mode]
@@ -62,7 +66,7 @@ def run_secateur(number, options):
     where = {"device": options.device, "threads": options.threads}
     sc.solve(problem, "exact", cutoff=cutoff, time_limit=0, **where)  # compiles
     began = time.perf_counter()
-    result = sc.solve(problem, options.method, cutoff=cutoff, **where)
+    result = sc.solve(problem, options.method, cutoff=cutoff, seed=seed, **where)
     expected = ("cutoff", None) if options.mode == "proof" else ("optimal", optimum)
     if (result.status, result.objective) != expected:
         raise SystemExit(f"ta{number:03}: expected {expected}, but got\n{result}")
@@ -95,14 +99,17 @@ def run_pbb(number, options):
     return int(nodes), float(seconds)
 
 
-def run_cuda(shop, cutoff, options):
+def run_cuda(problem, cutoff, options):
     """Return the schedules below the cutoff, the nodes and the median seconds of `flowshop.cu`."""
-    (jobs, machines), chosen = shop.times.shape, []
+    shop, task, chosen, dial = problem.data, Task(problem), [], 0
+    jobs, machines = shop.times.shape
+    if rehearsal.is_worth_tuning(task):
+        dial = rehearsal.rehearse(task, cutoff, math.inf, print, bool)
     if options.bound == "auto" and pairs.pay(shop):
         places = pairs.prepare(shop).pair_places // 2
         chosen = [(k, machines - 1 - mirror) for k, _, mirror in places]
     given = "\n".join(" ".join(map(str, row)) for row in [[cutoff], *shop.times, *chosen])
-    sizes = {"JOBS": jobs, "MACHINES": machines, "PAIRS": len(chosen)}
+    sizes = {"JOBS": jobs, "MACHINES": machines, "PAIRS": len(chosen), "DIAL": dial}
     schedules, nodes, times = run_in_cuda("flowshop", sizes, options.repeat, given)
     return schedules, nodes, statistics.median(times)
 
@@ -131,8 +138,8 @@ def main():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--bound", default="auto")
-    parser.add_argument("--method", choices=["exact", "bound"], default="exact")
-    parser.add_argument("--repeat", type=int, default=1, help="report the median of so many runs")
+    parser.add_argument("--method", choices=["exact", "bound", "auto"], default="exact")
+    parser.add_argument("--repeat", type=int, default=1, help="report the median of so many seeds")
     peers = parser.add_mutually_exclusive_group()
     peers.add_argument("--pbb", help="the absolute path of pbb's multi-core program")
     peers.add_argument("--cuda", action="store_true", help="also run the same search in CUDA C")
@@ -156,13 +163,13 @@ def main():
     rows = []
     for number in (number for group in options.instances for number in group):
         runs = [
-            run_secateur(number, options) + (run_pbb(number, options) if options.pbb else ())
-            for _ in range(options.repeat)
+            run_secateur(number, seed, options) + (run_pbb(number, options) if options.pbb else ())
+            for seed in range(options.repeat)
         ]
         rows.append([statistics.median(column) for column in zip(*runs, strict=True)])
         name = f"ta{number:03}"
         if options.cuda:
-            schedules, nodes, seconds = run_cuda(sc.read(name).data, OPTIMA[number], options)
+            schedules, nodes, seconds = run_cuda(sc.read(name), OPTIMA[number], options)
             show(name, *rows[-1], nodes, seconds)
             check_tree(name, {run[0] for run in runs}, nodes, schedules)
             rows[-1] += [nodes, seconds]

@@ -291,7 +291,9 @@ def test_progress_marks_the_cost_of_closing_as_an_estimate(capsys):
 
 def test_auto_takes_steps_where_a_proof_is_out_of_reach(monkeypatch):
     cutoffs = set()
-    monkeypatch.setattr(TimeBudget, "should_deepen", lambda it: not it.is_deepening)
+    monkeypatch.setattr(
+        TimeBudget, "reason_to_deepen", lambda it: not it.is_deepening and "a proof is out of reach"
+    )
     monkeypatch.setattr("secateur.exact.worker_group.SLICE", 0.001)
     after_each_slice(monkeypatch, lambda it: cutoffs.add(it.step.cutoff))
     assert_deepened_to(solve("ta030", "auto"), TA030)

@@ -117,8 +117,7 @@ class Checkpointer:
             step = stages.for_step(self._record.stages.get("step"), stage, task)
             start = DeepeningStart(settings.deepening_start.at_once, self._record.steps, step)
             settings = replace(settings, deepening_start=start)
-        dial = max(-task.steps.dial, min(self._record.dial, task.steps.dial))
-        return self._keeping("proof", stage, task.but(dial=dial), settings)
+        return self._keeping("proof", stage, task.turned(self._record.dial), settings)
 
     def change_tree(self) -> None:
         """Forget the searches on record, since this run begins its proof again in another tree."""

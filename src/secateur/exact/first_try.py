@@ -128,6 +128,8 @@ class SearchWithFirstTry(ExactSearch):
         tried, left, settings = self._tried, self._remainder.snapshot, self._settings
         if tried is None or left is None or self._task.layering or self._task.steps.dominance:
             return
+        if self._rehearses:  # the try began before the dial was set
+            return
         is_in_steps = settings.deepening_start and settings.deepening_start.at_once
         is_limit_fixed = tried.ledger.limit == settings.limit < WORST
         if not is_in_steps and (is_limit_fixed or not self._task.has_pruning):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from secateur.common.errors import BreakdownError, VerificationError
 from secateur.exact import walking
+from secateur.exact.deepening import rehearsal
 from secateur.exact.deepening.dial import Dial
 from secateur.exact.deepening.ledger import IterativeDeepening
 from secateur.exact.forecasting import forecast
@@ -35,6 +36,7 @@ from secateur.runtime.status import Progress
 from secateur.runtime.thread_group import ThreadGroup
 
 TICK = 0.02  # seconds between looks at the clock and for signals
+REHEARSAL = 0.5  # seconds at most, unless there is a cutoff, below which trees are to repeat
 LATE = 1.0  # seconds, before a heuristic that is not the problem's own is compiled
 
 
@@ -88,7 +90,11 @@ class ExactSearch:
         self._initial, self._is_checked = settings.initial, False
         self._in_reserve: Solution | None = None  # counts in the result, but prunes nothing
         self._step_estimator: StepEstimator | None = None
-        self._budget = TimeBudget(settings, self._ledger, monitor, self._forecast)
+        is_dialled = rehearsal.is_worth_tuning(task)
+        is_tuned = bool(task.dial or (start and start.measures))
+        self._rehearses = settings.rehearses and is_dialled and not is_tuned
+        do_steps_pay = is_dialled and not settings.rehearses
+        self._budget = TimeBudget(settings, self._ledger, monitor, self._forecast, do_steps_pay)
 
     def run(self) -> Outcome:
         """Search until the work is done, time is up or the monitor is interrupted."""
@@ -133,15 +139,16 @@ class ExactSearch:
             return False
         if not len(self._ledger.pool):
             return True
-        self._group.start(self._threads)
+        if not self._rehearses:
+            self._group.start(self._threads)
         if make := self._settings.heuristic:
             for number in range(self._plan.walks):
                 self._threads.spawn(functools.partial(self._walk, make, number), awaited=True)
         if late := self._settings.late_heuristic:
             is_awaited = self._settings.time_limit < math.inf  # or compiling would eat into that
             self._threads.spawn(functools.partial(self._walk_late, late, is_awaited), is_awaited)
-        if preflight := self._settings.preflight:
-            self._threads.spawn(functools.partial(self._check, preflight), awaited=True)
+        if self._settings.preflight or self._rehearses:
+            self._threads.spawn(self._check_and_tune, awaited=True)
         return self._await_workers()
 
     def _await_workers(self) -> bool:
@@ -154,11 +161,27 @@ class ExactSearch:
     def _is_called_off(self) -> bool:
         return self._monitor.interrupted or self._ledger.stopping
 
-    def _check(self, preflight: Callable[[], None]) -> None:
-        preflight()
-        self._is_checked = True
+    def _check_and_tune(self) -> None:
+        if preflight := self._settings.preflight:
+            preflight()
+            self._is_checked = True
+        if self._rehearses:
+            self._rehearse()
         with self._threads.running():
             pass
+
+    def _rehearse(self) -> None:
+        """Tune the dial, and only then make the workers, so that all of them search one tree."""
+        limit, notify = self._settings.limit, self._monitor.notice
+        seconds = min(self._settings.time_limit / 4, REHEARSAL if limit == WORST else math.inf)
+        if dial := rehearsal.rehearse(self._task, limit, seconds, notify, self._is_called_off):
+            self._task = self._task.turned(dial)
+            self._forecaster = forecast.Forecaster(self._task, self._ledger, SLICE)
+            self._group.turn(dial)
+            if self._deepening:
+                self._deepening.dial.setting = dial
+        if not self._is_called_off():
+            self._group.start(self._threads)
 
     def _supervise(self) -> str:
         ledger, monitor, settings = self._ledger, self._monitor, self._settings
@@ -181,15 +204,13 @@ class ExactSearch:
                 return "target"
             if self._deepening:
                 self._deepening.allow(budget.seconds_for_bound())
-                if budget.should_deepen():
-                    monitor.notice("a proof is out of reach, so the bound is raised in steps")
+                if why := budget.reason_to_deepen():
+                    monitor.notice(f"{why}, so the bound is raised in steps")
                     self._deepen(self._deepening)
                     budget.begin_period()  # the first steps gain the most
             if settings.heuristic_phase and (until := budget.heuristic_until()):
-                monitor.notice("a proof is out of reach, so most time goes to the heuristic")
-                with ledger.pausing():
+                with ledger.pausing(), budget.walking(until):
                     settings.heuristic_phase(ledger, until, self._report)
-                budget.begin_period()
                 continue
             if ledger.seconds >= budget.deadline:
                 if not budget.extend():

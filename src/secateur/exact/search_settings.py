@@ -57,6 +57,8 @@ class SearchSettings:
     heuristic_share: float = 0.9
     deepening_start: DeepeningStart | None = None
     """Raise the bound in steps: at once, or where a proof is out of reach. On one machine only."""
+    rehearses: bool = False
+    """Whether to tune the problem's dial before the search, if that is worth it."""
     sort_children: bool | None = None
     seed: int = 0
     initial: Solution | None = None

@@ -1,8 +1,10 @@
 """How an exact search spends its time: on the proof, on steps of the bound, or on the heuristic."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
+from secateur.exact.deepening.ledger import IterativeDeepening
 from secateur.exact.ledger import WorkLedger
 from secateur.exact.search_settings import SearchSettings
 from secateur.model.scale import WORST
@@ -16,6 +18,10 @@ AUTO_LONGEST_SECONDS = 300.0  # and then here at the latest
 OUT_OF_REACH = 30  # the bound is raised in steps, if it can be, and the heuristic gets most time
 HOPELESS = 1000  # the heuristic gets most time in any case
 FORECAST_WITHIN = 5.0  # seconds, for which a missing forecast says nothing
+FIRST_SECONDS = 1.0  # of a plain proof, before steps that pay for themselves may take its place,
+LONG = 3  # if it is expected to last so many times as long again
+STAKE = 0.2  # of a step's time, what the heuristic may have had on all devices by then
+_SHORTEST_PHASE, _LONGEST_PHASE = 0.25, 1.0  # seconds; after each, the stake is reckoned again
 
 
 class TimeBudget:
@@ -27,38 +33,64 @@ class TimeBudget:
         ledger: WorkLedger,
         monitor: Monitor,
         forecast: Callable[[Progress], Forecast | None],
+        do_steps_pay: bool,
     ) -> None:
+        """Steps pay, even where a proof is within reach, if they tune a dial."""
         self._settings, self._ledger, self._monitor = settings, ledger, monitor
         self._forecast = forecast
         self.deadline = AUTO_SECONDS if settings.gives_up else settings.time_limit
         self.is_deepening = False
         self._period = min(max(self.deadline / 20, 0.5), 10.0)  # between two heuristic phases
         self._heuristic_at = self._period
+        start = settings.deepening_start
+        is_under_way = settings.earlier.nodes > 0 and not (start and start.measures)
+        self._do_steps_pay = do_steps_pay and not is_under_way
+        self._walked = self._stake_at = 0.0
 
     def begin_period(self) -> None:
         """Give the exact search a period in which no heuristic phase is due."""
         self._heuristic_at = self._ledger.seconds + self._period
 
-    def should_deepen(self) -> bool:
-        """Whether to give up the plain proof for iterative deepening.
+    def reason_to_deepen(self) -> str | None:
+        """Say why to give up the plain proof for iterative deepening, if it is time to.
 
         Steps find no solutions but the best. So a proof goes on until there is one, and for half
         of the time if it may be the better heuristic. A proof that neither ends nor is stored
         proves next to nothing, so then its reach shrinks with the time left.
         """
         ledger, settings, deadline = self._ledger, self._settings, self.deadline
-        may_rest = settings.heuristic or ledger.seconds > deadline / 2
-        if self.is_deepening or not may_rest or ledger.limit == WORST:
-            return False
-        reach = OUT_OF_REACH * (deadline if settings.keep else deadline - ledger.seconds)
+        now = ledger.seconds
+        may_rest = settings.heuristic or now > deadline / 2
+        if self.is_deepening or not may_rest or ledger.limit == WORST or now >= deadline:
+            return None
+        reach = OUT_OF_REACH * (deadline if settings.keep else deadline - now)
         reach = max(reach, 2 * IN_SIGHT_SECONDS) if settings.gives_up else reach
-        return deadline > ledger.seconds > self._period and self._is_beyond(reach, deadline)
+        if now > self._period and self._is_beyond(reach, deadline):
+            return "a proof is out of reach"
+        may_be_beaten = self._do_steps_pay and ledger.incumbent
+        if may_be_beaten and now > FIRST_SECONDS and self._is_beyond(LONG * now, deadline):
+            return "a better solution would spare much of a long proof"
+        return None
 
     def heuristic_until(self) -> float | None:
         """Return when a heuristic phase would end, if one is due."""
         now = self._ledger.seconds
-        is_due = self.deadline > now > self._heuristic_at and self._is_hopeless(self.deadline)
-        return min(self.deadline, now + self._phase_seconds()) if is_due else None
+        if self.deadline > now > self._heuristic_at and self._is_hopeless(self.deadline):
+            self._monitor.notice("a proof is out of reach, so most time goes to the heuristic")
+            return min(self.deadline, now + self._phase_seconds())
+        owed = self._stake() - self._walked if now >= self._stake_at else 0
+        return now + min(owed, _LONGEST_PHASE) if owed >= _SHORTEST_PHASE else None
+
+    @contextmanager
+    def walking(self, until: float) -> Iterator[None]:
+        """Account for a heuristic phase. One that ends early is still waiting for its code."""
+        began = self._ledger.seconds
+        yield
+        self.begin_period()
+        if self._ledger.seconds >= until:
+            self._walked += self._ledger.seconds - began
+        else:
+            self._stake_at = self._ledger.seconds + FIRST_SECONDS
 
     def extend(self) -> bool:
         """Move `auto`'s first deadline if a proof is in sight, and say whether that was done."""
@@ -69,7 +101,7 @@ class TimeBudget:
 
     def seconds_for_bound(self) -> float:
         """Return the workers' time left, less heuristic phases and within the energy limit."""
-        monitor, now, end, period = self._monitor, self._ledger.seconds, self.deadline, self._period
+        monitor, now, end, period = self._monitor, self._ledger.seconds, self._end(), self._period
         if monitor.energy_limit < math.inf and (joules := monitor.meter.joules):
             end = min(end, now + monitor.searched * (monitor.energy_limit / joules - 1))
         if not (self._settings.heuristic_phase and end < math.inf and self._is_hopeless(end)):
@@ -77,6 +109,26 @@ class TimeBudget:
         first, phase = min(end, max(now, self._heuristic_at)), self._phase_seconds()
         turns, rest = divmod(end - first, phase + period)
         return first - now + turns * period + max(0.0, rest - phase)
+
+    def _end(self) -> float:
+        """The deadline, or the later one that `extend` is expected to set."""
+        is_extended = self._settings.gives_up and self.is_deepening and self._in_sight()
+        return AUTO_LONGEST_SECONDS if is_extended else self.deadline
+
+    def _stake(self) -> float:
+        """The seconds that it is worth having looked for a better solution, before this step.
+
+        Trees grow so fast with the cutoff that a slightly better incumbent can spare most of a
+        step. As the incumbent comes down to the bound, the step shrinks and the stake with it.
+        """
+        ledger = self._ledger
+        if not (self._do_steps_pay and self.is_deepening and ledger.incumbent):
+            return 0
+        assert isinstance(ledger, IterativeDeepening)
+        progress, seconds = ledger.progress(), ledger.step_seconds
+        if latest := self._forecast(progress):
+            seconds = min(seconds, latest.seconds_left(progress))
+        return STAKE * seconds if 2 * seconds < ledger.seconds_left else 0
 
     def _in_sight(self) -> bool:
         progress = self._ledger.progress()

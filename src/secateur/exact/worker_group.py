@@ -36,6 +36,9 @@ class WorkerGroup(Protocol):
     def ledger(self) -> WorkLedger:
         """The ledger of their work."""
 
+    def turn(self, dial: int) -> None:
+        """Before the start, set the problem's dial for all workers."""
+
     def start(self, threads: ThreadGroup) -> None:
         """Start the threads that must be ready before the search begins."""
 
@@ -73,6 +76,9 @@ class LocalWorkerGroup:
     ) -> None:
         self.ledger = ledger
         self._task, self._plan, self._ranked_rows, self._monitor = task, plan, ranked_rows, monitor
+
+    def turn(self, dial: int) -> None:
+        self._task = self._task.turned(dial)
 
     def start(self, threads: ThreadGroup) -> None:
         for factory in self._plan.chosen:

@@ -84,6 +84,10 @@ class Task:
         vars(task).update(steps=self.steps, data=self.data, packed=self.packed)
         return task
 
+    def turned(self, dial: int) -> "Task":
+        """Return the task with this setting of the dial, as far as its problem has it."""
+        return self.but(dial=max(-self.steps.dial, min(dial, self.steps.dial)))
+
     @property
     def has_pruning(self) -> bool:
         """Whether the search can rule anything out, or must evaluate every solution."""

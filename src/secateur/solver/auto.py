@@ -37,6 +37,8 @@ class Decisions:
     """Whether a heuristic runs before the proof and beside it."""
     walks_late: bool = False
     """Whether one is compiled only if the proof lasts."""
+    rehearses: bool = False
+    """Whether the problem's dial is tuned first. Otherwise only steps tune it."""
     may_deepen: bool = False
     """Whether the bound may be raised in steps."""
     heuristic_share: float | None = None
@@ -147,6 +149,7 @@ def _for_tree(request: Request) -> Decisions:
         uses_overall_bound=is_auto and not request.has_bound,
         walks_early=wants_solutions and not request.exact.interval and (has_own or is_bound),
         walks_late=is_auto and not has_own,
+        rehearses=request.is_whole and not is_bound and not (may_deepen and request.cutoff is None),
         may_deepen=may_deepen,
         heuristic_share=share if is_auto else None,
         gives_up=is_auto and _has_no_limit(request),

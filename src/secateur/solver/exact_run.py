@@ -125,6 +125,7 @@ def _settings(job: Job, work: PackedWork) -> SearchSettings:
         heuristic=walk if decisions.walks_early else None,
         late_heuristic=walk if decisions.walks_late else None,
         deepening_start=start if decisions.may_deepen else None,
+        rehearses=decisions.rehearses,
         sort_children=request.exact.sort_children if decisions.prunes else False,
         seed=request.seed,
         initial=job.initial,

@@ -15,6 +15,7 @@ LEAP = 10.0  # the same for the last step within a time limit, if there is time 
 LONGEST_LEAP = 16.0
 FILL = 0.85  # of the time left, for that step: the rate of growth more often rises than falls
 BEYOND_REACH = 1e100  # nodes
+CUT_BACK = 3  # times shorter, a step that has turned out far too large
 
 _FLAT = 1.1  # a tree that has grown by less says nothing of the rate
 _PLATEAU = 3  # such steps in a row, after which the cutoff may no longer prune anything

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from secateur.exact.deepening.cutoffs import RATIO, CutoffSchedule, Measure
+from secateur.exact.deepening.cutoffs import CUT_BACK, RATIO, CutoffSchedule, Measure
 from secateur.exact.deepening.dial import Dial
 from secateur.exact.ledger import GlobalSnapshot
 from secateur.exact.local_ledger import LocalWorkLedger, WorkerRecord
@@ -25,7 +25,6 @@ from secateur.exact.workers.worker import Worker
 from secateur.model.scale import UNBOUNDED, WORST
 
 OVERRUN = 16  # times the nodes that were meant, after which a step is cut back
-CUT_BACK = 3  # times shorter: at that overrun, the rate of growth was so many times the expected
 LEAST_PATIENCE = 0.05  # seconds of nodes, before any step is cut back
 _WINDOW, _LONGEST_WINDOW = 1 / 4, 10.0  # for the speed: of the time so far, and in seconds
 
@@ -125,6 +124,13 @@ class IterativeDeepening(LocalWorkLedger):
                 return None
             (since, before), (until, nodes) = self._counts[0], self._counts[-1]
             return (nodes - before) / max(until - since, 1e-9) or None
+
+    @property
+    def step_seconds(self) -> float:
+        """What the whole of the present step should take, going by the growth so far."""
+        with self._changed:
+            pace, nodes = self.pace, self.cutoffs.size(self._ceiling())
+            return nodes / pace if nodes and pace else 0
 
     def deepen(self) -> None:
         """Give up the plain proof, as soon as there is a bound to start from."""

@@ -143,6 +143,10 @@ class Portfolio:
             rival = self.ledger.add_rival()
             self._groups.append(LocalWorkerGroup(own, own_plan, rival, rows, monitor))
 
+    def turn(self, dial: int) -> None:
+        for group in self._groups:
+            group.turn(dial)
+
     def start(self, threads: ThreadGroup) -> None:
         for group in self._groups:
             group.start(threads)

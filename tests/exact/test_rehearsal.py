@@ -1,0 +1,87 @@
+"""The dial is tuned before a proof, and `auto` stakes time on the heuristic as the bound rises."""
+
+import math
+
+import backends
+import oracles
+import pytest
+from deepening import assert_deepened_to
+
+import secateur as sc
+from secateur.exact import time_budget
+from secateur.exact.deepening import rehearsal
+from secateur.exact.time_budget import TimeBudget
+from secateur.model.scale import WORST
+from secateur.model.task import Task
+from secateur.solver.exact_run import HeuristicPhase
+
+pytestmark = pytest.mark.usefixtures("general_code")
+CUTOFF = 3648  # for ta056, whose optimum is 3679
+
+
+def proof(method="exact", cutoff=CUTOFF, **options):
+    options = {"device": "cpu", "threads": 1, **options}
+    result = sc.solve(sc.read("ta056"), method, cutoff=cutoff, **options)
+    assert (result.status, result.bound) == ("cutoff", cutoff)
+    return result.nodes
+
+
+def setting_for(name, limit=WORST, seconds=math.inf):
+    return rehearsal.rehearse(Task(sc.read(name)), limit, seconds, backends.silent, bool)
+
+
+def test_a_fresh_proof_has_a_smaller_tree_and_the_same_however_it_runs(tmp_path, monkeypatch):
+    tuned = proof()
+    assert proof(threads=2) == proof("auto") == proof(checkpoint=tmp_path / "c") == tuned
+    assert proof(sc.Exact(stealing="none"), threads=2) == tuned
+    monkeypatch.setattr(rehearsal, "SMALL_SPACE", math.factorial(50))
+    assert tuned < 0.85 * proof()
+
+
+@pytest.mark.gpu
+def test_a_card_searches_the_same_tuned_tree():
+    assert proof(device="gpu") == proof()
+
+
+def test_the_setting_depends_on_the_instance_and_not_on_a_far_limit():
+    assert setting_for("ta051") == setting_for("ta051", 3846) != setting_for("ta056")
+
+
+def test_the_dial_is_left_for_a_small_tree_or_for_lack_of_time():
+    assert setting_for("ta056", 3625) == setting_for("ta051", seconds=0) == 0
+
+
+def test_a_solution_ends_the_rehearsal_and_is_found_again():
+    result = sc.solve(sc.read("ta031"), "exact", cutoff=3000, device="cpu", threads=1)
+    assert (result.status, result.objective) == ("optimal", 2724)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rehearsed_proofs_against_brute_force(seed, monkeypatch):
+    monkeypatch.setattr(rehearsal, "SMALL_SPACE", 1)
+    monkeypatch.setattr(rehearsal, "TELLING", 1)
+    monkeypatch.setattr(rehearsal, "LEAST_NODES", 8)
+    monkeypatch.setattr("secateur.exact.deepening.dial.LEAST_NODES", 0)
+    times = oracles.random_table(7, 5, seed)
+    problem, optimum = sc.flowshop(times), oracles.optimum(times)
+    for cutoff in (None, optimum + 1):
+        result = sc.solve(problem, "exact", cutoff=cutoff, device="cpu", threads=2)
+        assert (result.status, result.objective) == ("optimal", optimum)
+
+
+def test_auto_turns_a_long_proof_into_steps_with_turns_for_the_heuristic(monkeypatch):
+    bounds = []
+
+    def phase(self, ledger, until, report):
+        bounds.append(ledger.bound)
+        ledger.wait(until - ledger.seconds)
+
+    monkeypatch.setattr(rehearsal, "SMALL_SPACE", 1)
+    monkeypatch.setattr(time_budget, "FIRST_SECONDS", 0)
+    monkeypatch.setattr(time_budget, "_SHORTEST_PHASE", 1e-4)
+    monkeypatch.setattr(TimeBudget, "_is_beyond", lambda it, reach, _: reach < it.deadline)
+    monkeypatch.setattr(HeuristicPhase, "__call__", phase)
+    result = sc.solve(sc.read("ta030"), device="cpu", threads=1)
+    assert_deepened_to(result, 2178)
+    assert bounds
+    assert len({moment.bound for moment in result.history}) > 4
