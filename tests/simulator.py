@@ -22,13 +22,14 @@ _own = threading.local()  # of a simulated thread
 
 
 class _Group:
-    """Threads in lockstep. One that ends no longer holds the others up, as on a card.
+    """Threads in lockstep. One that raises no longer holds the others up, as on a card.
 
+    None may return while others have yet to meet: an AMD card would take that for an error.
     Once they have met they take turns, which is far quicker than contending for the interpreter.
     """
 
     def __init__(self, size: int) -> None:
-        self._lock, self._running = threading.Lock(), size
+        self._lock, self._running, self._expected = threading.Lock(), size, size
         self._offers: dict[int, Any] = {}
         self._heard: list[Any] = []
         self._waiting: list[threading.Lock] = []
@@ -41,6 +42,7 @@ class _Group:
             self._waiting.append(_own.turn)
             self._pass_on()
         _own.turn.acquire()
+        assert len(self._heard) >= self._expected, "a thread has returned before its group met"
         return self._heard
 
     def step_aside(self) -> None:
@@ -48,9 +50,10 @@ class _Group:
         with self._lock:
             self._pass_on()
 
-    def leave(self) -> None:
+    def leave(self, has_raised: bool) -> None:
         with self._lock:
             self._running -= 1
+            self._expected -= has_raised
             self._pass_on()
 
     def _pass_on(self) -> None:
@@ -126,12 +129,14 @@ class SimulatedKernel:
             _own.group = groups[(index - indices.start) // self._group]
             _own.block = running[(index - indices.start) // needs.threads]
             _own.turn.acquire()
+            has_raised = False
             try:
                 self._function(*views)
             except Exception as failure:
                 failures.append(failure)
+                has_raised = True
             finally:
-                _own.group.leave()
+                _own.group.leave(has_raised)
                 _own.block.leave()
 
         threads = [threading.Thread(target=run, args=(index,), daemon=True) for index in indices]

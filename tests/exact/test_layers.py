@@ -299,7 +299,7 @@ def test_all_arrays_fit_in_the_memory(room, is_gpu):
 
 def test_a_gpu_publishes_a_state_only_after_writing_it():
     program = GpuCode(launcher.gpu_source(Task(tour(0))), "sm_70").program()
-    assert "atom.release.gpu.cas" in program.kernels["expand"]
+    assert b"atom.release.gpu.cas" in program.kernels["expand"]
 
 
 def test_an_error_on_any_thread_ends_the_search():

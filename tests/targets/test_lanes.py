@@ -10,6 +10,7 @@ import pytest
 from secateur import lanes
 from secateur.targets import cpu_code
 from secateur.targets.capture import capture
+from secateur.targets.compiler import cpu, forms, frontend, modules, pairs
 from secateur.targets.device import Source
 
 CASES = [
@@ -85,6 +86,16 @@ def test_every_register_width_gives_the_same_lanes(bits, monkeypatch):
     check("cpu", np.int16, 40)
 
 
+@pytest.mark.parametrize("count", [2, 6, 40])
+def test_the_pairs_of_amds_gpus_give_the_same_lanes_on_a_cpu(count, monkeypatch, tmp_path):
+    style, used = forms.Style(pairs=pairs.Pairs), []
+    monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path))
+    monkeypatch.setattr(cpu, "_dialect", cpu._dialect.__wrapped__)
+    monkeypatch.setattr(forms, "Style", lambda register_bits: used.append(style) or style)
+    check("cpu", np.int16, count)
+    assert used
+
+
 @pytest.mark.parametrize(
     ("triple", "processor", "bits", "instruction"),
     [
@@ -94,9 +105,6 @@ def test_every_register_width_gives_the_same_lanes(bits, monkeypatch):
     ],
 )
 def test_lanes_become_vector_instructions(triple, processor, bits, instruction):
-
-    from secateur.targets.compiler import cpu, frontend, modules
-
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     try:

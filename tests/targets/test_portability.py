@@ -3,18 +3,30 @@
 import dataclasses
 import functools
 import re
+from contextlib import closing
 from pathlib import Path
 
 import backends
 import numpy as np
 import oracles
 import pytest
+import toy
 import walkers
 from ants import colonies, lengths_of, run, table, tours_of, trails_of
+from state_models import lengths, tour
 
 import secateur as sc
+from secateur.exact.layers import launcher
+from secateur.exact.layers.worker import LayerWorker
+from secateur.exact.schemes.choice import on_device
+from secateur.exact.search import ExactSearch
+from secateur.exact.search_settings import SearchSettings
+from secateur.exact.worker_group import WorkerPlan
 from secateur.heuristics.colony import settings
 from secateur.model.task import Task
+from secateur.runtime.monitor import Monitor
+from secateur.targets import lockstep
+from secateur.targets.primitives import thread_index
 
 WARP = 64
 
@@ -47,11 +59,53 @@ def test_explorers_search_the_same_tree():
     )
 
 
+@pytest.mark.parametrize("scheme", ["two-level", "active-set", "multi-pool", "offload"])
+def test_each_scheme_finds_the_optimum(scheme):
+    price = np.random.default_rng(2).integers(0, 20, (4, 4))
+    size = {"batch": (2, WARP + 6)} if scheme == "multi-pool" else {"explorers": WARP + 6}
+    task, exact = Task(toy.assignment(price)), sc.Exact(scheme=scheme, **size)
+    plan = WorkerPlan(
+        [lambda task, notify: on_device(task, backends.device("simulator"), notify, exact)]
+    )
+    found = ExactSearch(task, SearchSettings(backends.whole(task.space)), plan, Monitor()).run()
+    assert (found.progress.closed, found.progress.objective) == (True, toy.cheapest(price))
+
+
+def test_layers_merge_their_states():
+    problem = tour(5, size=5, width=30)
+    task = Task(problem, state_bytes=1 << 18)
+    on_gpu = launcher.OnGpu(task, backends.device("simulator"), backends.silent)
+    with closing(LayerWorker(task, on_gpu)) as search:
+        search.accept(backends.whole(problem.space))
+        while (report := search.explore(1, 0)).busy:
+            pass
+    assert report.best.cost == problem.evaluate(report.best.order) == min(lengths(problem.data))
+
+
+def leaving_early(out):
+    if thread_index() > 0:
+        out[0] = lockstep.least_of_group(thread_index())
+
+
+def test_the_simulator_notices_a_group_that_meets_without_a_thread():
+    with pytest.raises(AssertionError, match="returned before its group met"):
+        backends.run_kernel("simulator", leaving_early, [np.zeros(1, np.int64)], WARP)
+
+
 def test_a_team_evaluates_moves_as_one_thread_does():
     problem = walkers.with_deltas(walkers.chain(sc.Permutation(13), top=3))  # 78 swaps, with ties
     alone, together = (
         walkers.run("simulator", problem, sc.Tabu(walks=1, parallel=level), iterations=3)
         for level in ("algorithm", "iteration")
+    )
+    assert (together[0].solution, together[1]) == (alone[0].solution, alone[1])
+
+
+def test_a_team_sums_the_terms_of_a_cost_as_one_thread_does():
+    problem = walkers.chain(sc.Permutation(4))
+    alone, together = (
+        walkers.run("simulator", problem, sc.Annealing(walks=1, parallel=level), iterations=3)
+        for level in ("algorithm", "solution")
     )
     assert (together[0].solution, together[1]) == (alone[0].solution, alone[1])
 
@@ -80,8 +134,8 @@ def test_an_ant_exchanges_arcs_until_no_reversal_gains():
     distances = table(9)
     with colonies("simulator", sc.tsp(distances), sc.MMAS(ants=1)) as runner:
         best = run(runner, 1)
-    tour = list(best.order)
-    turned = [tour[:a] + tour[a:b][::-1] + tour[b:] for b in range(10) for a in range(b)]
+    trip = list(best.order)
+    turned = [trip[:a] + trip[a:b][::-1] + trip[b:] for b in range(10) for a in range(b)]
     assert lengths_of(distances, np.array(turned)).min() == best.cost
 
 

@@ -32,7 +32,7 @@ _NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _REWRITES = (
     # The stack has an address space of its own, while Numba knows only generic pointers.
     (
-        rf"^  %({_NAME}) = (alloca .*, align \d+)$",
+        rf"^  %({_NAME}) = (alloca .*, align \d+)(, !.*)?$",
         lambda found: (
             f"  %stack.{found.start()} = {found[2]}, addrspace(5)\n"
             f"  %{found[1]} = addrspacecast ptr addrspace(5) %stack.{found.start()} to ptr"
@@ -108,7 +108,9 @@ class Amdgpu(Vendor):
         text = str(module)
         for pattern, replacement in _REWRITES:
             text = re.sub(pattern, replacement, text, flags=re.MULTILINE)
-        return llvm.parse_assembly(text)
+        module = llvm.parse_assembly(text)
+        module.verify()  # that no stack slot has been missed
+        return module
 
     def loadable(self, code: bytes) -> bytes:
         if rocm.has_unbounded_stack(code):
@@ -164,8 +166,9 @@ class Amdgpu(Vendor):
 
     def count_in_block(self, builder: Any, flag: Any) -> Any:
         """A barrier counts nothing, so a word of shared memory does. Any thread may be gone."""
-        count = ir.GlobalVariable(builder.module, I32, "arrived", SHARED_SPACE)
-        count.linkage, count.initializer = "linkonce_odr", I32(ir.Undefined)
+        if (count := builder.module.globals.get("arrived")) is None:
+            count = ir.GlobalVariable(builder.module, I32, "arrived", SHARED_SPACE)
+            count.linkage, count.initializer = "linkonce_odr", I32(ir.Undefined)
         builder.atomic_rmw("xchg", count, I32(0), "monotonic")
         self.meet_block(builder)
         builder.atomic_rmw("add", count, builder.zext(flag, I32), "monotonic")
