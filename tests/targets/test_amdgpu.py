@@ -27,7 +27,7 @@ from secateur.model.task import Task
 from secateur.solver.precompile import source_of
 from secateur.targets import blocks, lockstep, rocm, self_test
 from secateur.targets.capture import capture
-from secateur.targets.compiler import amdgpu, gpu
+from secateur.targets.compiler import amdgpu, emitter, gpu
 from secateur.targets.device import LARGE_BLOCK, Source
 from secateur.targets.gpu_code import GpuCode, warp
 from secateur.targets.primitives import (
@@ -273,6 +273,21 @@ def fibonacci(n):
 def test_recursion_is_refused_since_the_stack_would_overflow_unnoticed():
     with pytest.raises(CompileError, match="calls itself; write it as a loop"):
         linked(Source({recursive: (INTEGER,)}, {}), "gfx90a")
+
+
+def test_more_shared_memory_than_a_block_has_is_refused():
+    text = """@wide = internal addrspace(3) global [65537 x i8] undef
+    define amdgpu_kernel void @kernel() {
+        store volatile i8 1, ptr addrspace(3) @wide
+        ret void
+    }"""
+    vendor = amdgpu.Amdgpu("gfx90a")
+    job = emitter.EmitJob(vendor.processor, ("kernel",), supplied=(), unrolls=True)
+    with (
+        emitter.started(job, vendor.adopt(llvm.parse_assembly(text)).as_bitcode()) as outcome,
+        pytest.raises(CompileError, match=r"failed: local memory \(65537\) exceeds limit"),
+    ):
+        outcome()
 
 
 def logarithm(x):

@@ -95,7 +95,7 @@ def maths_library() -> bytes:
                 return path.read_bytes()
     raise GpuError(
         "ROCm's maths library (ocml.bc) was not found; set ROCM_PATH to ROCm's folder, or get it "
-        "with 'conda install -c conda-forge rocm-device-libs'"
+        "with 'apt install rocm-device-libs' or 'conda install -c conda-forge rocm-device-libs'"
     )
 
 

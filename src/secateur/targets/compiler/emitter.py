@@ -79,6 +79,7 @@ def started(job: EmitJob, bitcode: bytes) -> Iterator[Callable[[], Emission]]:
         if process.returncode:
             said = errors.decode(errors="replace").strip().splitlines()
             cause = said[-1] if said else f"it ended with status {process.returncode}"
+            cause = cause.removeprefix("error: <unknown>:0:0: ")
             raise CompileError(f"the problem cannot be compiled for the GPU; LLVM failed: {cause}")
         return Emission(*pickle.loads(output))
 
