@@ -69,7 +69,7 @@ def backend_with_only_its_card_measured(monkeypatch, uses_cpu):
             raise SensorError("only root may read it")
         return Sensor("nvml-energy", time.perf_counter)
 
-    hardware = Hardware(1, uses_cpu, [SimpleNamespace(index=0)])
+    hardware = Hardware(1, uses_cpu, [SimpleNamespace(index=0, is_untried=False)])
     monkeypatch.setattr(meter, "open_sensor", open_sensor)
     monkeypatch.setattr(backends, "choose_hardware", lambda *_: hardware)
     return backends.LocalBackend(

@@ -19,9 +19,7 @@ from secateur.cluster.transport.dask_workers import Lost
 from secateur.cluster.transport.shipping import unpack
 from secateur.runtime.energy.reading import Reading
 from secateur.runtime.energy.report import summarise
-from secateur.studies import api, plots
-from secateur.studies.best_known import best_known_of
-from secateur.studies.design import instance_names
+from secateur.studies import api, latex, plots
 from secateur.studies.digests import digest_of
 from secateur.studies.pools import Slot
 from secateur.studies.timing import Outcome
@@ -35,6 +33,7 @@ class Bench:
 
     def __init__(self, folder):
         self.folder, self.done, self.room = folder, [], [Slot("", self._start)]
+        self.requests = []
         self.outcome = lambda instance, method, seed: found(100 + seed)
 
     def study(self, instances=None, methods=("tabu",), **options):
@@ -47,6 +46,7 @@ class Bench:
     def _start(self, order):
         request, future = unpack(order.request), Future()
         self.done.append((*order.kind, request.seed))
+        self.requests.append(request)
         fields = self.outcome(*self.done[-1])
         if isinstance(fields, Exception):
             future.set_exception(fields)
@@ -84,6 +84,10 @@ def test_only_missing_runs_are_done_and_the_report_is_of_those_asked_for(bench):
     [
         ({"time_limit": 1}, "was run with time_limit none, not 1"),
         ({"iterations": 5, "instances": {"b": shop()}}, "iterations none, not 5"),
+        ({"policy": "equal"}, "policy none, not equal"),
+        ({"watts": 65}, "watts none, not"),
+        ({"methods": ["exact"], "cutoff": 7}, "cutoff none, not 7"),
+        ({"methods": {"tabu": ("tabu", {"policy": "equal"})}}, "method tabu have changed"),
         ({"threads": 2}, "threads 1, not 2"),
         ({"device": "gpu"}, "device cpu, not gpu"),
         ({"instances": {"a": knapsack()}}, "instance a have changed"),
@@ -150,10 +154,11 @@ def test_the_figures_of_a_maximum_are_those_worked_by_hand(bench):
     runs = [found(90, nodes=10), found(100, 0.25, nodes=20), found(98, 0.75), {}]
     bench.outcome = lambda instance, method, seed: runs[seed]
     study = bench.study({"a": knapsack()}, seeds=4, best_known={"A.txt": 100}, target_gap=2)
-    figures = [4, 3, 0, 100, 96, math.sqrt(28), 100, 0, 4]
+    figures = [4, 3, 0, None, 100, 96, math.sqrt(28), None, 100, 0, 4]
     assert list(study.quality[0].values())[2:] == pytest.approx(figures)
-    assert list(study.effort[0].values())[2:] == [1, 98, 2, 0.5, 1.5, 7.5, None, None]
-    assert plots.time_ratios(study._samples) == {"tabu": [math.inf, 1, 1, math.inf]}
+    assert list(study.effort[0].values())[2:] == [1, 98, 2, 0.5, 1.5, 7.5, None, None, None]
+    ratios = plots.time_ratios(study._samples, study._samples.seconds_to_target)
+    assert ratios == {"tabu": [math.inf, 1, 1, math.inf]}
     beaten = bench.study({"a": knapsack()}, seeds=4, best_known={"a": 80})
     assert beaten.quality[0]["best_gap"] == -25
     assert "100 is better than the best known value" in beaten.to_markdown()
@@ -165,6 +170,63 @@ def test_a_processors_energy_counts_only_for_a_run_that_was_alone(bench, room, j
     bench.outcome = lambda *run: found(1, energy=summarise(readings, 1))
     bench.room = [dataclasses.replace(bench.room[0]) for _ in range(room)]
     assert bench.study().effort[0]["joules"] == joules
+
+
+def test_an_estimate_of_energy_has_its_own_column_and_is_labelled(bench):
+    readings = {"cpu": Reading(elapsed=1), "gpu:0": Reading(joules=60, seconds=1)}
+    bench.outcome = lambda *run: found(1, energy=summarise(readings, 1, bench.requests[-1].watts))
+    study = bench.study(watts="cpu=10")
+    assert (study.effort[0]["joules"], study.effort[0]["joules_estimate"]) == (60, 70)
+    for text in study.to_markdown(), study.to_latex():
+        assert "joules (estimate)" in text
+        assert "not a measurement: it has cpu at the 10 W given" in text
+    assert "joules,joules_estimate" in (bench.folder / "effort.csv").read_text()
+
+
+def test_bounds_are_compared_under_each_instances_best_known_value(bench):
+    def outcome(instance, method, seed):
+        cutoff = bench.requests[-1].cutoff
+        return found(2000) if cutoff is None else {"status": "cutoff", "nodes": len(method)}
+
+    bench.outcome, known = outcome, {"ta001": 1278, "ta002": 1359}
+    methods = ["exact", ("exact", {"bound": "johnson"}), "tabu"]
+    options = {"cutoff": "best-known", "policy": "equal", "seeds": 7}
+    study = bench.study(list(known), methods, best_known=known, **options)
+    own = [(each.cutoff, each.policy) for each in bench.requests[3:6]]
+    assert own == [(1359, None), (1359, None), (None, "equal")]
+    assert digest_of(bench.requests[1].problem) == digest_of(sc.read("ta001", bound="johnson"))
+    assert [row["proved"] for row in study.quality[:3]] == [7, 7, 0]
+    assert [row["reached"] for row in study.effort[:3]] == [None, None, 0]
+    verdicts = [row["better"] for row in study.comparisons if row["measure"] == "nodes"]
+    assert verdicts == ["exact", "exact", None]
+    with pytest.raises(sc.InputError, match="cutoff 1359, not 1358"):
+        bench.study(list(known), methods, best_known=known | {"ta002": 1358}, **options)
+    with pytest.raises(sc.InputError, match="has no value for ta002"):
+        bench.study(list(known), methods, best_known={"ta001": 1278}, **options)
+
+
+def test_objectives_that_differ_by_rounding_tie(bench):
+    bench.outcome = lambda i, method, seed: found(1 + len(method) * 1e-15, tolerance=1e-12)
+    (row,) = bench.study(methods=["tabu", "ils"], seeds=7).comparisons
+    assert (row["wilcoxon"], row["better"]) == (1, None)
+
+
+def test_one_seed_and_a_best_known_value_of_zero_leave_out_what_has_no_meaning(bench):
+    bench.outcome = lambda instance, method, seed: found(len(method) - 3)
+    study = bench.study(methods=["tabu", "ils"], seeds=1, best_known={"a": 0})
+    assert [(row["deviation"], row["mean_gap"]) for row in study.quality] == [
+        (None, None),
+        (None, 0),
+    ]
+    assert study.normality == study.comparisons == []
+
+
+def test_latex_spells_out_letters_and_divides_a_long_table(bench):
+    assert latex.escaped("\u00ef\u00df\u03b1\u4e2d") == (
+        '\\"{\\i}\\ss{}$\\alpha$\\studychar{\u4e2d}{4E2D}'
+    )
+    text = bench.study(dict.fromkeys(map(str, range(31)), shop()), seeds=1).to_latex()
+    assert (text.count(r"\label{tab:quality}"), text.count("Quality, continued")) == (1, 1)
 
 
 def test_the_statistics_are_scipys(bench):
@@ -211,7 +273,7 @@ def test_users_text_stays_text_and_runs_without_a_solution_are_drawn(bench, monk
     bench.outcome = lambda name, method, seed: found(7) if (name, seed) == (instance, 1) else {}
     study = bench.study({instance: shop(), "..": shop()}, {method: "tabu"})
     assert r"| =1\|\<b\>\\n../x | \_\[a\]\$\\frac\$ 5% \& --b |" in study.to_markdown()
-    assert r"\_{[}a{]}\$\textbackslash{}frac\$ 5\% \& -{}-b & 2 & 1" in study.to_latex()
+    assert r"\_{[}a{]}\$\textbackslash{}frac\$ 5\% \& -\kern0pt-b & 2 & 1" in study.to_latex()
     with open(bench.folder / "quality.csv", encoding="utf-8-sig", newline="") as file:
         row = next(csv.DictReader(file))
     assert (row["instance"][:4], row["method"], row["best"]) == ("'=1|", method, "7")
@@ -221,40 +283,6 @@ def test_users_text_stays_text_and_runs_without_a_solution_are_drawn(bench, monk
     assert sorted(each["study"]["instance"] for each in saved) == [".."] * 2 + [instance] * 2
 
 
-def test_instances_are_called_after_their_files_where_that_tells_them_apart():
-    texts = ["data/a280.tsp", "x/b.csv", "y/b.csv", "all.txt:3", "queens:8"]
-    assert instance_names(texts) == ["a280", "x/b.csv", "y/b.csv", "all:3", "queens:8"]
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "a,12\nb,1.5\n",
-        "Name;Size;Best known\nA;3;12\nb;4;1,5\nc;5;-\n",
-        "file,instance,size,best_known\nx/a.tsp,a,3,12\n\nx/b.tsp,b,3,1.5\nd,d,1,open\n",
-    ],
-)
-def test_tables_of_best_known_values_are_read(tmp_path, content):
-    (tmp_path / "best.csv").write_text(content)
-    assert best_known_of(tmp_path / "best.csv", "abc") == {"a": 12, "b": 1.5}
-
-
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        ("instance,best\na,nan\n", "line 2: the value of a must be a number"),
-        ("instance,best\na,1,278\n", "line 2: has 3 cells"),
-        ("a,1\na,2\n", "several best known values"),
-        ("a,1,2\n", "needs two columns"),
-        ("", "needs two columns"),
-    ],
-)
-def test_a_doubtful_table_of_best_known_values_is_refused(tmp_path, content, words):
-    (tmp_path / "best.csv").write_text(content)
-    with pytest.raises(sc.InputError, match=words):
-        best_known_of(tmp_path / "best.csv", "a")
-
-
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -262,6 +290,12 @@ def test_a_doubtful_table_of_best_known_values_is_refused(tmp_path, content, wor
         ({"methods": ["tabu", sc.Tabu()]}, "tabu is given twice"),
         ({"methods": []}, "methods is empty"),
         ({"methods": ["exact"], "iterations": 5}, "the study has none"),
+        ({"cutoff": 5}, "cutoff is for exact methods"),
+        ({"methods": ["exact"], "cutoff": "best-known"}, "needs a table"),
+        ({"methods": [("exact", {"policy": "equal"})]}, "policy is for heuristics"),
+        ({"methods": [("exact", {"bound": "johnson"})]}, "must be a file or a name"),
+        ({"methods": [("exact", {"objective": "flow-time"})]}, "must be one of bound"),
+        ({"best_known": {"b": 1}}, "has no value for a"),
         ({"seeds": 0}, "seeds must be"),
         ({"instances": [3]}, "an instance must be"),
     ],

@@ -1,6 +1,5 @@
 """The command `secateur solve`."""
 
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +9,7 @@ import typer
 from secateur.cli import exits
 from secateur.cli.instance import InstanceOptions
 from secateur.cli.method import MethodOptions
+from secateur.cli.numbers import number
 from secateur.cli.options import WATTS, option, with_groups
 from secateur.common import errors
 
@@ -98,8 +98,8 @@ def solve(
             seed=seed,
             iterations=iterations,
             stagnation=stagnation,
-            target=None if target is None else _number("target", target),
-            cutoff=None if cutoff is None else _number("cutoff", cutoff),
+            target=None if target is None else number("target", target),
+            cutoff=None if cutoff is None else number("cutoff", cutoff),
             all=all_optima,
             keep=keep,
             initial=None if initial is None else read_solution(Path(initial), found),
@@ -125,11 +125,3 @@ def solve(
     if not delivery.deliver(result, monitor.notice):
         exits.leave(exits.FAILURE)
     exits.leave(128 + signals[0] if signals else 0)
-
-
-def _number(name: str, text: str) -> float:
-    """Parse a number. An integer keeps all its digits, which a float would not."""
-    try:
-        return int(text) if re.fullmatch(r"[-+]?[0-9]+", text.strip()) else float(text)
-    except ValueError:
-        raise errors.InputError(f"{name} must be a number, not {text!r}") from None

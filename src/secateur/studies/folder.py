@@ -73,6 +73,8 @@ class Folder:
             "method": key.method,
             "method_digest": design.methods[key.method],
             "settings": dataclasses.asdict(design.settings),
+            "cutoff": design.cutoffs.get(key.instance),
+            "has_cutoff": design.request(key).cutoff is not None,
             "machine": machine,
             "alone": is_alone,
         }
@@ -87,8 +89,11 @@ class Folder:
 
     def _difference(self, study: dict[str, Any]) -> str | None:
         design = self._design
-        for name, value in dataclasses.asdict(design.settings).items():
-            if (stored := study["settings"][name]) != value:
+        wanted = dataclasses.asdict(design.settings)
+        if study["instance"] in design.instances:
+            wanted["cutoff"] = design.cutoffs.get(study["instance"])
+        for name, value in wanted.items():
+            if (stored := (study | study["settings"]).get(name)) != value:
                 was, now = ("none" if each is None else each for each in (stored, value))
                 return f"was run with {name} {was}, not {now}; {_REMEDY}"
         for noun, digests, parts in (

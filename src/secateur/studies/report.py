@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from secateur.common.wording import abridged, counted, encodable
-from secateur.studies import summaries
+from secateur.studies import latex, summaries
 from secateur.studies.design import Settings
 from secateur.studies.samples import Samples, best_of
-from secateur.studies.table import latex_text, markdown_text
+from secateur.studies.table import markdown_text
 
+_LIMITS = "time_limit", "iterations", "stagnation", "memory"
 _PLOTS = {"convergence": "Convergence", "profiles": "Performance profiles"}
 
 
@@ -34,10 +35,13 @@ class Study:
         Where the results and the report are.
     """
 
-    def __init__(self, samples: Samples, settings: Settings, folder: Path) -> None:
+    def __init__(
+        self, samples: Samples, settings: Settings, remarks: list[str], folder: Path
+    ) -> None:
         from secateur.studies import significance  # SciPy is slow to import
 
         self._samples, self._settings, self.folder = samples, settings, folder
+        self._remarks = remarks
         self._tables = (
             summaries.quality(samples),
             summaries.effort(samples),
@@ -53,7 +57,7 @@ class Study:
         """Return the whole report, as in `report.md`."""
         parts = ["# Study", *map(markdown_text, self._notes())]
         for table in (table for table in self._tables if table.rows):
-            parts += [f"## {table.title}", table.markdown(), table.caption]
+            parts += [f"## {table.title}", table.markdown(), markdown_text(table.caption)]
         for name, title in _PLOTS.items():
             parts += [f"## {title}", f"![{title}]({name}.png)"]
         machines = [f"- {markdown_text(line)}" for line in self._machines()]
@@ -61,8 +65,8 @@ class Study:
 
     def to_latex(self) -> str:
         """Return the tables for a LaTeX document to include, as in `report.tex`."""
-        notes = "\n".join(f"% {latex_text(line)}" for line in (*self._notes(), *self._machines()))
-        return "\n\n".join([notes, *(table.latex() for table in self._tables if table.rows)]) + "\n"
+        tables = [table for table in self._tables if table.rows]
+        return latex.document([*self._notes(), *self._machines()], tables)
 
     def __str__(self) -> str:
         return encodable("\n\n".join(table.markdown() for table in self._tables[:2]))
@@ -89,17 +93,28 @@ class Study:
         methods = counted(len(samples.methods), "method")
         instances = counted(len(samples.instances), "instance")
         hardware = counted(settings.threads, "thread") + " and a GPU" * (settings.device == "gpu")
-        limits = {name: vars(settings)[name] for name in ("time_limit", "iterations", "stagnation")}
+        limits = {name: vars(settings)[name] for name in _LIMITS}
         named = [f"{name} {value}" for name, value in limits.items() if value is not None]
+        code = "general code" if settings.code == "general" else "code for its instance's size"
         design = (
             f"{methods} on {instances}, with {seeds}. Each run had {hardware} and "
-            f"{settings.code} code. Limits: {', '.join(named) or 'those of each method'}."
+            f"{code}. Limits: {', '.join(named) or 'those of each method'}."
         )
-        devices = {each for run in samples.records for each in run.metered.items()}
-        metered = [f"{device} ({how})" for device, how in sorted(devices)]
-        energy = f"Energy is that of {abridged(metered)}." if metered else "Energy is not known."
-        shared = "A processor's energy counts only for a run that had its machine to itself."
-        return [design, f"{energy} {shared}", *self._cautions()]
+        policy = f" Policy: {settings.policy}." * bool(settings.policy)
+        return [design + policy, self._energy(), *self._remarks, *self._cautions()]
+
+    def _energy(self) -> str:
+        records = self._samples.records
+        devices = sorted({each for run in records for each in run.metered.items()})
+        metered = [f"{device} ({how})" for device, how in devices]
+        bases = sorted(frozenset().union(*(run.bases for run in records)))
+        return " ".join(
+            [
+                f"Energy is that of {abridged(metered)}." if metered else "Energy is not measured.",
+                "A processor's meter counts only for a run that had its machine to itself.",
+                *[f"An estimate has {abridged(bases)}."] * bool(bases),
+            ]
+        )
 
     def _cautions(self) -> list[str]:
         samples, found = self._samples, []

@@ -26,11 +26,14 @@ class Samples:
         return [run for method in self.methods for run in self.groups[instance, method]]
 
     def target(self, run: Record) -> float | None:
-        """Return the objective at which a run counts as having reached its instance's target."""
-        reference = self.references[run.key.instance]
-        if reference is None or not self.target_gap:
-            return reference
-        return reference + (-1 if run.maximize else 1) * abs(reference) * self.target_gap / 100
+        """Return the objective that a run is to reach, unless its cutoff rules that out."""
+        if (target := self.references[run.key.instance]) is None:
+            return None
+        sign = -1 if run.maximize else 1
+        if self.target_gap:  # an integer may have more digits than a float
+            target += sign * abs(target) * self.target_gap / 100
+        is_barred = run.cutoff is not None and sign * (target - run.cutoff) >= 0
+        return None if is_barred else target
 
     def seconds_to_target(self, run: Record) -> float | None:
         return run.seconds_to(self.target(run))

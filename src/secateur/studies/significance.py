@@ -16,6 +16,7 @@ from secateur.studies.table import Column, Row, Table
 
 LEVEL = 0.05
 _P = ".3g"
+_MEASURES = "objective", "seconds", "nodes"
 _Pairs = list[tuple[float, float]]  # of two methods' figures, of which less is better
 
 
@@ -56,13 +57,13 @@ def comparisons(samples: Samples) -> Table:
         "t_test_holm": Column("corrected", _P),
         "better": Column("better"),
     }
-    rows = [row for measure in ("objective", "seconds") for row in _compared(samples, measure)]
+    rows = [row for measure in _MEASURES for row in _compared(samples, measure)]
     caption = (
         "Two-sided p-values of Wilcoxon's signed-rank test and the paired t-test. On an instance, "
         "runs are paired by seed; a row without one pairs the methods' means by instance. Seconds "
-        "are compared where all runs ended in a proof. Holm's correction is over the rows of one "
-        "measure, those with an instance apart from those without. A method is called better if "
-        f"Wilcoxon's corrected value is below {LEVEL}."
+        "and nodes are compared where all runs ended in a proof. Holm's correction is over the "
+        "rows of one measure, those with an instance apart from those without. A method is called "
+        f"better if Wilcoxon's corrected value is below {LEVEL}."
     )
     return Table("comparisons", "Comparisons", caption, columns, rows)
 
@@ -99,15 +100,18 @@ def _compared(samples: Samples, measure: str) -> Iterator[Row]:
 
 def _pairs(first: Sequence[Record], second: Sequence[Record], measure: str) -> _Pairs:
     both = list(zip(first, second, strict=True))
-    if measure == "seconds":
+    if measure != "objective":
         are_proved = all(run.is_proved for run in (*first, *second))
-        return [(one.seconds, other.seconds) for one, other in both if are_proved]
-    sign = -1 if first[0].maximize else 1
-    return [
-        (sign * one.objective, sign * other.objective)
-        for one, other in both
-        if one.objective is not None and other.objective is not None
-    ]
+        efforts = [(getattr(one, measure), getattr(other, measure)) for one, other in both]
+        return efforts if are_proved and any(map(any, efforts)) else []
+    sign, pairs = -1 if first[0].maximize else 1, []
+    for one, other in both:
+        if one.objective is not None and other.objective is not None:
+            is_tie = abs(one.objective - other.objective) <= max(one.tolerance, other.tolerance)
+            pairs.append(
+                (sign * one.objective, sign * (one.objective if is_tie else other.objective))
+            )
+    return pairs
 
 
 def _relative(pairs: _Pairs) -> float:

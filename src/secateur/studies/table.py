@@ -1,4 +1,4 @@
-"""A table of a report, and its forms in Markdown, CSV and LaTeX. Users' text stays text in each."""
+"""A table of a report, and its forms in Markdown and CSV. Users' text stays text in both."""
 
 import csv
 import io
@@ -11,18 +11,6 @@ from secateur.common.wording import number, printable, width
 from secateur.results.names import as_text
 
 Row = dict[str, Any]
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "`": r"\textasciigrave{}",
-    **{sign: "\\" + sign for sign in "&%$#_{}"},
-    **{sign: "{" + sign + "}" for sign in "[]*"},  # a row's end would take them for its options
-}
 
 
 @dataclass(frozen=True)
@@ -59,33 +47,13 @@ class Table:
     def markdown(self) -> str:
         columns = [
             _padded([markdown_text(cell) for cell in cells], is_text)
-            for is_text, cells in self._filled()
+            for is_text, cells in self.filled()
         ]
-        for (is_text, _), cells in zip(self._filled(), columns, strict=True):
+        for (is_text, _), cells in zip(self.filled(), columns, strict=True):
             cells.insert(1, "-" * (width(cells[0]) - 1) + ("-" if is_text else ":"))
         return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
 
-    def latex(self) -> str:
-        """Write a table that needs no package."""
-        filled = self._filled()
-        columns = [[latex_text(cell) for cell in cells] for _, cells in filled]
-        heading, *rows = (" & ".join(line) + r" \\" for line in zip(*columns, strict=True))
-        alignment = "".join("l" if is_text else "r" for is_text, _ in filled)
-        caption = latex_text(f"{self.title}. {self.caption}")
-        return "\n".join(
-            [
-                r"\begin{table}",
-                r"\centering\small",
-                rf"\caption{{{caption}}}",
-                rf"\label{{tab:{self.name}}}",
-                rf"\begin{{tabular}}{{{alignment}}}",
-                *(r"\hline", heading, r"\hline", *rows, r"\hline"),
-                r"\end{tabular}",
-                r"\end{table}",
-            ]
-        )
-
-    def _filled(self) -> list[tuple[bool, list[str]]]:
+    def filled(self) -> list[tuple[bool, list[str]]]:
         """List the columns that hold anything: whether each is text, and its heading and cells."""
         return [
             (column.spec is None, [column.heading, *(column.shown(row[key]) for row in self.rows)])
@@ -97,11 +65,6 @@ class Table:
 def markdown_text(text: str) -> str:
     """Escape what Markdown would take for markup. An underscore within a word is none."""
     return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
-
-
-def latex_text(text: str) -> str:
-    escaped = "".join(_LATEX.get(sign, sign) for sign in printable(text))
-    return re.sub(r"-(?=-)", "-{}", escaped)
 
 
 def _padded(cells: list[str], is_left: bool) -> list[str]:
