@@ -1,5 +1,6 @@
 """A result's `energy`: its fields, which docs/energy.md defines, and its line of text."""
 
+import dataclasses
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +16,11 @@ def summarise(
     readings: Mapping[str, Reading], seconds: float, watts: Watts | None = None
 ) -> dict[str, Any]:
     """Report on a search of so many seconds. Every key is always there; unknown is None."""
+    # A meter also runs while workers start and stop, which the time of a search leaves out.
+    readings = {
+        name: dataclasses.replace(each, elapsed=min(each.elapsed, seconds))
+        for name, each in readings.items()
+    }
     estimated, repeated = estimates(readings, watts)
     repeated |= duplicates(readings)
     devices = [
