@@ -6,6 +6,7 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 
 from secateur.targets import cuda
+from secateur.targets.compiler import ptx_errata
 from secateur.targets.compiler.emitter import Processor
 from secateur.targets.compiler.forms import Style
 from secateur.targets.compiler.intrinsics import I32, I64, call
@@ -31,6 +32,7 @@ class Nvptx(Vendor):
         self.processor = Processor(_TRIPLE, self.family, _PTX)
         self._layout = str(self.processor.machine().target_data)
         self._has_reductions = architecture >= REDUCTIONS_FROM
+        self._has_errata = architecture >= PAIRS_FROM
         self.lanes = Style(pairs=PackedPairs if architecture >= PAIRS_FROM else None)
 
     def adopt(self, module: Any) -> Any:
@@ -45,7 +47,7 @@ class Nvptx(Vendor):
         return module
 
     def loadable(self, code: bytes) -> bytes:
-        return code
+        return ptx_errata.evaded(code.decode()).encode() if self._has_errata else code
 
     def maths_library(self) -> Any:
         return self.adopt(llvm.parse_bitcode(cuda.maths_library()))
