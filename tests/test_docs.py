@@ -58,7 +58,7 @@ def test_the_tutorials_commands_print_what_it_shows(folder):
 def test_commands_have_their_options_and_links_lead_somewhere(page):
     commands = typer.main.get_command(app).commands
     for name, rest in re.findall(
-        r"secateur (solve|verify|study|compare|compile|devices)\b([^`\n]*)", PAGES[page]
+        r"secateur (solve|verify|study|map|compare|compile|devices)\b([^`\n]*)", PAGES[page]
     ):
         known = {flag for each in commands[name].params for flag in each.opts + each.secondary_opts}
         assert set(re.findall(r"--[a-z-]+", rest)) <= known

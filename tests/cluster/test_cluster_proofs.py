@@ -21,6 +21,7 @@ from secateur.exact.search_settings import SearchSettings
 from secateur.model.task import Task
 from secateur.runtime.hardware import choose_hardware
 from secateur.runtime.monitor import Monitor
+from secateur.solver.card_test import admit
 from secateur.solver.request import Request
 from secateur.solver.run import run
 
@@ -70,7 +71,7 @@ class FakeCheckpointer:
 def search(cluster, monitor, problem, cutoff, **options):
     settings = SearchSettings(backends.whole(problem.space), limit=cutoff, **options)
     with connect(cluster.address) as dask_workers:
-        plan = worker_group.cluster_plan(dask_workers, "cpu", 1, sc.Exact())
+        plan = worker_group.cluster_plan(dask_workers, "cpu", 1, sc.Exact(), admit)
         return ExactSearch(Task(problem), settings, plan, monitor).run()
 
 

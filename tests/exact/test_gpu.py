@@ -92,6 +92,7 @@ def test_one_card_stands_in_for_two_that_steal_from_each_other():
 
 
 @pytest.mark.gpu
+@pytest.mark.nvidia
 def test_auto_adds_the_gpu_to_a_search_that_lasts():
     result = sc.solve(sc.read("ta023"), "exact", threads=1)
     assert (result.status, result.objective) == ("optimal", 2326)
@@ -100,6 +101,7 @@ def test_auto_adds_the_gpu_to_a_search_that_lasts():
 
 
 @pytest.mark.gpu
+@pytest.mark.nvidia
 @pytest.mark.parametrize("architecture", ["sm_70", "sm_80"])
 def test_the_code_for_older_cards_passes_the_self_test_and_has_the_same_tree(
     architecture, monkeypatch
@@ -118,6 +120,7 @@ def test_a_card_that_is_not_there_is_an_error():
 
 
 @pytest.mark.gpu
+@pytest.mark.nvidia
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
 def test_the_kernels_pass_compute_sanitizer(tool):
     sanitizer = shutil.which("compute-sanitizer") or pytest.skip("needs compute-sanitizer")

@@ -193,7 +193,7 @@ def test_several_devices_share_the_parts_of_a_layer(cards):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("device", ["auto", "gpu,cpu"])
+@pytest.mark.parametrize("device", [pytest.param("auto", marks=pytest.mark.nvidia), "gpu,cpu"])
 def test_a_card_takes_the_layers_over_from_threads(device):
     problem = punctuality(0, 22)
     solve(problem, "auto", device="gpu", time_limit=0, memory=1 << 30)

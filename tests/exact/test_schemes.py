@@ -292,9 +292,10 @@ def dealt_by_hand(price, cutoff, pools, each):
 def test_a_static_deal_gives_each_thread_the_nodes_of_the_paper(scheme, threads, cutoff):
     price, method = hard_prices(), sc.Exact(scheme=scheme, stealing="none")
     problem = toy.assignment(price, trusted=True)
-    (cpu,) = sc.solve(problem, method, device="cpu", threads=threads, cutoff=cutoff).workers
-    assert [thread.nodes for thread in cpu.threads] == dealt_by_hand(price, cutoff, threads, 25)
-    assert cpu.steals == 0
+    result = sc.solve(problem, method, device="cpu", threads=threads, cutoff=cutoff)
+    (cpu,), expected = result.workers, dealt_by_hand(price, cutoff, threads, 25)
+    assert ([thread.nodes for thread in cpu.threads], cpu.steals) == (expected, 0)
+    assert " ".join(f"{nodes:,}" for nodes in expected) + " nodes; the most is" in str(result)
 
 
 @pytest.mark.parametrize("kind", ["simulator", backends.GPU])

@@ -32,6 +32,7 @@ def test_a_card_and_threads_work_side_by_side(method):
 
 
 @pytest.mark.gpu
+@pytest.mark.nvidia
 def test_older_cards_reduce_to_the_same_tours(monkeypatch):
     with colonies("gpu", sc.tsp(table()), sc.MMAS()) as runner:
         expected = run(runner, 3), tours_of(runner).tolist()
@@ -42,6 +43,7 @@ def test_older_cards_reduce_to_the_same_tours(monkeypatch):
 
 
 @pytest.mark.gpu
+@pytest.mark.nvidia
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
 def test_the_kernels_pass_compute_sanitizer(tool):
     sanitizer = shutil.which("compute-sanitizer") or pytest.skip("needs compute-sanitizer")

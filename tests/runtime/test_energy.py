@@ -434,6 +434,7 @@ def test_nothing_names_a_function_of_nvml_that_does_more_than_read():
 
 
 @pytest.mark.gpu
+@pytest.mark.nvidia
 def test_a_real_card_agrees_with_its_own_power():
     pytest.importorskip("pynvml")
     from secateur.targets.nvml import Instruments

@@ -116,6 +116,7 @@ def test_a_cluster_whose_processors_are_not_measured_refuses_a_limit():
 
 
 @pytest.mark.gpu
+@pytest.mark.nvidia
 @pytest.mark.filterwarnings("ignore:the energy limit is for the GPUs alone")
 def test_a_card_keeps_a_limit_and_names_a_clock():
     result = sc.solve(sc.read("ta056"), "exact", device="gpu", cutoff=3679, energy_limit=300)

@@ -28,6 +28,7 @@ def summary(result: ResultFields) -> str:
 def _facts(result: ResultFields) -> dict[str, str]:
     """Return the text of each fact that is known about a result, by its name."""
     labels, (objective, bound) = result.labels, result._figures()
+    is_dealt = (result.settings or {}).get("stealing") == "none"
     remedy = "--output FILE or result.write(FILE) saves"
     rows = {
         "status": f"{result.status} ({explanation(result)})",
@@ -42,6 +43,7 @@ def _facts(result: ResultFields) -> dict[str, str]:
         "search": f"{_effort(result)} in {result.search_seconds:.2f} s",
         "energy": _energy(result.energy) if result.energy else None,
         "workers": _workers(result.workers, bool(_STUDIED & set(result.settings or ()))),
+        "dealt": _dealt(result.workers) if is_dealt else None,
     }
     return {name: text for name, text in rows.items() if text is not None}
 
@@ -90,6 +92,15 @@ def _workers(workers: Sequence[Share], is_study: bool) -> str | None:
     if len(workers) > _MOST_WORKERS:
         lines.append(f"and {len(workers) - _MOST_WORKERS:,} more")
     return "\n".join(lines) or None
+
+
+def _dealt(workers: Sequence[Share]) -> str | None:
+    """List the nodes that each pool of a static deal has searched."""
+    nodes = [thread.nodes for worker in workers for thread in worker.threads]
+    if not sum(nodes):
+        return None
+    each = _listed(nodes, "{:,}".format, "--json has")
+    return f"{each} nodes; the most is {max(nodes) * len(nodes) / sum(nodes):.1f} times the mean"
 
 
 def _balance(worker: Share) -> str:

@@ -22,6 +22,7 @@ from secateur.runtime.energy.meter import Meter
 from secateur.runtime.hardware import device_names
 from secateur.runtime.monitor import Monitor
 from secateur.solver.auto import Decisions
+from secateur.solver.card_test import admit
 from secateur.solver.request import Request
 
 REPLY_SECONDS = 5.0  # for a worker to say whether it is measured
@@ -39,7 +40,7 @@ class ClusterBackend:
 
     def plan(self) -> WorkerPlan:
         request = self._request
-        return cluster_plan(self._workers, request.device, request.threads, request.exact)
+        return cluster_plan(self._workers, request.device, request.threads, request.exact, admit)
 
     def prove_on_cpu(self, cause: InputError) -> None:
         """Refuse: a cluster's GPUs are not left idle unless its user says so."""

@@ -10,6 +10,7 @@ import sys
 import threading
 from typing import Any
 
+from secateur.cluster.transport.allocation import confinement
 from secateur.common.errors import BreakdownError
 from secateur.runtime.child_processes import SIGNALS, forget_rank, signals_held
 from secateur.studies.places import Place
@@ -28,7 +29,7 @@ class RunProcess:
 
     def __init__(self, place: Place, code: str) -> None:
         cores = ",".join(map(str, place.cores))
-        variables = {"CUDA_VISIBLE_DEVICES": place.card or "", "SECATEUR_COMPILE": code}
+        variables = confinement([place.card] if place.card else []) | {"SECATEUR_COMPILE": code}
         with signals_held():  # the child inherits that, until it can ignore them
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _PROGRAM, cores, *map(str, sys.path)],

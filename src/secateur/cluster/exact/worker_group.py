@@ -45,11 +45,7 @@ FALSE_STARTS = 3  # deaths of one worker while no worker has got ready
 
 
 def cluster_plan(
-    dask_workers: DaskWorkers,
-    device: str,
-    threads: int | None,
-    exact: Exact,
-    admit: Admit = lambda cards, notify: None,
+    dask_workers: DaskWorkers, device: str, threads: int | None, exact: Exact, admit: Admit
 ) -> WorkerPlan:
     """Plan exact searches that use every Dask worker. The options apply on each."""
     relay = EventRelay()
