@@ -328,7 +328,7 @@ def test_auto_gives_up_a_proof_that_the_time_left_is_far_too_short_for(
     )
     search._forecaster.latest = Forecast(nodes=proof, speed=1)
     monkeypatch.setattr(IterativeDeepening, "seconds", now)
-    assert search._budget.should_deepen() == deepens
+    assert bool(search._budget.reason_to_deepen()) == deepens
 
 
 def test_a_problem_without_a_heuristic_gets_an_incumbent_too():

@@ -1,19 +1,15 @@
-"""The dial is tuned before a proof, and `auto` stakes time on the heuristic as the bound rises."""
+"""The dial is tuned before a proof, in the same way on any hardware."""
 
 import math
 
 import backends
 import oracles
 import pytest
-from deepening import assert_deepened_to
 
 import secateur as sc
-from secateur.exact import time_budget
 from secateur.exact.deepening import rehearsal
-from secateur.exact.time_budget import TimeBudget
 from secateur.model.scale import WORST
 from secateur.model.task import Task
-from secateur.solver.exact_run import HeuristicPhase
 
 pytestmark = pytest.mark.usefixtures("general_code")
 CUTOFF = 3648  # for ta056, whose optimum is 3679
@@ -67,21 +63,3 @@ def test_rehearsed_proofs_against_brute_force(seed, monkeypatch):
     for cutoff in (None, optimum + 1):
         result = sc.solve(problem, "exact", cutoff=cutoff, device="cpu", threads=2)
         assert (result.status, result.objective) == ("optimal", optimum)
-
-
-def test_auto_turns_a_long_proof_into_steps_with_turns_for_the_heuristic(monkeypatch):
-    bounds = []
-
-    def phase(self, ledger, until, report):
-        bounds.append(ledger.bound)
-        ledger.wait(until - ledger.seconds)
-
-    monkeypatch.setattr(rehearsal, "SMALL_SPACE", 1)
-    monkeypatch.setattr(time_budget, "FIRST_SECONDS", 0)
-    monkeypatch.setattr(time_budget, "_SHORTEST_PHASE", 1e-4)
-    monkeypatch.setattr(TimeBudget, "_is_beyond", lambda it, reach, _: reach < it.deadline)
-    monkeypatch.setattr(HeuristicPhase, "__call__", phase)
-    result = sc.solve(sc.read("ta030"), device="cpu", threads=1)
-    assert_deepened_to(result, 2178)
-    assert bounds
-    assert len({moment.bound for moment in result.history}) > 4

@@ -13,6 +13,7 @@ from secateur.exact import walking
 from secateur.exact.deepening import rehearsal
 from secateur.exact.deepening.dial import Dial
 from secateur.exact.deepening.ledger import IterativeDeepening
+from secateur.exact.deepening.probes import Probes
 from secateur.exact.forecasting import forecast
 from secateur.exact.forecasting.step_estimator import StepEstimator
 from secateur.exact.ledger import LedgerFields, WorkLedger
@@ -78,7 +79,14 @@ class ExactSearch:
         }
         start, dial = settings.deepening_start, Dial(task.steps.dial, task.dial)
         assert not (start and task.layering), "layers cannot take a limit that rises"
-        self._deepening = start and IterativeDeepening(**fields, deepening_start=start, dial=dial)
+        has_dial = rehearsal.is_worth_tuning(task)
+        is_tuned = bool(task.dial or (start and start.measures))  # as by a checkpoint's steps
+        self._rehearses = has_dial and settings.rehearses and not is_tuned
+        do_steps_pay = has_dial and not settings.rehearses
+        probes = Probes() if do_steps_pay and task.steps.any_prefix else None
+        self._deepening = start and IterativeDeepening(
+            **fields, deepening_start=start, dial=dial, probes=probes
+        )
         if plan.group and not self._deepening:
             self._group: WorkerGroup = plan.group(task, plan, fields, self._ranked_rows, monitor)
         else:
@@ -90,10 +98,6 @@ class ExactSearch:
         self._initial, self._is_checked = settings.initial, False
         self._in_reserve: Solution | None = None  # counts in the result, but prunes nothing
         self._step_estimator: StepEstimator | None = None
-        is_dialled = rehearsal.is_worth_tuning(task)
-        is_tuned = bool(task.dial or (start and start.measures))
-        self._rehearses = settings.rehearses and is_dialled and not is_tuned
-        do_steps_pay = is_dialled and not settings.rehearses
         self._budget = TimeBudget(settings, self._ledger, monitor, self._forecast, do_steps_pay)
 
     def run(self) -> Outcome:
@@ -209,8 +213,10 @@ class ExactSearch:
                     self._deepen(self._deepening)
                     budget.begin_period()  # the first steps gain the most
             if settings.heuristic_phase and (until := budget.heuristic_until()):
-                with ledger.pausing(), budget.walking(until):
+                monitor.notice("a proof is out of reach, so most time goes to the heuristic")
+                with ledger.pausing():
                     settings.heuristic_phase(ledger, until, self._report)
+                budget.begin_period()
                 continue
             if ledger.seconds >= budget.deadline:
                 if not budget.extend():

@@ -1,10 +1,8 @@
 """How an exact search spends its time: on the proof, on steps of the bound, or on the heuristic."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
-from secateur.exact.deepening.ledger import IterativeDeepening
 from secateur.exact.ledger import WorkLedger
 from secateur.exact.search_settings import SearchSettings
 from secateur.model.scale import WORST
@@ -20,8 +18,6 @@ HOPELESS = 1000  # the heuristic gets most time in any case
 FORECAST_WITHIN = 5.0  # seconds, for which a missing forecast says nothing
 FIRST_SECONDS = 1.0  # of a plain proof, before steps that pay for themselves may take its place,
 LONG = 3  # if it is expected to last so many times as long again
-STAKE = 0.2  # of a step's time, what the heuristic may have had on all devices by then
-_SHORTEST_PHASE, _LONGEST_PHASE = 0.25, 1.0  # seconds; after each, the stake is reckoned again
 
 
 class TimeBudget:
@@ -35,7 +31,7 @@ class TimeBudget:
         forecast: Callable[[Progress], Forecast | None],
         do_steps_pay: bool,
     ) -> None:
-        """Steps pay, even where a proof is within reach, if they tune a dial."""
+        """Steps pay, even where a proof is within reach, if they tune a dial and probe."""
         self._settings, self._ledger, self._monitor = settings, ledger, monitor
         self._forecast = forecast
         self.deadline = AUTO_SECONDS if settings.gives_up else settings.time_limit
@@ -45,7 +41,6 @@ class TimeBudget:
         start = settings.deepening_start
         is_under_way = settings.earlier.nodes > 0 and not (start and start.measures)
         self._do_steps_pay = do_steps_pay and not is_under_way
-        self._walked = self._stake_at = 0.0
 
     def begin_period(self) -> None:
         """Give the exact search a period in which no heuristic phase is due."""
@@ -75,22 +70,8 @@ class TimeBudget:
     def heuristic_until(self) -> float | None:
         """Return when a heuristic phase would end, if one is due."""
         now = self._ledger.seconds
-        if self.deadline > now > self._heuristic_at and self._is_hopeless(self.deadline):
-            self._monitor.notice("a proof is out of reach, so most time goes to the heuristic")
-            return min(self.deadline, now + self._phase_seconds())
-        owed = self._stake() - self._walked if now >= self._stake_at else 0
-        return now + min(owed, _LONGEST_PHASE) if owed >= _SHORTEST_PHASE else None
-
-    @contextmanager
-    def walking(self, until: float) -> Iterator[None]:
-        """Account for a heuristic phase. One that ends early is still waiting for its code."""
-        began = self._ledger.seconds
-        yield
-        self.begin_period()
-        if self._ledger.seconds >= until:
-            self._walked += self._ledger.seconds - began
-        else:
-            self._stake_at = self._ledger.seconds + FIRST_SECONDS
+        is_due = self.deadline > now > self._heuristic_at and self._is_hopeless(self.deadline)
+        return min(self.deadline, now + self._phase_seconds()) if is_due else None
 
     def extend(self) -> bool:
         """Move `auto`'s first deadline if a proof is in sight, and say whether that was done."""
@@ -111,24 +92,9 @@ class TimeBudget:
         return first - now + turns * period + max(0.0, rest - phase)
 
     def _end(self) -> float:
-        """The deadline, or the later one that `extend` is expected to set."""
-        is_extended = self._settings.gives_up and self.is_deepening and self._in_sight()
-        return AUTO_LONGEST_SECONDS if is_extended else self.deadline
-
-    def _stake(self) -> float:
-        """The seconds that it is worth having looked for a better solution, before this step.
-
-        Trees grow so fast with the cutoff that a slightly better incumbent can spare most of a
-        step. As the incumbent comes down to the bound, the step shrinks and the stake with it.
-        """
-        ledger = self._ledger
-        if not (self._do_steps_pay and self.is_deepening and ledger.incumbent):
-            return 0
-        assert isinstance(ledger, IterativeDeepening)
-        progress, seconds = ledger.progress(), ledger.step_seconds
-        if latest := self._forecast(progress):
-            seconds = min(seconds, latest.seconds_left(progress))
-        return STAKE * seconds if 2 * seconds < ledger.seconds_left else 0
+        """The time by which steps should end. Only a hopeless search plans for `auto`'s limit."""
+        may_go_on = self._settings.gives_up and self._do_steps_pay
+        return math.inf if may_go_on and not self._is_hopeless(self.deadline) else self.deadline
 
     def _in_sight(self) -> bool:
         progress = self._ledger.progress()
