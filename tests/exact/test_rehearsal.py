@@ -5,11 +5,19 @@ import math
 import backends
 import oracles
 import pytest
+from deepening import TA030, after_each_slice, assert_deepened_to, solve
 
 import secateur as sc
+from secateur.exact import time_budget
 from secateur.exact.deepening import rehearsal
+from secateur.exact.local_ledger import LocalWorkLedger
+from secateur.exact.search import ExactSearch
+from secateur.exact.search_settings import SearchSettings
+from secateur.exact.time_budget import TimeBudget
+from secateur.exact.worker_group import WorkerPlan
 from secateur.model.scale import WORST
 from secateur.model.task import Task
+from secateur.runtime.monitor import Monitor
 
 pytestmark = pytest.mark.usefixtures("general_code")
 CUTOFF = 3648  # for ta056, whose optimum is 3679
@@ -63,3 +71,24 @@ def test_rehearsed_proofs_against_brute_force(seed, monkeypatch):
     for cutoff in (None, optimum + 1):
         result = sc.solve(problem, "exact", cutoff=cutoff, device="cpu", threads=2)
         assert (result.status, result.objective) == ("optimal", optimum)
+
+
+def test_auto_leaves_a_long_proof_for_steps_unless_it_has_a_cutoff(monkeypatch):
+    monkeypatch.setattr(rehearsal, "SMALL_SPACE", 1)
+    monkeypatch.setattr(time_budget, "FIRST_SECONDS", 0)
+    monkeypatch.setattr(TimeBudget, "_is_beyond", lambda it, reach, _: reach < it.deadline)
+    steps = set()
+    after_each_slice(monkeypatch, lambda it: steps.add(it.step))
+    assert_deepened_to(solve("ta030", "auto", cutoff=TA030 + 1), TA030)
+    assert len(steps) == 1
+    assert_deepened_to(solve("ta030", "auto"), TA030)
+    assert len(steps) > 4
+
+
+@pytest.mark.parametrize(("seconds", "is_sorted"), [(0.5, True), (2, False)])
+def test_auto_soon_stops_sorting_below_a_cutoff_that_nothing_beats(seconds, is_sorted, monkeypatch):
+    task = Task(sc.read("ta056"))
+    settings = SearchSettings(backends.whole(task.space), limit=3679, heuristic=object)
+    search = ExactSearch(task, settings, WorkerPlan([]), Monitor())
+    monkeypatch.setattr(LocalWorkLedger, "seconds", seconds)
+    assert (search._ranked_rows() > task.depth) == is_sorted

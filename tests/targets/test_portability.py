@@ -10,6 +10,7 @@ import backends
 import numpy as np
 import oracles
 import pytest
+import simulator
 import toy
 import walkers
 from ants import colonies, lengths_of, run, table, tours_of, trails_of
@@ -25,7 +26,7 @@ from secateur.exact.worker_group import WorkerPlan
 from secateur.heuristics.colony import settings
 from secateur.model.task import Task
 from secateur.runtime.monitor import Monitor
-from secateur.targets import lockstep
+from secateur.targets import lockstep, self_test
 from secateur.targets.primitives import thread_index
 
 WARP = 64
@@ -80,6 +81,12 @@ def test_layers_merge_their_states():
         while (report := search.explore(1, 0)).busy:
             pass
     assert report.best.cost == problem.evaluate(report.best.order) == min(lengths(problem.data))
+
+
+def test_the_self_test_notices_a_barrier_that_does_not_count(monkeypatch):
+    assert self_test._has_barriers(backends.device("simulator"))
+    monkeypatch.setitem(simulator._ON_GPU, self_test.blocks.meet_block, lambda is_well: is_well)
+    assert not self_test._has_barriers(backends.device("simulator"))
 
 
 def leaving_early(out):

@@ -14,7 +14,7 @@ from secateur.targets.device import Source, run_on_copies
 from secateur.targets.gpu_code import GpuCode
 from secateur.targets.primitives import thread_index
 
-THREADS = 64
+THREADS = 256  # whole blocks, as the kernel does not check its index
 
 
 def negated_extremes(wide, short, out):

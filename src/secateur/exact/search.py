@@ -13,7 +13,6 @@ from secateur.exact import walking
 from secateur.exact.deepening import rehearsal
 from secateur.exact.deepening.dial import Dial
 from secateur.exact.deepening.ledger import IterativeDeepening
-from secateur.exact.deepening.probes import Probes
 from secateur.exact.forecasting import forecast
 from secateur.exact.forecasting.step_estimator import StepEstimator
 from secateur.exact.ledger import LedgerFields, WorkLedger
@@ -38,6 +37,7 @@ from secateur.runtime.thread_group import ThreadGroup
 
 TICK = 0.02  # seconds between looks at the clock and for signals
 REHEARSAL = 0.5  # seconds at most, unless there is a cutoff, below which trees are to repeat
+HOPEFUL = 1.0  # seconds for which `auto` sorts children below a cutoff that nothing has beaten
 LATE = 1.0  # seconds, before a heuristic that is not the problem's own is compiled
 
 
@@ -83,10 +83,7 @@ class ExactSearch:
         is_tuned = bool(task.dial or (start and start.measures))  # as by a checkpoint's steps
         self._rehearses = has_dial and settings.rehearses and not is_tuned
         do_steps_pay = has_dial and not settings.rehearses
-        probes = Probes() if do_steps_pay and task.steps.any_prefix else None
-        self._deepening = start and IterativeDeepening(
-            **fields, deepening_start=start, dial=dial, probes=probes
-        )
+        self._deepening = start and IterativeDeepening(**fields, deepening_start=start, dial=dial)
         if plan.group and not self._deepening:
             self._group: WorkerGroup = plan.group(task, plan, fields, self._ranked_rows, monitor)
         else:
@@ -268,7 +265,8 @@ class ExactSearch:
             sort_children = False
         if sort_children is None:
             # With only a cutoff to go by, the user expects that nothing beats it.
-            is_hopeful = self._ledger.limit == WORST or bool(self._settings.heuristic)
+            may_find = bool(self._settings.heuristic) and self._ledger.seconds < HOPEFUL
+            is_hopeful = self._ledger.limit == WORST or may_find
             sort_children = self._ledger.promise(otherwise=is_hopeful) >= 1
         return rows_to_rank(depth, sort_children)
 

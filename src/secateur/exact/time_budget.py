@@ -31,7 +31,7 @@ class TimeBudget:
         forecast: Callable[[Progress], Forecast | None],
         do_steps_pay: bool,
     ) -> None:
-        """Steps pay, even where a proof is within reach, if they tune a dial and probe."""
+        """Steps pay, even where a proof is within reach, if they tune a dial."""
         self._settings, self._ledger, self._monitor = settings, ledger, monitor
         self._forecast = forecast
         self.deadline = AUTO_SECONDS if settings.gives_up else settings.time_limit

@@ -83,16 +83,6 @@ class Work:
                 first, leaves = first + number * leaves, leaves // len(choices)
         return cls(space, work.units[work.units["rows"] > 0])
 
-    @classmethod
-    def starting_with(cls, space: Space, prefix: tuple[int, ...]) -> Work:
-        """Make the work of the solutions that have these first items, which are at least one."""
-        work, row = cls.blank(space, 1), len(prefix)
-        (unit,) = work.units
-        unit["bounds"], unit["rows"] = UNBOUNDED, row + 1
-        unit["positions"][1:], unit["items"][1:row] = np.arange(space.size), prefix[:-1]
-        unit["open"][row] = bitset.from_members(prefix[-1:], spaces.item_count(space))
-        return work
-
     def __len__(self) -> int:
         return len(self.units)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from secateur.common.errors import GpuError, VerificationError
 from secateur.common.files import write_whole
-from secateur.targets import cache, lanes, lockstep
+from secateur.targets import blocks, cache, lanes, lockstep
 from secateur.targets.device import Card, Device, run_on_copies
 from secateur.targets.primitives import (
     atomic_add,
@@ -86,8 +86,9 @@ def quick(device: Device) -> dict[str, bool]:
 
 
 def thorough(device: Device) -> dict[str, bool]:
-    """Run the quick test, and test maths and exceptions. The device is of no use afterwards."""
-    return quick(device) | {"maths": _has_maths(device), "exceptions": _reports_a_raise(device)}
+    """Run the quick test, and then the others. The device is of no use afterwards."""
+    outcomes = quick(device) | {"maths": _has_maths(device), "barriers": _has_barriers(device)}
+    return outcomes | {"exceptions": _reports_a_raise(device)}
 
 
 def _basics(
@@ -138,6 +139,20 @@ def _functions(out: Any, thread: int) -> None:
     out[at], out[at + 1] = math.pow(k, 3.0), math.log2(math.pow(2.0, k))
     out[at + 2] = 1e20 * k % 0.7
     out[at + 3], out[at + 4], out[at + 5] = math.log(k), math.exp(-k / 7), math.sin(k)
+
+
+def _has_barriers(device: Device) -> bool:
+    """Check that a block hears of one thread's doubt, and that no other block or meeting does."""
+    heard = run_on_copies(device, _meetings, [np.zeros(4 * THREADS, np.int64)], THREADS)[0]
+    block, *verdicts = heard.reshape(THREADS, -1).T
+    return bool(block[-1]) and np.array_equal(verdicts, [block >= 0, block > 0, block >= 0])
+
+
+def _meetings(heard: Any) -> None:
+    thread = thread_index()
+    heard[4 * thread] = blocks.block_index()
+    for turn in range(3):
+        heard[4 * thread + 1 + turn] = blocks.meet_block(turn != 1 or thread != 3)
 
 
 def _reports_a_raise(device: Device) -> bool:

@@ -5,8 +5,8 @@ the bound is the least of the three, and once the work is done it is the cutoff.
 lowered at any time, as what is ruled out stays so. It rises only when no work is left, for a
 search from the root. The same workers take every step, and the limit remains the incumbent's.
 
-Between two steps there may be trials: of the problem's dial, or probes for a better solution. Their
-cutoff has been reached already, so they prove nothing and may be dropped.
+Between two steps there may be trials of the problem's dial. They search below a cutoff that has
+been reached already, so they prove nothing and may be dropped.
 """
 
 import math
@@ -15,9 +15,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from secateur.exact.deepening.cutoffs import CUT_BACK, RATIO, Choice, CutoffSchedule, Measure
+from secateur.exact.deepening.cutoffs import CUT_BACK, RATIO, CutoffSchedule, Measure
 from secateur.exact.deepening.dial import Dial
-from secateur.exact.deepening.probes import Probes
 from secateur.exact.ledger import GlobalSnapshot
 from secateur.exact.local_ledger import LocalWorkLedger, WorkerRecord
 from secateur.exact.packed_work import PackedWork
@@ -70,9 +69,7 @@ class Step:
     is_telling: bool = False
     """Whether its nodes say how the tree grows. Not if it was lowered for lack of time."""
     trial: int | None = None
-    """The setting of the dial, if the step is only a trial. It is dropped once it is `due`."""
-    probe: int | None = None
-    """What the workers search below in place of the cutoff, if the trial is a probe."""
+    """The setting of the dial, if the step is only there to try that."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -81,7 +78,6 @@ class IterativeDeepening(LocalWorkLedger):
 
     deepening_start: DeepeningStart
     dial: Dial
-    probes: Probes | None = None
     cutoffs: CutoffSchedule = field(init=False)
     proof: PackedWork = field(init=False)
     step: Step = field(default_factory=Step)
@@ -183,8 +179,7 @@ class IterativeDeepening(LocalWorkLedger):
 
     def _ceiling(self) -> int:
         """The limit that the workers search below."""
-        step = self.step
-        return min(self.limit, step.cutoff if step.probe is None else step.probe)
+        return min(self.limit, self.step.cutoff)
 
     def _setting(self) -> int:
         return self.dial.setting if self.step.trial is None else self.step.trial
@@ -216,10 +211,8 @@ class IterativeDeepening(LocalWorkLedger):
             self.pool.take(len(self.pool))
         if not len(self.pool) and not any(record.holds_work for record in self.records):
             self._advance()
-        elif step.trial is not None and step.nodes >= step.due:
-            step.probe = None if step.probe is None else UNBOUNDED
-            step.cutoff, step.was_lowered = UNBOUNDED, True
-            self._tighten()
+        elif step.trial is not None and step.nodes >= self.dial.to_beat:
+            self._lower(UNBOUNDED)
         elif step.level is not None and step.nodes > step.due:
             step.due = step.nodes + step.patience
             self._lower(self.cutoffs.shortened(step.level, self._ceiling(), CUT_BACK))
@@ -251,11 +244,10 @@ class IterativeDeepening(LocalWorkLedger):
             self.step, work = self._resumed(left, level), left.work
         elif self.dial.trial is not None:
             cutoff = self.cutoffs.measures[-1].cutoff
-            trial = Step(cutoff, level, due=self.dial.to_beat, trial=self.dial.trial)
-            self.step, work = trial, self._root
+            self.step, work = Step(cutoff, level, trial=self.dial.trial), self._root
         else:
-            choice = self.cutoffs.choose(level, self.limit, self._budget(), self.keeps_work)
-            self.step, work = self._probe(level, choice) or self._next_step(level, choice)
+            self.step = self._next_step(level)
+            work = self.proof if self.is_at_top else self._root
         self.step.is_telling = self.step.trial is None
         for record in self.records:
             record.worker.loosen(self._ceiling())
@@ -264,9 +256,7 @@ class IterativeDeepening(LocalWorkLedger):
         self._changed.notify_all()
 
     def _learn_from(self, done: Step) -> None:
-        if done.probe is not None and self.probes:
-            self.probes.record(done.nodes, done.was_lowered)
-        elif done.trial is not None:
+        if done.trial is not None:
             self.cutoffs.rescale(self.dial.record_trial(done.nodes))
         elif done.level is not None:
             self._finished_nodes += done.nodes
@@ -282,24 +272,11 @@ class IterativeDeepening(LocalWorkLedger):
         due = (left.nodes // patience + 1) * patience
         return Step(left.cutoff, level, left.nodes, patience, due, was_lowered=left.was_lowered)
 
-    def _probe(self, level: int, choice: Choice) -> tuple[Step, PackedWork] | None:
-        """Plan a probe below the cutoff of the chosen step, unless time is short for that step."""
-        if not (self.probes and self.incumbent):
-            return None
-        reach = min(choice.cutoff, self.limit)
-        is_worth_it = not choice.is_last and choice.nodes > self.cutoffs.last_nodes
-        nodes = (self.cutoffs.size(reach) or 0) if is_worth_it else 0
-        if (planned := self.probes.plan(self.incumbent.order, nodes)) is None:
-            return None
-        prefix, due = planned
-        work = PackedWork.of(Work.starting_with(self.pool.space, prefix))
-        return Step(level, level, due=due, trial=self.dial.setting, probe=reach), work
-
-    def _next_step(self, level: int, choice: Choice) -> tuple[Step, PackedWork]:
+    def _next_step(self, level: int) -> Step:
         """Plan a step. Patience grows with the steps so far, so that cutting back must end."""
+        choice = self.cutoffs.choose(level, self.limit, self._budget(), may_outlast=self.keeps_work)
         patience = max(
             OVERRUN * choice.nodes, LEAST_PATIENCE * (self.pace or 0), self._finished_nodes
         )
         must_end = choice.is_last or not self.keeps_work
-        step = Step(choice.cutoff, level, 0, patience, patience, self.own_seconds, must_end)
-        return step, self.proof if choice.cutoff >= self.limit else self._root
+        return Step(choice.cutoff, level, 0, patience, patience, self.own_seconds, must_end)
