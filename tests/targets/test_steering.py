@@ -8,7 +8,11 @@ import pytest
 
 import secateur as sc
 from secateur.targets import records
+from secateur.targets.blocks import block_memory
+from secateur.targets.device import Source
+from secateur.targets.gpu_code import GpuCode
 from secateur.targets.primitives import private, thread_index
+from secateur.targets.records import record
 from secateur.targets.steering import on_chip, unrolled, word
 
 TERMS = 5
@@ -47,3 +51,23 @@ def test_the_rows_of_queens_are_unrolled_and_a_frame_moves_in_wide_stores():
     assert ptx.count("popc") >= 2 * 19, "each row has its own, in the search and in the tally"
     assert "st.shared" in ptx, "the tally's path"
     assert not re.search(r"st\.global\.[bsu]16", ptx)
+
+
+def noting(records, out):
+    notes = on_chip(private(records[0].of))
+    notes[out[0]] = thread_index()
+    out[thread_index()] = notes[out[1]]
+
+
+def noting_in_a_large_block(records, out):
+    noting(records, out)
+    block_memory(records).of[0] = out[2]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "is_on_chip"), [(noting, True), (noting_in_a_large_block, False)]
+)
+def test_only_a_usual_block_has_room_on_the_chip_for_each_thread(kernel, is_on_chip):
+    source = Source({kernel: (record(of=(8, np.int32)), np.dtype(np.int32))}, {})
+    (ptx,) = GpuCode(source, "sm_90").program().kernels.values()
+    assert (b" own[" in ptx) == is_on_chip

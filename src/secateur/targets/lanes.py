@@ -1,7 +1,7 @@
 """Short SIMD vectors of integers, for bounding many children in one instruction.
 
-The same source becomes AVX2, AVX-512 or NEON on a CPU, two 16-bit lanes a register on AMD's GPUs and
-those of compute capability 9.0, and one a register on other cards. It also runs as plain Python.
+The same source becomes AVX2, AVX-512 or NEON on a CPU, two 16-bit lanes a register on AMD's GPUs
+and from compute capability 9.0, and one a register on other cards. It also runs as plain Python.
 
 Lanes hold int16, int32 or int64. They support ``+``, ``-``, ``*``, ``&`` and ``|`` with lanes of
 the same type or with an integer, which stands for that value in every lane. ``<``, ``>``, ``<=``

@@ -37,7 +37,8 @@ def on_chip(field: np.ndarray) -> np.ndarray:
     """Return fast memory for a thread's own array whose varying index rules out registers.
 
     The content is unspecified, and `copy` does not take it. A GPU uses shared memory if the array
-    is small, so that stores do not travel to the card's cache. Otherwise it is the array itself.
+    is small, so that stores do not travel to the card's cache. Otherwise, and in the large blocks
+    of replicas, it is the array itself.
     A kernel may reach one call of this.
     """
     return field

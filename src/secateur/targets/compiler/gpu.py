@@ -13,7 +13,7 @@ from secateur.targets.compiler import emitter, frontend, gpu_maths, last_bit, mo
 from secateur.targets.compiler.amdgpu import Amdgpu
 from secateur.targets.compiler.diagnosis import explained, unresolved
 from secateur.targets.compiler.gpu_general import GeneralGpuIntrinsics
-from secateur.targets.compiler.gpu_intrinsics import BLOCK_MEMORY, GpuIntrinsics
+from secateur.targets.compiler.gpu_intrinsics import BLOCK_MEMORY, IS_LARGE, GpuIntrinsics
 from secateur.targets.compiler.lanes import LaneIntrinsics
 from secateur.targets.compiler.nvptx import Nvptx
 from secateur.targets.compiler.vendor import CONSTANT_SPACE, Vendor
@@ -86,6 +86,7 @@ def _entry(unit: frontend.Unit, vendor: Vendor) -> str:
         define void @NRT_incref(ptr %owner) alwaysinline {{ ret void }}
         define void @NRT_decref(ptr %owner) alwaysinline {{ ret void }}
 
+        @{IS_LARGE} = constant i8 {int(is_large)}
         declare i32 @"{unit.symbol}"(ptr, ptr{given})
         {vendor.kernel_header(unit.name, [("ptr", "%raised"), *parameters], is_large)}
             %result = alloca i64

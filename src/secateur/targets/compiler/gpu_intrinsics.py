@@ -16,6 +16,7 @@ from secateur.targets.device import BLOCK, SHARED_BYTES
 LOCAL_BYTES = 8192  # per array; the driver reserves local memory for every thread it could run
 COMMON_BYTES = 24 * 1024  # per block; with the staged data, all that a kernel gets without asking
 ON_CHIP_BYTES = 128  # per thread, which stays within that
+IS_LARGE = "is_large"  # a constant of each kernel: whether its blocks may exceed `BLOCK`
 BLOCK_MEMORY = "block_memory"  # the symbol of the shared memory that a launch asks for
 _UNROLLED_BYTES = 512  # a larger array does not fit in registers anyway
 _QUAD = ir.VectorType(I32, 4)
@@ -74,7 +75,13 @@ class GpuIntrinsics(intrinsics.Intrinsics):
             start = self._shared_memory(builder, "own", stride * BLOCK)
             offset = builder.mul(self._vendor.position(builder, "thread"), I32(stride))
             own = builder.gep(start, [offset], inbounds=True)
-            return intrinsics.make_array(context, builder, field, own, field.shape)
+            given = builder.bitcast(
+                intrinsics.address(context, builder, field, values[0]), own.type
+            )
+            module = builder.module
+            is_large = module.globals.get(IS_LARGE) or ir.GlobalVariable(module, I8, IS_LARGE)
+            room = builder.select(cgutils.as_bool_bit(builder, builder.load(is_large)), given, own)
+            return intrinsics.make_array(context, builder, field, room, field.shape)
 
         fits = field_size(field) <= ON_CHIP_BYTES and field.dtype.bitwidth <= 32
         return (field(field), generate) if fits else super().on_chip(typing, field)
