@@ -1,8 +1,8 @@
 // Searches the tree of problems/flowshop under a fixed cutoff, as a baseline for its GPU kernel:
 // the one-machine bound at both ends, adaptive branching, and Johnson's bound on a few pairs.
 //
-//   nvcc -O3 -std=c++17 -arch=native -DJOBS=50 -DMACHINES=20 -DPAIRS=0 -DDIAL=1 flowshop.cu -o flowshop
-//   ./flowshop [REPEATS] < instance
+//   nvcc -O3 -std=c++17 -arch=native -DJOBS=50 -DMACHINES=20 -DPAIRS=0 -DDIAL=1 flowshop.cu
+//   ./a.out [REPEATS] < instance
 //
 // The input is the cutoff, the times job by job, and two machines k < l for each pair, from 0.
 // Each repeat prints the schedules below the cutoff, the nodes, the seconds, the explorers and the

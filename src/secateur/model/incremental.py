@@ -98,8 +98,8 @@ class Incremental:
         all these functions but `bounds` stands for it.
     dial
         If `branch` has a rule that suits one instance with one setting and the next with another:
-        how far `node.dial` may be turned to either side of 0, at most 16. Iterative deepening
-        turns it notch by notch while each makes the tree 2% smaller, so make notches coarse.
+        how far `node.dial` may be turned to either side of 0, at most 16. A long search turns
+        it notch by notch while each makes the tree 2% smaller, so make notches coarse.
         A proof must hold even if each node has another setting.
     weight
         `weight(data, state, item, position)` says how many solutions are counted for the one that
