@@ -36,7 +36,12 @@ def setting_for(name, limit=WORST, seconds=math.inf):
 
 def test_a_fresh_proof_has_a_smaller_tree_and_the_same_however_it_runs(tmp_path, monkeypatch):
     tuned = proof()
-    assert proof(threads=2) == proof("auto") == proof(checkpoint=tmp_path / "c") == tuned
+    assert proof(threads=2) == proof("auto") == tuned
+    path = tmp_path / "c"
+    for seconds in (0, 0.01):
+        options = {"cutoff": CUTOFF, "device": "cpu", "threads": 1, "time_limit": seconds}
+        sc.solve(sc.read("ta056"), "exact", checkpoint=path, **options)
+    assert proof(checkpoint=path) == tuned
     assert proof(sc.Exact(stealing="none"), threads=2) == tuned
     monkeypatch.setattr(rehearsal, "SMALL_SPACE", math.factorial(50))
     assert tuned < 0.85 * proof()

@@ -19,6 +19,7 @@ from secateur.cli.app import app
 from secateur.cluster.exact import session
 from secateur.cluster.transport import shipping
 from secateur.common.errors import GpuError, VerificationError
+from secateur.exact.workers.gpu import GpuWorker
 from secateur.model.task import Task
 from secateur.runtime.hardware import choose_hardware
 from secateur.solver import card_test
@@ -229,13 +230,14 @@ def test_auto_leaves_the_card_alone_and_says_how_to_ask_for_it(machine, monkeypa
 @pytest.mark.parametrize("loses_work", [False, True])
 def test_a_card_must_also_find_the_cpus_proof_and_is_asked_once(machine, monkeypatch, loses_work):
     machine(MI250)
-    monkeypatch.setattr(gpu, "Gpu", lambda card: simulator.Simulator(lockstep=64))
+    monkeypatch.setattr(gpu, "Gpu", lambda card: simulator.Simulator())
     monkeypatch.setattr(gpu, "_tested", {0})
     monkeypatch.setattr(self_test, "thorough", lambda device: {"arithmetic": True})
     monkeypatch.setattr(card_test, "_SHOP", (6, 4))
+    monkeypatch.setattr(card_test, "_STATE_JOBS", 4)
     if loses_work:
-        tighten = card_test.GpuWorker.tighten
-        monkeypatch.setattr(card_test.GpuWorker, "tighten", lambda me, to: tighten(me, to - 1))
+        tighten = GpuWorker.tighten
+        monkeypatch.setattr(GpuWorker, "tighten", lambda me, to: tighten(me, to - 1))
         with pytest.raises(GpuError, match=r"disagreed with the CPU \(a proof of"):
             card_test.admit(gpu.cards(), lambda notice: None)
     else:

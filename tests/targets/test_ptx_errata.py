@@ -25,7 +25,8 @@ def negated_extremes(wide, short, out):
     out[at + 2] = min(np.int16(-short[at]), np.int16(-short[at + 1]), np.int16(-short[at + 2]))
     first, second = lanes.load(short, at, 2) + 1, lanes.load(short, at + 2, 2) + 1
     lanes.store(short, at, first)
-    out[at + 3] = lanes.total(lanes.evens(second))
+    chosen = second + (1 if wide[at] > 0 else 7)
+    out[at + 3] = lanes.total(lanes.evens(second)) + 2 * lanes.total(lanes.evens(chosen))
 
 
 def arrays():
@@ -40,7 +41,7 @@ def test_signs_and_constants_are_kept():
         -wide[:, :3].max(axis=1),
         np.maximum(abs(wide[:, 3]), wide[:, 0]),
         -short[:, :3].max(axis=1),
-        short[:, 2] + 1,
+        3 * (short[:, 2] + 1) + 2 * np.where(wide[:, 0] > 0, 1, 7),
     ]
     found = run_on_copies(backends.device("gpu"), negated_extremes, arrays(), THREADS)[2]
     assert found.reshape(-1, 4).T.tolist() == np.array(expected).tolist()

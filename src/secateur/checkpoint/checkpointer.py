@@ -219,7 +219,8 @@ class Checkpointer:
             is_unchanged = not len(stage.work)  # then it still holds for the looser limit
             limit = stage.limit if is_unchanged else ledger.limit
             now = replace(stage, work=work, tally=snapshot.tally, limit=limit)
-            self._write(ledger, name == "proof", stages=self._record.stages | {name: now})
+            kept, dial = self._record.stages | {name: now}, ledger.rehearsed or self._record.dial
+            self._write(ledger, name == "proof", stages=kept, dial=dial)
 
         saver = _Saver(self, keep)
         settings = replace(settings, work=stage.work, earlier=stage.tally, keep=saver)

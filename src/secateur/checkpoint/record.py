@@ -71,7 +71,7 @@ class Record:
     steps: tuple[Measure, ...] = ()
     """The finished steps of iterative deepening."""
     dial: int = 0
-    """The setting of the dial that those steps have led to."""
+    """The setting of the dial that those steps, or a rehearsal, have led to."""
     sample: tuple[Solution, ...] = ()
     """Solutions with a user's costs, which are evaluated again on resuming."""
 

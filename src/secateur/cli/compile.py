@@ -51,7 +51,7 @@ def compile(
     end_on_signals()
     if not instance.instance:
         if architectures or method != MethodOptions() or instance != _AnyInstance():
-            fail("these options need an instance", BAD_INPUT)
+            fail("--for, and the options of a problem or a method, need an instance", BAD_INPUT)
         _compile_built_ins()
         return
 

@@ -75,7 +75,7 @@ class SearchWithFirstTry(ExactSearch):
                 return False
             if is_ready:
                 self._take_over()
-                return True
+                return self._has_workers()
             if self._is_called_off():
                 return False
             if may_try and compilers.is_awaited():

@@ -111,6 +111,8 @@ class WorkLedger(SearchStatus, abc.ABC):
     """Whether workers hand their work back at a stop, for a global snapshot afterwards."""
     has_given_up: bool = False
     """Whether the search was stopped because a worker had made the widest pass that it may."""
+    rehearsed: int = 0
+    """The setting of the dial that a rehearsal chose for this search, for its checkpoint."""
     _open: bool = False
     _paused: bool = False
 

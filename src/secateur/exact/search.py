@@ -36,7 +36,10 @@ from secateur.runtime.status import Progress
 from secateur.runtime.thread_group import ThreadGroup
 
 TICK = 0.02  # seconds between looks at the clock and for signals
-REHEARSAL = 0.5  # seconds at most, unless there is a cutoff, below which trees are to repeat
+REHEARSAL = 0.5  # seconds at most, unless there is a cutoff. Below one, trees are to repeat, so
+SURE_REHEARSAL = (
+    3.0  # no time limit leaves it less than this, which is many times what a shop needs
+)
 HOPEFUL = 1.0  # seconds for which `auto` sorts children below a cutoff that nothing has beaten
 LATE = 1.0  # seconds, before a heuristic that is not the problem's own is compiled
 
@@ -80,8 +83,7 @@ class ExactSearch:
         start, dial = settings.deepening_start, Dial(task.steps.dial, task.dial)
         assert not (start and task.layering), "layers cannot take a limit that rises"
         has_dial = rehearsal.is_worth_tuning(task)
-        is_tuned = bool(task.dial or (start and start.measures))  # as by a checkpoint's steps
-        self._rehearses = has_dial and settings.rehearses and not is_tuned
+        self._rehearses = has_dial and settings.rehearses and not settings.earlier.nodes
         do_steps_pay = has_dial and not settings.rehearses
         self._deepening = start and IterativeDeepening(**fields, deepening_start=start, dial=dial)
         if plan.group and not self._deepening:
@@ -157,7 +159,11 @@ class ExactSearch:
         while not self._threads.is_ready(TICK):
             if self._is_called_off():
                 return False
-        return True
+        return self._has_workers()
+
+    def _has_workers(self) -> bool:
+        """False if a rehearsal was called off, so that the search was ready without any."""
+        return not (self._rehearses and self._is_called_off())
 
     def _is_called_off(self) -> bool:
         return self._monitor.interrupted or self._ledger.stopping
@@ -173,16 +179,18 @@ class ExactSearch:
 
     def _rehearse(self) -> None:
         """Tune the dial, and only then make the workers, so that all of them search one tree."""
-        limit, notify = self._settings.limit, self._monitor.notice
-        seconds = min(self._settings.time_limit / 4, REHEARSAL if limit == WORST else math.inf)
-        if dial := rehearsal.rehearse(self._task, limit, seconds, notify, self._is_called_off):
-            self._task = self._task.turned(dial)
-            self._forecaster = forecast.Forecaster(self._task, self._ledger, SLICE)
-            self._group.turn(dial)
-            if self._deepening:
-                self._deepening.dial.setting = dial
-        if not self._is_called_off():
-            self._group.start(self._threads)
+        limit, share = self._settings.limit, self._settings.time_limit / 4
+        seconds = min(share, REHEARSAL) if limit == WORST else max(share, SURE_REHEARSAL)
+        notify, is_called_off = self._monitor.notice, self._is_called_off
+        dial = rehearsal.rehearse(self._task, limit, seconds, notify, is_called_off)
+        if is_called_off():
+            return
+        self._task, self._ledger.rehearsed = self._task.turned(dial), dial
+        self._forecaster = forecast.Forecaster(self._task, self._ledger, SLICE)
+        if self._deepening:
+            self._deepening.dial.setting = dial
+        self._group.turn(dial)
+        self._group.start(self._threads)
 
     def _supervise(self) -> str:
         ledger, monitor, settings = self._ledger, self._monitor, self._settings

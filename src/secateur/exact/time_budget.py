@@ -62,8 +62,8 @@ class TimeBudget:
         reach = max(reach, 2 * IN_SIGHT_SECONDS) if settings.gives_up else reach
         if now > self._period and self._is_beyond(reach, deadline):
             return "a proof is out of reach"
-        may_be_beaten = self._do_steps_pay and ledger.incumbent
-        if may_be_beaten and now > FIRST_SECONDS and self._is_beyond(LONG * now, deadline):
+        do_steps_pay = self._do_steps_pay and ledger.incumbent
+        if do_steps_pay and now > FIRST_SECONDS and self._is_beyond(LONG * now, deadline):
             return "a better solution would spare much of a long proof"
         return None
 

@@ -1,4 +1,4 @@
-"""The whole self-test of a GPU: its operations, and then a proof beside the CPU."""
+"""The whole self-test of a GPU: its operations, and then proofs beside the CPU."""
 
 import functools
 import threading
@@ -9,23 +9,25 @@ import numpy as np
 
 from secateur.common.errors import VerificationError
 from secateur.exact.packed_work import PackedWork
+from secateur.exact.schemes.choice import on_device, on_threads
 from secateur.exact.search import ExactSearch
 from secateur.exact.search_settings import SearchSettings
+from secateur.exact.settings import Exact
 from secateur.exact.work import Work
 from secateur.exact.worker_group import WorkerFactory, WorkerPlan
-from secateur.exact.workers.gpu import GpuWorker
-from secateur.exact.workers.threads import ThreadWorker
-from secateur.model.problem import Problem
+from secateur.exact.workers.worker import Worker
 from secateur.model.scale import WORST
-from secateur.model.task import Task
+from secateur.model.task import Layering, Task
 from secateur.problems.flowshop.model import flowshop
 from secateur.results.result import Result
 from secateur.runtime.monitor import Monitor
+from secateur.solver.card_test_states import tardiness
 from secateur.solver.conclusion import conclude
 from secateur.targets import gpu, self_test, vendors
 from secateur.targets.device import Card, Notify
 
 _SHOP = 16, 16  # jobs and machines: enough nodes for work to be shared out, and a moment on a CPU
+_STATE_JOBS, _STATE_BYTES = 13, 16 << 20
 
 _admitting = threading.Lock()
 
@@ -45,6 +47,9 @@ def examine(card: Card) -> dict[str, bool]:
         outcomes = self_test.thorough(device)
     if all(outcomes.values()):
         outcomes |= _proof(card)
+    if all(outcomes.values()):
+        outcomes |= {"states in layers": _finds_optimum(card, Layering())}
+        outcomes |= {"states in a table": _finds_optimum(card, None)}
     self_test.note(card, outcomes)
     return outcomes
 
@@ -54,31 +59,39 @@ _examine_once = functools.cache(examine)  # where the cache cannot be written
 
 def _proof(card: Card) -> dict[str, bool]:
     """Compare a proof with the CPU's. Lost work also refutes a cutoff, so find the optimum too."""
-    problem = flowshop(np.random.default_rng(0).integers(1, 100, _SHOP))
-    optimum = _search(problem, _on_cpu, WORST).objective
+    task = Task(flowshop(np.random.default_rng(0).integers(1, 100, _SHOP)))
+    optimum = _search(task, _on_cpu, WORST).objective
     assert optimum is not None
-    nodes, on_card = (
-        _search(problem, _on_cpu, int(optimum)).nodes,
-        functools.partial(_on_card, card),
-    )
+    nodes, on_card = _search(task, _on_cpu, int(optimum)).nodes, functools.partial(_on_card, card)
     try:
-        refuted, found = (_search(problem, on_card, int(optimum) + above) for above in (0, 1))
+        refuted, found = (_search(task, on_card, int(optimum) + above) for above in (0, 1))
         agrees = (refuted.status, refuted.nodes, found.objective) == ("cutoff", nodes, optimum)
     except VerificationError:
         agrees = False
     return {f"a proof of {nodes:,} nodes": agrees}
 
 
-def _search(problem: Problem, worker: WorkerFactory, cutoff: int) -> Result:
+def _finds_optimum(card: Card, layering: Layering | None) -> bool:
+    """Search states, which threads of different multiprocessors write and compare."""
+    task = Task(tardiness(_STATE_JOBS), memory=_STATE_BYTES)
+    optimum = _search(task, _on_cpu, WORST).objective
+    try:
+        found = _search(task.but(layering=layering), functools.partial(_on_card, card), WORST)
+    except VerificationError:
+        return False
+    return (found.status, found.objective) == ("optimal", optimum)
+
+
+def _search(task: Task, worker: WorkerFactory, cutoff: int) -> Result:
     """Search on a device directly, since `solve` would refuse a card that has not passed."""
-    task, plan = Task(problem), WorkerPlan([worker])
-    settings = SearchSettings(PackedWork.of(Work.whole(problem.space)), limit=cutoff)
+    plan = WorkerPlan([worker])
+    settings = SearchSettings(PackedWork.of(Work.whole(task.space)), limit=cutoff)
     return conclude(task, ExactSearch(task, settings, plan, Monitor()).run(), settings)
 
 
-def _on_cpu(task: Task, notify: Notify) -> ThreadWorker:
-    return ThreadWorker(task, 1, notify)
+def _on_cpu(task: Task, notify: Notify) -> Worker:
+    return on_threads(task, 1, notify, Exact())
 
 
-def _on_card(card: Card, task: Task, notify: Notify) -> GpuWorker:
-    return gpu.hand_over(card, lambda device: GpuWorker(task, device, notify))
+def _on_card(card: Card, task: Task, notify: Notify) -> Worker:
+    return gpu.hand_over(card, lambda device: on_device(task, device, notify, Exact()))

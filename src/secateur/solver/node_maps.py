@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from secateur.common.arguments import whole_number
+from secateur.common.errors import InputError
 from secateur.common.signals import noting_signals
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.pool import Pool
@@ -91,6 +92,8 @@ def map_nodes(request: Request, parts: int, signals: Sequence[int], progress: bo
     """Make the map of a request's interval, until a signal comes."""
     watcher = Display if progress else Monitor
     problem, monitor = without_outdated(request.problem), watcher(signals)
+    if request.counts:
+        raise InputError("a problem whose solutions are counted, such as queens, has no map")
     request.work()  # refuses an interval that is too long
     start, stop = request.exact.interval or (0, spaces.solution_count(problem.space))
     parts = min(whole_number("parts", parts, 1, MOST_PARTS), stop - start)

@@ -57,9 +57,15 @@ def run(request: Request, monitor: Monitor) -> Result:
                 raise
             result = search(auto.without_proof(request, obstacle=str(error)))
 
+        energy = monitor.meter.report(result.search_seconds)
+        if request.watts and energy["joules"] is None and energy["estimate"] is None:
+            monitor.notice(
+                "there is no estimate of energy, as no device that searched has given watts or a "
+                "readable power limit; give its power, as in --watts 65"
+            )
         result = dataclasses.replace(
             result,
-            energy=monitor.meter.report(result.search_seconds),
+            energy=energy,
             problem=problem.name,
             problem_id=instance_id(problem),
             left_out=problem.left_out,

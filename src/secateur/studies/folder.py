@@ -103,7 +103,7 @@ class Folder:
             name, stored = study[noun], study[f"{noun}_digest"]
             if digests.get(name, stored) != stored:
                 change = f"the {parts} of the {noun} {name} have changed since this run"
-                return f"{change}; {_REMEDY}, or delete the runs of {name}"
+                return f"{change}, so give the earlier ones again. If that is meant: {_REMEDY}"
         return None
 
     @contextlib.contextmanager

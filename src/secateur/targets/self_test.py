@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+import secateur
 from secateur.common.errors import GpuError, VerificationError
 from secateur.common.files import write_whole
 from secateur.targets import blocks, cache, lanes, lockstep
@@ -181,4 +182,5 @@ def _verdict(card: Card) -> str | None:
 
 
 def _record(card: Card) -> Path:
-    return cache.directory() / f"{cache.name_for(card.uuid, card.driver)}.tested"
+    name = cache.name_for(card.uuid, card.driver, secateur.__version__)
+    return cache.directory() / f"{name}.tested"

@@ -82,7 +82,8 @@ def check_effect(hardware: Hardware, exact: Exact) -> None:
         )
     has_gpu = bool(hardware.cards or _spare(hardware))
     if given and not has_gpu:
-        raise InputError(f"{given[0]} is a setting for a GPU, and this search has none")
+        hint = "; on CPU threads only the scheme active-set has one" * (given[0] == "trigger")
+        raise InputError(f"{given[0]} is a setting for a GPU, and this search has none{hint}")
     has_rounds = has_gpu and exact.scheme != "multi-pool"
     usable = {NO_STEALING, *ON_THREADS * hardware.uses_cpu, *ON_GPUS * has_rounds}
     for name in sorted(set(policies(exact)) - usable):

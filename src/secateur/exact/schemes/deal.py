@@ -103,7 +103,7 @@ class DealtLedger(LocalWorkLedger):
             count = min(math.ceil((each * seats - len(pool)) / items), dealer.width)
             nodes = pool.contents()[0][:count]
             dealer.tighten(self.limit)
-            dealer.accept(nodes)
+            dealer.load(nodes.unpack())
             report = dealer.explore(0, ranked_rows())
             self._replace(len(nodes), _nodes_of(dealer.drain()), report)
         with self._changed:
