@@ -259,7 +259,7 @@ def command(*arguments, **variables):
 def test_a_real_card_passes_the_whole_test():
     done = command("devices", "--test")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count(": passed") == 6 * len(gpu.cards())
+    assert done.stdout.count(": passed") == 9 * len(gpu.cards())
     assert re.search(r"a proof of [\d,]{6,} nodes: passed", done.stdout)
 
 

@@ -58,7 +58,7 @@ def run(request: Request, monitor: Monitor) -> Result:
             result = search(auto.without_proof(request, obstacle=str(error)))
 
         energy = monitor.meter.report(result.search_seconds)
-        if request.watts and energy["joules"] is None and energy["estimate"] is None:
+        if request.watts is not None and energy["joules"] is None and energy["estimate"] is None:
             monitor.notice(
                 "there is no estimate of energy, as no device that searched has given watts or a "
                 "readable power limit; give its power, as in --watts 65"
