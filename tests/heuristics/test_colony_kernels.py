@@ -21,7 +21,7 @@ def test_the_kernels_compile_without_a_card():
     kernels = precompile(Request(problem=OWN["tour"](5), method="ant-system"), "sm_80", silent)
     assert [name for name, _ in kernels] == ["run_ants", "run_elections", "run_rows"]
     assert all(cuda.resources(ptx, "sm_80")["registers"] for _, ptx in kernels)
-    assert "st.shared" in kernels[0][1]
+    assert b"st.shared" in kernels[0][1]
 
 
 @pytest.mark.gpu

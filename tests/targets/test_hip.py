@@ -200,7 +200,7 @@ def test_a_card_that_computes_nothing_never_gives_a_result(machine, tmp_path):
         with pytest.raises(sc.InputError, match=r"disagreed with the CPU \(arithmetic, atomics"):
             sc.solve(sc.read("ta001"), method, device="gpu,cpu", time_limit=1)
     done = command("devices", "--test")
-    assert (done.exit_code, done.output.count(": FAILED")) == (1, 5)
+    assert (done.exit_code, done.output.count(": FAILED")) == (1, 6)
     assert runtime.stand_in_held() == 0
 
 

@@ -90,6 +90,7 @@ def test_every_register_width_gives_the_same_lanes(bits, monkeypatch):
 def test_the_pairs_of_amds_gpus_give_the_same_lanes_on_a_cpu(count, monkeypatch, tmp_path):
     style, used = forms.Style(pairs=pairs.Pairs), []
     monkeypatch.setenv("SECATEUR_CACHE", str(tmp_path))
+    monkeypatch.setattr(cpu_code, "vector_unit", lambda: ("pairs", 128))  # not code loaded before
     monkeypatch.setattr(cpu, "_dialect", cpu._dialect.__wrapped__)
     monkeypatch.setattr(forms, "Style", lambda register_bits: used.append(style) or style)
     check("cpu", np.int16, count)

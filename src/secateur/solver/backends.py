@@ -47,6 +47,11 @@ class LocalBackend:
         check_effect(self._hardware, request.exact)
         if request.energy_limit is not None:
             self._require_sensors()
+        elif request.watts is not None and (unmeasured := self._unmeasured()):
+            monitor.notice(
+                f"no energy is measured or estimated for {'; '.join(unmeasured)}. "
+                "Give that device's power, as in --watts 65"
+            )
 
     def plan(self) -> WorkerPlan:
         exact = self._request.exact
@@ -85,11 +90,14 @@ class LocalBackend:
         # An interrupted search ends at once, and must not touch an untested card meanwhile.
         return monitor.unless_interrupted(tested) or choose_hardware("cpu", request.threads)
 
+    def _unmeasured(self) -> list[str]:
+        cards = [f"gpu:{card.index}" for card in self._hardware.cards]
+        return obstacles(self._monitor.meter, ["cpu"] * self.uses_cpu + cards)
+
     def _require_sensors(self) -> None:
-        meter, cards = self._monitor.meter, [f"gpu:{card.index}" for card in self._hardware.cards]
-        if unmeasured := obstacles(meter, ["cpu"] * self.uses_cpu + cards):
+        if unmeasured := self._unmeasured():
             raise refusal(unmeasured)
-        for host in obstacles(meter, ["cpu"]):
+        for host in obstacles(self._monitor.meter, ["cpu"]):
             self._monitor.warn(f"the energy limit is for the GPUs alone, without the host's {host}")
 
 

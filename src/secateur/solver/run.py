@@ -57,15 +57,9 @@ def run(request: Request, monitor: Monitor) -> Result:
                 raise
             result = search(auto.without_proof(request, obstacle=str(error)))
 
-        energy = monitor.meter.report(result.search_seconds)
-        if request.watts is not None and energy["joules"] is None and energy["estimate"] is None:
-            monitor.notice(
-                "there is no estimate of energy, as no device that searched has given watts or a "
-                "readable power limit; give its power, as in --watts 65"
-            )
         result = dataclasses.replace(
             result,
-            energy=energy,
+            energy=monitor.meter.report(result.search_seconds),
             problem=problem.name,
             problem_id=instance_id(problem),
             left_out=problem.left_out,
