@@ -36,10 +36,6 @@ from secateur.runtime.status import Progress
 from secateur.runtime.thread_group import ThreadGroup
 
 TICK = 0.02  # seconds between looks at the clock and for signals
-REHEARSAL = 0.5  # seconds at most, unless there is a cutoff. Below one, trees are to repeat, so
-SURE_REHEARSAL = (
-    3.0  # no time limit leaves it less than this, which is many times what a shop needs
-)
 HOPEFUL = 1.0  # seconds for which `auto` sorts children below a cutoff that nothing has beaten
 LATE = 1.0  # seconds, before a heuristic that is not the problem's own is compiled
 
@@ -84,7 +80,8 @@ class ExactSearch:
         assert not (start and task.layering), "layers cannot take a limit that rises"
         has_dial = rehearsal.is_worth_tuning(task)
         self._rehearses = has_dial and settings.rehearses and not settings.earlier.nodes
-        do_steps_pay = has_dial and not settings.rehearses
+        is_under_way = settings.earlier.nodes > 0 and not (start and start.measures)
+        do_steps_pay = has_dial and not settings.rehearses and not is_under_way
         self._deepening = start and IterativeDeepening(**fields, deepening_start=start, dial=dial)
         if plan.group and not self._deepening:
             self._group: WorkerGroup = plan.group(task, plan, fields, self._ranked_rows, monitor)
@@ -179,8 +176,8 @@ class ExactSearch:
 
     def _rehearse(self) -> None:
         """Tune the dial, and only then make the workers, so that all of them search one tree."""
-        limit, share = self._settings.limit, self._settings.time_limit / 4
-        seconds = min(share, REHEARSAL) if limit == WORST else max(share, SURE_REHEARSAL)
+        limit = self._settings.limit
+        seconds = rehearsal.allowance(limit, self._settings.time_limit)
         notify, is_called_off = self._monitor.notice, self._is_called_off
         dial = rehearsal.rehearse(self._task, limit, seconds, notify, is_called_off)
         if is_called_off():

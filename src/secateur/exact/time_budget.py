@@ -38,9 +38,7 @@ class TimeBudget:
         self.is_deepening = False
         self._period = min(max(self.deadline / 20, 0.5), 10.0)  # between two heuristic phases
         self._heuristic_at = self._period
-        start = settings.deepening_start
-        is_under_way = settings.earlier.nodes > 0 and not (start and start.measures)
-        self._do_steps_pay = do_steps_pay and not is_under_way
+        self._do_steps_pay = do_steps_pay
 
     def begin_period(self) -> None:
         """Give the exact search a period in which no heuristic phase is due."""
@@ -62,8 +60,8 @@ class TimeBudget:
         reach = max(reach, 2 * IN_SIGHT_SECONDS) if settings.gives_up else reach
         if now > self._period and self._is_beyond(reach, deadline):
             return "a proof is out of reach"
-        do_steps_pay = self._do_steps_pay and ledger.incumbent
-        if do_steps_pay and now > FIRST_SECONDS and self._is_beyond(LONG * now, deadline):
+        is_due = self._do_steps_pay and ledger.incumbent and now > FIRST_SECONDS
+        if is_due and self._is_beyond(LONG * now, deadline):
             return "a better solution would spare much of a long proof"
         return None
 

@@ -31,12 +31,19 @@ from secateur.targets.device import Notify
 SMALL_SPACE = 10**20  # solutions; a GPU proves such a flow shop sooner than a core tunes it
 TELLING = 5_000_000  # a tree's nodes times their positions, as a node's cost goes by its size
 _SLICE = 0.002  # seconds
+_BRIEF, _AMPLE = 0.5, 3.0  # seconds; the second is many times what a flow shop needs
 
 
 def is_worth_tuning(task: Task) -> bool:
     """Whether there is a dial, in a space that can hold a tree large enough to repay the trials."""
     has_dial = task.prune and not task.counting and task.steps.dial > 0
     return has_dial and not spaces.has_at_most(task.space, SMALL_SPACE)
+
+
+def allowance(limit: int, time_limit: float) -> float:
+    """Return the seconds for a rehearsal. Below a cutoff they are ample, so that trees repeat."""
+    share = time_limit / 4
+    return min(share, _BRIEF) if limit == WORST else max(share, _AMPLE)
 
 
 def rehearse(
@@ -65,8 +72,10 @@ def _telling_step(counter: "_Counter", task: Task, level: int, limit: int) -> Me
         cutoff, most = min(cutoff, limit), RATIO * max(LEAST_NODES, 2 * schedule.last_nodes)
         while not (nodes := counter.nodes_below(cutoff, task.dial, most)):
             cutoff, longer = schedule.shortened(level, cutoff, CUT_BACK), cutoff
-            if cutoff == longer or counter.is_over:
-                return None if counter.is_over or not schedule.measures else schedule.measures[-1]
+            if counter.is_over:
+                return None
+            if cutoff == longer:  # the very next cutoff is too much, so the last step must do
+                return schedule.measures[-1] if schedule.measures else None
         schedule.record(Measure(cutoff, nodes))
         level = cutoff
     return schedule.measures[-1] if level < limit else None

@@ -1,12 +1,11 @@
 """Keeps PTX clear of two faults in NVIDIA's assembler, for sm_90 and later.
 
 Both are in ptxas 12.9 and 13.0, and so in the drivers of those releases. Both give wrong numbers
-and no error, so either could make a bound prune the optimum.
+and no error, so either could make a bound prune the optimum. Users of PyTorch and of Triton have
+reported them.
 
-- In `min(-a, -b, c)`, or such a maximum, it joins the three in one instruction and loses a sign
-  (PyTorch's issue 190973).
-- If only the low half of a packed sum is used, it takes a constant in that sum for 0 (Triton's
-  issue 11581).
+- In `min(-a, -b, c)`, or such a maximum, it joins the three in one instruction and loses a sign.
+- If only the low half of a packed sum is used, it takes a constant in that sum for 0.
 
 Both need a constant that the assembler can see, since a negation is a subtraction from 0. So each
 such constant gets a zero added that is read from constant memory, which the host might have set.
