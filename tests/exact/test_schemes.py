@@ -14,9 +14,10 @@ import pytest
 import toy
 
 import secateur as sc
+from secateur.exact.kernels import layout
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.schemes import multi_pool
-from secateur.exact.schemes.active_set import roots_source
+from secateur.exact.schemes.active_set import ThreadRoots, roots_source
 from secateur.exact.schemes.batch_expander import expander_source
 from secateur.exact.schemes.choice import check_effect, make_plan, on_device, on_threads
 from secateur.exact.schemes.two_level import two_level_source
@@ -259,7 +260,16 @@ def test_only_a_trigger_moves_the_live_nodes_of_an_active_set(kind, trigger, mov
     assert (nodes, effort.steals > 0) == (tree_size(price, 1), moves)
 
 
-def test_a_refill_spreads_one_root_over_the_threads():
+def test_a_refill_spreads_one_root_over_the_threads(monkeypatch):
+    """The first slice is one step. On a busy machine, its millisecond can outlast the tree."""
+    run_threads = ThreadRoots._run_threads
+
+    def step_once(worker, seconds):
+        monkeypatch.setattr(ThreadRoots, "_run_threads", run_threads)
+        worker._arrays.control[layout.STOP] = 1
+        worker._calls[0]()
+
+    monkeypatch.setattr(ThreadRoots, "_run_threads", step_once)
     price = np.zeros((10, 10), int)
     price[0, 1:] = price[-1] = 1
     method = sc.Exact(scheme="active-set", depth=1, trigger=0.5)
