@@ -144,7 +144,7 @@ def bound_of_pair(times, front, back, first, last):
 @pytest.mark.usefixtures("always_pairs")
 def test_pairs_rule_out_just_the_nodes_that_reach_the_limit(size, largest, scale, monkeypatch):
     random, (jobs, machines) = np.random.default_rng(size), size
-    for seed in range(max(1, 30 // jobs)):
+    for seed in range(max(2, 30 // jobs)):
         monkeypatch.setattr(lanes, "either", lambda *forms, form=seed % 2: forms[form])
         times = oracles.random_table(*size, seed, largest) * scale + np.eye(*size, dtype=int)
         problem = sc.flowshop(times)
@@ -389,10 +389,13 @@ def test_iterated_greedy_repeats_itself_and_comes_near_the_optimum():
     assert 2297 <= best.cost == oracles.makespan(times, best.order) <= 2297 * 1.005
 
 
+@pytest.mark.parametrize("form", [0, 1], ids=["in lanes", "by subsets"])
 @pytest.mark.parametrize(
-    ("jobs", "machines", "scale"), [(33, 7, 1), (64, 5, 10**5), (40, 6, 10**12)]
+    ("jobs", "machines", "scale"),
+    [(30, 3, 1), (31, 3, 1), (33, 7, 1), (64, 5, 10**5), (40, 6, 10**12)],
 )
-def test_all_pairs_in_lanes_agree_with_the_two_passes(jobs, machines, scale):
+def test_all_pairs_in_blocks_agree_with_the_two_passes(jobs, machines, scale, form, monkeypatch):
+    monkeypatch.setattr(lanes, "either", lambda *forms: forms[form])
     problem = sc.flowshop(oracles.random_table(jobs, machines, seed=jobs) * scale, bound="both")
     hooks, shop = problem.incremental, Task(problem).data
     state, scratch = np.zeros(*hooks.state), np.zeros(*problem.scratch)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from secateur import Incremental, Permutation, Problem
-from secateur.problems.flowshop import data, johnson, one_machine, pairs, partial
+from secateur.problems.flowshop import data, johnson, one_machine, pair_paths, pairs, partial
 from secateur.problems.flowshop.heuristic import heuristic
 from secateur.toolkit import built_in
 
@@ -21,14 +21,14 @@ def from_both_ends(times: np.ndarray, bound: str, branching: str, **fields: Any)
             table.flags.writeable = False  # the tables must go on agreeing with each other
     jobs, stages = shop.times.shape
     branch, bounds = one_machine.screen(shop, choose), one_machine.bounder(shop)
-    scratch = max(stages, pairs.PAIRS), pairs.dtype_of(shop)
+    scratch = max(stages, pair_paths.PAIRS), pair_paths.dtype_of(shop)
     extend, prepare = partial.extender(stages), None
     if bound == "auto":
-        count = pairs.PAIRS * pairs.pay(shop)
+        count = pair_paths.PAIRS * pairs.pay(shop)
         branch, bounds = pairs.before(shop, branch, count), pairs.floored(bounds, count)
         prepare = pairs.prepare if count else pairs.prepare_none
     elif bound in ("johnson", "both"):
-        bounds, scratch = johnson.bounds, (johnson.scratch_size(shop), pairs.dtype_of(shop))
+        bounds, scratch = johnson.bounds, (johnson.scratch_size(shop), pair_paths.dtype_of(shop))
     if bound == "both" and pairs.fit(shop):
         bounds, prepare = pairs.for_children(shop, extend), pairs.prepare_all
     if bound == "johnson":

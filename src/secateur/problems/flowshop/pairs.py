@@ -3,7 +3,7 @@
 Where some jobs are far longer than others, the one-machine bound misses the time that a long job
 takes to get from machine to machine. A few pairs see most of that, for about what the screen costs.
 For the bound `both`, each child is bounded in this way with all pairs.
-Each pair has a lane, and takes the jobs in its own order. See `johnson` for the bound.
+See `johnson` for the bound, and `pair_paths` for how it is worked out.
 """
 
 import math
@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from secateur import Node, bitset, lanes
-from secateur.problems.flowshop import one_machine
+from secateur.problems.flowshop import one_machine, pair_paths
 from secateur.problems.flowshop.data import Shop, half_of, johnson_orders
+from secateur.problems.flowshop.pair_paths import PAIRS, Steps
 from secateur.problems.flowshop.partial import FRONT, position_at
-from secateur.toolkit.kernels import on_chip, unrolled, zeros_like
+from secateur.toolkit.kernels import on_chip, zeros_like
 
-PAIRS = 8
 LEAST_JOBS = 12  # with fewer, any bound will do
 WORTHWHILE = 0.05  # the mean rise of the bound, in mean times, from which on the pairs are used
 
@@ -36,9 +36,10 @@ class Pairs(NamedTuple):
     """Their bound at the root."""
     pair_places: np.ndarray
     """[pair]: where the state has the front's edge on `k`, the work on `l` and the back's edge."""
-    pair_steps: np.ndarray
-    """[block and rank from the last, row of lanes]: the job's time on `k` less that on `l`, its way
-    from `k` to `l`, and its bit among the free jobs, in as many rows as those need."""
+    pair_lanes: np.ndarray
+    pair_ranks: np.ndarray
+    pair_subsets: np.ndarray
+    """These three are the tables of `pair_paths`."""
 
 
 def fit(shop: Shop) -> bool:
@@ -52,11 +53,6 @@ def pay(shop: Shop) -> bool:
     if len(shop.times) < LEAST_JOBS or not fit(shop):
         return False
     return bool(prepare(shop).pair_rise > WORTHWHILE * shop.times.mean())
-
-
-def dtype_of(shop: Shop) -> Any:
-    """Return the integer type of the lanes and of the scratch array."""
-    return np.promote_types(shop.start.dtype, np.int32)
 
 
 def prepare(shop: Shop) -> Pairs:
@@ -78,7 +74,7 @@ def _choose(shop: Shop, count: int) -> tuple[np.ndarray, float, int]:
     """
     pairs = math.comb(shop.times.shape[1], 2)
     tried = np.linspace(0, pairs - 1, min(pairs, _MOST_CANDIDATES)).astype(int)
-    first, last, order, surplus, way = _walks(shop, tried)
+    first, last, (order, surplus, way) = _steps(shop, tried)
     free, edge, rest = _sample(shop)
     longest = np.zeros((len(first), len(edge)), shop.start.dtype)
     surplus, way = surplus.astype(longest.dtype), way.astype(longest.dtype)
@@ -94,35 +90,39 @@ def _choose(shop: Shop, count: int) -> tuple[np.ndarray, float, int]:
     return tried[chosen], float(rise.sum() / max(1, rise.size)), int(bounds[chosen, 0].max())
 
 
-def _walks(shop: Shop, pairs: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the pairs' machines, and by [rank from the last, pair] the job, surplus and way."""
+def _steps(shop: Shop, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, Steps]:
+    """Return the pairs' first machines, their last ones, and their steps."""
     times, elapsed = shop.times, shop.elapsed[:, ::2].astype(np.int64)
     first, last = (machines[pairs] for machines in np.triu_indices(times.shape[1], 1))
     order = johnson_orders(elapsed)[pairs, ::-1].T
     surplus = times[order, first] - times[order, last]
-    return first, last, order, surplus, elapsed[order, last] - elapsed[order, first]
+    return first, last, Steps(order, surplus, elapsed[order, last] - elapsed[order, first])
 
 
 def _tables(shop: Shop, pairs: np.ndarray, rise: float, floor: int) -> Pairs:
-    (jobs, machines), dtype = shop.times.shape, dtype_of(shop)
-    first, last, order, surplus, way = _walks(shop, pairs)
+    machines, (first, last, steps) = shop.times.shape[1], _steps(shop, pairs)
     mirror = machines - 1 - last
     work = 2 * machines + np.where(last < half_of(machines), 2 * last, 2 * mirror + 1)
-    word, bit = np.divmod(order.astype(np.int64), 8 * dtype.itemsize)
-    bits = [(word == each).astype(np.int64) << bit for each in range(_words(shop))]
-    steps = np.stack([surplus, way, *bits], axis=1).astype(dtype)  # [rank, row, pair]
-    blocks = np.split(steps, len(pairs) // PAIRS, axis=2)
     return Pairs(
         pair_rise=rise,
         pair_floor=floor,
         pair_places=np.stack([2 * first, work, 2 * mirror + 1], axis=1).astype(np.int16),
-        pair_steps=np.concatenate([block.reshape(jobs, -1) for block in blocks]),
+        pair_lanes=pair_paths.lane_table(shop, steps),
+        pair_ranks=pair_paths.rank_table(steps),
+        pair_subsets=pair_paths.subset_table(shop, steps),
     )
 
 
 def prepare_none(shop: Shop) -> Pairs:
     """Return tables of the usual types, for a shop that does without pairs."""
-    return Pairs(0.0, 0, np.zeros((0, 3), np.int16), np.zeros((0, 1), dtype_of(shop)))
+    return Pairs(
+        pair_rise=0.0,
+        pair_floor=0,
+        pair_places=np.zeros((0, 3), np.int16),
+        pair_lanes=np.zeros((0, 1), pair_paths.dtype_of(shop)),
+        pair_ranks=np.zeros(0, np.int32),
+        pair_subsets=np.zeros(0, shop.start.dtype),
+    )
 
 
 def before(shop: Shop, screen: Callable[..., int], pairs: int) -> Callable[..., int]:
@@ -130,10 +130,10 @@ def before(shop: Shop, screen: Callable[..., int], pairs: int) -> Callable[..., 
 
     `pairs` is `PAIRS` or 0. Shops with and without them then share their general code.
     """
-    bound_by = _bounder(shop)
+    plus_paths = pair_paths.adder(shop)
 
     def rule_out(shop: Any, node: Node, scratch: np.ndarray) -> bool:
-        bounds = bound_by(shop, 0, node.free[0], scratch)
+        bounds = plus_paths(shop, 0, node.free[0], scratch)
         return bool(bounds >= max(0, min(node.limit, shop.ceiling)))
 
     def branch(shop: Any, state: np.ndarray, node: Node, scratch: np.ndarray) -> int:
@@ -173,7 +173,7 @@ def for_children(shop: Shop, extend: Callable[..., None]) -> Callable[..., None]
 
     The blocks are the outer loop, so that the threads of a GPU read the same part of the table.
     """
-    bound_by, blocks = _bounder(shop), _blocks(shop)
+    plus_paths, blocks = pair_paths.adder(shop), _blocks(shop)
 
     def bounds(
         shop: Any, state: np.ndarray, node: Node, position: int, out: np.ndarray, scratch: Any
@@ -191,7 +191,7 @@ def for_children(shop: Shop, extend: Callable[..., None]) -> Callable[..., None]
                     shop, child, on_chip(zeros_like(state)), block, scratch
                 )
                 others = node.free[0] & ~(np.uint64(1) << np.uint64(job))
-                each = bound_by(shop, block, others, scratch)
+                each = plus_paths(shop, block, others, scratch)
                 out[job] = max(out[job], -lanes.least((each & 0) - each, (1 << PAIRS) - 1))
                 if out[job] >= node.limit:
                     bitset.remove(alive, job)
@@ -200,33 +200,8 @@ def for_children(shop: Shop, extend: Callable[..., None]) -> Callable[..., None]
     return bounds
 
 
-def _bounder(shop: Shop) -> Callable[..., Any]:
-    """Build a function for the bounds of a block of pairs, given what `_gather` has written."""
-    jobs, words = len(shop.times), _words(shop)
-
-    def with_rank(rank: int, longest: Any, given: tuple[Any, int, Any]) -> Any:
-        step, free = given[0].pair_steps[given[1] + rank], given[2]
-        is_free = lanes.load(step, 2 * PAIRS, PAIRS) & free
-        if words == 2:
-            is_free |= lanes.load(step, 3 * PAIRS, PAIRS) & free >> np.uint64(32)
-        longer = longest + lanes.load(step, 0, PAIRS)
-        return lanes.where(is_free, lanes.maximum(longer, lanes.load(step, PAIRS, PAIRS)), longest)
-
-    def bound_by(shop: Any, block: int, free: np.uint64, gathered: np.ndarray) -> Any:
-        # Starting from zero adds the path that stays on `k`, which the last job's way covers.
-        longest = lanes.load(shop.pair_steps[0], 0, PAIRS) & 0
-        longest = unrolled(with_rank, jobs, longest, (shop, block * jobs, free))
-        return longest + lanes.load(gathered, 0, PAIRS)
-
-    return bound_by
-
-
 def _blocks(shop: Shop) -> int:
     return -(-math.comb(shop.times.shape[1], 2) // PAIRS)
-
-
-def _words(shop: Shop) -> int:
-    return -(-len(shop.times) // (8 * int(dtype_of(shop).itemsize)))
 
 
 def _gather(shop: Any, state: np.ndarray, room: np.ndarray, block: int, out: np.ndarray) -> None:
