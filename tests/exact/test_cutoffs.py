@@ -41,6 +41,15 @@ def test_steps_add_little_to_a_proof():
 
 
 @pytest.mark.parametrize("real", [False, True])
+def test_the_full_proof_is_not_tried_from_far_below(real):
+    """The incumbent may be well above the optimum, which a further step would then find."""
+    for limit in range(1100, 1110):
+        key = Scale(real=real).key(limit)
+        reached, *_ = simulate_steps(lambda cutoff: 1.2 ** (cutoff - 1000), key, real=real)
+        assert 1.2 ** (limit - reached) < 9
+
+
+@pytest.mark.parametrize("real", [False, True])
 def test_a_tree_that_never_grows_takes_few_steps(real):
     assert simulate_steps(lambda cutoff: 50, real=real)[1] < 60
 

@@ -22,7 +22,9 @@ _PLATEAU = 3  # such steps in a row, after which the cutoff may no longer prune 
 _CHEAP = 1000  # nodes: a plateau this low is crossed step by step
 _BASELINE = 3.0  # the growth that a rate is measured over, where there has been so much
 _FIRST_STRIDE = 1 / 1024  # of the gap, or without one of the bound
-_TOP_WITHIN = 1.75  # strides: a step so near the limit would be nearly as dear as the proof
+# Strides to the limit. A further step is wasted if the incumbent is optimal, and else may spare the
+# proof. From here on, either mistake costs about half as much again.
+_TOP_WITHIN = 1.5
 
 
 class Measure(NamedTuple):
@@ -112,6 +114,8 @@ class CutoffSchedule:
         stride = self._stride_to(ratio * nodes, level, limit)
         if self._above(level, _TOP_WITHIN * stride) >= limit:
             return Choice(WORST, ratio**_TOP_WITHIN * nodes)
+        if self._above(level, 2 * stride) > limit:
+            stride = self._stride(level, limit) / 2
         return Choice(self._above(level, stride + 0.5 * (not self._scale.real)), ratio * nodes)
 
     def shrunk(self, level: int, cutoff: int, factor: float) -> int:
