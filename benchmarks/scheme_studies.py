@@ -41,7 +41,7 @@ def schemes(cores):
 
 
 def levels(cores):
-    names = "nug15", "nug20", "ftv47", "kroA100", "ta030 bound=johnson"
+    names = "nug15", "nug20", "ftv47", "ta030 bound=johnson"
     for name in (*names, *(f"ta{number:03} bound=both" for number in (30, 21, 56, 81))):
         for scheme in ("ivm", "two-level"):
             yield Case(name, scheme, name, "gpu", {"scheme": scheme}, patience=1.5)

@@ -22,8 +22,8 @@ _PLATEAU = 3  # such steps in a row, after which the cutoff may no longer prune 
 _CHEAP = 1000  # nodes: a plateau this low is crossed step by step
 _BASELINE = 3.0  # the growth that a rate is measured over, where there has been so much
 _FIRST_STRIDE = 1 / 1024  # of the gap, or without one of the bound
-# Strides to the limit. A further step is wasted if the incumbent is optimal, and else may spare the
-# proof. From here on, either mistake costs about half as much again.
+# Strides to the limit, within which the full proof is next. A further step is wasted if the
+# incumbent is optimal, but if not, it may find the optimum in a far smaller tree.
 _TOP_WITHIN = 1.5
 
 
@@ -114,7 +114,7 @@ class CutoffSchedule:
         stride = self._stride_to(ratio * nodes, level, limit)
         if self._above(level, _TOP_WITHIN * stride) >= limit:
             return Choice(WORST, ratio**_TOP_WITHIN * nodes)
-        if self._above(level, 2 * stride) > limit:
+        if self._above(level, 2 * stride) > limit:  # a whole stride would be nearly the proof
             stride = self._stride(level, limit) / 2
         return Choice(self._above(level, stride + 0.5 * (not self._scale.real)), ratio * nodes)
 
