@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from secateur.tables import durations, evidence, roles, totals, words
+from secateur.tables import durations, evidence, phrases, roles, totals, words
 from secateur.tables.grid import Column, Grid, Guess, as_labels, shown, text_of
 from secateur.tables.numbers import Cell
 from secateur.tables.rows import repeats
@@ -21,7 +21,7 @@ _STAGES = words.set_of(
     "arbeitsgang schritt stufe vorgang reihenfolge etape etapa operacion proceso paso fase "
     "secuencia"
 )
-_RESOURCES = evidence.STATIONS - _STAGES | words.set_of("resource department dept equipment wc")
+_RESOURCES = phrases.STATIONS - _STAGES | words.set_of("resource department dept equipment wc")
 _SPARE = (
     words.NUMBER | words.NAME | words.set_of("work de trabajo travail centro description order")
 )
