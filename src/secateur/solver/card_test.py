@@ -48,8 +48,7 @@ def examine(card: Card) -> dict[str, bool]:
     if all(outcomes.values()):
         outcomes |= _proof(card)
     if all(outcomes.values()):
-        outcomes |= {"states in layers": _finds_optimum(card, Layering())}
-        outcomes |= {"states in a table": _finds_optimum(card, None)}
+        outcomes |= _states(card)
     self_test.note(card, outcomes)
     return outcomes
 
@@ -71,15 +70,19 @@ def _proof(card: Card) -> dict[str, bool]:
     return {f"a proof of {nodes:,} nodes": agrees}
 
 
-def _finds_optimum(card: Card, layering: Layering | None) -> bool:
+def _states(card: Card) -> dict[str, bool]:
     """Search states, which threads of different multiprocessors write and compare."""
     task = Task(tardiness(_STATE_JOBS), memory=_STATE_BYTES)
     optimum = _search(task, _on_cpu, WORST).objective
-    try:
-        found = _search(task.but(layering=layering), functools.partial(_on_card, card), WORST)
-    except VerificationError:
-        return False
-    return (found.status, found.objective) == ("optimal", optimum)
+
+    def finds_optimum(layering: Layering | None) -> bool:
+        try:
+            found = _search(task.but(layering=layering), functools.partial(_on_card, card), WORST)
+        except VerificationError:
+            return False
+        return (found.status, found.objective) == ("optimal", optimum)
+
+    return {"states in layers": finds_optimum(Layering()), "states in a table": finds_optimum(None)}
 
 
 def _search(task: Task, worker: WorkerFactory, cutoff: int) -> Result:
