@@ -68,20 +68,27 @@ def one_machine_bound(times, front, back):
     return max(map(sum, zip(heads, *times[free].tolist(), tails, strict=True)))
 
 
+def pair_finish(rows, first, last, heads, *, tries_all):
+    """When `last` can be done, with no queue after `first`: by Johnson's rule or by every order."""
+    jobs = [(row[first], sum(row[first + 1 : last]), row[last]) for row in rows]
+    jobs.sort(key=lambda job: (0, job[0] + job[1]) if job[0] < job[2] else (1, -job[1] - job[2]))
+    finishes = []
+    for order in itertools.permutations(jobs) if tries_all else [jobs]:
+        on_first, on_last = heads[first], heads[last]
+        for before, between, after in order:
+            on_first += before
+            on_last = max(on_last, on_first + between) + after
+        finishes.append(on_last)
+    return min(finishes)
+
+
 def johnson_bound(times, front, back):
     """Solve each two-machine relaxation by trying every order, not by Johnson's rule."""
     heads, tails, free = ends(times, front, back)
     bound = one_machine_bound(times, front, back)
     rows = times[free].tolist()
     for first, last in itertools.combinations(range(times.shape[1]), 2):
-        finishes, jobs = [], [(row[first], sum(row[first + 1 : last]), row[last]) for row in rows]
-        for order in itertools.permutations(jobs):
-            on_first, on_last = heads[first], heads[last]
-            for before, between, after in order:
-                on_first += before
-                on_last = max(on_last, on_first + between) + after
-            finishes.append(on_last)
-        bound = max(bound, min(finishes) + tails[last])
+        bound = max(bound, pair_finish(rows, first, last, heads, tries_all=True) + tails[last])
     return bound
 
 

@@ -1,7 +1,6 @@
 """The flow shop's own functions, interpreted, so that every shape is cheap to try."""
 
 import csv
-import itertools
 import math
 import types
 from unittest import mock
@@ -117,16 +116,8 @@ def always_pairs(monkeypatch):
 def bound_of_pair(times, front, back, first, last):
     """Return a pair's bound from Johnson's order or, with few jobs, from every order."""
     heads, tails, free = oracles.ends(times, front, back)
-    jobs = [(row[first], sum(row[first + 1 : last]), row[last]) for row in times[free].tolist()]
-    jobs.sort(key=lambda job: (0, job[0] + job[1]) if job[0] < job[2] else (1, -job[1] - job[2]))
-    ends = []
-    for order in itertools.permutations(jobs) if len(jobs) < 5 else [jobs]:
-        on_first, on_last = heads[first], heads[last]
-        for before, between, after in order:
-            on_first += before
-            on_last = max(on_last, on_first + between) + after
-        ends.append(on_last)
-    return min(ends) + tails[last]
+    rows = times[free].tolist()
+    return oracles.pair_finish(rows, first, last, heads, tries_all=len(rows) < 5) + tails[last]
 
 
 @pytest.mark.parametrize(

@@ -17,17 +17,9 @@ MACHINES, BLOCKS = 5, 2
 
 def longest_path(times, free, first, last):
     """Return when the last machine can be done with the free jobs, less its own work on them."""
-    jobs = [
-        (row[first], sum(row[first + 1 : last]), row[last])
-        for job, row in enumerate(times.tolist())
-        if free >> job & 1
-    ]
-    jobs.sort(key=lambda job: (0, job[0] + job[1]) if job[0] < job[2] else (1, -job[1] - job[2]))
-    on_first = on_last = 0
-    for before, between, after in jobs:
-        on_first += before
-        on_last = max(on_last, on_first + between) + after
-    return on_last - sum(after for *_, after in jobs)
+    rows = [row for job, row in enumerate(times.tolist()) if free >> job & 1]
+    finish = oracles.pair_finish(rows, first, last, [0] * MACHINES, tries_all=False)
+    return finish - sum(row[last] for row in rows)
 
 
 def kernel_for(shop):
