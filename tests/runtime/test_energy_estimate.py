@@ -94,6 +94,7 @@ def test_an_estimate_keeps_a_limit_and_is_labelled_everywhere(no_sensor, capsys,
     joules = result.energy["estimate"]["joules"]
     assert result.stop_reason == "energy_limit"
     assert 10 < joules <= 100.001 * result.search_seconds
+    assert joules == pytest.approx(100 * result.search_seconds, abs=20)
     assert "energy     an estimate: " in str(result)
     assert "the energy limit is kept by an estimate" in capsys.readouterr().err
 
