@@ -24,7 +24,8 @@ QUICK = tests/common tests/tables tests/results/test_{compare,reports,saving,ver
 	tests/problems/test_{arguments,beam,families,flowshop_files,tsplib}.py \
 	tests/studies/test_study_{places,reports}.py \
 	tests/exact/test_{ledger,work}.py tests/heuristics/test_neighbourhoods.py \
-	tests/cluster/test_coordinator.py tests/runtime/test_energy.py tests/solver/test_solve.py
+	tests/cluster/test_coordinator.py tests/runtime/test_energy{,_sensors}.py \
+	tests/solver/test_solve.py
 
 test-quick: SHELL = bash
 test-quick: .venv-test/ready

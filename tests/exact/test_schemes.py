@@ -1,10 +1,7 @@
 """Every scheme and policy searches the same tree, and hands its work over without loss."""
 
-import json
 import math
 import random
-from collections import deque
-from contextlib import nullcontext
 from dataclasses import replace
 
 import backends
@@ -12,14 +9,14 @@ import numpy as np
 import oracles
 import pytest
 import toy
+from schemes import DEALT_OR_REFILLED, hard_prices, named, prices, run, tree_size
 
 import secateur as sc
-from secateur.exact.kernels import layout
 from secateur.exact.packed_work import PackedWork
 from secateur.exact.schemes import multi_pool
-from secateur.exact.schemes.active_set import ThreadRoots, roots_source
+from secateur.exact.schemes.active_set import roots_source
 from secateur.exact.schemes.batch_expander import expander_source
-from secateur.exact.schemes.choice import check_effect, make_plan, on_device, on_threads
+from secateur.exact.schemes.choice import on_device, on_threads
 from secateur.exact.schemes.two_level import two_level_source
 from secateur.exact.search import ExactSearch
 from secateur.exact.search_settings import SearchSettings
@@ -28,7 +25,6 @@ from secateur.exact.worker_group import WorkerPlan
 from secateur.exact.workers.gpu import Pace, Tuning
 from secateur.model.scale import WORST
 from secateur.model.task import Task
-from secateur.runtime.hardware import Hardware
 from secateur.runtime.monitor import Monitor
 from secateur.targets.cpu import Cpu
 
@@ -67,51 +63,7 @@ FULL_SIZE = [
     {"scheme": "active-set", "trigger": 0.3},
     {"scheme": "multi-pool", "stealing": "none"},
 ]
-DEALT_OR_REFILLED = [
-    {"stealing": "none"},
-    {"scheme": "multi-pool", "stealing": "none"},
-    {"scheme": "active-set", "depth": 1, "trigger": 0.3},
-]
 OTHERS = [*({"scheme": scheme} for scheme in (*SCHEMES[1:], "portfolio")), *DEALT_OR_REFILLED]
-
-
-def named(settings):
-    return "-".join(map(str, settings.values()))
-
-
-def prices(size, seed):
-    return np.random.default_rng(seed).integers(0, 10, (size, size))
-
-
-def tree_size(price, cutoff):
-    """The partial assignments, short of whole ones, that cost less than the cutoff."""
-    nodes, costs = 0, {(frozenset(), 0): 1}
-    for row in price:
-        nodes, before, costs = nodes + sum(costs.values()), costs, {}
-        for (used, cost), ways in before.items():
-            for item in set(range(len(price))) - used:
-                if cost + row[item] < cutoff:
-                    key = used | {item}, cost + row[item]
-                    costs[key] = costs.get(key, 0) + ways
-    return nodes
-
-
-def hard_prices():
-    """No solution is below 100, yet many ways lead nearly to the end."""
-    price = prices(10, 1) * 3
-    price[-1] = 100
-    return price
-
-
-def run(task, kind, settings, cutoff=WORST, workers=1):
-    """Search with the kernels that a GPU would run, on a device of this kind."""
-    exact = sc.Exact(**settings)
-    plan = WorkerPlan(
-        [lambda task, notify: on_device(task, backends.device(kind), notify, exact)] * workers
-    )
-    return ExactSearch(
-        task, SearchSettings(backends.whole(task.space), limit=cutoff), plan, Monitor()
-    ).run()
 
 
 @pytest.mark.parametrize("settings", ON_CPU, ids=named)
@@ -247,137 +199,6 @@ def test_a_time_limit_stops_it_and_a_checkpoint_takes_it_up(settings, tmp_path):
     assert (stopped.status, stopped.stop_reason) == ("unknown", "time_limit")
     resumed = sc.solve(problem, "exact", **options)
     assert resumed.nodes == sum(math.perm(10, depth) for depth in range(10))
-
-
-@pytest.mark.parametrize("kind", ["simulator", backends.GPU])
-@pytest.mark.parametrize(("trigger", "moves"), [(None, False), (1, False), (0.5, True)])
-def test_only_a_trigger_moves_the_live_nodes_of_an_active_set(kind, trigger, moves):
-    price = np.zeros((5, 5), int)
-    price[0, 1:] = price[-1] = 1  # which leaves one root
-    settings = {"scheme": "active-set", "explorers": 8, "depth": 1, "trigger": trigger}
-    outcome = run(Task(toy.assignment(price)), kind, settings, cutoff=1)
-    ((_, _, nodes, effort),) = outcome.ledger.contributions()
-    assert (nodes, effort.steals > 0) == (tree_size(price, 1), moves)
-
-
-def test_a_refill_spreads_one_root_over_the_threads(monkeypatch):
-    """The first slice is one step. On a busy machine, its millisecond can outlast the tree."""
-    run_threads = ThreadRoots._run_threads
-
-    def step_once(worker, seconds):
-        monkeypatch.setattr(ThreadRoots, "_run_threads", run_threads)
-        worker._arrays.control[layout.STOP] = 1
-        worker._calls[0]()
-
-    monkeypatch.setattr(ThreadRoots, "_run_threads", step_once)
-    price = np.zeros((10, 10), int)
-    price[0, 1:] = price[-1] = 1
-    method = sc.Exact(scheme="active-set", depth=1, trigger=0.5)
-    problem = toy.assignment(price, trusted=True)
-    result = sc.solve(problem, method, device="cpu", threads=2, cutoff=1)
-    assert (result.nodes, result.workers[0].steals > 0) == (tree_size(price, 1), True)
-
-
-def dealt_by_hand(price, cutoff, pools, each):
-    """The nodes of each pool in the paper's deal. The first pool has those before it, too."""
-    queue, before = deque([()]), 0
-
-    def children(node):
-        spent = sum(price[row, item] for row, item in enumerate(node))
-        free = (item for item in range(len(price)) if item not in node)
-        return [(*node, item) for item in free if spent + price[len(node), item] < cutoff]
-
-    def size(node):
-        return 1 + sum(map(size, children(node)))
-
-    while 0 < len(queue) < pools * each:
-        before += 1
-        queue.extend(children(queue.popleft()))
-    hands = [sum(map(size, list(queue)[pool::pools])) for pool in range(pools)]
-    return [before + hands[0], *hands[1:]]
-
-
-@pytest.mark.parametrize("scheme", ["auto", "multi-pool"])
-@pytest.mark.parametrize(("threads", "cutoff"), [(1, 30), (3, 30), (4, 36), (3, 7)])
-def test_a_static_deal_gives_each_thread_the_nodes_of_the_paper(scheme, threads, cutoff):
-    price, method = hard_prices(), sc.Exact(scheme=scheme, stealing="none")
-    problem = toy.assignment(price, trusted=True)
-    result = sc.solve(problem, method, device="cpu", threads=threads, cutoff=cutoff)
-    (cpu,), expected = result.workers, dealt_by_hand(price, cutoff, threads, 25)
-    assert ([thread.nodes for thread in cpu.threads], cpu.steals) == (expected, 0)
-    assert " ".join(f"{nodes:,}" for nodes in expected) + " nodes; the most is" in str(result)
-
-
-@pytest.mark.parametrize("kind", ["simulator", backends.GPU])
-def test_a_static_deal_goes_round_the_pools_of_all_devices(kind, monkeypatch):
-    def hand_over(card, start):
-        device = backends.device(kind)
-        device.name = card
-        return start(device)
-
-    monkeypatch.setattr("secateur.targets.gpu.hand_over", hand_over)
-    price, hardware = prices(5, 2), Hardware(3, False, ["gpu:0", "gpu:1"])
-    price[-1] = 50
-    task = Task(toy.assignment(price))
-    plan = make_plan(hardware, sc.Exact(scheme="multi-pool", stealing="none", batch=(2, 9)))
-    settings = SearchSettings(backends.whole(task.space), limit=22)
-    parts = ExactSearch(task, settings, plan, Monitor()).run().ledger.contributions()
-    first, second, third = dealt_by_hand(price, 22, 3, 2)
-    loads = {part.name: [pool.nodes for pool in part.effort.threads] for part in parts}
-    assert loads == {"gpu:0": [first, third], "gpu:1": [second]}
-    with pytest.raises(sc.InputError, match="on a GPU, choose multi-pool, or active-set"):
-        check_effect(hardware, sc.Exact(stealing="none"))
-
-
-@pytest.mark.parametrize("settings", DEALT_OR_REFILLED, ids=named)
-def test_every_snapshot_of_a_deal_or_a_refill_holds_all_the_work(settings):
-    class Snapshots(list):
-        interval = 0.002
-
-        def following(self, status):
-            return nullcontext()
-
-        def __call__(self, snapshot, ledger):
-            self.append(snapshot)
-
-    price, snapshots = hard_prices(), Snapshots()
-    task, hardware = Task(toy.assignment(price)), Hardware(3, True, [])
-    plan, expected = make_plan(hardware, sc.Exact(**settings)), tree_size(price, 80)
-    whole = SearchSettings(backends.whole(task.space), limit=80, keep=snapshots)
-    assert ExactSearch(task, whole, plan, Monitor()).run().progress.nodes == expected
-    for snapshot in snapshots[:: 1 + len(snapshots) // 6]:
-        rest = SearchSettings(snapshot.work(), snapshot.tally, limit=80)
-        assert ExactSearch(task, rest, plan, Monitor()).run().progress.nodes == expected
-
-
-def test_rivals_share_the_incumbent_and_the_first_proof_ends_the_race():
-    for seed in range(10):
-        times = oracles.random_table(6, 4, seed)
-        rivals = [sc.Exact(stealing="honest"), sc.flowshop(times, branching="forward")]
-        method = sc.Exact(scheme="portfolio", rivals=rivals)
-        result = sc.solve(sc.flowshop(times), method, device="cpu", threads=2, cutoff=10**6)
-        assert (result.status, result.objective) == ("optimal", oracles.optimum(times))
-    assert [worker.device for worker in result.workers] == ["rival 1/cpu", "rival 2/cpu"]
-    assert json.loads(result.to_json())["settings"]["rivals"][0] == {"stealing": "honest"}
-
-
-def test_a_rival_that_would_never_end_does_not_hold_up_the_proof():
-    price = 1 - np.eye(70, dtype=int)
-    price[-1] += 1
-    strong = toy.assignment(price, trusted=True)
-    weak = replace(strong, incremental=None)  # it tries all 70! orders
-    method = sc.Exact(scheme="portfolio", rivals=[weak, sc.Exact()])
-    assert sc.solve(strong, method, device="cpu", threads=2).objective == 1
-
-
-def test_a_rival_must_be_the_same_problem_and_have_a_true_bound():
-    problem = toy.assignment(prices(5, 0))
-    method = sc.Exact(scheme="portfolio", rivals=[problem, toy.assignment(prices(5, 1))])
-    with pytest.raises(sc.InputError, match=r"rival 2 is not the problem .*: its data differs"):
-        sc.solve(problem, method, device="cpu")
-    wrong = replace(problem, incremental=None, bound=lambda data, order, fixed: 1000)
-    with pytest.raises(sc.VerificationError, match="in rival 2, "):
-        sc.solve(problem, sc.Exact(scheme="portfolio", rivals=[problem, wrong]), device="cpu")
 
 
 @pytest.mark.parametrize(
